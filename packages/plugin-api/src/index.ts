@@ -1,0 +1,24 @@
+export type {
+  Awaitable,
+  ContentResult,
+  Env,
+  ExecRequest,
+  ExecResult,
+  ImagePart,
+  JsonSchema,
+  JsonValue,
+  OutputChunk,
+  Schema,
+  StandardSchema,
+  TextPart,
+  WorkspaceFiles,
+  WorkspaceShell,
+} from "@downcity/workspace/protocol";
+export { DowncityError, is_downcity_error, message_of } from "@downcity/workspace/protocol";
+export { type Action, define_action, image_result } from "./action.ts";
+export type * from "./context.ts";
+export type * from "./events.ts";
+export type * from "./hooks.ts";
+export type * from "./messages.ts";
+export * from "./plugin.ts";
+export type * from "./session.ts";

@@ -1,0 +1,84 @@
+import type { ImagePart, JsonValue, TextPart } from "@downcity/workspace/protocol";
+
+/** What a provider needs sent back with a part, such as a signature, by provider name. */
+export type ProviderMetadata = Record<string, Record<string, JsonValue | undefined>>;
+
+export interface FilePart {
+  type: "file";
+  /** Base64. */
+  data: string;
+  media_type: string;
+  name?: string;
+}
+
+export type UserPart = TextPart | ImagePart | FilePart;
+
+export interface ToolCallPart {
+  type: "tool_call";
+  call_id: string;
+  name: string;
+  input: JsonValue;
+  /** What the model wrote, when that was not a JSON object. The call then fails without running. */
+  malformed?: string;
+  /** The provider ran this call itself. */
+  provider_executed?: boolean;
+}
+
+export interface ToolResult {
+  call_id: string;
+  name: string;
+  /** Text, JSON or a `ContentResult`, uncut. For a failure, the message. */
+  output: JsonValue;
+  /** Set when the call failed: the error's code. */
+  error?: string;
+}
+
+export type AssistantPart = (
+  | TextPart
+  | { type: "reasoning"; text: string }
+  | ToolCallPart
+  | ({ type: "tool_result" } & ToolResult)
+  | (FilePart & { reasoning?: boolean })
+  | { type: "custom"; kind: `${string}.${string}` }
+) & { metadata?: ProviderMetadata };
+
+export interface Usage {
+  /** Cached tokens included. */
+  input_tokens: number;
+  /** Reasoning tokens included. */
+  output_tokens: number;
+  total_tokens: number;
+  cache_read_tokens: number;
+  cache_write_tokens: number;
+  reasoning_tokens: number;
+}
+
+export interface ModelName {
+  provider: string;
+  id: string;
+}
+
+interface MessageBase {
+  id: string;
+  turn_id: string;
+  /** Milliseconds since 1970. */
+  at: number;
+}
+
+export interface UserMessage extends MessageBase {
+  role: "user";
+  content: UserPart[];
+}
+
+export interface AssistantMessage extends MessageBase {
+  role: "assistant";
+  content: AssistantPart[];
+  model: ModelName;
+  usage: Usage;
+}
+
+export interface ToolMessage extends MessageBase, ToolResult {
+  role: "tool";
+}
+
+export type Message = UserMessage | AssistantMessage | ToolMessage;

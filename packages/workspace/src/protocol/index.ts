@@ -1,0 +1,8 @@
+export * from "./errors.ts";
+export type * from "./files.ts";
+export * from "./sandbox.ts";
+export type * from "./schema.ts";
+export type * from "./shell.ts";
+export type * from "./storage.ts";
+export type * from "./tool.ts";
+export type * from "./workspace.ts";

@@ -1,0 +1,62 @@
+import type { PathPolicy, PosixFiles } from "./files.ts";
+import type { Env } from "./tool.ts";
+
+export const SANDBOX_API_VERSION = 1;
+
+export interface SandboxCapabilities {
+  /** Runs programs other than its own built-in commands. */
+  readonly native_programs: boolean;
+  /** Delivers output while a command runs. */
+  readonly streaming: boolean;
+  /** Keeps long-running commands with live stdin, which is what `shell_session` needs. */
+  readonly sessions: boolean;
+  /** Tells the model what this sandbox lacks, in the shell tool's description. */
+  readonly note?: string;
+}
+
+/** A reusable description of where commands run. Each entered Workspace opens its own instance on first use. */
+export interface Sandbox {
+  readonly name: string;
+  readonly api_version: number;
+  readonly capabilities: SandboxCapabilities;
+  open(context: SandboxContext): Promise<SandboxInstance>;
+}
+
+export interface SandboxContext {
+  /** The project. It must appear at this same path inside. */
+  readonly workspace_path: string;
+  /** An existing folder on the host, in private storage, that is the commands' `HOME`. */
+  readonly home_path: string;
+  /** The project's files behind the file tools' guards, for a sandbox that cannot mount. */
+  readonly files: PosixFiles;
+  /** What must be kept from commands right now. Cheap, and returns the same object until something changes. */
+  policy(): PathPolicy;
+  /** Reports slow set-up, such as pulling an image. */
+  progress(message: string): void;
+}
+
+export interface SandboxCommand {
+  readonly cmd: string;
+  /** Absolute, inside the project. */
+  readonly cwd: string;
+  /** For the command alone, never for a launcher on the host. */
+  readonly env: Env;
+  /** Keeps stdin open for `write`. Otherwise the command reads end-of-file at once. */
+  readonly interactive: boolean;
+  /** The bytes are only valid during the call. */
+  on_data(stream: "stdout" | "stderr", bytes: Uint8Array): void;
+}
+
+export interface SandboxProcess {
+  /** The exit code, after the last `on_data`. Rejects if the sandbox itself failed. */
+  readonly exited: Promise<number>;
+  write(text: string): Promise<void>;
+  /** Ends the whole process tree. */
+  kill(): Promise<void>;
+}
+
+export interface SandboxInstance {
+  spawn(command: SandboxCommand): Promise<SandboxProcess>;
+  /** Ends every process and frees everything. Safe to repeat. */
+  close(): Promise<void>;
+}

@@ -1,0 +1,75 @@
+import type { Awaitable } from "./schema.ts";
+
+/** A path inside a scope. A segment is any non-empty text; the provider makes it safe for its medium. */
+export type StorageKey = readonly string[];
+
+/** Keeps logs of text records, and gives them no meaning. */
+export interface WorkspaceStorageProvider {
+  /** True when hosts on several machines use it at once: they then pass work to a log's writer rather than fail. */
+  readonly shared?: boolean;
+  /** The folder on this machine that holds private data, if any. Tools and commands never reach it. */
+  readonly local_root?: string;
+  /** Does no I/O: nothing exists until it is written. */
+  scope(key: StorageKey): StorageScope;
+  /** Frees connections. Whoever made the provider calls it. */
+  close?(): Promise<void>;
+}
+
+export interface LogPage {
+  /** Whole records only: one that is torn, or still being written, is left out. */
+  records: string[];
+  /** Where to read on from. Opaque, and stays valid until the log is replaced or removed. */
+  offset: number;
+}
+
+export interface StorageEntry {
+  name: string;
+  /** When the log was last written, in milliseconds since 1970. */
+  modified_at: number;
+}
+
+/** A record is one line of well-formed text: it holds no `\n`. */
+export interface StorageScope {
+  /** At most `limit` records from `offset` on, without reading the rest. Undefined if there is no such log. */
+  read(key: StorageKey, range?: { offset?: number; limit?: number }): Promise<LogPage | undefined>;
+  /** For logs that many processes add to and nobody leases. Creates the log; durable once it resolves. */
+  append(key: StorageKey, records: readonly string[]): Promise<void>;
+  /** Swaps a log's whole content, atomically and durably. Not for a log that is leased. */
+  replace(key: StorageKey, records: readonly string[]): Promise<void>;
+  /**
+   * Makes the caller the log's only writer, creating it empty if need be. Undefined, at once, while another holder
+   * lives, in this process or any other.
+   */
+  lease(key: StorageKey): Promise<LogWriter | undefined>;
+  /**
+   * Calls the listener some time after each change to the log by any process, from when the promise resolves, until
+   * the returned function is called. The log need not exist. Calls may be merged or spurious. Keeps no process alive.
+   */
+  watch(key: StorageKey, listener: () => void): Promise<() => void>;
+  /** The logs directly in a folder, in any order, under the names they were given. */
+  list(folder: StorageKey): Promise<StorageEntry[]>;
+  /** Renames a log, which the caller may hold the lease of. Fails with `STORAGE_CONFLICT` if `to` exists. */
+  move(from: StorageKey, to: StorageKey): Promise<void>;
+  /** Deletes a log, which the caller may hold the lease of. A missing one is no error. */
+  remove(key: StorageKey): Promise<void>;
+  /** Creates an owner-only folder on this machine and returns its path. Absent where there is no file system. */
+  local_folder?(key: StorageKey): Promise<string>;
+}
+
+export interface LogWriter {
+  /** Bytes of a torn last record that were cut off when the lease was taken. */
+  readonly torn_bytes: number;
+  /** Where the records that this writer has appended end, as an offset for `read`. */
+  readonly offset: number;
+  /** Called if the lease ends other than by `release`. From then on `append` fails with `LEASE_LOST`. */
+  on_lost(listener: () => void): void;
+  /**
+   * Adds the records after those of earlier calls. Once it has returned, or its promise has resolved, they outlive
+   * this process. If it fails, none of them is kept and later appends are whole.
+   */
+  append(records: readonly string[]): Awaitable<void>;
+  /** Resolves when all that was appended outlives a power loss. Concurrent calls share the work. */
+  sync(): Promise<void>;
+  /** Safe to repeat. */
+  release(): Promise<void>;
+}

@@ -1,0 +1,43 @@
+import type { WorkspaceFiles } from "./files.ts";
+import type { WorkspaceShell } from "./shell.ts";
+import type { StorageScope, WorkspaceStorageProvider } from "./storage.ts";
+import type { Env, Tool } from "./tool.ts";
+
+/** Where a project was when something was stored. `mark` is whatever the Workspace needs to know it again. */
+export interface ProjectPlace {
+  path: string;
+  mark?: string;
+}
+
+/** All that an Agent needs of a Workspace. */
+export interface WorkspaceLike {
+  readonly id: string;
+  readonly path: string;
+  readonly files: WorkspaceFiles;
+  /** Left out, sessions are kept in memory. */
+  readonly storage?: WorkspaceStorageProvider;
+  /** A snapshot that never changes afterwards. Called before every step, so it must be cheap. */
+  get_env(): Env;
+  /** Values to redact from results, logs and history. The same array until they change. */
+  get_secrets?(): readonly string[];
+  /** Left out, a project is known by its path alone. */
+  locate?(): Promise<ProjectPlace>;
+  /** Whether `place`, which has another path, is where this same project used to be. */
+  moved_from?(place: ProjectPlace): Promise<boolean>;
+  /** Another instance with the same id and folder, an environment that follows this one's, and its own Shell. */
+  sibling(): WorkspaceLike;
+  /** Called when an Agent enters. It is called again only after `close`. */
+  open(options: OpenOptions): Promise<OpenWorkspace>;
+}
+
+export interface OpenOptions {
+  /** The private scope of whoever enters. The Shell keeps its `HOME` under `sandbox/` in it. */
+  readonly scope: StorageScope;
+}
+
+export interface OpenWorkspace {
+  readonly tools: Readonly<Record<string, Tool>>;
+  readonly shell?: WorkspaceShell;
+  /** Ends every process that was started. */
+  close(): Promise<void>;
+}
