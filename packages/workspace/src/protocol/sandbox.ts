@@ -33,6 +33,8 @@ export interface SandboxContext {
   policy(): PathPolicy;
   /** Reports slow set-up, such as pulling an image. */
   progress(message: string): void;
+  /** Aborts when the Shell closes, so that slow set-up need not finish first. */
+  readonly signal?: AbortSignal;
 }
 
 export interface SandboxCommand {
@@ -51,7 +53,9 @@ export interface SandboxProcess {
   /** The exit code, after the last `on_data`. Rejects if the sandbox itself failed. */
   readonly exited: Promise<number>;
   write(text: string): Promise<void>;
-  /** Ends the whole process tree. */
+  /** Gives the command end-of-file after what was written. Needed with the `sessions` capability. */
+  close_input?(): Promise<void>;
+  /** Ends the whole process tree, and resolves once it is gone. Does nothing after the command has ended. */
   kill(): Promise<void>;
 }
 

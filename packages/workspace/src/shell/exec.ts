@@ -1,0 +1,33 @@
+import { DowncityError } from "../protocol/errors.ts";
+import type { ExecRequest, ExecResult } from "../protocol/shell.ts";
+import type { Env } from "../protocol/tool.ts";
+import type { Launcher } from "./launcher.ts";
+import { Output } from "./output.ts";
+import type { ShellLimits } from "./shell.ts";
+import { within } from "./waiting.ts";
+
+/** As `timeout` of coreutils reports it. */
+const TIMED_OUT = 124;
+
+/** Runs one command to its end. The time that the sandbox takes to open does not count against the timeout. */
+export async function exec(
+  launcher: Launcher,
+  limits: ShellLimits,
+  request: ExecRequest & { env: Env },
+): Promise<ExecResult> {
+  const { cmd, workdir, env, signal, timeout_ms = limits.timeout_ms } = request;
+  if (typeof timeout_ms !== "number" || !(timeout_ms > 0)) {
+    throw new DowncityError("INVALID_INPUT", `"timeout_ms" must be a number above 0, but got ${timeout_ms}.`);
+  }
+  const output = new Output(limits.max_output_bytes);
+  output.listen(request.on_output);
+  const child = await launcher.start({ cmd, workdir, env, signal, interactive: false, on_data: output.on_data });
+  let exit_code: number | undefined;
+  try {
+    exit_code = await within(timeout_ms, child.exited, signal);
+  } finally {
+    if (exit_code === undefined) await child.kill();
+    launcher.throw_if_closed();
+  }
+  return { exit_code: exit_code ?? TIMED_OUT, ...output.take(false), timed_out: exit_code === undefined };
+}

@@ -1,0 +1,120 @@
+import { mkdtemp, realpath, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { DowncityError } from "../protocol/errors.ts";
+import type { Sandbox, SandboxCommand, SandboxInstance, SandboxProcess } from "../protocol/sandbox.ts";
+import type { ShellBinding, ShellLimits } from "./shell.ts";
+import { unless_aborted } from "./waiting.ts";
+
+export interface Launch extends Omit<SandboxCommand, "cwd"> {
+  workdir: string | undefined;
+  signal: AbortSignal | undefined;
+}
+
+/** Opens one Workspace's sandbox on first use, and starts checked commands in it. */
+export class Launcher {
+  readonly #sandbox: Sandbox;
+  readonly #binding: ShellBinding;
+  readonly #limits: ShellLimits;
+  readonly #on_progress: ((message: string) => void) | undefined;
+  readonly #lifetime = new AbortController();
+  #instance: Promise<SandboxInstance> | undefined;
+  #closing: Promise<void> | undefined;
+  #temp_home: string | undefined;
+
+  constructor(sandbox: Sandbox, binding: ShellBinding, limits: ShellLimits, on_progress?: (message: string) => void) {
+    this.#sandbox = sandbox;
+    this.#binding = binding;
+    this.#limits = limits;
+    this.#on_progress = on_progress;
+  }
+
+  async start({ workdir, signal, ...command }: Launch): Promise<SandboxProcess> {
+    signal?.throwIfAborted();
+    this.#check(command);
+    const cwd = workdir ? await this.#resolve(workdir) : this.#binding.workspace_path;
+    this.throw_if_closed();
+    this.#instance ??= this.#open().catch((error) => {
+      this.#instance = undefined;
+      throw error;
+    });
+    const instance = await unless_aborted(this.#instance, signal);
+    this.throw_if_closed();
+    const starting = instance.spawn({ ...command, cwd });
+    try {
+      return await unless_aborted(starting, signal);
+    } catch (error) {
+      starting.then((late) => Promise.all([late.exited, late.kill()])).catch(() => {});
+      this.throw_if_closed();
+      throw error;
+    }
+  }
+
+  throw_if_closed(): void {
+    this.#lifetime.signal.throwIfAborted();
+  }
+
+  check_size(what: string, text: string): void {
+    const bytes = Buffer.byteLength(text);
+    if (bytes <= this.#limits.max_input_bytes) return;
+    throw new DowncityError(
+      "INVALID_INPUT",
+      `The ${what} is ${bytes} bytes, over the Shell's max_input_bytes of ${this.#limits.max_input_bytes}. ` +
+        "Put the data in a file instead.",
+    );
+  }
+
+  close(): Promise<void> {
+    this.#closing ??= this.#close();
+    return this.#closing;
+  }
+
+  async #close(): Promise<void> {
+    this.#lifetime.abort(
+      new DowncityError("SHELL_CLOSED", "The Shell was closed when its Workspace was left. Enter the Workspace again."),
+    );
+    try {
+      const instance = await this.#instance?.catch(() => undefined);
+      await instance?.close();
+    } finally {
+      if (this.#temp_home) await rm(this.#temp_home, { recursive: true, force: true });
+    }
+  }
+
+  async #open(): Promise<SandboxInstance> {
+    const { workspace_path, files, policy } = this.#binding;
+    return this.#sandbox.open({
+      workspace_path,
+      home_path: await this.#make_home(),
+      files,
+      policy,
+      progress: (message) => this.#on_progress?.(message),
+      signal: this.#lifetime.signal,
+    });
+  }
+
+  async #make_home(): Promise<string> {
+    const { scope } = this.#binding;
+    if (scope.local_folder) return realpath(await scope.local_folder(["sandbox", "home"]));
+    this.#temp_home ??= await realpath(await mkdtemp(join(tmpdir(), "downcity-home-")));
+    return this.#temp_home;
+  }
+
+  #check({ cmd, env }: Pick<SandboxCommand, "cmd" | "env">): void {
+    if (typeof cmd !== "string") throw new DowncityError("INVALID_INPUT", `"cmd" must be text, not ${typeof cmd}.`);
+    this.check_size("command", cmd);
+    const name = Object.keys(env).find((key) => key.includes("\0") || env[key]?.includes("\0"));
+    if (name === undefined && !cmd.includes("\0")) return;
+    const what = name === undefined ? "The command" : `The variable ${JSON.stringify(name)}`;
+    throw new DowncityError("INVALID_INPUT", `${what} holds a NUL character, which no shell can carry. Remove it.`);
+  }
+
+  async #resolve(workdir: string): Promise<string> {
+    const { files } = this.#binding;
+    if ((await files.stat(workdir))?.type === "directory") return files.real_path(workdir);
+    throw new DowncityError(
+      "FILE_NOT_FOUND",
+      `The workdir "${workdir}" is not a folder in the project. Create it first, or leave workdir out.`,
+    );
+  }
+}

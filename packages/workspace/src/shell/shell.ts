@@ -1,0 +1,94 @@
+import { DowncityError } from "../protocol/errors.ts";
+import type { PathPolicy, PosixFiles } from "../protocol/files.ts";
+import { SANDBOX_API_VERSION, type Sandbox } from "../protocol/sandbox.ts";
+import type { WorkspaceShell } from "../protocol/shell.ts";
+import type { StorageScope } from "../protocol/storage.ts";
+import type { Env, Tool } from "../protocol/tool.ts";
+import { exec } from "./exec.ts";
+import { Launcher } from "./launcher.ts";
+import { check_options, POSITIVE_INTEGER } from "./options.ts";
+import { Sessions } from "./sessions.ts";
+import { exec_tool, session_tool } from "./tools.ts";
+
+export interface ShellLimits {
+  /** For a command that names no timeout of its own. Default: 2 minutes. */
+  timeout_ms: number;
+  /** Of stdout, and of stderr. Past it, the head and the tail are kept. Default: 1 MiB. */
+  max_output_bytes: number;
+  /** Of one command's text, and of one input to a session. Default: 4 MiB. */
+  max_input_bytes: number;
+  /** Long-running commands at one time. Default: 16. */
+  max_sessions: number;
+}
+
+export interface ShellOptions extends Partial<ShellLimits> {
+  sandbox: Sandbox;
+  /** Told of slow set-up, such as pulling an image. */
+  on_progress?(message: string): void;
+}
+
+/** What a Workspace gives its Shell when an Agent enters. */
+export interface ShellBinding {
+  workspace_path: string;
+  scope: StorageScope;
+  files: PosixFiles;
+  policy(): PathPolicy;
+  get_env(): Env;
+}
+
+export interface OpenShell {
+  readonly tools: Record<string, Tool>;
+  readonly shell: WorkspaceShell;
+  /** Ends every process. Safe to repeat. */
+  close(): Promise<void>;
+}
+
+const SANDBOX = "a sandbox, such as new LocalSandbox() from @downcity/sandbox-local";
+
+/** Says where a Workspace's commands run. It holds nothing itself, so any number of Workspaces can share one. */
+export class Shell {
+  readonly sandbox: Sandbox;
+  readonly #limits: ShellLimits;
+  readonly #on_progress: ShellOptions["on_progress"];
+
+  constructor(options: ShellOptions) {
+    check_options("Shell", options, {
+      sandbox: { expected: SANDBOX, accepts: (value) => typeof (value as Sandbox | null)?.open === "function" },
+      timeout_ms: POSITIVE_INTEGER,
+      max_output_bytes: POSITIVE_INTEGER,
+      max_input_bytes: POSITIVE_INTEGER,
+      max_sessions: POSITIVE_INTEGER,
+      on_progress: { expected: "a function", accepts: (value) => typeof value === "function" },
+    });
+    const { sandbox } = options;
+    if (!sandbox) throw new DowncityError("INVALID_OPTION", `Shell needs the option "sandbox": ${SANDBOX}.`);
+    if (sandbox.api_version !== SANDBOX_API_VERSION) {
+      throw new DowncityError(
+        "SANDBOX_INCOMPATIBLE",
+        `The sandbox "${sandbox.name}" is built for version ${sandbox.api_version} of the sandbox API, and this Shell ` +
+          `uses version ${SANDBOX_API_VERSION}. Install matching versions of it and of @downcity/workspace.`,
+      );
+    }
+    this.sandbox = sandbox;
+    this.#on_progress = options.on_progress;
+    this.#limits = {
+      timeout_ms: options.timeout_ms ?? 120_000,
+      max_output_bytes: options.max_output_bytes ?? 1 << 20,
+      max_input_bytes: options.max_input_bytes ?? 4 << 20,
+      max_sessions: options.max_sessions ?? 16,
+    };
+  }
+
+  /** Each call is independent of the others, and starts nothing until its first command. */
+  open(binding: ShellBinding): OpenShell {
+    const limits = this.#limits;
+    const { capabilities } = this.sandbox;
+    const launcher = new Launcher(this.sandbox, binding, limits, this.#on_progress);
+    const shell: WorkspaceShell = {
+      exec: (request) => exec(launcher, limits, { ...request, env: request.env ?? binding.get_env() }),
+    };
+    const tools: Record<string, Tool> = { shell_exec: exec_tool(shell, capabilities, limits) };
+    if (capabilities.sessions) tools.shell_session = session_tool(new Sessions(launcher, limits));
+    return { tools, shell, close: () => launcher.close() };
+  }
+}

@@ -1,0 +1,103 @@
+import { DowncityError } from "../protocol/errors.ts";
+import type { SandboxCapabilities } from "../protocol/sandbox.ts";
+import type { WorkspaceShell } from "../protocol/shell.ts";
+import type { Tool } from "../protocol/tool.ts";
+import type { Sessions, Wait } from "./sessions.ts";
+import type { ShellLimits } from "./shell.ts";
+
+interface ExecInput {
+  cmd: string;
+  workdir?: string;
+  timeout_ms?: number;
+}
+
+interface SessionInput extends Wait {
+  action: "start" | "send" | "read" | "list" | "stop";
+  cmd?: string;
+  workdir?: string;
+  session_id?: string;
+  input?: string;
+  close_input?: boolean;
+}
+
+const WORKDIR = { type: "string", description: "A folder in the project. Default: its root." };
+
+export function exec_tool(
+  shell: WorkspaceShell,
+  { sessions, note }: SandboxCapabilities,
+  limits: ShellLimits,
+): Tool<ExecInput> {
+  const sentences = [
+    "Run a shell command in the project and wait for it to end.",
+    "Each command starts clean, with no input: no cd or variable carries over, and background jobs end with it.",
+    sessions && "Use shell_session for servers and interactive programs.",
+    note,
+  ];
+  return {
+    description: sentences.filter(Boolean).join(" "),
+    input: {
+      type: "object",
+      properties: {
+        cmd: { type: "string", description: "The command line." },
+        workdir: WORKDIR,
+        timeout_ms: { type: "integer", minimum: 1, description: `Default: ${limits.timeout_ms}.` },
+      },
+      required: ["cmd"],
+      additionalProperties: false,
+    },
+    execute: ({ cmd, workdir, timeout_ms }, context) =>
+      shell.exec({
+        cmd,
+        workdir,
+        timeout_ms,
+        env: context.env,
+        signal: context.signal,
+        on_output: (chunk) => context.report(chunk),
+      }),
+  };
+}
+
+export function session_tool(sessions: Sessions): Tool<SessionInput> {
+  return {
+    description:
+      "Keep a long-running command, such as a server or a REPL, while other commands run. start launches cmd, send " +
+      "writes to its stdin, read waits for output, stop ends it, and list shows them all. Each call returns the " +
+      "output that is new since the last. There is no terminal.",
+    input: {
+      type: "object",
+      properties: {
+        action: { type: "string", enum: ["start", "send", "read", "list", "stop"] },
+        cmd: { type: "string", description: "For start: the command line." },
+        workdir: WORKDIR,
+        session_id: { type: "string", description: "For send, read and stop: the id that start returned." },
+        input: { type: "string", description: "For send: written as it is, so end a line with a newline." },
+        close_input: { type: "boolean", description: "For send: follow the input with end-of-file." },
+        wait_for: { type: "string", description: "Wait until the new output holds this text." },
+        wait_ms: { type: "integer", minimum: 0, description: "The longest wait. Default: 1000; 30000 with wait_for." },
+      },
+      required: ["action"],
+      additionalProperties: false,
+    },
+    async execute(input, context) {
+      const need = (name: "cmd" | "session_id" | "input"): string => {
+        const value = input[name];
+        if (value !== undefined) return value;
+        throw new DowncityError("INVALID_INPUT", `The action "${input.action}" of shell_session needs "${name}".`);
+      };
+      switch (input.action) {
+        case "start":
+          return sessions.start(need("cmd"), input.workdir, input, context);
+        case "send": {
+          const text = input.close_input ? (input.input ?? "") : need("input");
+          return sessions.send(need("session_id"), text, input.close_input ?? false, input, context);
+        }
+        case "read":
+          return sessions.read(need("session_id"), input, context);
+        case "stop":
+          return sessions.stop(need("session_id"), context);
+        case "list":
+          return { sessions: sessions.list() };
+      }
+    },
+  };
+}
