@@ -1,6 +1,10 @@
+import { DowncityError } from "./errors.ts";
 import type { Awaitable } from "./schema.ts";
 
-/** A path inside a scope. A segment is any non-empty text; the provider makes it safe for its medium. */
+/**
+ * A path inside a scope. A segment is any non-empty text; the provider makes it safe for its medium. One key names a
+ * log or a folder, never both.
+ */
 export type StorageKey = readonly string[];
 
 /** Keeps logs of text records, and gives them no meaning. */
@@ -28,7 +32,7 @@ export interface StorageEntry {
   modified_at: number;
 }
 
-/** A record is one line of well-formed text: it holds no `\n`. */
+/** A record is one line of well-formed text: it holds no `\n` and no NUL. Any `JSON.stringify` result is one. */
 export interface StorageScope {
   /** At most `limit` records from `offset` on, without reading the rest. Undefined if there is no such log. */
   read(key: StorageKey, range?: { offset?: number; limit?: number }): Promise<LogPage | undefined>;
@@ -48,9 +52,15 @@ export interface StorageScope {
   watch(key: StorageKey, listener: () => void): Promise<() => void>;
   /** The logs directly in a folder, in any order, under the names they were given. */
   list(folder: StorageKey): Promise<StorageEntry[]>;
-  /** Renames a log, which the caller may hold the lease of. Fails with `STORAGE_CONFLICT` if `to` exists. */
+  /**
+   * Renames a log, which the caller may hold the lease of: the lease follows it. Fails with `STORAGE_CONFLICT` if `to`
+   * exists, and with `STORAGE_NOT_FOUND` if `from` does not.
+   */
   move(from: StorageKey, to: StorageKey): Promise<void>;
-  /** Deletes a log, which the caller may hold the lease of. A missing one is no error. */
+  /**
+   * Deletes a log, which the caller may hold the lease of. A missing one is no error. A writer that goes on gets
+   * `LEASE_LOST`, by its next `sync` at the latest.
+   */
   remove(key: StorageKey): Promise<void>;
   /** Creates an owner-only folder on this machine and returns its path. Absent where there is no file system. */
   local_folder?(key: StorageKey): Promise<string>;
@@ -73,3 +83,51 @@ export interface LogWriter {
   /** Safe to repeat. */
   release(): Promise<void>;
 }
+
+/** For providers: the whole key of a scope or folder, checked. */
+export function folder_key(scope: StorageKey, key: StorageKey): StorageKey {
+  if (Array.isArray(key) && key.every((segment) => typeof segment === "string" && segment !== "")) {
+    return [...scope, ...key];
+  }
+  throw new DowncityError("INVALID_KEY", `A storage key is a list of non-empty strings; got ${JSON.stringify(key)}.`);
+}
+
+/** For providers: the whole key of a log, checked. */
+export function log_key(scope: StorageKey, key: StorageKey): StorageKey {
+  const whole = folder_key(scope, key);
+  if (key.length > 0) return whole;
+  throw new DowncityError("INVALID_KEY", "A log's key needs at least one segment; got [].");
+}
+
+/** For providers: refuses records that would not come back as they went in. */
+export function check_records(records: readonly string[]): void {
+  if (Array.isArray(records) && records.every(is_record)) return;
+  throw new DowncityError(
+    "INVALID_RECORD",
+    "Records are a list of strings with no line feed, NUL or lone surrogate. Encode each with JSON.stringify.",
+  );
+}
+
+function is_record(record: unknown): boolean {
+  return typeof record === "string" && !record.includes("\n") && !record.includes("\0") && record.isWellFormed();
+}
+
+/** For providers: the range of a `read`, checked and with its defaults. */
+export function read_range({ offset = 0, limit = Infinity }: { offset?: number; limit?: number } = {}) {
+  if (Number.isSafeInteger(offset) && offset >= 0 && limit >= 0 && Math.floor(limit) === limit) {
+    return { offset, limit };
+  }
+  throw new DowncityError("INVALID_OPTION", `offset and limit must be whole numbers from 0; got ${offset}, ${limit}.`);
+}
+
+/** For providers: the failures that the contract names. */
+export const storage_errors = {
+  exists: (key: StorageKey) =>
+    new DowncityError("STORAGE_CONFLICT", `The log ${key.join("/")} exists. Remove it, or choose another name.`),
+  leased: (key: StorageKey) =>
+    new DowncityError("STORAGE_CONFLICT", `The log ${key.join("/")} has a writer. Write through it, or release it.`),
+  missing: (key: StorageKey) =>
+    new DowncityError("STORAGE_NOT_FOUND", `There is no log ${key.join("/")}. It may have been moved or removed.`),
+  lease_lost: (key: StorageKey) =>
+    new DowncityError("LEASE_LOST", `The lease on ${key.join("/")} has ended. Open it again to go on writing.`),
+};

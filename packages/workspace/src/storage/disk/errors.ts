@@ -1,0 +1,23 @@
+import { DowncityError, is_downcity_error, message_of } from "../../protocol/errors.ts";
+
+export function code_of(error: unknown): string | undefined {
+  return (error as NodeJS.ErrnoException).code;
+}
+
+/** The result of `work`, or undefined if what it opens is not there. */
+export function unless_missing<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch (error) {
+    if (code_of(error) === "ENOENT" || code_of(error) === "ENOTDIR") return undefined;
+    throw error;
+  }
+}
+
+export function disk_error(cause: unknown, path: string): DowncityError {
+  if (is_downcity_error(cause)) return cause;
+  const what = `Storage failed at ${path} (${message_of(cause)}).`;
+  return ["ENOSPC", "EDQUOT", "EFBIG"].includes(code_of(cause) ?? "")
+    ? new DowncityError("STORAGE_FULL", `${what} Free some space, then try again.`, { cause })
+    : new DowncityError("STORAGE_FAILED", `${what} Check that folder, or move it with DOWNCITY_HOME.`, { cause });
+}

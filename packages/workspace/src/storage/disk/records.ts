@@ -1,0 +1,82 @@
+import { closeSync, fstatSync, ftruncateSync, openSync, readSync, writeSync } from "node:fs";
+import type { LogPage } from "../../protocol/storage.ts";
+import { unless_missing } from "./errors.ts";
+
+// A log file is UTF-8 records, each ended by a line feed. No record holds a NUL, so a NUL marks a block that a power
+// loss left unwritten.
+const LINE_FEED = 10;
+const SMALL_READ = 8 * 1024;
+const LARGE_READ = 256 * 1024;
+
+export function read_records(path: string, offset: number, limit: number): LogPage | undefined {
+  const fd = unless_missing(() => openSync(path, "r"));
+  if (fd === undefined) return undefined;
+  try {
+    const stats = fstatSync(fd);
+    return stats.isFile() ? read_page(fd, stats.size, offset, limit) : undefined;
+  } finally {
+    closeSync(fd);
+  }
+}
+
+function read_page(fd: number, size: number, from: number, limit: number): LogPage {
+  const records: string[] = [];
+  let offset = from;
+  let buffer = Buffer.allocUnsafe(Math.max(0, Math.min(size - from, limit < 100 ? SMALL_READ : LARGE_READ)));
+  // Each read starts at a record, so none is pieced together from before and after a writer cut a torn tail.
+  while (offset < size && records.length < limit) {
+    const chunk = buffer.subarray(0, readSync(fd, buffer, 0, buffer.length, offset));
+    const has_hole = chunk.includes(0);
+    let start = 0;
+    while (records.length < limit) {
+      const end = chunk.indexOf(LINE_FEED, start);
+      if (end === -1) break;
+      // Decoding each record apart keeps the ASCII ones at a byte a character, and lets each be freed alone.
+      const record = chunk.toString("utf8", start, end);
+      if (!has_hole || !record.includes("\0")) records.push(record);
+      start = end + 1;
+    }
+    offset += start;
+    if (start > 0) continue;
+    if (chunk.length < buffer.length || offset + chunk.length >= size) break;
+    buffer = Buffer.allocUnsafe(Math.min(buffer.length * 4, size - offset));
+  }
+  return { records, offset };
+}
+
+/** Where the last record that is whole before `position` ends. */
+export function end_of_records(fd: number, position: number): number {
+  const buffer = Buffer.allocUnsafe(Math.min(position, SMALL_READ));
+  for (let end = position; end > 0; end -= buffer.length) {
+    const start = Math.max(0, end - buffer.length);
+    const found = buffer.subarray(0, readSync(fd, buffer, 0, end - start, start)).lastIndexOf(LINE_FEED);
+    if (found !== -1) return start + found + 1;
+  }
+  return 0;
+}
+
+/** Where the first unwritten block starts, or `size` if there is none. */
+export function first_hole(fd: number, size: number): number {
+  const buffer = Buffer.allocUnsafe(Math.min(size, LARGE_READ));
+  for (let start = 0; start < size; start += buffer.length) {
+    const found = buffer.subarray(0, readSync(fd, buffer, 0, buffer.length, start)).indexOf(0);
+    if (found !== -1) return start + found;
+  }
+  return size;
+}
+
+/** Writes the records at `end` and returns the new end. On a failure, cuts off whatever part was written. */
+export function write_records(fd: number, end: number, records: readonly string[]): number {
+  if (records.length === 0) return end;
+  const text = `${records.length === 1 ? records[0] : records.join("\n")}\n`;
+  try {
+    let written = writeSync(fd, text, end);
+    const length = Buffer.byteLength(text);
+    // A write that fills the disk comes back short; it is the next one that gives the reason.
+    while (written < length) written += writeSync(fd, Buffer.from(text), written, length - written, end + written);
+    return end + length;
+  } catch (error) {
+    ftruncateSync(fd, end);
+    throw error;
+  }
+}

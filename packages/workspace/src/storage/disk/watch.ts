@@ -1,0 +1,73 @@
+import { existsSync, watch } from "node:fs";
+import { basename, dirname } from "node:path";
+import { unless_missing } from "./errors.ts";
+
+/** macOS reports a write only once the file is closed, which a leased log is not. */
+const MACOS_POLL_MS = 250;
+
+interface Folder {
+  listeners: Map<string, Set<() => void>>;
+  stop(): void;
+}
+
+/** Watches paths that need not exist, with one system watch for each folder. */
+export class Watches {
+  readonly #folders = new Map<string, Folder>();
+
+  add(path: string, listener: () => void): () => void {
+    const [parent, name] = [dirname(path), basename(path)];
+    const folder = this.#folders.get(parent) ?? this.#open(parent);
+    const listeners = folder.listeners.get(name) ?? new Set();
+    const call = () => listener();
+    folder.listeners.set(name, listeners.add(call));
+    return () => {
+      if (!listeners.delete(call) || listeners.size > 0) return;
+      folder.listeners.delete(name);
+      if (folder.listeners.size > 0) return;
+      this.#folders.delete(parent);
+      folder.stop();
+    };
+  }
+
+  #open(path: string): Folder {
+    const folder: Folder = { listeners: new Map(), stop: () => {} };
+    this.#attach(path, folder);
+    this.#folders.set(path, folder);
+    return folder;
+  }
+
+  /** Watches the folder or, until it exists, its parent. */
+  #attach(path: string, folder: Folder): void {
+    const notify_all = () => {
+      for (const listeners of [...folder.listeners.values()]) for (const call of listeners) call();
+    };
+    const attach_again = () => {
+      const stop = folder.stop;
+      try {
+        this.#attach(path, folder);
+        stop();
+      } catch {
+        // No caller is there to tell that the system is out of watches. The old one stays, and tries again.
+      }
+      notify_all();
+    };
+    const watcher = unless_missing(() =>
+      watch(path, { persistent: false }, (event, name) => {
+        // The folder's own removal arrives under its own name.
+        if (name === null || (event === "rename" && name === basename(path))) return attach_again();
+        for (const call of folder.listeners.get(name) ?? []) call();
+      }),
+    );
+    if (watcher) {
+      const poll = process.platform === "darwin" ? setInterval(notify_all, MACOS_POLL_MS).unref() : undefined;
+      watcher.on("error", attach_again);
+      folder.stop = () => {
+        clearInterval(poll);
+        watcher.close();
+      };
+    } else {
+      folder.stop = this.add(path, attach_again);
+      if (existsSync(path)) attach_again();
+    }
+  }
+}

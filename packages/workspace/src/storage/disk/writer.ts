@@ -1,0 +1,105 @@
+import { closeSync, copyFileSync, fstatSync, ftruncateSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { check_records, type LogWriter, type StorageKey, storage_errors } from "../../protocol/storage.ts";
+import { Batches, type Folders, sync_file } from "./durability.ts";
+import { disk_error } from "./errors.ts";
+import { type LockedFile, unlock } from "./lock.ts";
+import { end_of_records, first_hole, write_records } from "./records.ts";
+
+/** The holder of a log file's lock. */
+export class FileWriter implements LogWriter {
+  readonly torn_bytes: number;
+  offset: number;
+  readonly #fd: number;
+  readonly #key: StorageKey;
+  readonly #path: string;
+  readonly #folders: Folders;
+  readonly #lost_listeners: (() => void)[] = [];
+  readonly #syncs = new Batches<void>(() => this.#flush());
+  /** The offset that `#last_sync` covers. At first none: the last holder may have left records unsynced. */
+  #covered?: number;
+  #last_sync?: Promise<void>;
+  #entry_synced = false;
+  #failure?: Error;
+  #closing?: Promise<void>;
+
+  constructor({ fd, size }: LockedFile, key: StorageKey, path: string, folders: Folders) {
+    this.#fd = fd;
+    this.#key = key;
+    this.#path = path;
+    this.#folders = folders;
+    this.offset = size === 0 ? 0 : cut_damage(fd, size, path);
+    this.torn_bytes = size - this.offset;
+  }
+
+  on_lost(listener: () => void): void {
+    this.#lost_listeners.push(listener);
+  }
+
+  append(records: readonly string[]): void {
+    if (this.#closing) throw storage_errors.lease_lost(this.#key);
+    check_records(records);
+    try {
+      this.offset = write_records(this.#fd, this.offset, records);
+    } catch (error) {
+      // If the part written could not be cut off, only the next holder can repair the log.
+      if ((error as NodeJS.ErrnoException).syscall === "ftruncate") this.#lose();
+      throw disk_error(error, this.#path);
+    }
+  }
+
+  async sync(): Promise<void> {
+    if (this.#closing) throw storage_errors.lease_lost(this.#key);
+    if (this.offset !== this.#covered) {
+      this.#covered = this.offset;
+      this.#last_sync = this.#syncs.add("");
+    }
+    return this.#last_sync;
+  }
+
+  async #flush(): Promise<void> {
+    if (this.#failure) throw this.#failure;
+    try {
+      await sync_file(this.#fd);
+      if (fstatSync(this.#fd).nlink === 0) throw storage_errors.lease_lost(this.#key);
+      if (!this.#entry_synced) await this.#folders.sync(dirname(this.#path));
+      this.#entry_synced = true;
+    } catch (error) {
+      // After a failed sync the kernel may have dropped the pages, so a second try would prove nothing.
+      this.#failure = disk_error(error, this.#path);
+      this.#lose();
+      throw this.#failure;
+    }
+  }
+
+  release(): Promise<void> {
+    this.#closing ??= this.#close();
+    return this.#closing;
+  }
+
+  async #close(): Promise<void> {
+    unlock(this.#fd);
+    await this.#last_sync?.catch(() => {});
+    closeSync(this.#fd);
+  }
+
+  #lose(): void {
+    if (this.#closing) return;
+    this.release().catch(() => {});
+    for (const listener of this.#lost_listeners) queueMicrotask(listener);
+  }
+}
+
+/**
+ * Cuts the log back to the records before any damage, and returns where they end. A power loss can leave a hole with
+ * later, equally unsynced records behind it. Those make no sense without the ones lost, so they go too, but a copy is
+ * kept in case the hole has another cause.
+ */
+function cut_damage(fd: number, size: number, path: string): number {
+  const end = end_of_records(fd, first_hole(fd, size));
+  if (end === size) return end;
+  if (end < end_of_records(fd, size))
+    copyFileSync(path, join(dirname(path), `.${basename(path)}.${Date.now()}.damaged`));
+  ftruncateSync(fd, end);
+  return end;
+}

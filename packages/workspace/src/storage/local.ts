@@ -1,0 +1,100 @@
+import { realpathSync } from "node:fs";
+import { basename, dirname, join, resolve, sep } from "node:path";
+import { DowncityError } from "../protocol/errors.ts";
+import {
+  check_records,
+  folder_key,
+  log_key,
+  read_range,
+  type StorageKey,
+  type StorageScope,
+  type WorkspaceStorageProvider,
+} from "../protocol/storage.ts";
+import { disk_error } from "./disk/errors.ts";
+import { LogFiles, list_logs, type Place } from "./disk/logs.ts";
+import { file_name } from "./disk/names.ts";
+import { read_records } from "./disk/records.ts";
+import { Watches } from "./disk/watch.ts";
+
+export interface LocalStorageOptions {
+  /** The folder that holds everything. Default: `DOWNCITY_HOME`, else `~/.downcity`. */
+  root?: string;
+  /** How long `append` and `replace` wait for another process to let go of a log. Default: 10,000. */
+  lock_timeout_ms?: number;
+}
+
+/** Keeps each log in a file that only its owner can read. Any number of processes on one machine may share a root. */
+export class LocalStorage implements WorkspaceStorageProvider {
+  readonly local_root: string;
+  readonly #files: LogFiles;
+  readonly #watches = new Watches();
+
+  constructor({
+    root = process.env.DOWNCITY_HOME || "~/.downcity",
+    lock_timeout_ms = 10_000,
+  }: LocalStorageOptions = {}) {
+    if (typeof root !== "string" || root === "") {
+      throw new DowncityError("INVALID_OPTION", `root must be a folder's path; got ${JSON.stringify(root)}.`);
+    }
+    if (typeof lock_timeout_ms !== "number" || !(lock_timeout_ms >= 0)) {
+      throw new DowncityError("INVALID_OPTION", `lock_timeout_ms must be a number from 0; got ${lock_timeout_ms}.`);
+    }
+    const expanded = root.replace(/^~(?=$|[/\\])/, () => process.getBuiltinModule("node:os").homedir());
+    this.local_root = canonical(resolve(expanded));
+    this.#files = new LogFiles(lock_timeout_ms);
+  }
+
+  scope(scope_key: StorageKey): Required<StorageScope> {
+    const scope = folder_key([], scope_key);
+    const files = this.#files;
+    const base = join(this.local_root, ...scope.map(file_name));
+    const place = (whole: StorageKey): Place => ({
+      key: whole,
+      path: [base, ...whole.slice(scope.length).map(file_name)].join(sep),
+    });
+    const at = async <T>(check: typeof log_key, key: StorageKey, work: (place: Place) => T): Promise<Awaited<T>> => {
+      const target = place(check(scope, key));
+      try {
+        return await work(target);
+      } catch (error) {
+        throw disk_error(error, target.path);
+      }
+    };
+    return {
+      read: (key, range) =>
+        at(log_key, key, ({ path }) => {
+          const { offset, limit } = read_range(range);
+          return read_records(path, offset, limit);
+        }),
+      append: (key, records) =>
+        at(log_key, key, (log) => {
+          check_records(records);
+          return files.append(log, records);
+        }),
+      replace: (key, records) =>
+        at(log_key, key, (log) => {
+          check_records(records);
+          return files.replace(log, records);
+        }),
+      lease: (key) => at(log_key, key, (log) => files.lease(log)),
+      watch: (key, listener) => at(log_key, key, ({ path }) => this.#watches.add(path, listener)),
+      list: (folder) => at(folder_key, folder, ({ path }) => list_logs(path)),
+      move: (from, to) => at(log_key, from, (log) => files.move(log, place(log_key(scope, to)))),
+      remove: (key) => at(log_key, key, (log) => files.remove(log)),
+      local_folder: (key) =>
+        at(folder_key, key, ({ path }) => {
+          files.folders.create(path);
+          return path;
+        }),
+    };
+  }
+}
+
+/** Resolves the symlinks in as much of the path as exists. */
+function canonical(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return path === dirname(path) ? path : join(canonical(dirname(path)), basename(path));
+  }
+}
