@@ -1,0 +1,33 @@
+import { createRequire } from "node:module";
+import { resolve } from "node:path";
+import { file_error } from "../files/errors.ts";
+import { canonical, peek } from "../files/paths.ts";
+import { read_settings } from "../files/text.ts";
+import { DowncityError } from "../protocol/errors.ts";
+
+let dotenv: typeof import("dotenv") | undefined;
+
+export function parse_env(text: string): Record<string, string> {
+  dotenv ??= createRequire(import.meta.url)("dotenv") as NonNullable<typeof dotenv>;
+  // The default parser takes quadratic time on a run of blank lines.
+  return dotenv.parse(text, { fast: true });
+}
+
+/** The variables in a `.env` file. There are none if it is missing, or is a folder as Python's often is. */
+export function read_env_file(path: string): Record<string, string> {
+  const real = canonical(resolve(path));
+  if (!peek(real)?.isFile()) return {};
+  let text: string;
+  try {
+    text = read_settings(real);
+  } catch (error) {
+    throw file_error(error, path);
+  }
+  const variables = parse_env(text);
+  const damaged = Object.keys(variables).find((name) => variables[name]?.includes("\uFFFD"));
+  if (damaged || text.includes("\0")) {
+    const where = damaged ? `The value of ${damaged} in ${path}` : path;
+    throw new DowncityError("INVALID_ENV_FILE", `${where} is not UTF-8 text. Save the file as UTF-8.`);
+  }
+  return variables;
+}

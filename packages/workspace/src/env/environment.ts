@@ -1,0 +1,69 @@
+import { DowncityError } from "../protocol/errors.ts";
+import type { Env } from "../protocol/tool.ts";
+import type { Secrets } from "./secrets.ts";
+
+/** Null, or undefined as in `process.env`, leaves a variable unset. */
+export type EnvChanges = Readonly<Record<string, string | null | undefined>>;
+
+/** A Workspace's variables: a base, from `.env` or from the instance it follows, under the changes made to it. */
+export class Environment {
+  #base: () => Env;
+  #changes: EnvChanges;
+  #snapshot: { base: Env; env: Env } | undefined;
+
+  constructor(base: () => Env, changes: EnvChanges = {}) {
+    this.#base = base;
+    this.#changes = checked(changes);
+  }
+
+  get(): Env {
+    const base = this.#base();
+    if (this.#snapshot?.base !== base) {
+      const set = Object.entries({ ...base, ...this.#changes }).filter(([, value]) => typeof value === "string");
+      this.#snapshot = { base, env: Object.freeze(Object.fromEntries(set)) as Env };
+    }
+    return this.#snapshot.env;
+  }
+
+  set(all: EnvChanges): void {
+    const nothing = {};
+    this.#changes = checked(all);
+    this.#base = () => nothing;
+  }
+
+  patch(some: EnvChanges): void {
+    this.#changes = { ...this.#changes, ...checked(some) };
+    this.#snapshot = undefined;
+  }
+}
+
+/** The same object until a new secret takes a variable out of it. */
+export function without_secrets(variables: Env, secrets: Secrets): () => Env {
+  let known: readonly string[] | undefined;
+  let rest = variables;
+  if (Object.keys(variables).length === 0) return () => variables;
+  return () => {
+    if (known !== secrets.values()) {
+      known = secrets.values();
+      rest = Object.fromEntries(Object.entries(variables).filter((it) => !secrets.covers(...it)));
+    }
+    return rest;
+  };
+}
+
+/** Errors leave the value out, since it may be a secret. */
+function checked(changes: EnvChanges): EnvChanges {
+  if (typeof changes !== "object" || changes === null || Array.isArray(changes)) {
+    throw new DowncityError("INVALID_OPTION", "The environment must be an object of names and text values.");
+  }
+  for (const [name, value] of Object.entries(changes)) {
+    if (name === "" || /[=\0]/.test(name)) {
+      const shown = JSON.stringify(name.replace(/=.*/s, "=…"));
+      throw new DowncityError("INVALID_OPTION", `An env name cannot be empty or hold "=" or NUL, but got ${shown}.`);
+    }
+    if (value === null || value === undefined || (typeof value === "string" && !value.includes("\0"))) continue;
+    const got = typeof value === "string" ? "text with a NUL" : `a value of type ${typeof value}`;
+    throw new DowncityError("INVALID_OPTION", `env.${name} must be text, or null to unset it, but got ${got}.`);
+  }
+  return { ...changes };
+}

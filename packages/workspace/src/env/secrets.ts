@@ -1,0 +1,111 @@
+import type { Stats } from "node:fs";
+import { canonical, peek } from "../files/paths.ts";
+import { read_settings } from "../files/text.ts";
+import { tracked } from "../policy/tracked.ts";
+import { parse_env } from "./env-file.ts";
+import { PROVIDER_KEYS } from "./provider-keys.ts";
+
+/** Redacting a stand-in such as `none`, or a phrase that an agent put in `.env`, would blank out ordinary text. */
+const KEY_SHAPE = /^\S{8,}$/;
+/** `values` is asked for every event, too often to look at the disk each time. */
+const FRESH_MS = 50;
+
+export interface SecretFile {
+  path: string;
+  stats: Stats;
+}
+
+interface EnvFile extends SecretFile {
+  text: string;
+  /** With those that are commented out or set again further down. */
+  assignments: [string, string][];
+}
+
+/** The secrets known so far. One that has been seen stays known, because a replaced key may still be valid. */
+export class Secrets {
+  readonly #names: Set<string>;
+  readonly #env_files: (() => EnvFile | undefined)[];
+  readonly #holders = new Set<string>();
+  #values: readonly string[];
+  #checked_at = Number.NEGATIVE_INFINITY;
+
+  constructor(given: Readonly<Record<string, string>>, env_files: string[]) {
+    this.#names = new Set([...PROVIDER_KEYS, ...Object.keys(given)]);
+    this.#values = Object.freeze([...new Set(Object.values(given))].filter(Boolean));
+    this.#env_files = [...new Set(env_files)].map((path) => this.#track(path));
+  }
+
+  /** The same array until there is a new one. */
+  values(): readonly string[] {
+    const now = performance.now();
+    if (now - this.#checked_at > FRESH_MS) {
+      this.#checked_at = now;
+      for (const name of PROVIDER_KEYS) this.#learn(process.env[name]);
+      this.files();
+    }
+    return this.#values;
+  }
+
+  covers(name: string, value: string): boolean {
+    return (value !== "" && this.#names.has(name)) || this.#values.includes(value) || this.#occurs_in(value);
+  }
+
+  /** The `.env` files that hold a secret right now. */
+  files(): SecretFile[] {
+    const files = this.#env_files
+      .map((read) => read())
+      .filter((file) => file !== undefined)
+      .filter((file) => this.#occurs_in(file.text) || file.assignments.some((it) => this.covers(...it)));
+    for (const { stats } of files) this.#holders.add(identity(stats));
+    return files;
+  }
+
+  /** Whether this is another name of a file that `files` has listed. */
+  was_held_by(stats: Stats): boolean {
+    return stats.nlink > 1 && this.#holders.has(identity(stats));
+  }
+
+  #occurs_in(text: string): boolean {
+    return this.#values.some((secret) => secret.length >= 8 && text.includes(secret));
+  }
+
+  #learn(value: string | undefined): void {
+    if (!value || !KEY_SHAPE.test(value) || this.#values.includes(value)) return;
+    this.#values = Object.freeze([...this.#values, value]);
+  }
+
+  #track(path: string): () => EnvFile | undefined {
+    return tracked((watch) => {
+      watch(path);
+      if (!peek(path)) return undefined;
+      const real = canonical(path);
+      if (real !== path) watch(real);
+      const stats = peek(real);
+      if (!stats?.isFile()) return undefined;
+      const text = text_or_nothing(real);
+      const assignments = [...Object.entries(parse_env(text)), ...this.#inactive_keys(text)];
+      for (const [name, value] of assignments) if (this.#names.has(name)) this.#learn(value);
+      return { path: real, stats, text, assignments };
+    });
+  }
+
+  /** Only values as long as real keys: a template's `# OPENAI_API_KEY=your-key` is no reason to hide the file. */
+  #inactive_keys(text: string): [string, string][] {
+    return text
+      .split(/[\r\n]+/)
+      .flatMap((line) => Object.entries(parse_env(line.replace(/^[\s#]+/, ""))))
+      .filter(([name, value]) => this.#names.has(name) && value.length >= 30);
+  }
+}
+
+function identity({ dev, ino, birthtimeMs }: Stats): string {
+  return `${dev}:${ino}:${birthtimeMs}`;
+}
+
+function text_or_nothing(path: string): string {
+  try {
+    return read_settings(path);
+  } catch {
+    return "";
+  }
+}

@@ -1,0 +1,36 @@
+import { invalid_option } from "./errors.ts";
+
+export interface WorkspaceLimits {
+  /** The text in one result of `read`, `grep` or `find`. A diff gets a fifth of it. Default 40,000. */
+  max_result_bytes: number;
+  /** A file that has to be held in memory whole, as for an edit. Default 128 MiB. */
+  max_file_bytes: number;
+  /** An image that `read` shows. Default 3,750,000, which is 5 MB as base64. */
+  max_image_bytes: number;
+  /** One search. Default 60,000. */
+  search_timeout_ms: number;
+  /** The wait for another process that is changing the same file. Default 10,000. */
+  lock_timeout_ms: number;
+}
+
+const DEFAULTS: WorkspaceLimits = {
+  max_result_bytes: 40_000,
+  max_file_bytes: 128 * 1024 * 1024,
+  max_image_bytes: 3_750_000,
+  search_timeout_ms: 60_000,
+  lock_timeout_ms: 10_000,
+};
+
+export function limits_from(given: Partial<WorkspaceLimits> = {}): WorkspaceLimits {
+  const limits = { ...DEFAULTS };
+  for (const [name, value] of Object.entries(given)) {
+    if (!Object.hasOwn(DEFAULTS, name))
+      throw invalid_option("limits", `only ${Object.keys(DEFAULTS).join(", ")}`, name);
+    if (value === undefined) continue;
+    if (!Number.isInteger(value) || value < 1 || value >= 2 ** 31) {
+      throw invalid_option(`limits.${name}`, "a whole number from 1 to 2147483647", value);
+    }
+    limits[name as keyof WorkspaceLimits] = value;
+  }
+  return limits;
+}

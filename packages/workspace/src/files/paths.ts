@@ -1,0 +1,64 @@
+import { lstatSync, readlinkSync, realpathSync, type Stats } from "node:fs";
+import { basename, dirname, join, resolve, sep } from "node:path";
+
+const MAX_LINKS = 40;
+
+/** The usual file systems of macOS and Windows take `.GIT` for `.git`. */
+const fold = process.platform === "linux" ? (path: string) => path : (path: string) => path.toLowerCase();
+
+/** Whether `path` is `folder` or lies under it. Both are canonical. */
+export function is_within(folder: string, path: string): boolean {
+  if (!path.startsWith(folder)) return false;
+  return path.length === folder.length || path[folder.length] === sep || folder.endsWith(sep);
+}
+
+/** `is_within` for rules that forbid, which must hold for any spelling of a name that does not exist yet. */
+export function may_be_within(folder: string, path: string): boolean {
+  return is_within(fold(folder), fold(path));
+}
+
+/** `lstat`, with undefined for a path that cannot be reached. */
+export function peek(path: string): Stats | undefined {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * Where an absolute path leads, even if nothing is there yet: a dangling symlink leads to its target. Every symlink on
+ * the way is added to `links`. In a loop of links, the result is one of them.
+ */
+export function canonical(path: string, links?: string[]): string {
+  if (!links) {
+    try {
+      return realpathSync.native(path);
+    } catch {
+      // Missing or unreachable: follow it one name at a time.
+    }
+  }
+  const seen = links ?? [];
+  const parent = dirname(path);
+  if (parent === path) return path;
+  const entry = join(canonical(parent, links), basename(path));
+  return follow_link(entry, seen);
+}
+
+function follow_link(entry: string, seen: string[]): string {
+  if (seen.length >= MAX_LINKS || !peek(entry)?.isSymbolicLink()) return entry;
+  seen.push(entry);
+  try {
+    return canonical(resolve(dirname(entry), readlinkSync(entry)), seen);
+  } catch {
+    return entry;
+  }
+}
+
+/** The folders from `path` up to the top of the file system. */
+export function* folders_from(path: string): Generator<string> {
+  for (let folder = path; ; folder = dirname(folder)) {
+    yield folder;
+    if (dirname(folder) === folder) return;
+  }
+}

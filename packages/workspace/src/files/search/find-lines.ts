@@ -1,0 +1,84 @@
+import type { Guard } from "../guard.ts";
+import { ripgrep, type Scope } from "./ripgrep.ts";
+
+/** Ripgrep prints at least this many bytes of a longer line. */
+export const PREVIEW_BYTES = 300;
+
+/** `path NUL line:column:offset:text` for a match, and `path NUL line-offset-text` for a line beside one. */
+const RECORD = /([^\0]*)\0(\d+)(?::(\d+):|-)(\d+)[:-]([^\n]*)\n/g;
+
+export interface LineQuery {
+  query: string;
+  literal?: boolean;
+  ignore_case?: boolean;
+  context?: number;
+  files_only?: boolean;
+}
+
+/** `path` and `preview` have one character for each byte. */
+export interface FoundLine {
+  path: string;
+  line: number;
+  /** The byte of the line where the match starts, from 1. Zero for a line of context. */
+  column: number;
+  /** Where the line starts in the file's text. */
+  position: number;
+  preview: string;
+}
+
+/**
+ * Batches of matching lines in path order, so that pages fit together. Ripgrep sorts only on one thread, so it first
+ * runs on all of them, and starts over in order only if there is far more than the `wanted` matches: it will then
+ * have found enough early on.
+ */
+export async function* find_lines(guard: Guard, scope: Scope, query: LineQuery, wanted: number, signal?: AbortSignal) {
+  const args = [
+    ...["--with-filename", "--no-heading", "--column", "--byte-offset", "--no-context-separator", "--crlf"],
+    ...[`--max-columns=${PREVIEW_BYTES}`, "--max-columns-preview", "--no-mmap", "--line-buffered"],
+    `--max-count=${query.files_only ? 1 : wanted}`,
+    `--context=${query.files_only ? 0 : (query.context ?? 0)}`,
+    query.literal ? "--fixed-strings" : "--engine=auto",
+    query.ignore_case ? "--ignore-case" : "--case-sensitive",
+    `--regexp=${query.query}`,
+    ...scope.args,
+  ];
+  const run = (...order: string[]) => parse(ripgrep(guard, [...order, ...args], "\n", signal), scope);
+  const all = scope.is_file
+    ? undefined
+    : await collect(run(), Math.min(wanted * 5 * (1 + 2 * (query.context ?? 0)), 50_000));
+  if (all) yield all.sort(by_path);
+  else yield* run("--sort=path");
+}
+
+async function collect(batches: AsyncIterable<FoundLine[]>, limit: number): Promise<FoundLine[] | undefined> {
+  const all: FoundLine[] = [];
+  for await (const batch of batches) if (all.push(...batch) > limit) return undefined;
+  return all;
+}
+
+async function* parse(chunks: AsyncIterable<Buffer>, scope: Scope): AsyncGenerator<FoundLine[]> {
+  let rest = "";
+  for await (const chunk of chunks) {
+    const text = rest + chunk.toString("latin1");
+    // What follows the last record is a notice about a binary file, or the start of a name that holds a newline.
+    const end = text.indexOf("\n", text.lastIndexOf("\0") >>> 0) + 1;
+    rest = text.slice(end);
+    const lines: FoundLine[] = [];
+    for (const [, printed = "", line, column = 0, position, preview = ""] of text.slice(0, end).matchAll(RECORD)) {
+      const path = printed.slice(printed.lastIndexOf("\n./") + 3);
+      if (scope.includes(decoded(path)))
+        lines.push({ path, line: Number(line), column: Number(column), position: Number(position), preview });
+    }
+    yield lines;
+  }
+}
+
+export function decoded(bytes: string): string {
+  return /[\x80-\xff]/.test(bytes) ? Buffer.from(bytes, "latin1").toString() : bytes;
+}
+
+/** Ripgrep's order: by bytes, one folder at a time. */
+function by_path(a: FoundLine, b: FoundLine): number {
+  if (a.path === b.path) return a.line - b.line;
+  return a.path.replaceAll("/", "\0") < b.path.replaceAll("/", "\0") ? -1 : 1;
+}

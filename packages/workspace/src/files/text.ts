@@ -1,0 +1,73 @@
+import { closeSync, constants, readFileSync, readSync } from "node:fs";
+import { DowncityError } from "../protocol/errors.ts";
+import { type OpenFile, open_file } from "./pinned.ts";
+
+/** A file's text as UTF-8 without a byte order mark, read in pieces. */
+export interface TextView {
+  size: number;
+  read(position: number, length: number): Buffer;
+}
+
+/** The encoding that a byte order mark declares. */
+export function encoding_of(bytes: Uint8Array): "utf-8" | "utf-16le" | "utf-16be" {
+  if (bytes[0] === 0xff && bytes[1] === 0xfe) return "utf-16le";
+  return bytes[0] === 0xfe && bytes[1] === 0xff ? "utf-16be" : "utf-8";
+}
+
+export function decode_text(bytes: Uint8Array): string {
+  return new TextDecoder(encoding_of(bytes)).decode(bytes);
+}
+
+/** Git's test: a zero byte near the start. */
+export function is_binary(bytes: Uint8Array): boolean {
+  return bytes.subarray(0, 8000).includes(0);
+}
+
+export function read_at(fd: number, position: number, length: number): Buffer {
+  const buffer = Buffer.allocUnsafe(length);
+  return buffer.subarray(0, readSync(fd, buffer, 0, length, position));
+}
+
+export function check_size(size: number, max_bytes: number, shown: string): void {
+  if (size <= max_bytes) return;
+  throw new DowncityError(
+    "FILE_TOO_LARGE",
+    `${shown} has ${size} bytes, over the limit of ${max_bytes}. Use a smaller file, or a command that streams it.`,
+  );
+}
+
+export function read_whole(file: OpenFile, max_bytes: number, shown: string): Buffer {
+  check_size(file.stats.size, max_bytes, shown);
+  return readFileSync(file.fd);
+}
+
+/** Reads a settings file at a canonical path. A command may have left anything there, such as a pipe. */
+export function read_settings(path: string): string {
+  const file = open_file(path, constants.O_RDONLY);
+  try {
+    return decode_text(read_whole(file, 4 * 1024 * 1024, path));
+  } finally {
+    closeSync(file.fd);
+  }
+}
+
+export function text_view(file: OpenFile, max_bytes: number, shown: string): TextView {
+  const start = read_at(file.fd, 0, 3);
+  if (encoding_of(start) !== "utf-8") {
+    const bytes = Buffer.from(decode_text(read_whole(file, max_bytes, shown)));
+    return { size: bytes.length, read: (position, length) => bytes.subarray(position, position + length) };
+  }
+  const mark = start.toString() === "\uFEFF" ? 3 : 0;
+  const size = file.stats.size - mark;
+  return {
+    size,
+    read: (position, length) => read_at(file.fd, position + mark, Math.max(0, Math.min(length, size - position))),
+  };
+}
+
+/** The nearest index at or before `index` that does not split a UTF-8 character. */
+export function character_start(bytes: Uint8Array, index: number): number {
+  let start = index;
+  while (start > 0 && index - start < 3 && ((bytes[start] ?? 0) & 0xc0) === 0x80) start--;
+  return start;
+}

@@ -1,0 +1,7 @@
+export { read_env_file } from "./env/env-file.ts";
+export type { WorkspaceLimits } from "./files/limits.ts";
+export * from "./protocol/index.ts";
+export * from "./shell/index.ts";
+export { LocalStorage, type LocalStorageOptions } from "./storage/local.ts";
+export { MemoryStorage } from "./storage/memory.ts";
+export { Workspace, type WorkspaceOptions } from "./workspace.ts";

@@ -1,0 +1,134 @@
+import type { Stats } from "node:fs";
+import { join } from "node:path";
+import { type SecretFile, Secrets } from "../env/secrets.ts";
+import { canonical, folders_from, is_within, peek } from "../files/paths.ts";
+import type { PathPolicy } from "../protocol/files.ts";
+import { entries_of, nested_repositories } from "./folder-index.ts";
+import { git_settings } from "./git-settings.ts";
+import { enclosing_repository, outside_git_folders, type Repository } from "./repository.ts";
+import { tracked } from "./tracked.ts";
+
+export interface PolicySources {
+  root: string;
+  /** Canonical. */
+  private_folders: string[];
+  read_only_paths: string[];
+  env_file: string | undefined;
+  secrets: Readonly<Record<string, string>>;
+}
+
+/** Knows what is hidden and what is read-only, as the project stands now. */
+export class Policy {
+  readonly secrets: Secrets;
+  readonly repository: () => (Repository & { git_folders: string[] }) | undefined;
+  readonly #root: string;
+  readonly #private_folders: string[];
+  readonly #nested: () => string[];
+  readonly #given: () => string[];
+  readonly #settings = new Map<string, () => string[]>();
+  readonly #other_names = new WeakMap<SecretFile, string[]>();
+  #last: { inputs: unknown[]; policy: PathPolicy } | undefined;
+
+  constructor({ root, private_folders, read_only_paths, env_file, secrets }: PolicySources) {
+    this.#root = root;
+    this.#private_folders = private_folders;
+    this.#nested = nested_repositories(root, private_folders);
+    this.repository = tracked((watch) => {
+      const repository = enclosing_repository(root, private_folders, watch);
+      return repository && { ...repository, git_folders: outside_git_folders(root, repository) };
+    });
+    this.#given = tracked((watch) =>
+      read_only_paths.flatMap((path) => {
+        const links: string[] = [];
+        const paths = [canonical(path, links), ...links];
+        for (const each of paths) watch(each, "identity");
+        return paths;
+      }),
+    );
+    // A sandbox may show git the whole work tree, and with it the .env files above the root.
+    const top = this.repository()?.top ?? root;
+    const env_files = [...folders_from(root)].filter((it) => is_within(top, it)).map((it) => join(it, ".env"));
+    this.secrets = new Secrets(secrets, env_file ? [env_file, ...env_files] : env_files);
+  }
+
+  hidden(): string[] {
+    return [...this.#private_folders, ...this.secrets.files().flatMap((file) => this.#names_of(file))];
+  }
+
+  /** Whether an open file is, or was, a hidden `.env` under any name. */
+  is_secret(stats: Stats): boolean {
+    return this.secrets.was_held_by(stats);
+  }
+
+  /** The protected paths that can bear on `path`. It needs no walk of the project. */
+  protected_near(path: string): string[] {
+    const tops = [...folders_from(path)].filter((it) => is_within(this.#root, it) && peek(join(it, ".git")));
+    return this.#protected(tops).flat();
+  }
+
+  protected_anywhere(): string[] {
+    return this.#protected(this.#nested()).flat();
+  }
+
+  /** The same object until something in it changes. */
+  current(): PathPolicy {
+    const repository = this.repository();
+    const hidden = this.hidden();
+    const lists = this.#protected(this.#nested());
+    const inputs = [repository, ...hidden, ...lists];
+    const last = this.#last;
+    if (last?.inputs.length === inputs.length && inputs.every((it, index) => it === last.inputs[index])) {
+      return last.policy;
+    }
+    const git_folders = repository?.git_folders ?? [];
+    const is_subfolder = repository && repository.top !== this.#root && git_folders.length > 0;
+    const policy: PathPolicy = {
+      hidden,
+      read_only: mountable(lists.flat(), [this.#root, ...git_folders], hidden),
+      git_folders,
+      ...(is_subfolder && { work_tree: repository.top }),
+    };
+    const is_same = last && JSON.stringify(last.policy) === JSON.stringify(policy);
+    this.#last = { inputs, policy: is_same ? last.policy : policy };
+    return this.#last.policy;
+  }
+
+  #protected(tops: string[]): string[][] {
+    const own = this.repository()?.top;
+    return [this.#given(), ...[...new Set(own ? [own, ...tops] : tops)].map((top) => this.#settings_of(top))];
+  }
+
+  #settings_of(top: string): string[] {
+    const settings = this.#settings.get(top) ?? tracked((watch) => git_settings(top, watch));
+    this.#settings.set(top, settings);
+    return settings();
+  }
+
+  #names_of(file: SecretFile): string[] {
+    if (file.stats.nlink === 1) return [file.path];
+    const names = this.#other_names.get(file) ?? [...new Set([file.path, ...hard_links(this.#root, file.stats)])];
+    this.#other_names.set(file, names);
+    return names;
+  }
+}
+
+/**
+ * What a sandbox can mount read-only. A command decides where a link or a new repository's config points, so a path
+ * that it could not reach anyway is left out: mounting that would reveal it.
+ */
+function mountable(paths: string[], reachable: string[], hidden: string[]): string[] {
+  const kept = [...new Set(paths)].filter((path) => {
+    const area = reachable.find((folder) => is_within(folder, path));
+    return area && !hidden.some((it) => is_within(area, it) && is_within(it, path)) && !peek(path)?.isSymbolicLink();
+  });
+  const all = new Set(kept);
+  return kept.filter((path) => ![...folders_from(path)].some((folder) => folder !== path && all.has(folder))).sort();
+}
+
+function* hard_links(folder: string, file: Stats): Generator<string> {
+  for (const entry of entries_of(folder)) {
+    const path = join(folder, entry.name);
+    if (entry.isDirectory()) yield* hard_links(path, file);
+    else if (peek(path)?.ino === file.ino && peek(path)?.dev === file.dev) yield path;
+  }
+}

@@ -1,0 +1,136 @@
+import { isAscii, isUtf8 } from "node:buffer";
+import { check_size, encoding_of, is_binary } from "../files/text.ts";
+import { DowncityError } from "../protocol/errors.ts";
+
+export interface Edit {
+  old_text: string;
+  new_text: string;
+  replace_all?: boolean;
+}
+
+// The file is worked on as a string with one character for each byte, so that what is not replaced keeps its bytes
+// whatever its encoding.
+const as_bytes = (text: string) => Buffer.from(text).toString("latin1");
+const as_text = (bytes: string) => Buffer.from(bytes, "latin1").toString();
+const with_lf = (text: string) => text.replaceAll("\r\n", "\n");
+
+/** Applies each edit to the result of the one before. */
+export function apply_edits(file: Buffer, edits: Edit[], path: string, max_bytes: number) {
+  if (encoding_of(file) !== "utf-8" || is_binary(file)) {
+    throw new DowncityError("BINARY_FILE", `${path} is UTF-16 or binary. Convert it to UTF-8 before editing it.`);
+  }
+  const is_utf8 = isUtf8(file);
+  let content = file.toString("latin1");
+  let replacements = 0;
+  for (const [index, edit] of edits.entries()) {
+    const failure = (cause: string) =>
+      `${edits.length > 1 ? `Edit ${index + 1} of ${edits.length}: ` : ""}${cause} ${path} was not changed.`;
+    const spans = spans_to_replace(content, edit, failure);
+    // In GBK and Shift JIS, a byte that looks like ASCII can be the second half of a character.
+    const splits_character = ([start]: Span) => content.charCodeAt(start - 1) > 127 && content.charCodeAt(start) > 63;
+    if (!is_utf8 && (!isAscii(Buffer.from(edit.new_text)) || spans.some(splits_character))) {
+      throw new DowncityError(
+        "EDIT_ENCODING",
+        failure(
+          "The file is not UTF-8, so only ASCII text apart from other characters can be edited safely. Convert it first.",
+        ),
+      );
+    }
+    const growth = spans.length * (Buffer.byteLength(edit.new_text) - Buffer.byteLength(edit.old_text));
+    check_size(content.length + growth, max_bytes, `After the edit, ${path}`);
+    content = replace_spans(content, spans, edit);
+    replacements += spans.length;
+  }
+  return { content: Buffer.from(content, "latin1"), replacements };
+}
+
+type Span = [start: number, end: number];
+
+function spans_to_replace(content: string, edit: Edit, failure: (cause: string) => string): Span[] {
+  if (edit.old_text === "") {
+    throw new DowncityError(
+      "EDIT_NO_MATCH",
+      failure(
+        "old_text is empty. To insert, give a nearby line and repeat it in new_text; to start afresh, use write.",
+      ),
+    );
+  }
+  const plain = with_lf(content);
+  const wanted = with_lf(as_bytes(edit.old_text));
+  const starts: number[] = [];
+  // Overlapping occurrences are as ambiguous as separate ones.
+  const step = edit.replace_all ? wanted.length : 1;
+  for (let at = plain.indexOf(wanted); at !== -1; at = plain.indexOf(wanted, at + step)) {
+    if (starts.push(at) > 10 && !edit.replace_all) break;
+  }
+  if (starts.length === 0) {
+    throw new DowncityError("EDIT_NO_MATCH", failure(`old_text was not found. ${hint(as_text(plain), edit)}`));
+  }
+  if (starts.length > 1 && !edit.replace_all) {
+    const times = starts.length > 10 ? "more than 10" : starts.length;
+    const lines = starts.slice(0, 10).map((at) => line_at(plain, at));
+    throw new DowncityError(
+      "EDIT_AMBIGUOUS",
+      failure(`old_text occurs ${times} times, at lines ${lines.join(", ")}. Add lines around it, or set replace_all.`),
+    );
+  }
+  const original = original_positions(content);
+  return starts.map((at) => [original(at), original(at + wanted.length)]);
+}
+
+/** Maps rising positions in `with_lf(content)` back to `content`. */
+function original_positions(content: string): (position: number) => number {
+  let dropped = 0;
+  let next = content.indexOf("\r\n");
+  return (position) => {
+    for (; next !== -1 && next < position + dropped; next = content.indexOf("\r\n", next + 2)) dropped++;
+    return position + dropped;
+  };
+}
+
+/** New lines end as the line they go into does, unless the edit spells out CRs in order to remove them. */
+function replace_spans(content: string, spans: Span[], edit: Edit): string {
+  const typed = as_bytes(edit.new_text);
+  const crlf = edit.old_text.includes("\r\n") ? typed : with_lf(typed).replaceAll("\n", "\r\n");
+  let result = "";
+  let copied = 0;
+  let line_end = -1;
+  const last_end = content.lastIndexOf("\n");
+  for (const [start, end] of spans) {
+    if (line_end < start) line_end = start > last_end ? last_end : content.indexOf("\n", start);
+    result += content.slice(copied, start) + (content[line_end - 1] === "\r" ? crlf : typed);
+    copied = end;
+  }
+  return result + content.slice(copied);
+}
+
+function line_at(text: string, position: number): number {
+  let line = 1;
+  for (let at = text.indexOf("\n"); at !== -1 && at < position; at = text.indexOf("\n", at + 1)) line++;
+  return line;
+}
+
+/** Shows the model what the file really has at the place it most likely meant. */
+function hint(text: string, { old_text }: Edit): string {
+  const wanted = with_lf(old_text)
+    .split("\n")
+    .filter((line) => line.trim());
+  if (wanted.length > 0 && wanted.every((line) => /^\d+\t/.test(line)))
+    return "Leave out the line numbers that read adds.";
+  if (old_text.includes("\uFFFD"))
+    return "The file is not UTF-8, and \uFFFD only stands for its bytes: edit around them.";
+  const loose = (line: string) => line.replace(/\s+/g, "").replace(/["'‘’“”]/g, '"');
+  const lines = text.split("\n");
+  const loose_lines = lines.map(loose);
+  const longest = wanted.toSorted((a, b) => b.trim().length - a.trim().length).slice(0, 5);
+  for (const anchor of longest) {
+    const needle = loose(anchor);
+    const found = loose_lines.findIndex((line) => line.includes(needle));
+    if (found === -1) continue;
+    const first = Math.max(0, found - wanted.indexOf(anchor));
+    const shown = lines.slice(first, first + Math.min(wanted.length + 1, 20));
+    const excerpt = shown.map((line, index) => `${first + index + 1}\t${line.slice(0, 300).toWellFormed()}`).join("\n");
+    return `The nearest text is below; copy it exactly, with its spaces and quotes.\n${excerpt}\n`;
+  }
+  return "Read the file again, and copy the text exactly.";
+}
