@@ -1,8 +1,9 @@
-import { mkdtemp, realpath, rm } from "node:fs/promises";
+import { mkdtemp, realpath } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { DowncityError } from "../protocol/errors.ts";
 import type { Sandbox, SandboxCommand, SandboxInstance, SandboxProcess } from "../protocol/sandbox.ts";
+import { remove_folder } from "./remove.ts";
 import type { ShellBinding, ShellLimits } from "./shell.ts";
 import { unless_aborted } from "./waiting.ts";
 
@@ -77,7 +78,7 @@ export class Launcher {
       const instance = await this.#instance?.catch(() => undefined);
       await instance?.close();
     } finally {
-      if (this.#temp_home) await rm(this.#temp_home, { recursive: true, force: true });
+      if (this.#temp_home) await remove_folder(this.#temp_home);
     }
   }
 

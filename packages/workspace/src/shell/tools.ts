@@ -29,8 +29,9 @@ export function exec_tool(
 ): Tool<ExecInput> {
   const sentences = [
     "Run a shell command in the project and wait for it to end.",
-    "Each command starts clean, with no input: no cd or variable carries over, and background jobs end with it.",
-    sessions && "Use shell_session for servers and interactive programs.",
+    "Each command starts clean, with no input: no cd or variable carries over.",
+    sessions &&
+      "Use shell_session for servers and interactive programs: the later output of a background job is dropped.",
     note,
   ];
   return {

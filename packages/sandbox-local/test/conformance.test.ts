@@ -1,0 +1,12 @@
+import { sandbox_conformance } from "@downcity/workspace/testing";
+import { describe, test } from "vitest";
+import { missing_programs } from "../../../test/support/index.ts";
+
+const module = new URL("../src/index.ts", import.meta.url);
+const missing = missing_programs("bwrap", "socat", "curl");
+
+describe("confined", () =>
+  sandbox_conformance((name, run) => test(name, (context) => (missing ? context.skip(missing) : run())), { module }));
+
+describe("with confine: false", () =>
+  sandbox_conformance(test, { module, options: { confine: false }, confined: false }));

@@ -1,0 +1,53 @@
+import { homedir } from "node:os";
+import { dirname, resolve } from "node:path";
+import { DowncityError } from "../../protocol/errors.ts";
+import type { SandboxContext } from "../../protocol/sandbox.ts";
+import type { OptionRule } from "../options.ts";
+import { contains, passes_through, real_path_of } from "./paths.ts";
+
+export interface GrantOptions {
+  /** Further files and folders that commands can read. A path is absolute, under `~/`, or relative to the project. */
+  read_paths?: readonly string[];
+  /** Further files and folders that commands can read and write. */
+  write_paths?: readonly string[];
+}
+
+/** Canonical paths. */
+export interface Grants {
+  readonly read: readonly string[];
+  readonly write: readonly string[];
+}
+
+const PATHS: OptionRule = {
+  expected: "a list of paths",
+  accepts: (value) => Array.isArray(value) && value.every((path) => typeof path === "string" && path !== ""),
+};
+
+export const GRANT_RULES = { read_paths: PATHS, write_paths: PATHS };
+
+export function writable_roots(context: SandboxContext, grants: Grants): string[] {
+  return [context.workspace_path, context.home_path, ...context.policy().git_folders, ...grants.write];
+}
+
+export function resolve_grants(context: SandboxContext, options: GrantOptions): Grants {
+  const { workspace_path } = context;
+  const locate = (path: string) => resolve(workspace_path, path.replace(/^~(?=\/|$)/, homedir));
+  const writable = [workspace_path, ...(options.write_paths ?? []).flatMap((path) => real_path_of(locate(path)) ?? [])];
+  const resolve_all = (option: keyof GrantOptions) =>
+    (options[option] ?? []).map((given) => {
+      const refuse = (problem: string) =>
+        new DowncityError("INVALID_OPTION", `The option "${option}" names "${given}", which ${problem}`);
+      const path = locate(given);
+      const real = real_path_of(path);
+      if (real === undefined) throw refuse(`does not exist (${path}). Create it, or take it off the list.`);
+      if (real === "/") throw refuse("is the whole machine. Name the folders that commands need.");
+      if (real !== path && passes_through(writable, dirname(path))) {
+        throw refuse(`is reached through a link that commands could point anywhere. Name ${real} instead.`);
+      }
+      if (!contains(workspace_path, real) && context.policy().hidden.some((hidden) => contains(hidden, real))) {
+        throw refuse("is private storage or holds a secret. Take it off the list.");
+      }
+      return real;
+    });
+  return { read: resolve_all("read_paths"), write: resolve_all("write_paths") };
+}

@@ -1,0 +1,140 @@
+import { DowncityError } from "../../protocol/errors.ts";
+import type { SandboxCommand } from "../../protocol/sandbox.ts";
+import type { Channel } from "./enclosure.ts";
+import { sandbox_lost } from "./errors.ts";
+import { type CommandScript, command_script, lane_script } from "./scripts.ts";
+import { make_nonce, SignalReader } from "./signals.ts";
+
+type Stream = "stdout" | "stderr";
+
+export interface LaneEvents {
+  /** The lane can take a command. */
+  ready(lane: Lane): void;
+  /** The lane is gone for good. */
+  closed(lane: Lane): void;
+}
+
+export interface LaneRun {
+  /** The command's process id, or undefined if it never started. */
+  readonly started: Promise<number | undefined>;
+  readonly exited: Promise<number>;
+}
+
+interface Job {
+  on_data: SandboxCommand["on_data"];
+  started: PromiseWithResolvers<number | undefined>;
+  exited: PromiseWithResolvers<number>;
+  /** The streams on which the exit has been signalled. */
+  finished: Set<Stream>;
+}
+
+const MOST_UNREAD_INPUT = 16 << 20;
+
+/** The host's end of `lane_script`. Output that belongs to no running command is dropped. */
+export class Lane {
+  readonly #channel: Channel;
+  readonly #events: LaneEvents;
+  readonly #nonce = make_nonce();
+  readonly #ready = new Set<Stream>();
+  #job: Job | undefined;
+  #reusable = true;
+  #closed = false;
+
+  constructor(channel: Channel, events: LaneEvents) {
+    this.#channel = channel;
+    this.#events = events;
+    const reader = (stream: Stream) =>
+      new SignalReader(
+        this.#nonce,
+        (bytes) => this.#on_bytes(stream, bytes),
+        (text) => this.#on_signal(stream, text),
+      );
+    const readers = { stdout: reader("stdout"), stderr: reader("stderr") };
+    channel.input.on("error", () => {});
+    channel.read(
+      (stream, bytes) => readers[stream].push(bytes),
+      () => this.close(),
+    );
+    channel.input.write(lane_script(this.#nonce));
+  }
+
+  run(script: CommandScript, on_data: SandboxCommand["on_data"]): LaneRun {
+    const job: Job = {
+      on_data,
+      started: Promise.withResolvers(),
+      exited: Promise.withResolvers(),
+      finished: new Set(),
+    };
+    job.exited.promise.catch(() => {});
+    this.#job = job;
+    // Input that the command leaves unread must never be taken for script.
+    this.#reusable = !script.interactive;
+    if (this.#closed) this.#fail(sandbox_lost());
+    else this.#channel.input.write(command_script(this.#nonce, script));
+    return { started: job.started.promise, exited: job.exited.promise };
+  }
+
+  write(text: string): void {
+    const { input } = this.#channel;
+    if (this.#reusable || !input.writable) {
+      throw new DowncityError("INVALID_INPUT", "The command's input is closed. Start it again to send more.");
+    }
+    if (input.writableLength > MOST_UNREAD_INPUT) {
+      throw new DowncityError("INVALID_INPUT", "The command is not reading its input. Wait for it, or stop it.");
+    }
+    input.write(text);
+  }
+
+  close_input(): void {
+    this.#channel.input.end();
+  }
+
+  close(reason: Error = sandbox_lost()): void {
+    if (this.#closed) return;
+    this.#closed = true;
+    this.#fail(reason);
+    this.#channel.destroy();
+    this.#events.closed(this);
+  }
+
+  #fail(reason: Error): void {
+    this.#job?.started.resolve(undefined);
+    this.#job?.exited.reject(reason);
+    this.#job = undefined;
+  }
+
+  #on_bytes(stream: Stream, bytes: Uint8Array): void {
+    if (this.#job && !this.#job.finished.has(stream)) this.#job.on_data(stream, bytes);
+  }
+
+  #on_signal(stream: Stream, text: string): void {
+    if (this.#closed) return;
+    if (text === "ready") {
+      this.#on_ready(stream);
+      return;
+    }
+    const job = this.#job;
+    const [, kind, digits] = /^(start|exit) (\d{1,9})$/.exec(text) ?? [];
+    if (kind === "start") job?.started.resolve(Number(digits));
+    if (kind !== "exit") return;
+    if (!job) {
+      // The waiting shell was killed.
+      this.close();
+    } else if (job.finished.add(stream).size === 2) {
+      this.#job = undefined;
+      job.started.resolve(undefined);
+      job.exited.resolve(Number(digits));
+    }
+  }
+
+  #on_ready(stream: Stream): void {
+    if (this.#ready.add(stream).size < 2) return;
+    this.#ready.clear();
+    if (this.#job || !this.#reusable || this.#channel.input.writableLength > 0) {
+      this.close();
+      return;
+    }
+    this.#channel.input.write("next\n");
+    this.#events.ready(this);
+  }
+}

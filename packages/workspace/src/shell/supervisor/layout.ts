@@ -1,0 +1,137 @@
+import { lstatSync, readdirSync, type Stats } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { DowncityError } from "../../protocol/errors.ts";
+import type { SandboxContext } from "../../protocol/sandbox.ts";
+import type { Launch } from "./enclosure.ts";
+import type { Grants } from "./grants.ts";
+import { contains, lineage, real_path_of } from "./paths.ts";
+
+/** Where `Scratch.shared` appears inside. */
+export const SHARED_PATH = "/.downcity";
+
+/** `source`, on the host, appears at `path`. Without one, `path` is an empty folder that cannot be written. */
+export interface Mount {
+  readonly path: string;
+  readonly source?: string;
+  readonly writable: boolean;
+}
+
+export interface Layout {
+  /** A folder comes before what lies in it. */
+  readonly mounts: readonly Mount[];
+  /** What commands could read but for a mount, whether or not it exists yet. */
+  readonly hidden: readonly string[];
+  /** What commands could write but for a mount, whether or not it exists yet. */
+  readonly read_only: readonly string[];
+}
+
+export interface SystemPaths {
+  /** The host's programs. They give way to everything that is hidden. */
+  readonly read: readonly string[];
+  readonly hidden: readonly string[];
+}
+
+const PROJECT_DOTFILES = new Set([".git", ".gitignore", ".gitattributes", ".gitmodules"]);
+
+/** Turns the policy into mounts, for any sandbox that shows the host's folders at their own paths. */
+export function plan_layout(
+  context: SandboxContext,
+  { policy, scratch }: Launch,
+  grants: Grants,
+  system: SystemPaths = { read: [], hidden: [] },
+): Layout {
+  const { workspace_path, home_path } = context;
+  if (workspace_path === "/") {
+    throw new DowncityError("SANDBOX_UNAVAILABLE", "A project at / cannot be confined. Choose a folder below it.");
+  }
+  const user_home = real_path_of(homedir()) ?? homedir();
+  const mounts = new Map<string, Mount>();
+  const cover = (path: string) => mounts.get(lineage(path).find((step) => mounts.has(step)) ?? "");
+  const from_host = (mount: Mount | undefined) => mount !== undefined && mount.source === mount.path;
+  const bind = (path: string, writable: boolean) => mounts.set(path, { path, source: path, writable });
+  const widen = (paths: readonly string[], writable: boolean) => {
+    for (const path of outermost_first(paths)) {
+      const above = cover(path);
+      if (stat_of(path) && !(from_host(above) && (above?.writable || !writable))) bind(path, writable);
+    }
+  };
+  const outside = (folders: readonly string[]) => (path: string) => !folders.some((folder) => contains(folder, path));
+  // A mount point cannot be renamed or removed, so nothing can be carried off with a folder above it.
+  const pin_folders_above = (path: string) => {
+    for (const folder of lineage(path).slice(1).reverse()) {
+      const above = cover(folder);
+      if (from_host(above) && above?.writable && stat_of(folder)?.isDirectory()) bind(folder, true);
+    }
+  };
+
+  // A repository of dotfiles would open the whole home folder to any project under it.
+  const in_repository = !policy.work_tree || !contains(policy.work_tree, user_home);
+  const work_tree = in_repository && policy.work_tree ? [policy.work_tree] : [];
+  mounts.set("/tmp", { path: "/tmp", source: scratch.temp, writable: true });
+  mounts.set(SHARED_PATH, { path: SHARED_PATH, source: scratch.shared, writable: false });
+  widen(system.read, false);
+  if (from_host(cover(user_home))) mounts.set(user_home, { path: user_home, writable: false });
+  widen([workspace_path, ...grants.write], true);
+  widen(in_repository ? policy.git_folders.filter(outside(policy.hidden)) : [], true);
+  widen([...system.read.filter(outside(policy.hidden)), ...work_tree, ...grants.read], false);
+
+  const hidden: string[] = [];
+  const wanted = [...grants.read, ...grants.write];
+  const dotfiles = contains(workspace_path, user_home) ? dotfiles_of(user_home) : [];
+  const secrets = [...system.hidden, ...dotfiles].filter(outside(wanted));
+  for (const path of outermost_first([...policy.hidden, ...secrets, scratch.root])) {
+    if (!from_host(cover(path)) || path === workspace_path) continue;
+    const stats = stat_of(path);
+    hidden.push(path);
+    pin_folders_above(path);
+    if (stats?.isDirectory()) mounts.set(path, { path, writable: false });
+    else if (stats && !stats.isSymbolicLink()) mounts.set(path, { path, source: scratch.empty, writable: false });
+    // What lies in a hidden folder and is meant to be seen, such as a Group's own project.
+    widen(
+      [workspace_path, ...grants.write].filter((inner) => inner !== path && contains(path, inner)),
+      true,
+    );
+  }
+  const in_dotfiles = (path: string) => !outside(dotfiles)(path) && outside(policy.hidden)(path);
+  widen([...system.read, ...grants.read].filter(in_dotfiles), false);
+  bind(home_path, true);
+
+  const read_only = outermost_first(policy.read_only).filter((path) => {
+    for (const inner of grants.write) if (inner !== path && contains(path, inner)) mounts.delete(inner);
+    const above = cover(path);
+    if (!from_host(above) || !above?.writable) return false;
+    pin_folders_above(path);
+    if (stat_of(path)?.isSymbolicLink() === false) bind(path, false);
+    return true;
+  });
+
+  // Otherwise a write beside a project under /tmp would seem to work, and land in the sandbox's own temp folder.
+  for (const path of [...mounts.keys()]) {
+    const top = lineage(path).at(-2);
+    if (top && contains("/tmp", top) && !from_host(mounts.get("/tmp")) && !mounts.has(top)) {
+      mounts.set(top, { path: top, writable: false });
+    }
+  }
+  return { mounts: outermost_first([...mounts.keys()]).flatMap((path) => mounts.get(path) ?? []), hidden, read_only };
+}
+
+/** Where a home folder keeps credentials and start-up scripts. */
+function dotfiles_of(home: string): string[] {
+  if (!stat_of(home)) return [];
+  const names = readdirSync(home).filter((name) => name.startsWith(".") && !PROJECT_DOTFILES.has(name));
+  return names.flatMap((name) => real_path_of(join(home, name)) ?? []).filter((path) => contains(home, path));
+}
+
+function outermost_first(paths: readonly string[]): string[] {
+  return [...new Set(paths)].sort((a, b) => a.length - b.length);
+}
+
+/** Undefined for whatever cannot be reached. */
+export function stat_of(path: string): Stats | undefined {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}

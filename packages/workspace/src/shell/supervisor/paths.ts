@@ -1,0 +1,53 @@
+import { accessSync, constants, realpathSync, statSync } from "node:fs";
+import { delimiter, dirname, isAbsolute, join, resolve, sep } from "node:path";
+
+/** Whether `path` is `folder` or lies in it. Both are absolute and normal. */
+export function contains(folder: string, path: string): boolean {
+  return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
+}
+
+/** `path` and the folders above it, nearest first, without the root. */
+export function lineage(path: string): string[] {
+  return dirname(path) === path ? [] : [path, ...lineage(dirname(path))];
+}
+
+export function real_path_of(path: string): string | undefined {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Whether a command could decide where `path` leads, because it passes through a folder that commands write. */
+export function passes_through(writable: readonly string[], path: string): boolean {
+  return lineage(path).some((step) => {
+    const real = real_path_of(step);
+    return real !== undefined && writable.some((root) => contains(root, real));
+  });
+}
+
+/** The absolute entries of the host's `PATH`. */
+export function host_path_entries(): string[] {
+  const entries = (process.env.PATH ?? "").split(delimiter).filter((entry) => isAbsolute(entry));
+  return [...new Set(entries.map((entry) => resolve(entry)))];
+}
+
+/**
+ * Finds a program for the host to run. `npm start` puts the project's node_modules/.bin first on `PATH`, so whatever
+ * commands can write is passed over.
+ */
+export function find_program(name: string, writable: readonly string[]): string | undefined {
+  return host_path_entries()
+    .map((folder) => join(folder, name))
+    .find((path) => is_program(path) && !passes_through(writable, path));
+}
+
+export function is_program(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,102 @@
+import type { Env } from "../../protocol/tool.ts";
+
+/** Makes any text one word of shell script. */
+export function quote(text: string): string {
+  return `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+/** Prints a signal that `SignalReader` finds. `nonce` and `text` are script, and expand as in double quotes. */
+function signal(nonce: string, text: string): string {
+  return `printf '\\036%s%s\\n' "${nonce}" "${text}"`;
+}
+
+function signal_both(nonce: string, text: string): string {
+  return `${signal(nonce, text)}; ${signal(nonce, text)} >&2`;
+}
+
+/**
+ * A lane runs one command at a time. On "next" it starts a fresh shell, which then waits for its command on the same
+ * stdin, so that no process is started between a request and its answer. That shell leads a session of its own, which
+ * keeps `kill 0` away from the lane. Its output passes through pipes of its own: the lane is only ready again once no
+ * background job holds them, so no command ever sees another's output. Where there is no setsid (macOS), sh is bash,
+ * which has job control without a terminal.
+ */
+export function lane_script(nonce: string): string {
+  return `{
+shell=$(command -v bash || command -v sh); detach=$(command -v setsid)
+while ${signal_both(nonce, "ready")}; read -r word && [ "$word" = next ]; do
+  { { { [ -n "$detach" ] || set -m; $detach "$shell" -s 4>&-; code=$?; ${signal_both(nonce, "exit $code")}
+  } 2>&1 >&4 | cat >&2 3>&- 4>&-; } 4>&1 | cat 3>&-; } 3>&1
+done; exit; }
+`;
+}
+
+export interface CommandScript {
+  cmd: string;
+  cwd: string;
+  env: Env;
+  interactive: boolean;
+  tag: string;
+}
+
+const EXPORTABLE = /^(?!(?:E?UID|PPID|SHELLOPTS|BASHOPTS|BASH_VERSINFO)$)[A-Za-z_]\w*$/;
+
+/**
+ * One line, which the shell parses whole before it runs any of it. The tag marks the command's process tree. It is
+ * kept in the limit on file locks, which Linux no longer enforces, shows in /proc, and hands down through setsid,
+ * double forks and cleared environments alike. Bash calls that limit -x, and dash -w.
+ */
+export function command_script(nonce: string, { cmd, cwd, env, interactive, tag }: CommandScript): string {
+  const assignments = (exportable: boolean) =>
+    Object.entries(env)
+      .filter(([name]) => EXPORTABLE.test(name) === exportable)
+      .map(([name, value]) => quote(`${name}=${value}`))
+      .join(" ");
+  // A shell cannot itself set a name such as UID or app.port.
+  const odd = assignments(false);
+  const steps = [
+    `{ ulimit -S -x ${tag} || ulimit -S -w ${tag}; } 2>/dev/null`,
+    `${signal(nonce, "start $$")} >&3`,
+    interactive ? "exec 3>&-" : "exec 3>&- </dev/null",
+    `cd ${quote(cwd)} || exit`,
+    odd && 'set -- "$(command -v env)"',
+    `export ${assignments(true)}`,
+    odd ? `exec "$1" -- ${odd} "$0" -c -- ${quote(cmd)}` : `eval ${quote(` ${cmd}`)}`,
+    "exit",
+  ];
+  return `${steps.filter(Boolean).join("; ")}\n`;
+}
+
+/**
+ * `strike SIGNAL TAG GROUP` signals a command's tree, and prints "alive" if any of it was. Without /proc, the tree is
+ * the process group, and `track` remembers the groups that still have members.
+ */
+export const CONTROL_SCRIPT = `
+strike() {
+  found=
+  if [ -e /proc/self/limits ]; then
+    for file in $(grep -ls "^Max file locks  *$2 " /proc/[0-9]*/limits); do
+      folder=\${file%/limits}; state=; read -r state 2>/dev/null <"$folder/stat"
+      case \${state##*) } in Z*) ;; *) kill -s "$1" "\${folder#/proc/}" 2>/dev/null && found=1 ;; esac
+    done
+  fi
+  if [ -z "$found" ] && [ -n "$3" ] && kill -"$1" -"$3" 2>/dev/null; then found=1; fi
+  [ -z "$found" ] || echo alive
+}
+groups=
+track() {
+  [ -e /proc/self/limits ] && return
+  set -- $groups $1; groups=
+  for group; do kill -0 -"$group" 2>/dev/null && groups="$groups $group"; done
+}
+`;
+
+/** Has the control shell end every command as it exits. It must not die of writing to a host that is gone. */
+export function sweep_script(tag_prefix: string): string {
+  const strike_all = `for round in 1 2 3 4 5 6 7 8; do [ -n "$(strike KILL '${tag_prefix}[0-9]*')" ] || break; done`;
+  return `sweep() { ${strike_all}; for group in $groups; do kill -KILL -"$group"; done; }; trap sweep EXIT; trap exit PIPE HUP TERM`;
+}
+
+export function request_script(nonce: string, script: string): string {
+  return `{ ${script}\n} </dev/null 2>&1; ${signal(nonce, "done")}\n`;
+}

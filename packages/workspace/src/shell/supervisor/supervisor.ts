@@ -1,0 +1,147 @@
+import { randomInt } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { SandboxCommand, SandboxProcess } from "../../protocol/sandbox.ts";
+import { within } from "../waiting.ts";
+import { Control } from "./control.ts";
+import type { Enclosure } from "./enclosure.ts";
+import { sandbox_lost } from "./errors.ts";
+import type { Lane } from "./lane.ts";
+import { LanePool } from "./pool.ts";
+import { CONTROL_SCRIPT, sweep_script } from "./scripts.ts";
+
+/** Between SIGTERM and SIGKILL. */
+const GRACE_MS = 500;
+const KILLING_MS = 5000;
+const SETTLING_MS = 1000;
+const POLL_MS = 10;
+const STARTING_MS = 30_000;
+
+/** Runs commands in one enclosure, until either ends. */
+export class Supervisor {
+  readonly #enclosure: Enclosure;
+  readonly #control: Control;
+  readonly #pool: LanePool;
+  readonly #tag_prefix = String(randomInt(1e8, 1e9));
+  #count = 0;
+  #closing: Promise<void> | undefined;
+  #reason: Error | undefined;
+  #on_close: (() => void) | undefined;
+
+  private constructor(enclosure: Enclosure) {
+    this.#enclosure = enclosure;
+    this.#control = new Control(enclosure.control);
+    this.#pool = new LanePool(() => enclosure.open_channel((script) => this.#control.run(script)));
+  }
+
+  static async start(enclosure: Enclosure, on_close: () => void): Promise<Supervisor> {
+    const supervisor = new Supervisor(enclosure);
+    const control = supervisor.#control;
+    const sweep = enclosure.shares_processes ? sweep_script(supervisor.#tag_prefix) : "";
+    const tools = 'for tool in cat grep; do command -v $tool >/dev/null || { echo "$tool: not found"; exit; }; done';
+    try {
+      await control.run(`${tools}${CONTROL_SCRIPT}${sweep}`);
+    } catch {
+      await enclosure.destroy();
+      throw enclosure.explain(control.output.trim());
+    }
+    supervisor.#on_close = on_close;
+    control.ended.then(() => supervisor.close(sandbox_lost())).catch(() => {});
+    return supervisor;
+  }
+
+  get closed(): boolean {
+    return this.#reason !== undefined;
+  }
+
+  /** Rejects only if the command did not start. */
+  async spawn(command: SandboxCommand): Promise<SandboxProcess> {
+    const lane = await this.#pool.take();
+    if (this.#reason) throw this.#reason;
+    const tag = `${this.#tag_prefix}${++this.#count}`;
+    const env = { ...this.#enclosure.env, ...command.env };
+    const run = lane.run({ ...command, env, tag }, command.on_data);
+    const pid = await within(
+      STARTING_MS,
+      run.started.then((id) => id ?? 0),
+    );
+    // Silence leaves it open whether the command will yet start, so everything goes.
+    if (pid === undefined) await this.close(sandbox_lost());
+    if (pid === undefined || pid < 2) {
+      lane.close();
+      this.#pool.drop_idle();
+      throw sandbox_lost();
+    }
+    this.#track(pid);
+    let ended = false;
+    let killing: Promise<void> | undefined;
+    const kill = () => (killing ??= this.#kill(lane, run.exited, tag, pid));
+    const exited = run.exited
+      .catch(async (error) => {
+        const reason = this.#reason ?? error;
+        this.#pool.drop_idle();
+        await kill();
+        throw reason;
+      })
+      .finally(() => {
+        ended = true;
+        this.#track("");
+      });
+    exited.catch(() => {});
+    return {
+      exited,
+      write: async (text) => void (ended || lane.write(text)),
+      close_input: async () => void (command.interactive && lane.close_input()),
+      kill: async () => (ended ? killing : kill()),
+    };
+  }
+
+  /** Tells a supervisor that only lost a lane from one that has lost everything. */
+  async check(): Promise<void> {
+    await this.#control.run(":", KILLING_MS).catch(() => this.close(sandbox_lost()));
+  }
+
+  close(reason: Error): Promise<void> {
+    this.#closing ??= this.#close(reason);
+    return this.#closing;
+  }
+
+  async #close(reason: Error): Promise<void> {
+    this.#reason = reason;
+    try {
+      if (this.#enclosure.shares_processes) await this.#control.finish();
+      await this.#enclosure.destroy();
+    } finally {
+      // Only now: a command that is still alive would take the end of its input as its cue to go on.
+      this.#pool.close(reason);
+      this.#control.destroy();
+      this.#on_close?.();
+    }
+  }
+
+  #track(pid: number | ""): void {
+    if (this.#enclosure.shares_processes && !this.closed) this.#control.run(`track ${pid}`).catch(() => {});
+  }
+
+  async #kill(lane: Lane, exited: Promise<number>, tag: string, pid: number): Promise<void> {
+    const strike = async (signal: string) =>
+      (await this.#control.run(`strike ${signal} ${tag} ${pid}`, KILLING_MS)).includes("alive");
+    const repeat = async (signal: string, ms: number) => {
+      const deadline = performance.now() + ms;
+      while (await strike(signal)) {
+        if (performance.now() > deadline) return false;
+        await sleep(POLL_MS);
+      }
+      return true;
+    };
+    try {
+      if (this.closed) throw sandbox_lost();
+      await strike("TERM");
+      if (!(await repeat("0", GRACE_MS)) && !(await repeat("KILL", KILLING_MS))) throw sandbox_lost();
+      const settled = await within(SETTLING_MS, Promise.allSettled([exited]));
+      if (!settled) lane.close();
+    } catch {
+      // What cannot be ended by itself ends with the enclosure.
+      await this.close(sandbox_lost()).catch(() => {});
+    }
+  }
+}

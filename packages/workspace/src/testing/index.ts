@@ -1,0 +1,1 @@
+export { type SandboxConformanceOptions, sandbox_conformance } from "./sandbox.ts";

@@ -1,0 +1,36 @@
+import { check_commands } from "./sandbox/commands.ts";
+import { check_confinement } from "./sandbox/confinement.ts";
+import { check_contract } from "./sandbox/contract.ts";
+import { check_endings } from "./sandbox/endings.ts";
+import { type SandboxFactory, Suite } from "./sandbox/harness.ts";
+import { check_protection } from "./sandbox/protection.ts";
+import { check_sessions } from "./sandbox/sessions.ts";
+
+export interface SandboxConformanceOptions {
+  /** The URL of a module whose default export is the sandbox's factory. Some checks load it in another process. */
+  module: string | URL;
+  /** For the factory. They must be JSON, and widen nothing. */
+  options?: Record<string, unknown>;
+  /** False leaves out the checks of confinement, for a sandbox that promises none. */
+  confined?: boolean;
+}
+
+/**
+ * Registers, with any runner's `test`, the checks that every sandbox must pass. A check is registered only if the
+ * sandbox's capabilities cover it. Await it at the top of a test file.
+ */
+export async function sandbox_conformance(
+  test: (name: string, run: () => Promise<void>) => unknown,
+  { module, options = {}, confined = true }: SandboxConformanceOptions,
+): Promise<void> {
+  const url = String(module);
+  const factory: SandboxFactory = (await import(url)).default;
+  const suite = new Suite(test, url, factory, options, await factory(options));
+  check_contract(suite);
+  check_commands(suite);
+  check_endings(suite, confined);
+  if (suite.capabilities.sessions) check_sessions(suite);
+  if (!confined) return;
+  check_confinement(suite);
+  check_protection(suite);
+}

@@ -1,0 +1,159 @@
+import assert from "node:assert/strict";
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { tmpdir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Workspace, type WorkspaceOptions } from "../../index.ts";
+import type { Sandbox, SandboxCapabilities } from "../../protocol/sandbox.ts";
+import type { Awaitable } from "../../protocol/schema.ts";
+import type { ExecRequest, ExecResult } from "../../protocol/shell.ts";
+import type { ToolContext } from "../../protocol/tool.ts";
+import { remove_folder } from "../../shell/remove.ts";
+import type { SessionReport } from "../../shell/sessions.ts";
+import { Shell, type ShellLimits } from "../../shell/shell.ts";
+import { LocalStorage } from "../../storage/local.ts";
+
+export type SandboxFactory = (options: Record<string, unknown>) => Awaitable<Sandbox>;
+type Test = (name: string, run: () => Promise<void>) => unknown;
+
+export class Suite {
+  readonly module: string;
+  readonly factory: SandboxFactory;
+  readonly options: Record<string, unknown>;
+  readonly capabilities: SandboxCapabilities;
+  readonly #test: Test;
+
+  constructor(test: Test, module: string, factory: SandboxFactory, options: Suite["options"], sandbox: Sandbox) {
+    this.#test = test;
+    this.module = module;
+    this.factory = factory;
+    this.options = options;
+    this.capabilities = sandbox.capabilities;
+  }
+
+  check(name: string, run: (trial: Trial) => Promise<void>): void {
+    this.#test(name, async () => {
+      const trial = new Trial(() => this.factory(this.options));
+      try {
+        await run(trial);
+      } finally {
+        await trial.clean_up();
+      }
+    });
+  }
+}
+
+export interface Entered {
+  workspace: Workspace;
+  tools: string[];
+  exec(cmd: string, request?: Partial<ExecRequest>): Promise<ExecResult>;
+  /** The stdout of a command that must succeed. */
+  ok(cmd: string): Promise<string>;
+  session(input: Record<string, unknown>, context?: Partial<ToolContext>): Promise<SessionReport>;
+  close(): Promise<void>;
+}
+
+/** One check's temp folder, with a project in it, and all that the check starts. */
+export class Trial {
+  readonly root = realpathSync(mkdtempSync(join(tmpdir(), "downcity-conformance-")));
+  readonly project = join(this.root, "project");
+  readonly #make_sandbox: () => Awaitable<Sandbox>;
+  readonly #clean_ups: (() => unknown)[] = [() => remove_folder(this.root)];
+
+  constructor(make_sandbox: () => Awaitable<Sandbox>) {
+    this.#make_sandbox = make_sandbox;
+    mkdirSync(this.project);
+  }
+
+  /** Here and below, a path is relative to the project. */
+  write(files: Record<string, string>): void {
+    for (const [name, content] of Object.entries(files)) {
+      mkdirSync(dirname(this.path(name)), { recursive: true });
+      writeFileSync(this.path(name), content);
+    }
+  }
+
+  path(name: string): string {
+    return resolve(this.project, name);
+  }
+
+  read(name: string): string | undefined {
+    return existsSync(this.path(name)) ? readFileSync(this.path(name), "utf8") : undefined;
+  }
+
+  list(name: string): string[] {
+    return readdirSync(this.path(name));
+  }
+
+  set_host_variable(name: string, value: string): void {
+    const before = process.env[name];
+    process.env[name] = value;
+    this.defer(() =>
+      before === undefined ? delete process.env[name] : Object.assign(process.env, { [name]: before }),
+    );
+  }
+
+  /** A server on the host's loopback that answers "from the host". */
+  async serve(): Promise<{ port: number; connections: number }> {
+    const state = { port: 0, connections: 0 };
+    const server = createServer((_, response) => response.end("from the host"));
+    server.on("connection", () => state.connections++);
+    await new Promise<void>((listening) => server.listen(0, "127.0.0.1", listening));
+    this.defer(() => server.close().closeAllConnections());
+    return Object.assign(state, { port: (server.address() as AddressInfo).port });
+  }
+
+  async enter(
+    {
+      sandbox,
+      storage_root,
+      ...options
+    }: Partial<WorkspaceOptions> & { sandbox?: Sandbox; storage_root?: string } = {},
+    limits: Partial<ShellLimits> = {},
+  ): Promise<Entered> {
+    const storage = new LocalStorage({ root: this.path(storage_root ?? "../storage") });
+    const shell = new Shell({ sandbox: sandbox ?? (await this.#make_sandbox()), ...limits });
+    const workspace = new Workspace({ id: "project", path: this.project, storage, shell, ...options });
+    const open = await workspace.open({ scope: storage.scope(["agents", "tester", "workspaces", workspace.id]) });
+    this.defer(() => open.close());
+    const exec: Entered["exec"] = async (cmd, request) => (await open.shell?.exec({ cmd, ...request })) as ExecResult;
+    return {
+      workspace,
+      tools: Object.keys(open.tools),
+      exec,
+      async ok(cmd) {
+        const result = await exec(cmd);
+        assert.equal(result.exit_code, 0, `${cmd.slice(0, 200)} gave ${JSON.stringify(result)}`);
+        return result.stdout;
+      },
+      async session(input, context) {
+        const defaults = { signal: new AbortController().signal, env: workspace.get_env(), report() {} };
+        return (await open.tools.shell_session?.execute(input, { ...defaults, ...context })) as SessionReport;
+      },
+      close: () => open.close(),
+    };
+  }
+
+  defer(clean_up: () => unknown): void {
+    this.#clean_ups.push(clean_up);
+  }
+
+  async clean_up(): Promise<void> {
+    for (const clean_up of this.#clean_ups.reverse()) await clean_up();
+  }
+}
+
+export async function until(what: string, condition: () => Awaitable<unknown>): Promise<void> {
+  const deadline = Date.now() + 30_000;
+  while (!(await condition())) {
+    assert.ok(Date.now() < deadline, `Gave up waiting until ${what}.`);
+    await sleep(20);
+  }
+}
+
+/** Fetches a URL with whichever client the sandbox has. */
+export function fetch_command(url: string): string {
+  return `if command -v curl >/dev/null; then curl -sSf -m 20 ${url}; else wget -q -O - ${url}; fi`;
+}
