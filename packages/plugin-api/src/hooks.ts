@@ -17,7 +17,14 @@ export interface ToolCall {
 }
 
 export type Decision = "allow" | "ask" | "deny";
-export type Verdict = Decision | { decision: Decision; reason?: string };
+export type Verdict =
+  | Decision
+  | {
+      decision: Decision;
+      reason?: string;
+      /** Replaces members of the context that this call's `execute` gets, such as `shell`, to limit what it can do. */
+      narrow?(context: CallContext): Partial<CallContext>;
+    };
 
 export interface ModelSettings {
   temperature?: number;

@@ -22,6 +22,7 @@ export interface ToolCallPart {
   malformed?: string;
   /** The provider ran this call itself. */
   provider_executed?: boolean;
+  metadata?: ProviderMetadata;
 }
 
 export interface ToolResult {

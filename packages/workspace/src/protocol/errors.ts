@@ -10,6 +10,10 @@ export class DowncityError extends Error {
     this.code = code;
   }
 
+  toJSON(): { code: string; message: string } {
+    return { code: this.code, message: this.message };
+  }
+
   get [BRAND](): true {
     return true;
   }

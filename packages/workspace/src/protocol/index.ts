@@ -3,6 +3,6 @@ export type * from "./files.ts";
 export * from "./sandbox.ts";
 export type * from "./schema.ts";
 export type * from "./shell.ts";
-export type * from "./storage.ts";
+export * from "./storage.ts";
 export type * from "./tool.ts";
 export type * from "./workspace.ts";

@@ -1,6 +1,6 @@
 import type { WorkspaceFiles } from "./files.ts";
 import type { WorkspaceShell } from "./shell.ts";
-import type { StorageScope, WorkspaceStorageProvider } from "./storage.ts";
+import type { StorageKey, StorageScope, WorkspaceStorageProvider } from "./storage.ts";
 import type { Env, Tool } from "./tool.ts";
 
 /** Where a project was when something was stored. `mark` is whatever the Workspace needs to know it again. */
@@ -38,6 +38,8 @@ export interface OpenOptions {
 export interface OpenWorkspace {
   readonly tools: Readonly<Record<string, Tool>>;
   readonly shell?: WorkspaceShell;
+  /** A private folder on this machine: the scope's, or a temporary one if the storage has none. */
+  local_folder?(key: StorageKey): Promise<string>;
   /** Ends every process that was started. */
   close(): Promise<void>;
 }

@@ -1,0 +1,197 @@
+import type { Logger, PluginSessions, SessionEvent } from "@downcity/plugin-api";
+import { MemoryStorage } from "@downcity/workspace/memory";
+import {
+  type Awaitable,
+  DowncityError,
+  type JsonValue,
+  type OpenWorkspace,
+  type StorageScope,
+  type WorkspaceLike,
+  type WorkspaceStorageProvider,
+} from "@downcity/workspace/protocol";
+import type { PluginRegistry } from "../plugins/registry.ts";
+import { Roster } from "../plugins/roster.ts";
+import { Scheduler } from "../schedule/scheduler.ts";
+import type { SessionHost } from "../session/host.ts";
+import { start_rescuing } from "../session/rescue.ts";
+import { SessionStore } from "../session/store.ts";
+import { abortable } from "../support/async.ts";
+import { finish_all, run_all } from "../support/failure.ts";
+import type { Snapshot } from "../tools/call.ts";
+import { offer } from "../tools/compose.ts";
+import { call_directly, type DirectCall } from "../tools/direct.ts";
+import { type AgentLog, logger_for, type WorkspaceLog } from "./log.ts";
+import type { AgentSettings } from "./options.ts";
+import { type ContextParts, common_context, plugin_context } from "./plugin-context.ts";
+import { Project } from "./project.ts";
+import { Redactor } from "./redact.ts";
+
+export interface AgentParts {
+  readonly settings: AgentSettings;
+  readonly registry: PluginRegistry;
+  readonly log: AgentLog;
+}
+
+/** One Agent in one Workspace: the final tool set, the sessions, the plugins' contexts, the log and the jobs. */
+export class AgentWorkspace implements SessionHost {
+  readonly workspace: WorkspaceLike;
+  readonly settings: AgentSettings;
+  readonly redactor: Redactor;
+  readonly logger: Logger;
+  readonly signal: AbortSignal;
+  readonly sessions: SessionStore;
+  /** These are set by `enter`. */
+  project!: Project;
+  roster!: Roster;
+  #context!: object;
+
+  readonly #registry: PluginRegistry;
+  readonly #scope: StorageScope;
+  readonly #log: WorkspaceLog;
+  readonly #life = new AbortController();
+  readonly #stores = new Set<SessionStore>();
+  readonly #plugin_sessions: PluginSessions;
+  #opened: OpenWorkspace | undefined;
+  #scheduler: Scheduler | undefined;
+  #stop_rescuing: (() => Promise<void>) | undefined;
+
+  constructor(workspace: WorkspaceLike, { settings, registry, log }: AgentParts) {
+    const storage: WorkspaceStorageProvider = workspace.storage ?? new MemoryStorage();
+    this.workspace = workspace;
+    this.settings = settings;
+    this.signal = this.#life.signal;
+    this.#registry = registry;
+    this.#scope = storage.scope(["agents", settings.id, "workspaces", workspace.id]);
+    this.redactor = new Redactor(() => workspace.get_secrets?.());
+    this.#log = log.open(this.#scope, this.redactor);
+    this.logger = logger_for(this.#log.write);
+    const sessions = this.open_store(this.#scope, storage.shared === true);
+    this.sessions = sessions;
+    this.#plugin_sessions = {
+      create: (options) => sessions.create(options),
+      get: (id) => sessions.get(id),
+      list: (options) => sessions.list(options),
+    };
+  }
+
+  /** On a failure, `leave` frees what was set up. */
+  async enter(): Promise<void> {
+    const { workspace, settings, logger, signal } = this;
+    const scope = this.#scope;
+    this.project = await Project.of(workspace);
+    const opened = await workspace.open({ scope });
+    this.#opened = opened;
+
+    const has_tool = (name: string) => this.roster.toolset.tools.has(name);
+    const scheduler = new Scheduler({
+      scope,
+      project: this.project,
+      logger,
+      has_tool,
+      call_tool: (call) => this.call_tool(call),
+    });
+    this.#scheduler = scheduler;
+    const parts: ContextParts = {
+      agent_id: settings.id,
+      workspace,
+      opened,
+      scope,
+      scheduler,
+      log: this.#log.write,
+      refresh_actions: (plugin) => this.#registry.change(() => this.roster.refresh(plugin)),
+    };
+    this.#context = common_context(parts);
+    this.roster = new Roster(
+      {
+        timeout_ms: settings.plugin_timeout_ms,
+        signal,
+        context_for: (plugin, plugin_signal) => plugin_context(parts, plugin, plugin_signal),
+        on_change: () => scheduler.arm(),
+      },
+      [...offer("workspace", workspace.id, opened.tools), ...offer("agent", settings.id, settings.tools)],
+    );
+    await this.#registry.enter(this.roster);
+
+    if (settings.run_jobs === false) return;
+    await scheduler.start();
+    if (this.sessions.shared) this.#stop_rescuing = start_rescuing(this.sessions);
+  }
+
+  /** Stops turns and calls at once. `leave` then waits for them. */
+  begin_leaving(reason: DowncityError): void {
+    this.#life.abort(reason);
+  }
+
+  leave(): Promise<void> {
+    const message = `The Agent has left Workspace "${this.workspace.id}". Open the session or call the tool again.`;
+    this.begin_leaving(new DowncityError("WORKSPACE_LEFT", message));
+    return run_all([
+      () => finish_all([...this.#stores].map((store) => store.close())),
+      () => this.#stop_rescuing?.(),
+      () => this.#scheduler?.stop(),
+      () => this.roster?.idle(),
+      () => this.roster && this.#registry.leave(this.roster),
+      () => this.#opened?.close(),
+      () => this.#log.flush(),
+    ]);
+  }
+
+  /** Sessions of this Agent and Workspace that are kept elsewhere, as a Group's are. They close when the Agent leaves. */
+  open_store(scope: StorageScope, shared = false): SessionStore {
+    const store = new SessionStore(scope, this, shared);
+    this.#stores.add(store);
+    return store;
+  }
+
+  close_store(store: SessionStore): Promise<void> {
+    this.#stores.delete(store);
+    return store.close();
+  }
+
+  checkpoint(signal: AbortSignal): Awaitable<Snapshot> {
+    const changes = this.#registry.changes.pending;
+    if (changes) return abortable(changes, signal).then(() => this.#snapshot());
+    return this.#snapshot();
+  }
+
+  async call_tool(call: DirectCall): Promise<JsonValue> {
+    const signal = call.signal ? AbortSignal.any([this.signal, call.signal]) : this.signal;
+    signal.throwIfAborted();
+    const snapshot = await this.checkpoint(signal);
+    try {
+      return await call_directly(
+        snapshot,
+        { ...call, on_approval: call.on_approval ?? this.settings.on_approval },
+        signal,
+      );
+    } finally {
+      snapshot.release();
+    }
+  }
+
+  observe(event: SessionEvent): void {
+    this.roster.toolset.hooks.on_event?.call(event);
+    if (event.type === "turn_finish") {
+      const { session_id, turn_id, stop_reason, usage, error } = event;
+      this.logger[stop_reason === "error" ? "error" : "info"]("A turn ended.", {
+        session_id,
+        turn_id,
+        stop_reason,
+        usage,
+        error,
+      });
+    } else if (event.type === "retry") {
+      this.logger.info("A model call is tried again.", event);
+    } else if (event.type === "tool_result" && event.error) {
+      this.logger.info("A tool call failed.", { ...event, output: String(event.output).slice(0, 1000) });
+    }
+  }
+
+  #snapshot(): Snapshot {
+    const { toolset } = this.roster;
+    const env = this.workspace.get_env();
+    toolset.users.begin();
+    const release = () => toolset.users.end();
+    return { toolset, env, redactor: this.redactor, sessions: this.#plugin_sessions, context: this.#context, release };
+  }
+}

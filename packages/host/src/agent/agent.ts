@@ -1,0 +1,103 @@
+import type { ToolSource } from "@downcity/plugin-api";
+import { DowncityError, type JsonSchema, type WorkspaceLike } from "@downcity/workspace/protocol";
+import type { LanguageModel } from "../model/model.ts";
+import { type AgentPlugins, PluginRegistry } from "../plugins/registry.ts";
+import { run_all } from "../support/failure.ts";
+import { offer } from "../tools/compose.ts";
+import type { DirectCall } from "../tools/direct.ts";
+import { AgentLog } from "./log.ts";
+import { type AgentOptions, read_options } from "./options.ts";
+import { type AgentSessions, agent_sessions, type InWorkspace } from "./sessions.ts";
+import { Workspaces } from "./workspaces.ts";
+
+export interface ToolInfo {
+  name: string;
+  description: string;
+  source: ToolSource;
+  input_schema: JsonSchema;
+  read_only: boolean;
+}
+
+/** The key under which the rest of this package, such as a Group, reaches an Agent's Workspaces. */
+export const WORKSPACES = Symbol("workspaces");
+
+/** An identity, a model, tools and plugins. It works in any number of Workspaces, entering each on first use. */
+export class Agent {
+  readonly id: string;
+  readonly name: string;
+  readonly description: string | undefined;
+  readonly instruction: string | undefined;
+  readonly model: LanguageModel | undefined;
+  readonly sessions: AgentSessions;
+  readonly plugins: AgentPlugins;
+  readonly [WORKSPACES]: Workspaces;
+  readonly #registry: PluginRegistry;
+  readonly #log: AgentLog;
+  readonly #life = new AbortController();
+  #disposed: Promise<void> | undefined;
+
+  constructor(options: AgentOptions) {
+    const settings = read_options(options);
+    const { id, plugins = [] } = settings;
+    const { signal } = this.#life;
+    this.id = id;
+    this.name = settings.name ?? id;
+    this.description = settings.description;
+    this.instruction = settings.instruction;
+    this.model = settings.model;
+
+    const log = new AgentLog(settings.on_log);
+    const home = { agent_id: id, timeout_ms: settings.plugin_timeout_ms, signal, log: log.write };
+    const registry = new PluginRegistry(plugins, offer("agent", id, settings.tools), home);
+    this.#log = log;
+    this.#registry = registry;
+    this.plugins = registry;
+    this[WORKSPACES] = new Workspaces({ settings, registry, log }, signal);
+    this.sessions = agent_sessions(this[WORKSPACES]);
+  }
+
+  /** Enters now rather than on first use, which starts the Workspace's scheduled jobs. */
+  async enter(workspace: WorkspaceLike): Promise<void> {
+    await this[WORKSPACES].enter(workspace);
+  }
+
+  /** Stops the Workspace's turns, and frees its processes and plugin state. A new instance can then take its id. */
+  leave(workspace: WorkspaceLike): Promise<void> {
+    return this[WORKSPACES].leave(workspace);
+  }
+
+  async list_tools(options: InWorkspace): Promise<ToolInfo[]> {
+    const { roster } = await this[WORKSPACES].enter(options?.workspace);
+    await this.#registry.changes.pending;
+    return [...roster.toolset.tools.values()].map(({ name, source, tool, validator }) => ({
+      name,
+      description: tool.description ?? "",
+      source,
+      input_schema: { ...structuredClone(validator.json), type: "object" },
+      read_only: tool.read_only === true,
+    }));
+  }
+
+  /** Runs a tool without a model. Returns its whole output as JSON, and throws on failure. */
+  async call_tool<Output = unknown>(call: InWorkspace & DirectCall): Promise<Output> {
+    const inside = await this[WORKSPACES].enter(call?.workspace);
+    return inside.call_tool(call) as Promise<Output>;
+  }
+
+  /** Leaves every Workspace and then stops the plugins. A step that fails skips no other, and is thrown at the end. */
+  dispose(): Promise<void> {
+    if (this.#disposed) return this.#disposed.catch(() => undefined);
+    const reason = new DowncityError("AGENT_DISPOSED", `Agent "${this.id}" was disposed. Make a new one.`);
+    this.#life.abort(reason);
+    this.#disposed = run_all([
+      () => this[WORKSPACES].leave_all(reason),
+      () => this.#registry.stop(),
+      () => this.#log.flush(),
+    ]);
+    return this.#disposed;
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.dispose();
+  }
+}

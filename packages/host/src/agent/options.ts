@@ -1,0 +1,81 @@
+import type { Action, Approval, ModelSettings, Plugin } from "@downcity/plugin-api";
+import { type Awaitable, DowncityError } from "@downcity/workspace/protocol";
+import { check_model, check_model_settings, type LanguageModel } from "../model/model.ts";
+import { invalid_option, is_object, number_option, refuse_unknown, text_option } from "../support/options.ts";
+import type { AiTool } from "../tools/ai-tool.ts";
+import type { LogEntry } from "./log.ts";
+
+/** `session_id` is absent for a call made outside a session. Only `true` approves. */
+export type OnApproval = (approval: Approval & { session_id?: string }) => Awaitable<boolean>;
+
+const LIMITS = {
+  /** The model's, in tokens. Compaction starts at 80 % of it. */
+  context_window: 128_000,
+  /** Model calls in one turn. */
+  max_steps: 200,
+  /** Further tries of a model call that failed in a way that may pass. */
+  max_retries: 5,
+  /** The first wait between tries. It doubles each time. */
+  retry_delay_ms: 500,
+  /** How long a model may send nothing before the call counts as failed. */
+  stream_timeout_ms: 300_000,
+  /** How much of one tool result the model is shown at once. Less in a small window. */
+  max_result_bytes: 50_000,
+  /** One prompt, images and files included. */
+  max_prompt_bytes: 32_000_000,
+  /** How long a plugin may take to start, enter, leave or stop. */
+  plugin_timeout_ms: 30_000,
+  /** Idle sessions that one Workspace keeps open. Beyond it the oldest give up their lock until they are used again. */
+  max_idle_sessions: 256,
+};
+const MAY_BE_ZERO = ["max_retries", "retry_delay_ms", "max_idle_sessions"];
+
+export interface AgentOptions extends Partial<typeof LIMITS> {
+  id: string;
+  name?: string;
+  description?: string;
+  instruction?: string;
+  model?: LanguageModel;
+  model_settings?: ModelSettings;
+  /** AI SDK tools or actions, by the name that the model sees. */
+  // biome-ignore lint/suspicious/noExplicitAny: each action has an input type of its own
+  tools?: Record<string, AiTool | Action<any, undefined, undefined>>;
+  plugins?: readonly Plugin[];
+  on_approval?: OnApproval;
+  /** Sees each entry that goes to `logs/`. */
+  on_log?(entry: LogEntry): void;
+  /** False for a short-lived process, which should neither run scheduled jobs nor take over a dead host's turns. */
+  run_jobs?: boolean;
+}
+
+export type AgentSettings = Readonly<AgentOptions & typeof LIMITS>;
+
+const TEXTS = ["name", "description", "instruction"] as const;
+const CALLBACKS = ["on_approval", "on_log"] as const;
+const OTHERS = ["id", "model", "model_settings", "tools", "plugins", "run_jobs"];
+
+export function read_options(options: AgentOptions): AgentSettings {
+  if (!is_object(options)) throw invalid_option("options", "an object with an `id`", options);
+  if ("workspace" in options) {
+    const remedy = "Pass it to agent.sessions.create({ workspace }).";
+    throw new DowncityError("INVALID_OPTION", `An Agent is not tied to a Workspace. ${remedy}`);
+  }
+  refuse_unknown("An Agent", options, [...OTHERS, ...TEXTS, ...CALLBACKS, ...Object.keys(LIMITS)]);
+  text_option("id", options.id);
+  for (const key of TEXTS) {
+    if (typeof (options[key] ?? "") !== "string") throw invalid_option(key, "text", options[key]);
+  }
+  for (const key of CALLBACKS) {
+    if (options[key] && typeof options[key] !== "function") throw invalid_option(key, "a function", options[key]);
+  }
+  if (!Array.isArray(options.plugins ?? [])) throw invalid_option("plugins", "an array", options.plugins);
+  if (!is_object(options.tools ?? {})) throw invalid_option("tools", "an object of tools by name", options.tools);
+  if (options.model !== undefined) check_model(options.model);
+  if (options.model_settings !== undefined) check_model_settings(options.model_settings);
+
+  const limits = { ...LIMITS };
+  for (const key of Object.keys(LIMITS) as (keyof typeof LIMITS)[]) {
+    limits[key] = number_option(key, options[key] ?? LIMITS[key], MAY_BE_ZERO.includes(key) ? 0 : 1);
+  }
+  return { ...options, ...limits };
+}

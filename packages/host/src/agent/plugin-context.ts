@@ -1,0 +1,51 @@
+import type { EnterContext } from "@downcity/plugin-api";
+import { DowncityError, type OpenWorkspace, type StorageScope, type WorkspaceLike } from "@downcity/workspace/protocol";
+import type { EnteredPlugin } from "../plugins/entered.ts";
+import { plugin_storage } from "../plugins/storage.ts";
+import type { Scheduler } from "../schedule/scheduler.ts";
+import { type LogSink, logger_for } from "./log.ts";
+
+export interface ContextParts {
+  readonly agent_id: string;
+  readonly workspace: WorkspaceLike;
+  readonly opened: OpenWorkspace;
+  readonly scope: StorageScope;
+  readonly scheduler: Scheduler;
+  readonly log: LogSink;
+  refresh_actions(plugin: EnteredPlugin): Promise<void>;
+}
+
+/** What the Agent's own tools get too, though they belong to no plugin. */
+export function common_context({ agent_id, workspace, opened, log }: ContextParts, plugin?: string) {
+  const { id: workspace_id, path: workspace_path, files } = workspace;
+  return { agent_id, workspace_id, workspace_path, files, shell: opened.shell, logger: logger_for(log, plugin) };
+}
+
+export async function plugin_context(
+  parts: ContextParts,
+  plugin: EnteredPlugin,
+  signal: AbortSignal,
+): Promise<EnterContext> {
+  const { workspace, opened, scope, scheduler } = parts;
+  const { name, definition } = plugin;
+  const { actions = {} } = definition;
+  const context = {
+    ...common_context(parts, name),
+    plugin_name: name,
+    options: await plugin.registered.options(),
+    signal,
+    get env() {
+      return workspace.get_env();
+    },
+    schedule: scheduler.for_plugin(name, (action) => typeof actions === "function" || Object.hasOwn(actions, action)),
+    storage: plugin_storage(scope, name),
+    refresh_actions: () => parts.refresh_actions(plugin),
+  };
+  const data_path = await (opened.local_folder ? opened : scope).local_folder?.(["plugins", name]);
+  const refuse = () => {
+    const message = `Workspace "${workspace.id}" has no file system, so plugin "${name}" has no data_path. Use its storage.`;
+    throw new DowncityError("DATA_PATH_UNAVAILABLE", message);
+  };
+  const property = data_path === undefined ? { get: refuse } : { value: data_path, enumerable: true };
+  return Object.defineProperty(context, "data_path", property) as EnterContext;
+}

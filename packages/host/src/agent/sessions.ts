@@ -1,0 +1,40 @@
+import type { SessionPage } from "@downcity/plugin-api";
+import type { WorkspaceLike } from "@downcity/workspace/protocol";
+import type { ListOptions } from "../session/listing.ts";
+import type { AgentSession } from "../session/session.ts";
+import type { CreateOptions } from "../session/store.ts";
+import type { Workspaces } from "./workspaces.ts";
+
+export interface InWorkspace {
+  workspace: WorkspaceLike;
+}
+
+export interface AgentSessions {
+  create(options: InWorkspace & CreateOptions): Promise<AgentSession>;
+  /** Takes no lock: any process can read a session. The first prompt does. */
+  get(id: string, options: InWorkspace): Promise<AgentSession>;
+  list(options: InWorkspace & ListOptions): Promise<SessionPage>;
+  /** Closes the session, and takes it out of the list. */
+  archive(id: string, options: InWorkspace): Promise<void>;
+  restore(id: string, options: InWorkspace): Promise<void>;
+  /** Deletes a session, archived or not, for good. */
+  remove(id: string, options: InWorkspace): Promise<void>;
+  /** The session's log, a line of JSON for each record. */
+  export(id: string, options: InWorkspace): Promise<string[]>;
+  /** Stores an exported session under its own id, as a session of this Workspace's project. */
+  import(records: readonly string[], options: InWorkspace): Promise<AgentSession>;
+}
+
+export function agent_sessions(workspaces: Workspaces): AgentSessions {
+  const store = async (options: InWorkspace) => (await workspaces.enter(options?.workspace)).sessions;
+  return {
+    create: async (options) => (await store(options)).create(options),
+    get: async (id, options) => (await store(options)).get(id),
+    list: async (options) => (await store(options)).list(options),
+    archive: async (id, options) => (await store(options)).archive(id),
+    restore: async (id, options) => (await store(options)).restore(id),
+    remove: async (id, options) => (await store(options)).remove(id),
+    export: async (id, options) => (await store(options)).export(id),
+    import: async (records, options) => (await store(options)).import(records),
+  };
+}

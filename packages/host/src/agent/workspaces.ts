@@ -1,0 +1,92 @@
+import { DowncityError, type WorkspaceLike } from "@downcity/workspace/protocol";
+import { ignore } from "../support/async.ts";
+import { finish_all } from "../support/failure.ts";
+import { invalid_option } from "../support/options.ts";
+import { type AgentParts, AgentWorkspace } from "./agent-workspace.ts";
+
+interface Stay {
+  readonly inside: AgentWorkspace;
+  readonly entered: Promise<AgentWorkspace>;
+  leaving?: Promise<void>;
+}
+
+/** Which Agent each Workspace instance belongs to. */
+const holders = new WeakMap<WorkspaceLike, { agent_id: string }>();
+
+/** The Workspaces that one Agent has entered, and the rule that an instance is entered once. */
+export class Workspaces {
+  readonly #parts: AgentParts;
+  readonly #signal: AbortSignal;
+  readonly #stays = new Map<string, Stay>();
+
+  /** `signal` aborts when the Agent is disposed. */
+  constructor(parts: AgentParts, signal: AbortSignal) {
+    this.#parts = parts;
+    this.#signal = signal;
+  }
+
+  /** The instance with this id that the Agent has entered, if any. */
+  held(id: string): WorkspaceLike | undefined {
+    const stay = this.#stays.get(id);
+    return stay?.leaving ? undefined : stay?.inside.workspace;
+  }
+
+  async enter(workspace: WorkspaceLike): Promise<AgentWorkspace> {
+    if (typeof workspace?.open !== "function") throw invalid_option("workspace", "a Workspace", workspace);
+    this.#signal.throwIfAborted();
+    const { id } = workspace;
+    const agent_id = this.#parts.settings.id;
+    const stay = this.#stays.get(id);
+    if (stay?.leaving) return stay.leaving.catch(ignore).then(() => this.enter(workspace));
+    if (stay?.inside.workspace === workspace) return stay.entered;
+    const holder = holders.get(workspace);
+    if (holder) {
+      const remedy = `Give Agent "${agent_id}" an instance of its own, such as workspace.sibling().`;
+      throw new DowncityError(
+        "WORKSPACE_ALREADY_ENTERED",
+        `Agent "${holder.agent_id}" has entered Workspace "${id}". ${remedy}`,
+      );
+    }
+    if (stay) {
+      const remedy = "Use that instance, leave it first, or choose another id.";
+      throw new DowncityError(
+        "WORKSPACE_ID_CONFLICT",
+        `Agent "${agent_id}" holds another Workspace with the id "${id}". ${remedy}`,
+      );
+    }
+
+    const inside = new AgentWorkspace(workspace, this.#parts);
+    const entered = inside.enter().then(
+      () => inside,
+      async (error) => {
+        await this.#free(inside).catch(ignore);
+        throw error;
+      },
+    );
+    holders.set(workspace, { agent_id });
+    this.#stays.set(id, { inside, entered });
+    return entered;
+  }
+
+  async leave(workspace: WorkspaceLike): Promise<void> {
+    const stay = this.#stays.get(workspace?.id);
+    if (stay?.inside.workspace !== workspace) return;
+    stay.leaving ??= stay.entered.then((inside) => this.#free(inside), ignore);
+    return stay.leaving;
+  }
+
+  leave_all(reason: DowncityError): Promise<void> {
+    const insides = [...this.#stays.values()].map((stay) => stay.inside).reverse();
+    for (const inside of insides) inside.begin_leaving(reason);
+    return finish_all(insides.map((inside) => this.leave(inside.workspace)));
+  }
+
+  async #free(inside: AgentWorkspace): Promise<void> {
+    try {
+      await inside.leave();
+    } finally {
+      holders.delete(inside.workspace);
+      this.#stays.delete(inside.workspace.id);
+    }
+  }
+}

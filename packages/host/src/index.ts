@@ -1,0 +1,24 @@
+export type {
+  Approval,
+  Message,
+  ModelSettings,
+  PromptOptions,
+  QueryPart,
+  Session,
+  SessionEvent,
+  SessionPage,
+  SessionSummary,
+  StopReason,
+  Turn,
+  TurnLimits,
+  TurnResult,
+  Usage,
+} from "@downcity/plugin-api";
+export { DowncityError, is_downcity_error } from "@downcity/workspace/protocol";
+export { Agent, type ToolInfo } from "./agent/agent.ts";
+export type { LogEntry } from "./agent/log.ts";
+export type { AgentOptions, OnApproval } from "./agent/options.ts";
+export type { AgentSessions } from "./agent/sessions.ts";
+export type { LanguageModel } from "./model/model.ts";
+export type { AgentPlugins, PluginInfo } from "./plugins/registry.ts";
+export type { AgentSession } from "./session/session.ts";

@@ -1,0 +1,13 @@
+import type { LanguageModelV4Message } from "@ai-sdk/provider";
+import type { LanguageModel } from "./model.ts";
+
+const BREAKPOINT = { anthropic: { cacheControl: { type: "ephemeral" } }, bedrock: { cachePoint: { type: "default" } } };
+
+/** Claude caches only up to a marked message. Other providers cache a stable prefix by themselves. */
+export function with_breakpoints(prompt: LanguageModelV4Message[], model: LanguageModel): LanguageModelV4Message[] {
+  if (!/anthropic|claude/i.test(model.provider) && !/anthropic|claude/i.test(model.modelId)) return prompt;
+  const last = prompt.length - 1;
+  return prompt.map((message, index) =>
+    index === last || message.role === "system" ? { ...message, providerOptions: BREAKPOINT } : message,
+  );
+}

@@ -1,0 +1,135 @@
+import type {
+  LanguageModelV4FilePart,
+  LanguageModelV4Message,
+  LanguageModelV4ToolResultOutput,
+  LanguageModelV4ToolResultPart,
+} from "@ai-sdk/provider";
+import type { AssistantMessage, AssistantPart, FilePart, ToolCallPart, UserPart } from "@downcity/plugin-api";
+import type { ImagePart, JsonValue } from "@downcity/workspace/protocol";
+import { base64_to_text } from "../support/text.ts";
+import { is_content } from "../tools/output.ts";
+import type { LanguageModel } from "./model.ts";
+
+/** How stored messages are to be put to a model. */
+export interface Dialect {
+  model: LanguageModel;
+  /** Leaves out all that a provider can refuse: attachments, reasoning, signatures and the provider's own calls. */
+  plain: boolean;
+}
+
+type AssistantContent = Extract<LanguageModelV4Message, { role: "assistant" }>["content"];
+
+const TEXT_MEDIA = /^text\/|^application\/(.*\+)?(json|xml|yaml)/;
+
+export function user_message(parts: readonly UserPart[], dialect: Dialect): LanguageModelV4Message {
+  const content = parts.map((part) => (part.type === "text" ? part : attachment(part, dialect)));
+  return { role: "user", content };
+}
+
+/** Undefined when nothing is left that a provider would accept as a message. */
+export function assistant_message(message: AssistantMessage, dialect: Dialect): LanguageModelV4Message | undefined {
+  const native = is_native(message, dialect);
+  const content: AssistantContent = [];
+  let says_something = false;
+  for (const part of message.content) {
+    const converted = assistant_part(part, native, dialect);
+    if (!converted) continue;
+    if (native && part.metadata) converted.providerOptions = part.metadata;
+    content.push(converted);
+    says_something ||= part.type === "text" ? part.text.trim() !== "" : part.type !== "reasoning";
+  }
+  return says_something ? { role: "assistant", content } : undefined;
+}
+
+export function result_part(
+  from: AssistantMessage,
+  call: ToolCallPart,
+  output: JsonValue,
+  failed: boolean,
+  dialect: Dialect,
+): LanguageModelV4ToolResultPart {
+  const native = is_native(from, dialect);
+  const part: LanguageModelV4ToolResultPart = {
+    type: "tool-result",
+    toolCallId: call_id_of(call, native),
+    toolName: legal_name(call.name),
+    output: result_output(output, failed, dialect),
+  };
+  if (native && call.metadata) part.providerOptions = call.metadata;
+  return part;
+}
+
+/** Signatures and a provider's own calls mean nothing to another provider. */
+function is_native(message: AssistantMessage, { model, plain }: Dialect): boolean {
+  return !plain && message.model.provider === model.provider;
+}
+
+function assistant_part(part: AssistantPart, native: boolean, dialect: Dialect): AssistantContent[number] | undefined {
+  const v4 = dialect.model.specificationVersion === "v4";
+  if (part.type === "text") {
+    return part.text.trim() !== "" || (native && part.metadata) ? { type: "text", text: part.text } : undefined;
+  }
+  if (part.type === "tool_call") {
+    const call = { toolCallId: call_id_of(part, native), toolName: legal_name(part.name), input: part.input };
+    if (!part.provider_executed) return { type: "tool-call", ...call };
+    return native ? { type: "tool-call", ...call, providerExecuted: true } : undefined;
+  }
+  if (!native) return undefined;
+  switch (part.type) {
+    case "reasoning":
+      return { type: "reasoning", text: part.text };
+    case "tool_result": {
+      const type = part.error ? "error-json" : typeof part.output === "string" ? "text" : "json";
+      const output = { type, value: part.output } as LanguageModelV4ToolResultOutput;
+      return { type: "tool-result", toolCallId: part.call_id, toolName: part.name, output };
+    }
+    case "file":
+      if (!part.reasoning) return file_part(part, dialect);
+      return v4
+        ? { type: "reasoning-file", data: { type: "data", data: part.data }, mediaType: part.media_type }
+        : undefined;
+    case "custom":
+      return v4 ? { type: "custom", kind: part.kind } : undefined;
+  }
+}
+
+function result_output(output: JsonValue, failed: boolean, dialect: Dialect): LanguageModelV4ToolResultOutput {
+  if (typeof output === "string") return { type: failed ? "error-text" : "text", value: output || "(empty)" };
+  if (!is_content(output)) return { type: "json", value: output };
+  const parts = output.parts.filter((part) => part.type !== "text" || part.text.trim() !== "");
+  if (parts.length === 0) return { type: "text", value: "(empty)" };
+  const value = parts.map((part) => {
+    if (part.type === "text") return part;
+    if (dialect.plain || dialect.model.specificationVersion === "v4") return attachment(part, dialect);
+    return { type: "image-data", data: part.data, mediaType: part.media_type } as never;
+  });
+  return { type: "content", value };
+}
+
+function attachment(part: ImagePart | FilePart, dialect: Dialect) {
+  const name = (part.type === "file" && part.name) || part.media_type;
+  // Few providers take a text file as a file, and all take it as text.
+  if (TEXT_MEDIA.test(part.media_type))
+    return { type: "text", text: `File ${name}:\n${base64_to_text(part.data)}` } as const;
+  if (!dialect.plain) return file_part(part, dialect);
+  return { type: "text", text: `[An attachment (${name}) was left out, as the provider refused it.]` } as const;
+}
+
+function file_part(part: ImagePart | FilePart, { model }: Dialect): LanguageModelV4FilePart {
+  const data = model.specificationVersion === "v4" ? { type: "data", data: part.data } : part.data;
+  const filename = part.type === "file" && part.name ? { filename: part.name } : undefined;
+  return { type: "file", data: data as LanguageModelV4FilePart["data"], mediaType: part.media_type, ...filename };
+}
+
+/** Providers differ in the ids that they make, and in those that they accept. */
+function call_id_of({ call_id }: ToolCallPart, native: boolean): string {
+  if (native || /^[\w-]{1,40}$/.test(call_id)) return call_id;
+  let hash = 0n;
+  for (const character of call_id) hash = BigInt.asUintN(96, hash * 1_114_129n + BigInt(character.codePointAt(0) ?? 0));
+  return `call_${hash.toString(36)}`;
+}
+
+/** A model can make up a name that its own provider would refuse to be sent back. */
+function legal_name(name: string): string {
+  return /^[\w-]{1,64}$/.test(name) ? name : name.replace(/[^\w-]/g, "_").slice(0, 64) || "unnamed";
+}

@@ -1,0 +1,50 @@
+import type { LanguageModelV4CallOptions } from "@ai-sdk/provider";
+import type { ModelSettings } from "@downcity/plugin-api";
+import { invalid_option, is_object, refuse_unknown } from "../support/options.ts";
+
+/** Any AI SDK language model of provider spec v4 or v3, whichever copy of `@ai-sdk/provider` it was built on. */
+export interface LanguageModel {
+  readonly specificationVersion: "v4" | "v3";
+  readonly provider: string;
+  readonly modelId: string;
+  doStream(options: never): PromiseLike<{ stream: ReadableStream<unknown> }>;
+}
+
+export type ModelRequest = Omit<LanguageModelV4CallOptions, "abortSignal">;
+
+export function check_model(model: unknown): void {
+  const { specificationVersion: version, doStream } = Object(model) as Partial<LanguageModel>;
+  if (typeof doStream === "function" && (version === "v4" || version === "v3")) return;
+  throw invalid_option("model", 'an AI SDK language model of spec v4 or v3, such as anthropic("<model id>")', model);
+}
+
+const REQUEST_KEYS = {
+  temperature: "temperature",
+  top_p: "topP",
+  top_k: "topK",
+  seed: "seed",
+  max_output_tokens: "maxOutputTokens",
+  stop_sequences: "stopSequences",
+  reasoning: "reasoning",
+  headers: "headers",
+  provider_options: "providerOptions",
+} satisfies Record<keyof ModelSettings, keyof ModelRequest>;
+
+export function check_model_settings(settings: unknown): void {
+  if (!is_object(settings)) throw invalid_option("model_settings", "an object", settings);
+  refuse_unknown("`model_settings`", settings, Object.keys(REQUEST_KEYS));
+}
+
+/** The user's settings in the provider spec's spelling, over our defaults for that provider. */
+export function request_settings(model: LanguageModel, session_id: string, settings: ModelSettings = {}) {
+  const request: Omit<ModelRequest, "prompt"> = {};
+  for (const key in settings) {
+    Object.assign(request, { [REQUEST_KEYS[key as keyof ModelSettings]]: settings[key as keyof ModelSettings] });
+  }
+  if (model.provider === "openai.responses") {
+    // A history that points at items kept by OpenAI breaks when they expire. Unstored, reasoning comes back encrypted.
+    const openai = { store: false, promptCacheKey: session_id.slice(0, 64), ...request.providerOptions?.openai };
+    request.providerOptions = { ...request.providerOptions, openai };
+  }
+  return request;
+}

@@ -1,0 +1,109 @@
+import type { LanguageModelV4StreamPart, LanguageModelV4ToolCall } from "@ai-sdk/provider";
+import type { AssistantPart, ProviderMetadata, ToolCallPart, Usage } from "@downcity/plugin-api";
+import type { JsonValue } from "@downcity/workspace/protocol";
+import { is_object } from "../support/options.ts";
+import { to_base64 } from "../support/text.ts";
+import { NO_USAGE, read_usage } from "./usage.ts";
+
+export type OnDelta = (type: "text_delta" | "reasoning_delta", text: string) => void;
+type WrittenPart = { type: "text" | "reasoning"; text: string; metadata?: ProviderMetadata };
+
+/** One model reply, put together from the parts of its stream. */
+export class Reply {
+  readonly parts: AssistantPart[] = [];
+  usage: Usage = NO_USAGE;
+  /** The provider spec's unified reason, or `paused` when the provider asks to be called again. */
+  finish_reason: string | undefined;
+  readonly #on_delta: OnDelta | undefined;
+  /** Text and reasoning under way. Their ids are only unique within one kind. */
+  readonly #open = { text: new Map<string, WrittenPart>(), reasoning: new Map<string, WrittenPart>() };
+
+  constructor(on_delta?: OnDelta) {
+    this.#on_delta = on_delta;
+  }
+
+  add(part: LanguageModelV4StreamPart): void {
+    const metadata = (part as { providerMetadata?: ProviderMetadata }).providerMetadata;
+    switch (part.type) {
+      case "text-delta":
+        this.#written("text", part.id, metadata).text += part.delta;
+        if (part.delta) this.#on_delta?.("text_delta", part.delta);
+        break;
+      case "reasoning-delta":
+        this.#written("reasoning", part.id, metadata).text += part.delta;
+        if (part.delta) this.#on_delta?.("reasoning_delta", part.delta);
+        break;
+      case "text-start":
+      case "text-end":
+      case "reasoning-start":
+      case "reasoning-end": {
+        const type = part.type.startsWith("text") ? "text" : "reasoning";
+        this.#written(type, part.id, metadata);
+        if (part.type.endsWith("end")) this.#open[type].delete(part.id);
+        break;
+      }
+      case "tool-call":
+        this.#push(read_call(part), metadata);
+        break;
+      case "tool-result": {
+        if (part.preliminary) break;
+        const result = { call_id: part.toolCallId, name: part.toolName, output: part.result as JsonValue };
+        this.#push({ type: "tool_result", ...result, ...(part.isError && { error: "TOOL_FAILED" }) }, metadata);
+        break;
+      }
+      case "file":
+      case "reasoning-file": {
+        // Spec v3 gives the bytes or base64 themselves, where v4 wraps them.
+        const data: unknown = Object(part.data).data ?? part.data;
+        if (typeof data !== "string" && !(data instanceof Uint8Array)) break;
+        const file = { data: typeof data === "string" ? data : to_base64(data), media_type: part.mediaType };
+        this.#push({ type: "file", ...file, ...(part.type === "reasoning-file" && { reasoning: true }) }, metadata);
+        break;
+      }
+      case "custom":
+        this.#push({ type: "custom", kind: part.kind }, metadata);
+        break;
+      case "finish":
+        this.usage = read_usage(part.usage);
+        this.finish_reason = part.finishReason.raw === "pause_turn" ? "paused" : part.finishReason.unified;
+        break;
+      case "error":
+        throw part.error;
+    }
+  }
+
+  #written(type: "text" | "reasoning", id: string, metadata: ProviderMetadata | undefined): WrittenPart {
+    let part = this.#open[type].get(id);
+    if (!part) {
+      part = { type, text: "" };
+      this.#open[type].set(id, part);
+      this.parts.push(part);
+    }
+    if (metadata) part.metadata = metadata;
+    return part;
+  }
+
+  #push(part: AssistantPart, metadata: ProviderMetadata | undefined): void {
+    if (metadata) part.metadata = metadata;
+    this.parts.push(part);
+  }
+}
+
+export function text_of(parts: readonly AssistantPart[]): string {
+  let text = "";
+  for (const part of parts) if (part.type === "text") text += part.text;
+  return text;
+}
+
+function read_call({ toolCallId, toolName, input, providerExecuted }: LanguageModelV4ToolCall): ToolCallPart {
+  const call: ToolCallPart = { type: "tool_call", call_id: toolCallId, name: toolName, input: {} };
+  if (providerExecuted) call.provider_executed = true;
+  if (input.trim() === "") return call;
+  try {
+    const parsed: unknown = JSON.parse(input);
+    if (is_object(parsed)) return Object.assign(call, { input: parsed });
+  } catch {}
+  // Providers take only an object back as a call's input.
+  call.malformed = input.toWellFormed();
+  return call;
+}

@@ -1,0 +1,63 @@
+import { PLUGIN_API_VERSION, type Plugin } from "@downcity/plugin-api";
+import { DowncityError } from "@downcity/workspace/protocol";
+import { describe_issues } from "../schema/compile.ts";
+import { invalid_option } from "../support/options.ts";
+import { LEGAL_NAME, type OfferedTool, offer_actions } from "../tools/compose.ts";
+
+const HOOKS = "start stop enter_workspace leave_workspace tool_input before_tool after_tool before_step on_event".split(
+  " ",
+);
+const FIELDS = [...HOOKS, ..."name description api_version options given_options actions instruction".split(" ")];
+
+/** Everything that can be known to be wrong with a set of plugins before any of their code runs. */
+export function check_plugins(plugins: readonly Plugin[]): void {
+  const names = new Set<string>();
+  for (const plugin of plugins) {
+    check_plugin(plugin);
+    if (names.has(plugin.name)) {
+      const remedy = "Remove one, or rename it: with `as` in a config, or rename_plugin() in code.";
+      throw new DowncityError("PLUGIN_NAME_COLLISION", `Two plugins are named "${plugin.name}". ${remedy}`);
+    }
+    names.add(plugin.name);
+  }
+}
+
+function check_plugin(plugin: Plugin): void {
+  const { name, api_version } = Object(plugin) as Partial<Plugin>;
+  if (api_version === undefined) throw invalid_option("plugin", "what define_plugin() returns", plugin);
+  if (api_version !== PLUGIN_API_VERSION) {
+    const versions = `version ${api_version} of the plugin API, and this host has version ${PLUGIN_API_VERSION}`;
+    throw new DowncityError(
+      "PLUGIN_API_MISMATCH",
+      `Plugin "${name}" was built for ${versions}. Upgrade the older one.`,
+    );
+  }
+  const refuse = (fault: string) => new DowncityError("INVALID_PLUGIN", `Plugin "${name}" ${fault}`);
+  if (typeof name !== "string" || !LEGAL_NAME.test(name)) {
+    throw refuse("needs a name of 1 to 64 letters, digits, `_` and `-`, as it prefixes tool names.");
+  }
+  for (const [key, value] of Object.entries(plugin)) {
+    // A misspelt `before_tool` would otherwise leave tools unguarded without a word.
+    if (!FIELDS.includes(key)) throw refuse(`has an unknown field \`${key}\`. The fields are: ${FIELDS.join(", ")}.`);
+    if (HOOKS.includes(key) && value && typeof value !== "function")
+      throw refuse(`has a \`${key}\` that is no function.`);
+  }
+  if (plugin.options && !plugin.options["~standard"]) throw refuse("has `options` that are no schema. Use z.object().");
+}
+
+/** The actions that are known without running the plugin. */
+export function static_actions(plugin: Plugin): OfferedTool[] {
+  return typeof plugin.actions === "function" ? [] : offer_actions(plugin.name, plugin.actions);
+}
+
+export async function read_plugin_options({ name, options, given_options }: Plugin): Promise<unknown> {
+  const refuse = (fault: string) =>
+    new DowncityError("INVALID_PLUGIN_OPTIONS", `The options of plugin "${name}" are not valid: ${fault}`);
+  if (!options) {
+    if (Object.keys(given_options ?? {}).length > 0) throw refuse("it takes none.");
+    return {};
+  }
+  const result = await options["~standard"].validate(given_options ?? {});
+  if (result.issues) throw refuse(describe_issues(result.issues));
+  return result.value;
+}

@@ -1,0 +1,44 @@
+import type { PluginStorage } from "@downcity/plugin-api";
+import { type JsonValue, message_of, type StorageScope } from "@downcity/workspace/protocol";
+import { with_lock } from "../storage/lock.ts";
+import { FORMAT, parse_records } from "../storage/record-log.ts";
+import { Queue } from "../support/async.ts";
+import { invalid_option, text_option } from "../support/options.ts";
+
+/** Each value is a log of one record, under `plugins/<name>/.storage/`. */
+export function plugin_storage(scope: StorageScope, plugin: string): PluginStorage {
+  const folder = ["plugins", plugin, ".storage"];
+  const key_of = (key: string) => [...folder, text_option("key", key)];
+  const updates = new Queue();
+
+  async function get<Value = JsonValue>(key: string): Promise<Value | undefined> {
+    const page = await scope.read(key_of(key));
+    return parse_records<{ value: Value }>(page?.records ?? [], `"${key}" of plugin "${plugin}"`)[0]?.value;
+  }
+
+  async function set(key: string, value: unknown): Promise<void> {
+    if (value === undefined) return scope.remove(key_of(key));
+    let line: string;
+    try {
+      line = JSON.stringify({ format: FORMAT, value });
+    } catch (error) {
+      throw invalid_option(key, `JSON (${message_of(error)})`, value);
+    }
+    await scope.replace(key_of(key), [line]);
+  }
+
+  return {
+    get,
+    set,
+    update: <Value>(key: string, change: (value: Value | undefined) => Value) =>
+      updates.run(() =>
+        with_lock(scope, ["plugins", plugin, ".lock"], async () => {
+          const value = await change(await get<Value>(key));
+          await set(key, value);
+          return value;
+        }),
+      ),
+    delete: async (key) => scope.remove(key_of(key)),
+    keys: async () => (await scope.list(folder)).map((entry) => entry.name).sort(),
+  };
+}

@@ -1,0 +1,151 @@
+import type { Job, JobOptions, Logger, Schedule } from "@downcity/plugin-api";
+import { DowncityError, message_of, type StorageScope } from "@downcity/workspace/protocol";
+import type { Project } from "../agent/project.ts";
+import { Activity } from "../support/async.ts";
+import { text_option } from "../support/options.ts";
+import type { DirectCall } from "../tools/direct.ts";
+import { JobBook, type JobChange, job_key, SCHEDULE, type StoredJob } from "./job-book.ts";
+import { next_time } from "./times.ts";
+
+export interface SchedulerHost {
+  readonly scope: StorageScope;
+  readonly project: Project;
+  readonly logger: Logger;
+  has_tool(name: string): boolean;
+  call_tool(call: DirectCall): Promise<unknown>;
+}
+
+/** Timers do not count the time that a machine sleeps, so the clock is looked at this often at least. */
+const MAX_WAIT_MS = 30_000;
+const RETRY_MS = 5000;
+
+const tool_of = (job: StoredJob) => `${job.plugin}_${job.action}`;
+const public_job = ({ plugin: _plugin, place: _place, ...job }: StoredJob): Job => job;
+
+/** Runs one Workspace's jobs. A run is claimed in storage before it starts, so only one process ever makes it. */
+export class Scheduler {
+  readonly #host: SchedulerHost;
+  readonly #book: JobBook;
+  readonly #running = new Set<string>();
+  readonly #activity = new Activity();
+  #timer: ReturnType<typeof setTimeout> | undefined;
+  #unwatch: (() => void) | undefined;
+
+  constructor(host: SchedulerHost) {
+    this.#host = host;
+    this.#book = new JobBook(host.scope, host.project);
+  }
+
+  /** Until this is called, jobs can be set and none runs. */
+  async start(): Promise<void> {
+    this.#unwatch = await this.#host.scope.watch(SCHEDULE, () => this.#in_background(this.#book.refresh()));
+    await this.#book.refresh();
+    this.arm();
+  }
+
+  /** Starts no further run, and waits for those under way. */
+  async stop(): Promise<void> {
+    this.#unwatch?.();
+    this.#unwatch = undefined;
+    clearTimeout(this.#timer);
+    await this.#activity.idle();
+  }
+
+  /** `has_action` is asked when a job is set. */
+  for_plugin(plugin: string, has_action: (action: string) => boolean): Schedule {
+    return {
+      set: (job) => this.#set(plugin, job, has_action),
+      remove: async (id) => {
+        let job: StoredJob | undefined;
+        await this.#change(async () => {
+          job = this.#book.jobs.get(job_key({ plugin, id }));
+          return job ? [{ type: "remove", job }] : [];
+        });
+        return job !== undefined;
+      },
+      list: async () => {
+        await this.#book.refresh();
+        return [...this.#book.jobs.values()].filter((job) => job.plugin === plugin).map(public_job);
+      },
+    };
+  }
+
+  /** Sets the timer for the next job that can run here. */
+  arm(earliest_ms = 0): void {
+    clearTimeout(this.#timer);
+    if (!this.#unwatch) return;
+    const next = this.#runnable().reduce((first, job) => Math.min(first, job.next_at), Number.POSITIVE_INFINITY);
+    if (next === Number.POSITIVE_INFINITY) return;
+    const wait = Math.min(Math.max(next - Date.now(), earliest_ms), MAX_WAIT_MS);
+    this.#timer = setTimeout(() => (next > Date.now() ? this.arm() : this.#in_background(this.#run_due())), wait);
+  }
+
+  async #set(plugin: string, options: JobOptions, has_action: (action: string) => boolean): Promise<Job> {
+    const { id, action, cron, time_zone } = options;
+    text_option("id", id);
+    const refuse = (fault: string) =>
+      new DowncityError("INVALID_SCHEDULE", `Job "${id}" cannot be scheduled: ${fault}`);
+    if (!has_action(action)) throw refuse(`plugin "${plugin}" has no action "${action}".`);
+    const next_at = await next_time(options, Date.now());
+    if (next_at === undefined) throw refuse(`"${cron}" never matches.`);
+    const input = JSON.parse(JSON.stringify(options.input ?? {}));
+    const job: StoredJob = { plugin, id, action, input, cron, time_zone, next_at, place: this.#host.project.place };
+    await this.#change(async () => {
+      const old = this.#book.jobs.get(job_key(job));
+      // Plugins set their jobs each time they enter, which must not skip a run that was missed meanwhile.
+      if (cron !== undefined && old?.cron === cron && old.time_zone === time_zone) job.next_at = old.next_at;
+      return JSON.stringify(old) === JSON.stringify(job) ? [] : [{ type: "set", job }];
+    });
+    return public_job(job);
+  }
+
+  async #change(decide: () => Promise<JobChange[]>): Promise<void> {
+    await this.#book.change(decide);
+    this.arm();
+  }
+
+  /** A job whose plugin is not here waits for it, and a job never overlaps itself. */
+  #runnable(): StoredJob[] {
+    const jobs = [...this.#book.jobs.values()];
+    return jobs.filter((job) => !this.#running.has(job_key(job)) && this.#host.has_tool(tool_of(job)));
+  }
+
+  async #run_due(): Promise<void> {
+    let due: StoredJob[] = [];
+    await this.#book.change(() => {
+      const now = Date.now();
+      due = this.#unwatch ? this.#runnable().filter((job) => job.next_at <= now) : [];
+      return Promise.all(
+        due.map(async (job): Promise<JobChange> => {
+          const next_at = job.cron === undefined ? undefined : await next_time(job, now);
+          if (next_at === undefined) return { type: "remove", job };
+          return { type: "set", job: { ...job, next_at, place: this.#host.project.place } };
+        }),
+      );
+    });
+    for (const job of due) this.#in_background(this.#run(job));
+  }
+
+  async #run(job: StoredJob): Promise<void> {
+    const { plugin, id: job_id, input } = job;
+    this.#running.add(job_key(job));
+    try {
+      await this.#host.call_tool({ name: tool_of(job), input, caller: { type: "schedule", plugin, job_id } });
+      this.#host.logger.info("A scheduled job ran.", { plugin, job_id });
+    } catch (error) {
+      this.#host.logger.error(`Scheduled job "${job_id}" failed: ${message_of(error)}`, { plugin, job_id });
+    } finally {
+      this.#running.delete(job_key(job));
+    }
+  }
+
+  #in_background(work: Promise<void>): void {
+    this.#activity.track(work).then(
+      () => this.arm(),
+      (error) => {
+        this.#host.logger.error(`The schedule cannot be used: ${message_of(error)}`);
+        this.arm(RETRY_MS);
+      },
+    );
+  }
+}

@@ -1,0 +1,119 @@
+import type { AssistantPart, Message } from "@downcity/plugin-api";
+import { call_model } from "../model/call.ts";
+import { model_error, remedy_for } from "../model/errors.ts";
+import { type OnDelta, Reply, text_of } from "../model/reply.ts";
+import { is_content } from "../tools/output.ts";
+import { compact, type Keep } from "./compaction.ts";
+import type { ReplyRecord, SessionRecord } from "./records.ts";
+import { build_request, type StepPlan } from "./request.ts";
+import { model_call_options, type TurnRun } from "./run.ts";
+import type { SessionState } from "./state.ts";
+
+/**
+ * Gets the model's reply and stores it. When the provider refuses the history, as too long or as malformed, the history
+ * is put another way: no session may become unusable.
+ */
+export async function ask_model(run: TurnRun, plan: StepPlan): Promise<void> {
+  const { journal, turn_id, signal } = run;
+  const { state, id: session_id } = journal;
+  const { model } = plan;
+  const model_key = `${model.provider}/${model.modelId}`;
+  const on_delta: OnDelta = (type, text) => journal.emit({ type, text, session_id, turn_id });
+  let reply = new Reply();
+  const options = model_call_options(run, model, () => {
+    reply = new Reply(on_delta);
+    return reply;
+  });
+
+  const was_plain_before = state.plain_before.get(model_key) ?? 0;
+  let plain_before = was_plain_before;
+  let refusal: unknown;
+  const ways_to_shorten: Keep[] = ["recent", "unanswered", "nothing"];
+  for (;;) {
+    const started_at = Date.now();
+    try {
+      await call_model(model, build_request(run, plan, plain_before), options);
+    } catch (error) {
+      if (signal.aborted) return keep_partial(run, plan, reply, started_at);
+      const remedy = remedy_for(error);
+      if (remedy === "compact" && (await shorten(run, plan, ways_to_shorten))) continue;
+      const turn_start = state.turn?.first_message ?? 0;
+      if (remedy !== "simplify" || !could_be_refused(state, plain_before, turn_start)) throw model_error(model, error);
+      plain_before = turn_start;
+      refusal = error;
+      continue;
+    }
+
+    const records: SessionRecord[] = [reply_record(run, plan, reply, started_at)];
+    if (plain_before !== was_plain_before) {
+      records.unshift({ type: "plain", model: model_key, before: plain_before });
+      const outcome = "Earlier attachments and reasoning are now left out for this model.";
+      run.host.logger.warn(`${model_error(model, refusal).message} ${outcome}`, { session_id });
+    }
+    return journal.commit(records);
+  }
+}
+
+async function shorten(run: TurnRun, { model }: StepPlan, ways: Keep[]): Promise<boolean> {
+  for (let keep = ways.shift(); keep; keep = ways.shift()) if (await compact(run, model, keep)) return true;
+  return false;
+}
+
+/** Whether these messages hold anything that a plain history leaves out. */
+function could_be_refused(state: SessionState, from: number, to: number): boolean {
+  return state.messages.slice(Math.max(from, state.compaction?.before ?? 0), to).some((message: Message) => {
+    if (message.role === "tool") return is_content(state.shown(message));
+    const is_plain = (part: AssistantPart) =>
+      !part.metadata && (part.type === "text" || (part.type === "tool_call" && !part.provider_executed));
+    return !(message.content as AssistantPart[]).every(is_plain);
+  });
+}
+
+/** The user has read what came before a stop, so the model should know that it said it. */
+async function keep_partial(run: TurnRun, plan: StepPlan, partial: Reply, started_at: number): Promise<never> {
+  const text = partial.finish_reason === undefined ? text_of(partial.parts) : "";
+  if (text.trim()) {
+    const reply = new Reply();
+    reply.parts.push({ type: "text", text });
+    reply.finish_reason = "stopped";
+    await run.journal.commit([reply_record(run, plan, reply, started_at)]);
+  }
+  throw run.signal.reason;
+}
+
+function reply_record(run: TurnRun, { model }: StepPlan, reply: Reply, started_at: number): ReplyRecord {
+  const { finish_reason = "stop", usage } = reply;
+  const content = usable_parts(run, reply.parts, finish_reason);
+  const name = { provider: model.provider, id: model.modelId };
+  const { turn_id } = run;
+  return {
+    type: "reply",
+    message: { role: "assistant", id: crypto.randomUUID(), turn_id, at: started_at, content, model: name, usage },
+    finish_reason,
+    model_ms: Date.now() - started_at,
+  };
+}
+
+function usable_parts({ journal, host }: TurnRun, parts: AssistantPart[], finish_reason: string): AssistantPart[] {
+  const cut_short = finish_reason === "length" || finish_reason === "content-filter";
+  const ids: string[] = [];
+  return parts.filter((part) => {
+    if (part.type === "text" || part.type === "reasoning") {
+      // Signed reasoning has to go back exactly as it came.
+      part.text = part.type === "text" ? host.redactor.text(part.text) : part.text.toWellFormed();
+      return part.text !== "" || part.metadata !== undefined;
+    }
+    if (part.type !== "tool_call") return true;
+    if (part.provider_executed) {
+      return !cut_short || parts.some((other) => other.type === "tool_result" && other.call_id === part.call_id);
+    }
+    // The arguments of a reply that was cut short may be cut short too.
+    if (cut_short) return false;
+    // Some providers give no id, or the same one each time, and then reject a history that repeats it.
+    if (!part.call_id || journal.state.call_ids.has(part.call_id) || ids.includes(part.call_id)) {
+      part.call_id = `call_${crypto.randomUUID().replaceAll("-", "")}`;
+    }
+    ids.push(part.call_id);
+    return true;
+  });
+}

@@ -1,0 +1,274 @@
+import type { Turn } from "@downcity/plugin-api";
+import { DowncityError, is_downcity_error, message_of, type StorageScope } from "@downcity/workspace/protocol";
+import type { LanguageModel } from "../model/model.ts";
+import type { Validator } from "../schema/compile.ts";
+import { ignore, Queue } from "../support/async.ts";
+import { as_downcity_error, run_all } from "../support/failure.ts";
+import { interrupted, stopped } from "./endings.ts";
+import { Follower } from "./follower.ts";
+import type { SessionHost } from "./host.ts";
+import { Inbox } from "./inbox.ts";
+import { Journal } from "./journal.ts";
+import { running_key, session_key } from "./keys.ts";
+import type { SessionRecord } from "./records.ts";
+import { type Command, session_locked, Writer } from "./writer.ts";
+
+/** What a session's custody needs of its store. */
+export interface Keeper {
+  readonly scope: StorageScope;
+  readonly host: SessionHost;
+  /** Other hosts use the same storage. A writer then keeps its lease only while it works. */
+  readonly shared: boolean;
+  model_for(id: string): LanguageModel;
+  not_found(id: string): Promise<DowncityError>;
+  set_status(custody: Custody, status: "working" | "idle" | "released"): void;
+}
+
+/** Gets each command to the session's one writer: this process if it can be, another host if storage is shared. */
+export class Custody {
+  readonly journal: Journal;
+  readonly #keeper: Keeper;
+  /** Reading the log, and taking and giving up its lease, happen one at a time. */
+  readonly #queue = new Queue();
+  readonly #inbox: Inbox;
+  readonly #follower: Follower;
+  #writer: Writer | undefined;
+  #stop_serving: (() => void) | undefined;
+  /** Whether the last try for the lease found it held. */
+  #written_elsewhere = false;
+
+  constructor(id: string, keeper: Keeper) {
+    this.#keeper = keeper;
+    this.journal = new Journal(id, keeper.scope, keeper.host);
+    this.journal.on_diverged = (error) => this.#lose(error);
+    this.#inbox = new Inbox(keeper.scope, this.journal, keeper.host);
+    this.#follower = new Follower(keeper.scope, session_key(id), (polling) => this.#follow(polling));
+  }
+
+  create(records: readonly SessionRecord[]): Promise<void> {
+    const { journal } = this;
+    return this.#task(async () => {
+      const lease = this.#writer ? undefined : await journal.log.acquire();
+      if (lease?.offset !== 0) {
+        if (lease) await journal.log.release();
+        throw new DowncityError("SESSION_EXISTS", `Session "${journal.id}" exists already. Use get(), or another id.`);
+      }
+      journal.reset();
+      this.#become_writer();
+      await journal.commit(records, records.length > 1);
+    });
+  }
+
+  /** Brings the state up to date. If a dead writer left calls under way, their outcome is recorded as unknown. */
+  refresh(): Promise<void> {
+    return this.#task(async () => {
+      if (this.#writer) return;
+      await this.#catch_up();
+      const cut_off = [...this.journal.state.calls.values()].some((call) => call.started);
+      if (cut_off && !this.#keeper.shared && (await this.#own())) await this.#release();
+    });
+  }
+
+  /** `command` is made once the state is up to date. A command that another host carried out gives no turn. */
+  async command(make: () => Command | undefined, validator?: Validator): Promise<Turn | undefined> {
+    const { outcome } = await this.#task(async (): Promise<{ outcome?: PromiseLike<Turn | undefined | void> }> => {
+      const writer = await this.#own();
+      if (!writer) await this.#catch_up();
+      const command = make();
+      if (!command) return {};
+      if (writer) {
+        if (command.type !== "stop") await this.#check_project();
+        return { outcome: writer.execute(command, validator) };
+      }
+      if (!this.#keeper.shared) throw session_locked(this.journal.id);
+      return { outcome: (await this.#inbox.send(command)).answered };
+    });
+    return (await outcome) ?? undefined;
+  }
+
+  /** Stops these turns, by default all. With nothing to stop it takes no lock. */
+  async stop(only?: string[]): Promise<void> {
+    if (this.#keeper.host.signal.aborted) return;
+    const all = () => [...new Set([...this.#live_turns(), ...this.journal.state.unfinished_turns()])];
+    if (this.#queue.pending || !this.#writer) await this.refresh();
+    if (this.#writer || all().length > 0) await this.command(() => ({ type: "stop", turn_ids: only ?? all() }));
+  }
+
+  active_turn(): Promise<Turn | undefined> {
+    return this.#task(async () => {
+      if (!this.#writer) await this.#catch_up();
+      if (!this.#writer && this.journal.state.unfinished_turns().length > 0) await this.#probe();
+      const [turn_id] = this.journal.state.unfinished_turns();
+      const under_way = this.#writer ? this.#live_turns().length > 0 : this.#written_elsewhere;
+      return turn_id !== undefined && under_way ? this.journal.feed(turn_id) : undefined;
+    });
+  }
+
+  /** With shared storage: takes over an unfinished turn if its host is gone. */
+  rescue(): Promise<void> {
+    return this.#task(async () => void (await this.#own()));
+  }
+
+  release_if_idle(): Promise<void> {
+    return this.#queue.run(async () => {
+      if (!this.#writer?.activity.busy) await this.#release();
+      this.review();
+    });
+  }
+
+  close(): Promise<void> {
+    return this.#queue.run(async () => {
+      this.#stop_serving?.();
+      this.#inbox.give_up(stopped());
+      await this.#writer?.runner.halt("closing", stopped());
+      await this.#writer?.activity.idle();
+      this.journal.abandon(stopped(), "stopped");
+      this.journal.listeners.clear();
+      this.#follower.want("nothing");
+      await this.#release();
+    });
+  }
+
+  /** Starts or stops following the log, after a change in who cares about it. */
+  review(): void {
+    const { feeds, listeners } = this.journal;
+    if (this.#writer || this.#keeper.host.signal.aborted) this.#follower.want("nothing");
+    else if (feeds.size + this.#inbox.unanswered.size > 0) this.#follower.want("waiting");
+    else this.#follower.want(listeners.size > 0 ? "listening" : "nothing");
+  }
+
+  /** The turns that this process is running, or is about to. */
+  #live_turns(): string[] {
+    return [...(this.#writer?.runner.turns.keys() ?? [])];
+  }
+
+  #task<T>(task: () => Promise<T>): Promise<T> {
+    return this.#queue.run(async () => {
+      this.#keeper.host.signal.throwIfAborted();
+      try {
+        return await task();
+      } finally {
+        this.review();
+        if (this.#writer) void this.#rest_when_idle(this.#writer);
+      }
+    });
+  }
+
+  async #rest_when_idle(writer: Writer): Promise<void> {
+    if (writer.activity.busy) this.#keeper.set_status(this, "working");
+    await writer.activity.idle();
+    if (this.#writer !== writer) return;
+    if (this.#keeper.shared) await this.release_if_idle().catch(ignore);
+    else if (!writer.activity.busy) this.#keeper.set_status(this, "idle");
+  }
+
+  async #catch_up(): Promise<void> {
+    if (!(await this.journal.catch_up())) throw await this.#keeper.not_found(this.journal.id);
+    this.#inbox.collect();
+  }
+
+  /** Undefined while another process is the writer. */
+  async #own(): Promise<Writer | undefined> {
+    const { journal } = this;
+    const { scope, host, shared } = this.#keeper;
+    if (!this.#writer) {
+      const lease = await journal.log.acquire();
+      this.#written_elsewhere = !lease;
+      if (!lease) return undefined;
+      try {
+        await this.#catch_up();
+      } catch (error) {
+        // Taking the lease of a log that is gone has made it again, empty.
+        await run_all([() => lease.offset === 0 && scope.remove(session_key(journal.id)), () => journal.log.release()]);
+        throw error;
+      }
+      if (lease.torn_bytes > 0) {
+        const message = `The last record of session "${journal.id}" was torn, and its ${lease.torn_bytes} bytes were dropped.`;
+        host.logger.warn(message, { session_id: journal.id, torn_bytes: lease.torn_bytes });
+      }
+      this.#become_writer();
+    }
+    const writer = this.#writer as Writer;
+    await writer.recover();
+    if (shared && !this.#stop_serving) {
+      await this.#check_project();
+      await scope.replace(running_key(journal.id), []);
+      this.#stop_serving = await this.#inbox.serve(writer);
+      if (journal.state.unfinished_turns().length > 0) writer.execute({ type: "resume" }).then(undefined, ignore);
+    }
+    return writer;
+  }
+
+  #become_writer(): void {
+    const { journal } = this;
+    const { host, shared } = this.#keeper;
+    const writer = new Writer({ host, journal, model: () => this.#keeper.model_for(journal.id), carries_on: shared });
+    this.#writer = writer;
+    this.#keeper.set_status(this, "working");
+    journal.log.writer?.on_lost(() => {
+      if (this.#writer === writer) this.#lose(new DowncityError("LEASE_LOST", "Another host took this session over."));
+    });
+  }
+
+  async #check_project(): Promise<void> {
+    const { project } = this.#keeper.host;
+    const { id, state } = this.journal;
+    const { place = project.place } = state;
+    if (place.path === project.place.path && place.mark === project.place.mark) return;
+    if (await project.owns(place)) return this.journal.commit([{ type: "moved", place: project.place }]);
+    const remedy = "Give this Workspace an id of its own, or fork the session to use its history here.";
+    const message = `Session "${id}" belongs to the project at ${place.path}, not to ${project.place.path}. ${remedy}`;
+    throw new DowncityError("WORKSPACE_MISMATCH", message);
+  }
+
+  /** Finds out whether the writer lives. If not, its turn is taken over where storage is shared, and given up otherwise. */
+  async #probe(): Promise<void> {
+    if (!(await this.#own()) || this.#keeper.shared) return;
+    this.journal.abandon(interrupted(), "error");
+    await this.#release();
+  }
+
+  async #follow(polling: boolean): Promise<void> {
+    try {
+      await this.#task(async () => {
+        if (!this.#writer) await this.#catch_up();
+        if (!this.#writer && polling) await this.#probe();
+      });
+    } catch (error) {
+      this.#keeper.host.logger.debug(`A session could not be followed: ${message_of(error)}`, {
+        session_id: this.journal.id,
+      });
+      // Storage that is out of reach may come back. A session that is gone or unreadable will not.
+      if (!is_downcity_error(error) || !/^(SESSION_|FORMAT_|WORKSPACE_|STORAGE_CORRUPT)/.test(error.code)) return;
+      this.journal.abandon(error, "error");
+      this.#inbox.give_up(error);
+      this.review();
+    }
+  }
+
+  /** The state may be ahead of the log, and another host may be writing it: stop, and read it all again. */
+  #lose(cause: unknown): void {
+    const writer = this.#writer;
+    const halted = writer?.runner.halt("lost", as_downcity_error(cause));
+    const start_over = async () => {
+      if (this.#writer !== writer) return;
+      await halted;
+      await this.#release(false).catch(ignore);
+      this.journal.log.rewind();
+      this.review();
+    };
+    void this.#queue.run(start_over);
+  }
+
+  async #release(held = true): Promise<void> {
+    const { journal } = this;
+    if (!this.#writer) return;
+    const served = this.#stop_serving !== undefined;
+    this.#stop_serving?.();
+    this.#stop_serving = undefined;
+    this.#writer = undefined;
+    this.#keeper.set_status(this, "released");
+    const finished = held && served && journal.state.unfinished_turns().length === 0;
+    await run_all([() => finished && this.#keeper.scope.remove(running_key(journal.id)), () => journal.log.release()]);
+  }
+}

@@ -1,0 +1,62 @@
+import type { PromptOptions, QueryPart, TurnLimits, UserPart } from "@downcity/plugin-api";
+import { DowncityError, type JsonSchema } from "@downcity/workspace/protocol";
+import { invalid_option, is_object, number_option, refuse_unknown, text_option } from "../support/options.ts";
+import { to_base64 } from "../support/text.ts";
+import type { SessionHost } from "./host.ts";
+
+/** A prompt, checked and fit to store. */
+export interface Input {
+  id: string;
+  content: UserPart[];
+  output?: JsonSchema | undefined;
+  limits?: TurnLimits | undefined;
+}
+
+export function read_prompt(options: PromptOptions, host: SessionHost): Input {
+  if (!is_object(options)) throw invalid_option("prompt", "an object such as { query }", options);
+  refuse_unknown("prompt()", options, ["query", "output", "signal", "limits", "id"]);
+  const { query, limits, id = crypto.randomUUID() } = options;
+  const parts: readonly QueryPart[] = typeof query === "string" ? [{ type: "text", text: query }] : query;
+  if (!Array.isArray(parts)) throw invalid_option("query", "text or an array of parts", query);
+
+  const { max_prompt_bytes } = host.settings;
+  const size = parts.reduce((sum, part) => sum + ((part?.text ?? part?.data)?.length ?? 0), 0);
+  if (size > max_prompt_bytes) {
+    const remedy = "Put the content in a file of the Workspace, or raise max_prompt_bytes.";
+    throw new DowncityError(
+      "PROMPT_TOO_LARGE",
+      `The prompt is ${size} bytes, over the ${max_prompt_bytes} allowed. ${remedy}`,
+    );
+  }
+  const content = parts.map((part) => read_part(part, host)).filter((part) => part.type !== "text" || part.text.trim());
+  if (content.length === 0) throw invalid_option("query", "text that is not blank, or parts", query);
+  return { id: text_option("id", id), content, limits: read_limits(limits) };
+}
+
+function read_part(part: QueryPart, { redactor }: SessionHost): UserPart {
+  if (part?.type === "text" && typeof part.text === "string") return { type: "text", text: redactor.text(part.text) };
+  if (part?.type !== "image" && part?.type !== "file") {
+    throw invalid_option("query part", "{ type: 'text', text } or { type: 'image' | 'file', data, media_type }", part);
+  }
+  const { media_type } = part;
+  if (!/^[\w.+-]+\/[\w.+-]+/.test(media_type)) throw invalid_option("media_type", "such as image/png", media_type);
+  const data = part.data instanceof Uint8Array ? to_base64(part.data) : part.data;
+  if (typeof data !== "string" || data.length % 4 === 1 || !/^[A-Za-z0-9+/]+={0,2}$/.test(data)) {
+    throw invalid_option("data", "bytes or base64, and not empty", part.data);
+  }
+  if (part.type === "image") return { type: "image", data, media_type };
+  return { type: "file", data, media_type, name: part.name && redactor.text(part.name) };
+}
+
+function read_limits(limits: TurnLimits | undefined): TurnLimits | undefined {
+  if (limits === undefined) return undefined;
+  if (!is_object(limits)) throw invalid_option("limits", "an object", limits);
+  refuse_unknown("`limits`", limits, ["steps", "tokens", "ms"]);
+  const given = Object.entries(limits).filter(([, value]) => value !== undefined);
+  // JSON has no Infinity.
+  const finite = given.map(([key, value]) => [
+    key,
+    Math.min(number_option(`limits.${key}`, value), Number.MAX_SAFE_INTEGER),
+  ]);
+  return given.length > 0 ? Object.fromEntries(finite) : undefined;
+}

@@ -1,0 +1,142 @@
+import type { EventBody, SessionEvent, TurnResult } from "@downcity/plugin-api";
+import { type Awaitable, DowncityError, message_of, type StorageScope } from "@downcity/workspace/protocol";
+import { RecordLog } from "../storage/record-log.ts";
+import { ignore, is_promise } from "../support/async.ts";
+import { stored_result, turn_result } from "./endings.ts";
+import { events_of, replay_turn, TurnFeed } from "./events.ts";
+import type { SessionHost } from "./host.ts";
+import { session_key } from "./keys.ts";
+import type { SessionRecord } from "./records.ts";
+import { SessionState } from "./state.ts";
+
+/** A session's log, the state that it folds to, and the audience of the events that it stands for. */
+export class Journal {
+  readonly id: string;
+  readonly log: RecordLog<SessionRecord>;
+  state = new SessionState();
+  readonly listeners = new Set<(event: SessionEvent) => void>();
+  /** Unfinished turns that somebody here may be waiting on. */
+  readonly feeds = new Map<string, TurnFeed>();
+  /** Called when the state may hold records that the log does not. */
+  on_diverged: (error: unknown) => void = ignore;
+  readonly #host: SessionHost;
+
+  constructor(id: string, scope: StorageScope, host: SessionHost) {
+    this.id = id;
+    this.#host = host;
+    this.log = new RecordLog(scope, session_key(id), `session "${id}"`);
+  }
+
+  /** For a log that is known to be empty. */
+  reset(): void {
+    this.log.rewind();
+    this.state = new SessionState();
+  }
+
+  /** Folds what others have written since the last look. False if there is no such session. */
+  async catch_up(): Promise<boolean> {
+    const page = await this.log.read();
+    if (!page) return false;
+    try {
+      if (page.from_start) this.#start_over(page.records);
+      else for (const record of page.records) for (const event of this.#fold(record, true)) this.#tell(event);
+    } catch (error) {
+      this.log.rewind();
+      throw error;
+    }
+    return true;
+  }
+
+  /** Stores records. The state has them at once, and their events go out when they are stored, or `synced` too. */
+  commit(records: readonly SessionRecord[], synced = false): Awaitable<void> {
+    const written = this.log.append(records);
+    const events =
+      records.length === 1 ? this.#fold(records[0] as SessionRecord) : records.flatMap((r) => this.#fold(r));
+    if (synced || is_promise(written)) return this.#publish_later(events, written, synced);
+    for (const event of events) this.#publish(event);
+  }
+
+  /** For what is never stored, such as a delta. */
+  emit(event: SessionEvent): void {
+    this.#publish(event);
+  }
+
+  feed(turn_id: string): TurnFeed {
+    let feed = this.feeds.get(turn_id);
+    if (feed) return feed;
+    feed = new TurnFeed(turn_id);
+    for (const body of replay_turn(this.state, turn_id)) feed.push(this.#stamp(body, turn_id));
+    if (!this.state.results.has(turn_id)) this.feeds.set(turn_id, feed);
+    return feed;
+  }
+
+  /** Ends the turns that are waited on here without storing that. They stay unfinished in the log. */
+  abandon(error: DowncityError, stop_reason: TurnResult["stop_reason"]): void {
+    for (const feed of [...this.feeds.values()]) {
+      feed.result = turn_result(this.state, feed.id, { stop_reason, error });
+      this.#publish(this.#stamp({ type: "turn_finish", ...stored_result(feed.result) }, feed.id));
+    }
+  }
+
+  #start_over(records: readonly SessionRecord[]): void {
+    const state = new SessionState();
+    for (const record of records) state.apply(record);
+    this.state = state;
+    const unfinished = state.unfinished_turns();
+    for (const turn_id of [...this.feeds.keys()].filter((id) => !unfinished.includes(id))) {
+      const error = new DowncityError("TURN_INTERRUPTED", "The turn is not in the session's log. Prompt again.");
+      const result = state.results.get(turn_id) ?? turn_result(state, turn_id, { stop_reason: "error", error });
+      this.#tell(this.#stamp({ type: "turn_finish", ...stored_result(result) }, turn_id));
+    }
+  }
+
+  #fold(record: SessionRecord, with_text = false): SessionEvent[] {
+    const { state } = this;
+    state.apply(record);
+    const events = events_of(record, state, with_text);
+    const turn_id = record.type === "turn_finish" ? record.result.turn_id : (state.turn?.id ?? "");
+    for (const body of events) this.#stamp(body, turn_id);
+    return events as SessionEvent[];
+  }
+
+  #stamp(body: EventBody, turn_id: string): SessionEvent {
+    const event = body as SessionEvent;
+    event.session_id = this.id;
+    event.turn_id = turn_id;
+    return event;
+  }
+
+  async #publish_later(events: SessionEvent[], written: Awaitable<void>, synced: boolean): Promise<void> {
+    try {
+      await written;
+    } catch (error) {
+      this.on_diverged(error);
+      throw error;
+    }
+    if (synced) await this.log.sync();
+    for (const event of events) this.#publish(event);
+  }
+
+  #publish(event: SessionEvent): void {
+    this.#tell(event);
+    this.#host.observe(event);
+  }
+
+  #tell(event: SessionEvent): void {
+    this.feeds.get(event.turn_id)?.push(event);
+    if (event.type === "turn_finish") this.feeds.delete(event.turn_id);
+    if (this.listeners.size === 0) return;
+    for (const listener of this.listeners) {
+      try {
+        const heard = listener(event) as Awaitable<void>;
+        if (is_promise(heard)) heard.then(undefined, (error) => this.#listener_failed(error));
+      } catch (error) {
+        this.#listener_failed(error);
+      }
+    }
+  }
+
+  #listener_failed(error: unknown): void {
+    this.#host.logger.error(`A session's listener failed: ${message_of(error)}`, { session_id: this.id });
+  }
+}

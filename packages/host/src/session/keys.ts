@@ -1,0 +1,11 @@
+import type { StorageKey } from "@downcity/workspace/protocol";
+
+export const SUFFIX = ".jsonl";
+export const RUNNING = ["running"];
+
+export const folder_key = (archived = false): StorageKey => [archived ? "archived-sessions" : "sessions"];
+export const session_key = (id: string, archived = false): StorageKey => [...folder_key(archived), id + SUFFIX];
+/** With shared storage: commands for the session's writer from other hosts. */
+export const inbox_key = (id: string): StorageKey => ["inbox", id + SUFFIX];
+/** With shared storage: exists while the session may have an unfinished turn. */
+export const running_key = (id: string): StorageKey => [...RUNNING, id];

@@ -1,0 +1,72 @@
+import type { LanguageModelV4Message } from "@ai-sdk/provider";
+import type { AssistantMessage, Message, ToolCallPart, ToolMessage, UserPart } from "@downcity/plugin-api";
+import { assistant_message, type Dialect, result_part, user_message } from "../model/convert.ts";
+import type { LanguageModel } from "../model/model.ts";
+import type { SessionState } from "./state.ts";
+
+/**
+ * Up to this many messages a request gets a list of its own, which middleware may keep or change. Beyond it the copy
+ * would show in the cost of a step, and the request borrows the list that grows.
+ */
+const COPY_UP_TO = 4096;
+
+/** The history as one model is sent it. Each message is converted once, so a step costs the same at any length. */
+export class Prompt {
+  #messages: LanguageModelV4Message[] = [];
+  /** The index of the first stored message that is not yet converted. */
+  #next = 0;
+  #made_for: unknown[] = [];
+
+  /** Only between steps, when each call has its result. */
+  build(state: SessionState, model: LanguageModel, system: string, plain_before: number): LanguageModelV4Message[] {
+    const wanted = [state, state.compaction, model, plain_before, system === ""];
+    if (wanted.some((value, index) => value !== this.#made_for[index])) {
+      this.#made_for = wanted;
+      this.#start_over(state, system);
+    } else if (system && this.#messages[0]?.content !== system) {
+      this.#messages[0] = { role: "system", content: system };
+    }
+
+    for (; this.#next < state.messages.length; this.#next++) {
+      const message = state.messages[this.#next] as Message;
+      const dialect = { model, plain: this.#next < plain_before };
+      if (message.role === "user") this.#messages.push(user_message(with_schema(state, message), dialect));
+      else if (message.role === "assistant") this.#add_step(state, message, dialect);
+    }
+    return this.#messages.length > COPY_UP_TO ? this.#messages : this.#messages.slice();
+  }
+
+  #start_over({ compaction }: SessionState, system: string): void {
+    this.#messages = system ? [{ role: "system", content: system }] : [];
+    this.#next = compaction?.before ?? 0;
+    if (!compaction) return;
+    const text = `The earlier part of this conversation was replaced by this summary. Carry on from it.\n\n${compaction.summary}`;
+    this.#messages.push({ role: "user", content: [{ type: "text", text }] });
+  }
+
+  /** Results are stored as they come, and sent in the order of their calls. */
+  #add_step(state: SessionState, reply: AssistantMessage, dialect: Dialect): void {
+    const converted = assistant_message(reply, dialect);
+    if (!converted) return;
+    this.#messages.push(converted);
+    const calls = reply.content.filter(
+      (part) => part.type === "tool_call" && !part.provider_executed,
+    ) as ToolCallPart[];
+    if (calls.length === 0) return;
+    const results = state.messages.slice(this.#next + 1, this.#next + 1 + calls.length) as ToolMessage[];
+    const content = calls.map((call) => {
+      const result = results.find(({ call_id }) => call_id === call.call_id);
+      if (!result) return result_part(reply, call, "The result of this call is missing from the log.", true, dialect);
+      return result_part(reply, call, state.shown(result), result.error !== undefined, dialect);
+    });
+    this.#messages.push({ role: "tool", content });
+  }
+}
+
+/** Not every provider can enforce a schema, so the model is told it too. */
+function with_schema(state: SessionState, { id, content }: { id: string; content: UserPart[] }): UserPart[] {
+  const schema = state.schemas.get(id);
+  if (!schema) return content;
+  const text = `Give your final answer as JSON alone, valid for this JSON Schema:\n${JSON.stringify(schema)}`;
+  return [...content, { type: "text", text }];
+}

@@ -1,0 +1,69 @@
+import type {
+  Approval,
+  AssistantMessage,
+  ErrorInfo,
+  ToolMessage,
+  TurnLimits,
+  TurnResult,
+  Usage,
+  UserMessage,
+} from "@downcity/plugin-api";
+import type { JsonSchema, JsonValue, ProjectPlace } from "@downcity/workspace/protocol";
+
+// The stored format of a session, as docs/stored-format.md describes it. A change here needs a new FORMAT.
+
+export interface HeaderRecord {
+  type: "session";
+  format: number;
+  id: string;
+  created_at: number;
+  place: ProjectPlace;
+  instruction?: string | undefined;
+  forked_from?: string | undefined;
+}
+
+/** A prompt that was accepted. It joins the history with its `deliver`. */
+export interface InputRecord {
+  type: "input";
+  message: UserMessage;
+  output?: JsonSchema | undefined;
+  limits?: TurnLimits | undefined;
+}
+
+export interface ReplyRecord {
+  type: "reply";
+  message: AssistantMessage;
+  finish_reason: string;
+  model_ms: number;
+}
+
+export interface ResultRecord {
+  type: "result";
+  message: ToolMessage;
+  /** What the tool chose to show the model in place of its output. */
+  for_model?: JsonValue | undefined;
+  /** What the model is given of a result that is too long. */
+  cut?: JsonValue | undefined;
+}
+
+export type SessionRecord =
+  | HeaderRecord
+  | InputRecord
+  | ReplyRecord
+  | ResultRecord
+  | { type: "moved"; place: ProjectPlace }
+  | { type: "turn_start"; turn_id: string }
+  | { type: "deliver"; id: string }
+  /** Tells the model that its structured answer was not valid. */
+  | { type: "correction"; message: UserMessage }
+  | { type: "call_start"; call_id: string }
+  /** `asked_by` is the model's call: the approval's own, or the one that it is nested in. */
+  | { type: "approval"; approval: Approval; asked_by: string }
+  | { type: "decision"; approval_id: string; approved: boolean }
+  /** The summary stands for the first `before` messages. */
+  | { type: "compaction"; summary: string; before: number; usage: Usage }
+  /** This model refused the history until the first `before` messages were put to it plainly. */
+  | { type: "plain"; model: string; before: number }
+  | { type: "turn_finish"; result: TurnResult }
+  /** Answers a command that another host left in the inbox. */
+  | { type: "handled"; command_id: string; error?: ErrorInfo | undefined };

@@ -1,0 +1,92 @@
+import type { LanguageModelV4Message } from "@ai-sdk/provider";
+import type { Message, ModelSettings, StepPatch, StepRequest } from "@downcity/plugin-api";
+import { with_breakpoints } from "../model/caching.ts";
+import { check_model_settings, type LanguageModel, type ModelRequest, request_settings } from "../model/model.ts";
+import { abortable } from "../support/async.ts";
+import { deep_freeze } from "../support/freeze.ts";
+import type { Snapshot } from "../tools/call.ts";
+import type { ToolSpec } from "../tools/compose.ts";
+import { READ_RESULT_SPEC } from "./long-results.ts";
+import type { TurnRun } from "./run.ts";
+
+/** All of a model request but the history. */
+export interface StepPlan {
+  readonly model: LanguageModel;
+  instruction: string;
+  /** The only tools that the model is offered, and may call. */
+  tools: readonly ToolSpec[];
+  settings: ModelSettings | undefined;
+  reminders: string[];
+}
+
+export async function plan_step(run: TurnRun, { toolset, env }: Snapshot, model: LanguageModel): Promise<StepPlan> {
+  const { host, journal, signal } = run;
+  const { instruction, before_step } = toolset.hooks;
+  const scope = { session_id: journal.id, env };
+  const texts = [host.settings.instruction ?? "", journal.state.header?.instruction ?? ""].filter((text) =>
+    text.trim(),
+  );
+  if (instruction) await abortable(instruction.promise(texts, scope), signal);
+  const settings = host.settings.model_settings;
+  const plan: StepPlan = { model, instruction: texts.join("\n\n"), tools: toolset.specs, settings, reminders: [] };
+
+  if (before_step) {
+    const view = () => view_of(run, plan);
+    const apply = (patch: StepPatch) => {
+      apply_patch(plan, patch);
+      return view();
+    };
+    await abortable(before_step.promise(view(), scope, apply), signal);
+  }
+  // Plugins put project files into the instruction, and those can hold a secret.
+  if (instruction || before_step) plan.instruction = host.redactor.text(plan.instruction);
+  return plan;
+}
+
+function view_of({ journal: { state }, turn_id }: TurnRun, plan: StepPlan): StepRequest {
+  const [from, to] = [state.compaction?.before ?? 0, state.messages.length];
+  let messages: readonly Message[] | undefined;
+  return Object.freeze({
+    turn_id,
+    step: (state.turn?.steps ?? 0) + 1,
+    model: Object.freeze({ provider: plan.model.provider, id: plan.model.modelId }),
+    instruction: plan.instruction,
+    tools: Object.freeze(plan.tools.map((tool) => tool.name)),
+    model_settings: deep_freeze(structuredClone(plan.settings ?? {})),
+    // Only a hook that looks at the history pays for its length.
+    get messages() {
+      messages ??= deep_freeze(state.messages.slice(from, to));
+      return messages;
+    },
+  });
+}
+
+function apply_patch(plan: StepPlan, { instruction, reminder, tools, model_settings }: StepPatch): void {
+  if (instruction !== undefined) plan.instruction = instruction.trim() && instruction;
+  if (reminder?.trim()) plan.reminders.push(reminder);
+  if (tools) {
+    const wanted = new Set(tools);
+    plan.tools = plan.tools.filter((tool) => wanted.has(tool.name));
+  }
+  if (model_settings) {
+    check_model_settings(model_settings);
+    plan.settings = { ...plan.settings, ...model_settings };
+  }
+}
+
+export function build_request(run: TurnRun, plan: StepPlan, plain_before: number): ModelRequest {
+  const { model } = plan;
+  const { state, id } = run.journal;
+  let prompt = with_breakpoints(run.prompt.build(state, model, plan.instruction, plain_before), model);
+  if (plan.reminders.length > 0) {
+    const content = plan.reminders.map((text) => ({ type: "text" as const, text: run.host.redactor.text(text) }));
+    prompt = [...prompt, { role: "user", content } satisfies LanguageModelV4Message];
+  }
+  const request = request_settings(model, id, plan.settings) as ModelRequest;
+  request.prompt = prompt;
+  if (plan.tools.length > 0) request.tools = [...plan.tools, READ_RESULT_SPEC];
+  const schema = state.turn?.output;
+  // Providers enforce only schemas of objects. Any other is in the prompt alone.
+  if (schema?.type === "object") request.responseFormat = { type: "json", schema };
+  return request;
+}

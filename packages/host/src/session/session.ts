@@ -1,0 +1,133 @@
+import type { Approval, Message, PromptOptions, Session, SessionEvent, Turn } from "@downcity/plugin-api";
+import type { OutputOf, Schema } from "@downcity/workspace/protocol";
+import { check_model, type LanguageModel } from "../model/model.ts";
+import { compile_schema } from "../schema/compile.ts";
+import { ignore, Queue } from "../support/async.ts";
+import { deep_freeze } from "../support/freeze.ts";
+import { invalid_option, refuse_unknown, text_option } from "../support/options.ts";
+import type { Custody } from "./custody.ts";
+import { read_prompt } from "./input.ts";
+import type { SessionStore } from "./store.ts";
+
+/** A session of an Agent in this process. */
+export class AgentSession implements Session {
+  readonly id: string;
+  readonly #store: SessionStore;
+  readonly #custody: Custody;
+  /** Keeps commands in the order that they were made while a prompt's schema is compiled. */
+  readonly #order = new Queue();
+
+  constructor(custody: Custody, store: SessionStore) {
+    this.id = custody.journal.id;
+    this.#store = store;
+    this.#custody = custody;
+  }
+
+  async prompt<Output extends Schema>(options: PromptOptions<Output>): Promise<Turn<OutputOf<Output>>> {
+    const { journal } = this.#custody;
+    const input = read_prompt(options, this.#store.host);
+    const { output, signal } = options;
+    const { sent } = await this.#order.run(async () => {
+      const validator = output && (await compile_schema(output, "the prompt's output"));
+      return {
+        sent: this.#custody.command(
+          () => ({ type: "prompt", input: { ...input, output: validator?.json } }),
+          validator,
+        ),
+      };
+    });
+    const turn = (await sent) ?? this.#followed(journal.state.inputs.get(input.id));
+    if (signal) this.#stop_on(signal, turn);
+    return turn as Turn<OutputOf<Output>>;
+  }
+
+  subscribe(listener: (event: SessionEvent) => void): () => void {
+    if (typeof listener !== "function") throw invalid_option("listener", "a function", listener);
+    const { listeners } = this.#custody.journal;
+    const subscription = (event: SessionEvent) => listener(event);
+    listeners.add(subscription);
+    this.#custody.review();
+    return () => {
+      listeners.delete(subscription);
+      this.#custody.review();
+    };
+  }
+
+  /** The messages are frozen. */
+  async messages(): Promise<Message[]> {
+    await this.#custody.refresh();
+    return this.#custody.journal.state.messages.map((message) => deep_freeze(message));
+  }
+
+  active_turn(): Promise<Turn | undefined> {
+    return this.#custody.active_turn();
+  }
+
+  async resume(): Promise<Turn | undefined> {
+    const { journal } = this.#custody;
+    let turn_id: string | undefined;
+    const turn = await this.#custody.command(() => {
+      [turn_id] = journal.state.unfinished_turns();
+      return turn_id === undefined ? undefined : { type: "resume" };
+    });
+    return turn ?? (turn_id === undefined ? undefined : this.#followed(turn_id));
+  }
+
+  async stop(): Promise<void> {
+    await this.#order.pending;
+    await this.#custody.stop();
+  }
+
+  /** Takes effect at the next checkpoint, and lasts until the session is closed. */
+  set(settings: { model: LanguageModel }): void {
+    refuse_unknown("set()", settings, ["model"]);
+    check_model(settings.model);
+    this.#store.models.set(this.id, settings.model);
+  }
+
+  async compact(): Promise<void> {
+    await this.#order.pending;
+    await this.#custody.command(() => ({ type: "compact" }));
+  }
+
+  fork(options: { message_id?: string } = {}): Promise<AgentSession> {
+    return this.#store.fork(this.id, options.message_id);
+  }
+
+  async approvals(): Promise<Approval[]> {
+    await this.#custody.refresh();
+    return structuredClone(this.#custody.journal.state.pending_approvals());
+  }
+
+  async respond({ approval_id, approved }: { approval_id: string; approved: boolean }): Promise<Turn> {
+    text_option("approval_id", approval_id);
+    if (typeof approved !== "boolean") throw invalid_option("approved", "true or false", approved);
+    const turn = await this.#custody.command(() => ({ type: "respond", approval_id, approved }));
+    return turn ?? this.#followed(this.#custody.journal.state.approvals.get(approval_id)?.turn_id);
+  }
+
+  /** The object can be used again afterwards, and then takes the lock again. */
+  async close(): Promise<void> {
+    await this.#order.pending;
+    await this.#custody.close();
+    this.#store.models.delete(this.id);
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  /** A turn that another host runs. */
+  #followed(turn_id = ""): Turn {
+    const turn = this.#custody.journal.feed(turn_id);
+    this.#custody.review();
+    return turn;
+  }
+
+  #stop_on(signal: AbortSignal, turn: Turn): void {
+    const stop = () => void this.#custody.stop([turn.id]).catch(ignore);
+    if (signal.aborted) stop();
+    else signal.addEventListener("abort", stop, { once: true });
+    void turn.finished.then(() => signal.removeEventListener("abort", stop));
+  }
+}

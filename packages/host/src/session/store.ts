@@ -1,0 +1,193 @@
+import type { SessionPage } from "@downcity/plugin-api";
+import { DowncityError, message_of, type StorageScope } from "@downcity/workspace/protocol";
+import type { LanguageModel } from "../model/model.ts";
+import { FORMAT, parse_records } from "../storage/record-log.ts";
+import { finish_all } from "../support/failure.ts";
+import { invalid_option, text_option } from "../support/options.ts";
+import { Custody, type Keeper } from "./custody.ts";
+import { inherited_records } from "./fork.ts";
+import type { SessionHost } from "./host.ts";
+import { inbox_key, running_key, session_key } from "./keys.ts";
+import { type ListOptions, list_sessions } from "./listing.ts";
+import type { HeaderRecord, SessionRecord } from "./records.ts";
+import { AgentSession } from "./session.ts";
+import { SessionState } from "./state.ts";
+import { session_locked } from "./writer.ts";
+
+export interface CreateOptions {
+  id?: string | undefined;
+  /** Added to the Agent's instruction, in this session alone. */
+  instruction?: string | undefined;
+}
+
+/** The sessions in one scope of storage. */
+export class SessionStore implements Keeper {
+  readonly scope: StorageScope;
+  readonly host: SessionHost;
+  readonly shared: boolean;
+  /** What `session.set` chose, by session id. */
+  readonly models = new Map<string, LanguageModel>();
+  /** One object for each session, for as long as anybody holds it or it holds its lease. */
+  readonly #open = new Map<string, WeakRef<Custody>>();
+  readonly #sessions = new WeakMap<Custody, AgentSession>();
+  readonly #forget = new FinalizationRegistry<string>((id) => this.#open.get(id)?.deref() ?? this.#open.delete(id));
+  readonly #working = new Set<Custody>();
+  /** Longest idle first. */
+  readonly #idle = new Set<Custody>();
+
+  constructor(scope: StorageScope, host: SessionHost, shared: boolean) {
+    this.scope = scope;
+    this.host = host;
+    this.shared = shared;
+  }
+
+  async create({ id, instruction }: CreateOptions = {}): Promise<AgentSession> {
+    if (typeof (instruction ?? "") !== "string") throw invalid_option("instruction", "text", instruction);
+    if (id !== undefined) await this.#check_not_archived(text_option("id", id));
+    return this.#create([this.#header(id, instruction)]);
+  }
+
+  async get(id: string): Promise<AgentSession> {
+    const custody = this.custody(text_option("id", id));
+    await custody.refresh();
+    return this.#session(custody);
+  }
+
+  list(options: ListOptions = {}): Promise<SessionPage> {
+    return list_sessions(this.scope, this.host.project, options);
+  }
+
+  async fork(id: string, message_id?: string): Promise<AgentSession> {
+    const records = parse_records<SessionRecord>(await this.export(id), `session "${id}"`);
+    const header = { ...this.#header(undefined, (records[0] as HeaderRecord).instruction), forked_from: id };
+    const fork = await this.#create([header, ...inherited_records(records, message_id)]);
+    const model = this.models.get(id);
+    if (model) fork.set({ model });
+    return fork;
+  }
+
+  archive(id: string): Promise<void> {
+    return this.#with_lease(id, () => this.scope.move(session_key(id), session_key(id, true)));
+  }
+
+  async restore(id: string): Promise<void> {
+    if (await this.#exists(text_option("id", id), true)) await this.scope.move(session_key(id, true), session_key(id));
+    else if (!(await this.#exists(id))) throw await this.not_found(id);
+  }
+
+  async remove(id: string): Promise<void> {
+    if (await this.#exists(text_option("id", id), true)) await this.scope.remove(session_key(id, true));
+    else await this.#with_lease(id, () => this.scope.remove(session_key(id)));
+  }
+
+  async export(id: string): Promise<string[]> {
+    for (const archived of [false, true]) {
+      const page = await this.scope.read(session_key(text_option("id", id), archived));
+      if (page?.records.length) return page.records;
+    }
+    throw await this.not_found(id);
+  }
+
+  async import(lines: readonly string[]): Promise<AgentSession> {
+    const records = parse_records<SessionRecord>(lines.map((line) => line.trim()).filter(Boolean), "the import");
+    const [header] = records;
+    if (header?.type !== "session") throw invalid_option("records", "what sessions.export() returns", lines);
+    try {
+      const state = new SessionState();
+      for (const record of records) state.apply(record);
+    } catch (cause) {
+      throw new DowncityError("STORAGE_CORRUPT", `The import is damaged: ${message_of(cause)}`, { cause });
+    }
+    await this.#check_not_archived(text_option("id", header.id));
+    // To import a session is to say that it belongs here.
+    return this.#create([
+      { ...header, place: this.host.project.place },
+      ...records.slice(1).filter((r) => r.type !== "moved"),
+    ]);
+  }
+
+  close(): Promise<void> {
+    return finish_all([...this.#open.values()].flatMap((open) => open.deref()?.close() ?? []));
+  }
+
+  custody(id: string): Custody {
+    let custody = this.#open.get(id)?.deref();
+    if (custody) return custody;
+    custody = new Custody(id, this);
+    this.#open.set(id, new WeakRef(custody));
+    this.#forget.register(custody, id);
+    return custody;
+  }
+
+  model_for(id: string): LanguageModel {
+    const model = this.models.get(id) ?? this.host.settings.model;
+    if (model) return model;
+    const remedy = "Give it a `model`, or call session.set({ model }).";
+    throw new DowncityError("MODEL_MISSING", `Agent "${this.host.settings.id}" has no model. ${remedy}`);
+  }
+
+  async not_found(id: string): Promise<DowncityError> {
+    if (await this.#exists(id, true))
+      return new DowncityError("SESSION_ARCHIVED", `Session "${id}" is archived. Restore it first.`);
+    return new DowncityError(
+      "SESSION_NOT_FOUND",
+      `There is no session "${id}" in this Workspace. List them to see the ids.`,
+    );
+  }
+
+  set_status(custody: Custody, status: "working" | "idle" | "released"): void {
+    this.#working.delete(custody);
+    this.#idle.delete(custody);
+    if (status !== "released") (status === "idle" ? this.#idle : this.#working).add(custody);
+    if (this.#idle.size <= this.host.settings.max_idle_sessions) return;
+    const [oldest] = this.#idle;
+    if (!oldest) return;
+    this.set_status(oldest, "working");
+    oldest.release_if_idle().catch((error) => this.host.logger.error(message_of(error)));
+  }
+
+  #header(id: string = crypto.randomUUID(), instruction?: string): HeaderRecord {
+    const { project, redactor } = this.host;
+    const header = { type: "session", format: FORMAT, id, created_at: Date.now(), place: project.place } as const;
+    return { ...header, instruction: instruction && redactor.text(instruction) };
+  }
+
+  async #create(records: [HeaderRecord, ...SessionRecord[]]): Promise<AgentSession> {
+    const custody = this.custody(records[0].id);
+    await custody.create(records);
+    return this.#session(custody);
+  }
+
+  #session(custody: Custody): AgentSession {
+    const session = this.#sessions.get(custody) ?? new AgentSession(custody, this);
+    this.#sessions.set(custody, session);
+    return session;
+  }
+
+  async #exists(id: string, archived = false): Promise<boolean> {
+    return Boolean((await this.scope.read(session_key(id, archived), { limit: 1 }))?.records.length);
+  }
+
+  async #check_not_archived(id: string): Promise<void> {
+    if (!(await this.#exists(id, true))) return;
+    throw new DowncityError(
+      "SESSION_EXISTS",
+      `Session "${id}" exists already, archived. Restore it, or use another id.`,
+    );
+  }
+
+  /** Closes the session here and takes its lease without reading it, so that a damaged one can be put away too. */
+  async #with_lease(id: string, task: () => Promise<void>): Promise<void> {
+    await this.#open.get(text_option("id", id))?.deref()?.close();
+    this.models.delete(id);
+    if (!(await this.#exists(id))) throw await this.not_found(id);
+    const lease = await this.scope.lease(session_key(id));
+    if (!lease) throw session_locked(id);
+    try {
+      await task();
+      if (this.shared) await Promise.all([inbox_key(id), running_key(id)].map((key) => this.scope.remove(key)));
+    } finally {
+      await lease.release();
+    }
+  }
+}

@@ -1,0 +1,115 @@
+import {
+  type Awaitable,
+  DowncityError,
+  type LogWriter,
+  type StorageKey,
+  type StorageScope,
+} from "@downcity/workspace/protocol";
+import { is_object } from "../support/options.ts";
+
+/** The version of every stored format. A log's first record carries it as `format`. */
+export const FORMAT = 1;
+
+/** `what` names the log in errors, and `first` is the number of records that come before these. */
+export function parse_records<Entry>(lines: readonly string[], what: string, first = 0): Entry[] {
+  return lines.map((line, index) => {
+    let record: unknown;
+    try {
+      record = JSON.parse(line);
+    } catch {}
+    const number = first + index + 1;
+    if (!is_object(record) || (number === 1 && typeof record.format !== "number")) {
+      const remedy = "Nothing was changed. Repair that line, or restore the log from a backup.";
+      throw new DowncityError("STORAGE_CORRUPT", `Record ${number} of ${what} is damaged. ${remedy}`);
+    }
+    if (number === 1 && (record.format as number) > FORMAT) {
+      const message = `The format of ${what} is ${record.format}, and this version reads up to ${FORMAT}. Upgrade Downcity.`;
+      throw new DowncityError("FORMAT_TOO_NEW", message);
+    }
+    return record as Entry;
+  });
+}
+
+/** An append-only log of JSON records, which anybody reads and one holder of its lease writes. */
+export class RecordLog<Entry> {
+  readonly #scope: StorageScope;
+  readonly #key: StorageKey;
+  readonly #what: string;
+  #writer: LogWriter | undefined;
+  #offset = 0;
+  #count = 0;
+  #first_line: string | undefined;
+
+  constructor(scope: StorageScope, key: StorageKey, what: string) {
+    this.#scope = scope;
+    this.#key = key;
+    this.#what = what;
+  }
+
+  get writer(): LogWriter | undefined {
+    return this.#writer;
+  }
+
+  /**
+   * The records that this object has neither read nor written, or undefined if there is no log. `from_start` means
+   * that they are the whole log: what was folded before, if anything, is void. One call at a time.
+   */
+  async read(): Promise<{ records: Entry[]; from_start: boolean } | undefined> {
+    if (this.#count > 0) {
+      const head = await this.#scope.read(this.#key, { limit: 1 });
+      if (head?.records[0] !== this.#first_line) this.rewind();
+    }
+    const page = await this.#scope.read(this.#key, { offset: this.#offset });
+    const from_start = this.#count === 0;
+    if (!page || (from_start && page.records.length === 0)) return undefined;
+    const records = parse_records<Entry>(page.records, this.#what, this.#count);
+    this.#advance(page.records);
+    this.#offset = page.offset;
+    return { records, from_start };
+  }
+
+  /** Makes the next `read` start over. */
+  rewind(): void {
+    this.#offset = 0;
+    this.#count = 0;
+  }
+
+  /** Takes the lease, unless somebody holds it. `read` before appending. */
+  async acquire(): Promise<LogWriter | undefined> {
+    this.#writer = await this.#scope.lease(this.#key);
+    return this.#writer;
+  }
+
+  append(records: readonly Entry[]): Awaitable<void> {
+    const writer = this.#held();
+    const lines = records.map((record) => JSON.stringify(record));
+    const written = writer.append(lines);
+    this.#advance(lines);
+    return written;
+  }
+
+  async sync(): Promise<void> {
+    await this.#held().sync();
+  }
+
+  async release(): Promise<void> {
+    const writer = this.#writer;
+    this.#writer = undefined;
+    if (!writer) return;
+    try {
+      await writer.release();
+    } finally {
+      if (this.#count > 0) this.#offset = writer.offset;
+    }
+  }
+
+  #advance(lines: readonly string[]): void {
+    if (this.#count === 0) this.#first_line = lines[0];
+    this.#count += lines.length;
+  }
+
+  #held(): LogWriter {
+    if (this.#writer) return this.#writer;
+    throw new DowncityError("LEASE_LOST", `This process is no longer the writer of ${this.#what}. Try again.`);
+  }
+}

@@ -1,0 +1,28 @@
+const encoder = new TextEncoder();
+
+/** The longest start of `text` that is at most `bytes` of UTF-8, and splits no character. */
+export function head_of(text: string, bytes: number): string {
+  if (text.length * 3 <= bytes) return text;
+  return text.slice(0, encoder.encodeInto(text, new Uint8Array(bytes)).read);
+}
+
+/** An end of `text` that is at most `bytes` of UTF-8, and splits no character. */
+export function tail_of(text: string, bytes: number): string {
+  const tail = encoder.encode(text.slice(-bytes)).subarray(-bytes);
+  return new TextDecoder().decode(tail).replace(/^\uFFFD+/, "");
+}
+
+/** About four ASCII characters make a token, and one character of most other scripts does. */
+export function estimate_tokens(text: string): number {
+  if (!/[\u0080-\uffff]/.test(text)) return text.length / 4;
+  return text.length / 4 + (encoder.encode(text).length - text.length) * 0.4;
+}
+
+export function to_base64(bytes: Uint8Array): string {
+  if (globalThis.Buffer) return Buffer.from(bytes).toString("base64");
+  return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+}
+
+export function base64_to_text(data: string): string {
+  return new TextDecoder().decode(Uint8Array.from(atob(data), (character) => character.charCodeAt(0)));
+}

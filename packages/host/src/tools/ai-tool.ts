@@ -1,0 +1,86 @@
+import type { LanguageModelV4FunctionTool, LanguageModelV4ProviderTool } from "@ai-sdk/provider";
+import type { ContentResult, Schema, Tool, ToolContext } from "@downcity/workspace/protocol";
+
+/** What the AI SDK's `tool()`, or a provider's own tool, returns. Recognised by shape: `ai` is no dependency. */
+export interface AiTool {
+  inputSchema: unknown;
+  description?: unknown;
+  type?: string | undefined;
+}
+
+interface ModelOutputPart {
+  type: string;
+  text?: string;
+  data?: string | { data?: unknown };
+  mediaType?: string;
+}
+
+interface KnownFields
+  extends AiTool,
+    Pick<LanguageModelV4FunctionTool, "strict" | "inputExamples" | "providerOptions"> {
+  id: LanguageModelV4ProviderTool["id"];
+  args: LanguageModelV4ProviderTool["args"];
+  read_only?: boolean;
+  timeout_ms?: number;
+  needsApproval?: boolean | ((input: unknown, options: object) => boolean | PromiseLike<boolean>);
+  execute?(input: unknown, options: object): unknown;
+  toModelOutput?(options: object): PromiseLike<{ type: string; value?: unknown; reason?: string }>;
+}
+
+/** What the host knows of a tool beyond the public contract. */
+export interface HostTool<Context = ToolContext> extends Tool<unknown, Context> {
+  /** Fields of the provider spec's tool that replace ours. */
+  spec?: Partial<LanguageModelV4FunctionTool> | Omit<LanguageModelV4ProviderTool, "name">;
+  /** What the model is shown in place of the output. */
+  for_model?(call: { call_id: string; input: unknown; output: unknown }): Promise<unknown>;
+}
+
+export function is_ai_tool(tool: object): tool is AiTool {
+  return "inputSchema" in tool;
+}
+
+export function from_ai_tool(given: AiTool): HostTool<ToolContext & { call_id: string }> {
+  const tool = given as KnownFields;
+  const { description = "", needsApproval, execute, toModelOutput, strict, inputExamples, providerOptions } = tool;
+  const by_provider = tool.type === "provider";
+  const run: Tool<unknown, ToolContext & { call_id: string }>["execute"] = (input, { call_id, signal }) => {
+    const output = execute?.call(tool, input, { toolCallId: call_id, messages: [], abortSignal: signal });
+    return Object(output)[Symbol.asyncIterator] ? last_of(output as AsyncIterable<unknown>) : output;
+  };
+  return {
+    description: typeof description === "function" ? description({}) : description,
+    input: tool.inputSchema as Schema,
+    read_only: tool.read_only,
+    timeout_ms: tool.timeout_ms,
+    approval: typeof needsApproval === "function" ? (input) => needsApproval(input, { messages: [] }) : needsApproval,
+    // With no `execute`, composition refuses the tool, unless the provider runs it.
+    execute: execute ? run : ((by_provider ? refuse_direct_call : undefined) as typeof run),
+    spec: by_provider ? { type: "provider", id: tool.id, args: tool.args } : { strict, inputExamples, providerOptions },
+    for_model:
+      toModelOutput &&
+      (async ({ call_id, input, output }) => {
+        const { type, value, reason } = await toModelOutput({ toolCallId: call_id, input, output });
+        return type === "content" ? to_content(value as ModelOutputPart[]) : (value ?? reason);
+      }),
+  };
+}
+
+function refuse_direct_call(): never {
+  throw new Error("only the model's provider can run this tool.");
+}
+
+/** A tool that yields gives preliminary results, and then its real one. */
+async function last_of(outputs: AsyncIterable<unknown>): Promise<unknown> {
+  let last: unknown;
+  for await (last of outputs);
+  return last;
+}
+
+function to_content(value: ModelOutputPart[]): ContentResult {
+  const parts = value.map(({ type, text, data, mediaType }): ContentResult["parts"][number] => {
+    const base64 = typeof data === "object" ? data.data : data;
+    if (typeof base64 === "string" && mediaType) return { type: "image", data: base64, media_type: mediaType };
+    return { type: "text", text: text ?? `[${type}]` };
+  });
+  return { type: "content", parts };
+}

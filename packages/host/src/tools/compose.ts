@@ -1,0 +1,90 @@
+import type { LanguageModelV4FunctionTool, LanguageModelV4ProviderTool } from "@ai-sdk/provider";
+import type { ToolSource } from "@downcity/plugin-api";
+import { DowncityError } from "@downcity/workspace/protocol";
+import type { EnteredPlugin } from "../plugins/entered.ts";
+import { compile_schema, type Validator } from "../schema/compile.ts";
+import { is_object, number_option } from "../support/options.ts";
+import { from_ai_tool, type HostTool, is_ai_tool } from "./ai-tool.ts";
+
+export type ToolSpec = LanguageModelV4FunctionTool | LanguageModelV4ProviderTool;
+
+/** The session's own tool for reading on in a result that was cut. Nobody else may take the name. */
+export const READ_RESULT = "read_result";
+export const LEGAL_NAME = /^[A-Za-z0-9_-]{1,64}$/;
+
+/** A tool as its owner gave it, under its final name. */
+export interface OfferedTool {
+  name: string;
+  source: ToolSource;
+  /** The owner in words, for errors. */
+  owner: string;
+  tool: unknown;
+}
+
+export interface ComposedTool {
+  name: string;
+  source: ToolSource;
+  tool: HostTool<unknown>;
+  validator: Validator;
+  spec: ToolSpec;
+  plugin?: EnteredPlugin;
+}
+
+export function offer(source: "workspace" | "agent", id: string, tools: object = {}): OfferedTool[] {
+  const owner = `${source} "${id}"`;
+  return Object.entries(tools).map(([name, tool]) => ({ name, source, owner, tool }));
+}
+
+export function offer_actions(plugin: string, actions: object = {}): OfferedTool[] {
+  return Object.entries(actions).map(([action, tool]) => ({
+    name: `${plugin}_${action}`,
+    source: `plugin:${plugin}`,
+    owner: `plugin "${plugin}" (action "${action}")`,
+    tool,
+  }));
+}
+
+/** Refuses names that providers would, and lists every clash. Nothing is ever overridden. */
+export function check_names(tools: readonly OfferedTool[]): void {
+  const owners = new Map([[READ_RESULT, ["the host"]]]);
+  for (const { name, owner } of tools) {
+    if (!LEGAL_NAME.test(name)) {
+      const rule = "Providers take 1 to 64 letters, digits, `_` and `-`. Rename it.";
+      throw new DowncityError(
+        "INVALID_TOOL_NAME",
+        `Tool "${name}" of ${owner} has a name that cannot be used. ${rule}`,
+      );
+    }
+    owners.set(name, [...(owners.get(name) ?? []), owner]);
+  }
+  const clashes = [...owners].filter(([, all]) => all.length > 1);
+  if (clashes.length === 0) return;
+  const lines = clashes.map(([name, all]) => `  "${name}": ${all.join(" and ")}`);
+  const remedy = "Rename a tool, or a plugin: with `as` in a config, or rename_plugin() in code.";
+  throw new DowncityError("TOOL_NAME_COLLISION", `Tools share a name:\n${lines.join("\n")}\n${remedy}`);
+}
+
+export async function compile_tools(tools: readonly OfferedTool[], plugin?: EnteredPlugin): Promise<ComposedTool[]> {
+  const composed: ComposedTool[] = [];
+  for (const { name, source, owner, tool: given } of tools) {
+    const label = `tool "${name}" of ${owner}`;
+    const tool = (is_object(given) && is_ai_tool(given) ? from_ai_tool(given) : given) as HostTool<unknown>;
+    if (typeof tool?.execute !== "function") {
+      throw new DowncityError("INVALID_TOOL", `The ${label} has no \`execute\` function. Give it one.`);
+    }
+    if (tool.timeout_ms !== undefined) number_option(`timeout_ms of ${label}`, tool.timeout_ms);
+    const validator = await compile_schema(tool.input, label);
+    const spec = tool.spec?.type === "provider" ? { ...tool.spec, name } : function_spec(name, tool, validator, label);
+    composed.push({ name, source, tool, validator, spec, plugin });
+  }
+  return composed;
+}
+
+function function_spec(name: string, tool: HostTool<unknown>, { json }: Validator, label: string): ToolSpec {
+  if ((json.type ?? "object") !== "object") {
+    const remedy = "Providers take only objects: wrap it in z.object().";
+    throw new DowncityError("INVALID_SCHEMA", `The input of ${label} is of type ${json.type}. ${remedy}`);
+  }
+  const extras = tool.spec as Partial<LanguageModelV4FunctionTool> | undefined;
+  return { ...extras, type: "function", name, description: tool.description, inputSchema: { ...json, type: "object" } };
+}

@@ -1,0 +1,45 @@
+import type { Caller } from "@downcity/plugin-api";
+import { DowncityError, type JsonValue, type OutputChunk } from "@downcity/workspace/protocol";
+import type { OnApproval } from "../agent/options.ts";
+import { abortable } from "../support/async.ts";
+import type { CallOrigin, Snapshot } from "./call.ts";
+import { LiveOutput } from "./live-output.ts";
+import { run_tool } from "./pipeline.ts";
+
+export interface DirectCall {
+  name: string;
+  input?: unknown;
+  /** What hooks are told. Defaults to `{ type: "sdk" }`. */
+  caller?: Caller;
+  signal?: AbortSignal;
+  on_output?(chunk: OutputChunk): void;
+  /** In place of the Agent's. */
+  on_approval?: OnApproval;
+}
+
+export function not_approved(name: string): DowncityError {
+  return new DowncityError("APPROVAL_DENIED", `The user did not approve this call of ${name}, so it did not run.`);
+}
+
+/** Runs a tool outside any session, where nobody can be asked later. */
+export async function call_directly(snapshot: Snapshot, call: DirectCall, signal: AbortSignal): Promise<JsonValue> {
+  const { name, input, caller = { type: "sdk" }, on_output, on_approval } = call;
+  const output = on_output && new LiveOutput(snapshot.redactor, on_output);
+  const approve: CallOrigin["approve"] = async (request) => {
+    if (!on_approval) {
+      const remedy = "Give the Agent an on_approval callback, or make the call in a session.";
+      throw new DowncityError(
+        "APPROVAL_REQUIRED",
+        `${request.name} needs approval, and nobody can be asked. ${remedy}`,
+      );
+    }
+    const answer = Promise.resolve(on_approval({ ...request, approval_id: crypto.randomUUID() }));
+    if ((await abortable(answer, signal)) !== true) throw not_approved(request.name);
+  };
+  try {
+    const origin = { caller, signal, approve, report: (chunk: OutputChunk) => output?.report(chunk) };
+    return await run_tool(snapshot, origin, { call_id: crypto.randomUUID(), name, input });
+  } finally {
+    output?.end();
+  }
+}

@@ -1,0 +1,146 @@
+import type { CallContext, Caller, ToolCall } from "@downcity/plugin-api";
+import {
+  DowncityError,
+  type ExecRequest,
+  is_downcity_error,
+  type JsonValue,
+  message_of,
+} from "@downcity/workspace/protocol";
+import type { EnteredPlugin } from "../plugins/entered.ts";
+import type { Judgement } from "../plugins/hooks.ts";
+import { describe_issues } from "../schema/compile.ts";
+import { abortable, is_promise, within } from "../support/async.ts";
+import type { CallOrigin, CallRequest, ContextFor, Snapshot } from "./call.ts";
+import type { ComposedTool } from "./compose.ts";
+
+/** How long a stopped tool has to end by itself, so that its true outcome is known. */
+const STOP_GRACE_MS = 1000;
+const MAX_NESTING = 32;
+
+/** The one way in which a tool runs: validate, `tool_input`, `before_tool`, approval, execute, `after_tool`. */
+export async function run_tool(snapshot: Snapshot, origin: CallOrigin, request: CallRequest): Promise<JsonValue> {
+  const { hooks, tools } = snapshot.toolset;
+  const { signal } = origin;
+  const { call_id, name } = request;
+  const composed = tools.get(name);
+  if (!composed) throw unknown_tool(name, tools.keys());
+  const { tool, source, plugin } = composed;
+  const context_for: ContextFor = (owner) => call_context(snapshot, origin, call_id, owner);
+
+  plugin?.activity.begin();
+  try {
+    let given: unknown = request.input ?? {};
+    const input = await validate(composed, given);
+    let call: ToolCall = { call_id, name, source, read_only: tool.read_only === true, input };
+
+    if (hooks.tool_input && !request.rewritten) {
+      const rewrite = async (rewritten: unknown) => {
+        given = rewritten;
+        return validate(composed, rewritten);
+      };
+      call = await abortable(hooks.tool_input.promise(call, context_for, rewrite), signal);
+    }
+
+    const judgement: Judgement = { ask: request.asked === true };
+    if (hooks.before_tool) await abortable(hooks.before_tool.promise(call, context_for, judgement), signal);
+    if (tool.approval && !judgement.ask) {
+      judgement.ask = typeof tool.approval === "function" ? await tool.approval(call.input) : true;
+    }
+    if (judgement.ask) {
+      await origin.approve({ call_id, name, input: snapshot.redactor.json(given), reason: judgement.reason });
+    }
+
+    signal.throwIfAborted();
+    const begun = origin.begin?.(call_id, judgement.ask || !call.read_only);
+    if (begun) await begun;
+    signal.throwIfAborted();
+    const result = execute(snapshot, origin, composed, call, judgement);
+    const output = to_json(snapshot, name, is_promise(result) ? await result : result);
+
+    if (!hooks.after_tool) return output;
+    const after = await abortable(hooks.after_tool.promise({ ...call, output }, context_for), signal, STOP_GRACE_MS);
+    return to_json(snapshot, name, after.output);
+  } catch (error) {
+    throw tool_error(snapshot, composed, signal.aborted ? signal.reason : error);
+  } finally {
+    plugin?.activity.end();
+  }
+}
+
+export function unknown_tool(name: string, known: Iterable<string>): DowncityError {
+  const names = [...known];
+  const list = names.slice(0, 100).join(", ") + (names.length > 100 ? ", …" : "");
+  return new DowncityError("TOOL_NOT_FOUND", `There is no tool named "${name}". The tools are: ${list}.`);
+}
+
+async function validate({ name, validator }: ComposedTool, input: unknown): Promise<ToolCall["input"]> {
+  const result = await validator.validate(input);
+  if (!result.issues) return result.value as ToolCall["input"];
+  throw new DowncityError(
+    "INVALID_TOOL_INPUT",
+    `The input for ${name} is not valid: ${describe_issues(result.issues)}`,
+  );
+}
+
+function execute(
+  snapshot: Snapshot,
+  origin: CallOrigin,
+  composed: ComposedTool,
+  call: ToolCall,
+  judgement: Judgement,
+): unknown {
+  const { tool, plugin } = composed;
+  const deadline = tool.timeout_ms === undefined ? undefined : new AbortController();
+  const timed = deadline ? { ...origin, signal: AbortSignal.any([origin.signal, deadline.signal]) } : origin;
+  let context = call_context(snapshot, timed, call.call_id, plugin);
+  for (const narrow of judgement.narrowings ?? []) context = { ...context, ...narrow(context) };
+  const running = tool.execute(call.input, context);
+  if (!is_promise(running)) return running;
+  const stoppable = abortable(running, origin.signal, STOP_GRACE_MS);
+  if (!deadline) return stoppable;
+  return within(tool.timeout_ms ?? 0, stoppable, () => {
+    const message = `${call.name} did not finish in ${tool.timeout_ms} ms, and may have done part of its work.`;
+    deadline.abort(new DowncityError("TOOL_TIMEOUT", message));
+    throw deadline.signal.reason;
+  });
+}
+
+function to_json({ redactor }: Snapshot, name: string, output: unknown): JsonValue {
+  try {
+    return redactor.json(output);
+  } catch (cause) {
+    const message = `${name} ran, but its result cannot be written as JSON: ${message_of(cause)}`;
+    throw new DowncityError("INVALID_TOOL_OUTPUT", message, { cause });
+  }
+}
+
+function tool_error({ redactor }: Snapshot, { name }: ComposedTool, cause: unknown): DowncityError {
+  const message = redactor.text(message_of(cause));
+  if (!is_downcity_error(cause)) return new DowncityError("TOOL_FAILED", `${name} failed: ${message}`, { cause });
+  return message === cause.message ? cause : new DowncityError(cause.code, message);
+}
+
+function call_context(snapshot: Snapshot, origin: CallOrigin, call_id: string, plugin: EnteredPlugin | undefined) {
+  const { env, sessions } = snapshot;
+  const { caller, session_id, signal, report } = origin;
+  const base = plugin?.context ?? (snapshot.context as CallContext);
+  const shell = base.shell && {
+    exec: (request: ExecRequest) => {
+      const either = request.signal ? AbortSignal.any([signal, request.signal]) : signal;
+      return base.shell?.exec({ env, ...request, signal: either });
+    },
+  };
+  const call_tool: CallContext["call_tool"] = async ({ name, input }) => {
+    const nested: Caller = plugin ? { type: "plugin", plugin: plugin.name, via: caller } : caller;
+    const depth = origin.depth ?? 0;
+    if (depth >= MAX_NESTING) {
+      throw new DowncityError(
+        "CALL_TOO_DEEP",
+        `Tools called each other ${MAX_NESTING} deep. Look for a loop at ${name}.`,
+      );
+    }
+    const inner = { ...origin, caller: nested, depth: depth + 1 };
+    return run_tool(snapshot, inner, { call_id: crypto.randomUUID(), name, input });
+  };
+  return { ...base, env, shell, signal, report, caller, session_id, sessions, call_tool, call_id } as CallContext;
+}
