@@ -52,17 +52,18 @@ export class Secrets {
 
   /** The `.env` files that hold a secret right now. */
   files(): SecretFile[] {
-    const files = this.#env_files
-      .map((read) => read())
-      .filter((file) => file !== undefined)
-      .filter((file) => this.#occurs_in(file.text) || file.assignments.some((it) => this.covers(...it)));
-    for (const { stats } of files) this.#holders.add(identity(stats));
-    return files;
+    const files = this.#env_files.map((read) => read()).filter((file) => file !== undefined);
+    return files.filter(({ text, assignments, stats }) => {
+      const has_secret = this.#occurs_in(text) || assignments.some((it) => this.covers(...it));
+      if (has_secret) this.#holders.add(identity(stats));
+      else this.#holders.delete(identity(stats));
+      return has_secret;
+    });
   }
 
-  /** Whether this is another name of a file that `files` has listed. */
+  /** Whether this is a file that `files` has listed, under whatever name it has now. */
   was_held_by(stats: Stats): boolean {
-    return stats.nlink > 1 && this.#holders.has(identity(stats));
+    return this.#holders.size > 0 && this.#holders.has(identity(stats));
   }
 
   #occurs_in(text: string): boolean {

@@ -4,7 +4,7 @@ import type { Policy } from "../policy/policy.ts";
 import { DowncityError } from "../protocol/errors.ts";
 import { file_error } from "./errors.ts";
 import type { WorkspaceLimits } from "./limits.ts";
-import { canonical, is_within, may_be_within, peek } from "./paths.ts";
+import { canonical, is_within, may_be_within } from "./paths.ts";
 import { type OpenFile, open_file } from "./pinned.ts";
 
 /** Git's executable settings, known by name so that they cannot be planted before a repository exists. */
@@ -13,13 +13,15 @@ const GIT_SETTING =
 const IN_GIT = /(^|\/)\.git\//i;
 const MAX_PATH_LENGTH = 4096;
 
+export type Restrictions = Pick<Policy, "hidden" | "is_secret" | "protected_near" | "protected_around" | "repository">;
+
 /** Turns the paths that callers give into canonical ones, or refuses them. */
 export class Guard {
   readonly root: string;
-  readonly policy: Policy;
+  readonly policy: Restrictions;
   readonly limits: WorkspaceLimits;
 
-  constructor(root: string, policy: Policy, limits: WorkspaceLimits) {
+  constructor(root: string, policy: Restrictions, limits: WorkspaceLimits) {
     this.root = root;
     this.policy = policy;
     this.limits = limits;
@@ -65,7 +67,7 @@ export class Guard {
     const real = this.writable(path, false);
     if (real === this.root) throw new DowncityError("PATH_READ_ONLY", "The root cannot be moved or removed.");
     if (this.hidden().some((hidden) => may_be_within(real, hidden))) throw hidden_error(path);
-    const kept = peek(real)?.isDirectory() ? this.policy.protected_anywhere() : this.policy.protected_near(real);
+    const kept = this.policy.protected_around(real);
     if (kept.some((it) => may_be_within(real, it))) throw read_only_error(path, "holds a file that is");
     return real;
   }

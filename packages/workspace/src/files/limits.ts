@@ -1,4 +1,4 @@
-import { invalid_option } from "./errors.ts";
+import { check_options, POSITIVE_INTEGER } from "../shell/options.ts";
 
 export interface WorkspaceLimits {
   /** The text in one result of `read`, `grep` or `find`. A diff gets a fifth of it. Default 40,000. */
@@ -22,15 +22,10 @@ const DEFAULTS: WorkspaceLimits = {
 };
 
 export function limits_from(given: Partial<WorkspaceLimits> = {}): WorkspaceLimits {
-  const limits = { ...DEFAULTS };
-  for (const [name, value] of Object.entries(given)) {
-    if (!Object.hasOwn(DEFAULTS, name))
-      throw invalid_option("limits", `only ${Object.keys(DEFAULTS).join(", ")}`, name);
-    if (value === undefined) continue;
-    if (!Number.isInteger(value) || value < 1 || value >= 2 ** 31) {
-      throw invalid_option(`limits.${name}`, "a whole number from 1 to 2147483647", value);
-    }
-    limits[name as keyof WorkspaceLimits] = value;
-  }
-  return limits;
+  check_options(
+    "Workspace limits",
+    given,
+    Object.fromEntries(Object.keys(DEFAULTS).map((it) => [it, POSITIVE_INTEGER])),
+  );
+  return { ...DEFAULTS, ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)) };
 }

@@ -5,6 +5,7 @@ import { type OpenFile, open_file } from "./pinned.ts";
 /** A file's text as UTF-8 without a byte order mark, read in pieces. */
 export interface TextView {
   size: number;
+  /** The bytes are only valid until the next call. */
   read(position: number, length: number): Buffer;
 }
 
@@ -59,9 +60,14 @@ export function text_view(file: OpenFile, max_bytes: number, shown: string): Tex
   }
   const mark = start.toString() === "\uFEFF" ? 3 : 0;
   const size = file.stats.size - mark;
+  let scratch = Buffer.of();
   return {
     size,
-    read: (position, length) => read_at(file.fd, position + mark, Math.max(0, Math.min(length, size - position))),
+    read(position, length) {
+      const wanted = Math.max(0, Math.min(length, size - position));
+      if (scratch.length < wanted) scratch = Buffer.allocUnsafe(wanted);
+      return scratch.subarray(0, readSync(file.fd, scratch, 0, wanted, position + mark));
+    },
   };
 }
 

@@ -5,8 +5,8 @@ import { read_settings } from "../files/text.ts";
 
 /** A section header, or a key with a value that may go on after a backslash, or a comment. */
 const ENTRY =
-  /\[\s*([\w.-]+)(?:\s+"(?:\\.|[^"\\\n])*")?\s*\]|([a-z][\w-]*)[ \t]*(?:=((?:\\[\s\S]|[^\n\\])*))?|[#;].*/gi;
-const VALUE_PIECE = /"((?:\\[\s\S]|[^"\\])*)"?|[#;][\s\S]*|((?:\\[\s\S]|[^"#;\\])+)/g;
+  /\[\s*([\w.-]+)(?:\s+"(?:\\.|[^"\\\n])*")?\s*\]|([a-z][\w-]*)[ \t]*(?:=((?:\\[\s\S]|"(?:\\[\s\S]|[^"\\\n])*"|[^\n\\"#;])*))?|[#;].*/gi;
+const VALUE_PIECE = /"((?:\\[\s\S]|[^"\\])*)"|((?:\\[\s\S]|[^"\\])+)/g;
 const ESCAPES: Record<string, string> = { n: "\n", t: "\t", b: "\b", "\n": "" };
 const MAX_CONFIG_FILES = 100;
 
@@ -31,7 +31,7 @@ export function parse_git_config(text: string): [string, string][] {
 }
 
 function parse_value(raw: string): string {
-  const pieces = [...raw.trimStart().matchAll(VALUE_PIECE)].filter(([piece]) => !/^[#;]/.test(piece));
+  const pieces = [...raw.trimStart().matchAll(VALUE_PIECE)];
   return pieces
     .map(([, quoted, bare = ""], index) => quoted ?? (index === pieces.length - 1 ? bare.trimEnd() : bare))
     .join("")

@@ -66,8 +66,10 @@ export class Policy {
     return this.#protected(tops).flat();
   }
 
-  protected_anywhere(): string[] {
-    return this.#protected(this.#nested()).flat();
+  /** Also those of the repositories under a folder, from a fresh walk of it. */
+  protected_around(path: string): string[] {
+    const inside = peek(path)?.isDirectory() ? nested_repositories(path, this.#private_folders)() : [];
+    return [...this.protected_near(path), ...this.#protected(inside).flat()];
   }
 
   /** The same object until something in it changes. */
@@ -84,7 +86,7 @@ export class Policy {
     const is_subfolder = repository && repository.top !== this.#root && git_folders.length > 0;
     const policy: PathPolicy = {
       hidden,
-      read_only: mountable(lists.flat(), [this.#root, ...git_folders], hidden),
+      read_only: within_reach(lists.flat(), [this.#root, ...git_folders], hidden),
       git_folders,
       ...(is_subfolder && { work_tree: repository.top }),
     };
@@ -113,13 +115,13 @@ export class Policy {
 }
 
 /**
- * What a sandbox can mount read-only. A command decides where a link or a new repository's config points, so a path
+ * What a sandbox has to protect. A command decides where a link or a new repository's config points, so a path
  * that it could not reach anyway is left out: mounting that would reveal it.
  */
-function mountable(paths: string[], reachable: string[], hidden: string[]): string[] {
+function within_reach(paths: string[], reachable: string[], hidden: string[]): string[] {
   const kept = [...new Set(paths)].filter((path) => {
     const area = reachable.find((folder) => is_within(folder, path));
-    return area && !hidden.some((it) => is_within(area, it) && is_within(it, path)) && !peek(path)?.isSymbolicLink();
+    return area && !hidden.some((it) => is_within(area, it) && is_within(it, path));
   });
   const all = new Set(kept);
   return kept.filter((path) => ![...folders_from(path)].some((folder) => folder !== path && all.has(folder))).sort();

@@ -42,9 +42,12 @@ export interface PosixFiles extends WorkspaceFiles {
 
 /** Canonical absolute paths of files or folders, which need not exist yet. */
 export interface PathPolicy {
-  /** Cannot be read or written: private storage, and a `.env` that holds a secret. */
+  /** Cannot be read or written: private storage, and a `.env` that holds a secret. A root inside one is exempt. */
   readonly hidden: readonly string[];
-  /** What the host will later execute. Cannot be changed, and no folder above one can be renamed or removed. */
+  /**
+   * What the host will later execute. Cannot be changed, and no folder above one can be renamed or removed. A symlink
+   * that leads to one is listed too, and stands for the link itself: never mount through it.
+   */
   readonly read_only: readonly string[];
   /** Git's folders outside the root, which git needs to write in a worktree or in a repository's subfolder. */
   readonly git_folders: readonly string[];

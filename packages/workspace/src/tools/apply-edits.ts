@@ -1,6 +1,7 @@
 import { isAscii, isUtf8 } from "node:buffer";
 import { check_size, encoding_of, is_binary } from "../files/text.ts";
 import { DowncityError } from "../protocol/errors.ts";
+import { find_text, type Span } from "./find-text.ts";
 
 export interface Edit {
   old_text: string;
@@ -44,8 +45,6 @@ export function apply_edits(file: Buffer, edits: Edit[], path: string, max_bytes
   return { content: Buffer.from(content, "latin1"), replacements };
 }
 
-type Span = [start: number, end: number];
-
 function spans_to_replace(content: string, edit: Edit, failure: (cause: string) => string): Span[] {
   if (edit.old_text === "") {
     throw new DowncityError(
@@ -55,37 +54,26 @@ function spans_to_replace(content: string, edit: Edit, failure: (cause: string) 
       ),
     );
   }
-  const plain = with_lf(content);
-  const wanted = with_lf(as_bytes(edit.old_text));
-  const starts: number[] = [];
-  // Overlapping occurrences are as ambiguous as separate ones.
-  const step = edit.replace_all ? wanted.length : 1;
-  for (let at = plain.indexOf(wanted); at !== -1; at = plain.indexOf(wanted, at + step)) {
-    if (starts.push(at) > 10 && !edit.replace_all) break;
+  const disjoint = edit.replace_all ?? false;
+  const spans = find_text(content, as_bytes(edit.old_text), {
+    disjoint,
+    limit: disjoint ? Number.POSITIVE_INFINITY : 11,
+  });
+  if (spans.length === 0) {
+    throw new DowncityError(
+      "EDIT_NO_MATCH",
+      failure(`old_text was not found. ${hint(as_text(with_lf(content)), edit)}`),
+    );
   }
-  if (starts.length === 0) {
-    throw new DowncityError("EDIT_NO_MATCH", failure(`old_text was not found. ${hint(as_text(plain), edit)}`));
-  }
-  if (starts.length > 1 && !edit.replace_all) {
-    const times = starts.length > 10 ? "more than 10" : starts.length;
-    const lines = starts.slice(0, 10).map((at) => line_at(plain, at));
+  if (spans.length > 1 && !edit.replace_all) {
+    const times = spans.length > 10 ? "more than 10" : spans.length;
+    const lines = spans.slice(0, 10).map(([start]) => line_at(content, start));
     throw new DowncityError(
       "EDIT_AMBIGUOUS",
       failure(`old_text occurs ${times} times, at lines ${lines.join(", ")}. Add lines around it, or set replace_all.`),
     );
   }
-  const original = original_positions(content);
-  return starts.map((at) => [original(at), original(at + wanted.length)]);
-}
-
-/** Maps rising positions in `with_lf(content)` back to `content`. */
-function original_positions(content: string): (position: number) => number {
-  let dropped = 0;
-  let next = content.indexOf("\r\n");
-  return (position) => {
-    for (; next !== -1 && next < position + dropped; next = content.indexOf("\r\n", next + 2)) dropped++;
-    return position + dropped;
-  };
+  return spans;
 }
 
 /** New lines end as the line they go into does, unless the edit spells out CRs in order to remove them. */
@@ -119,6 +107,9 @@ function hint(text: string, { old_text }: Edit): string {
     return "Leave out the line numbers that read adds.";
   if (old_text.includes("\uFFFD"))
     return "The file is not UTF-8, and \uFFFD only stands for its bytes: edit around them.";
+  if (text === "") return "The file is empty: use write.";
+  if (text.includes("\r") && !text.includes("\n"))
+    return "Its lines end in CR alone, so old_text needs \\r between lines.";
   const loose = (line: string) => line.replace(/\s+/g, "").replace(/["'‘’“”]/g, '"');
   const lines = text.split("\n");
   const loose_lines = lines.map(loose);

@@ -41,12 +41,7 @@ export function parse_glob(pattern: string): Glob {
       "(?:[^/]*/)*",
     ),
   );
-  let expression: RegExp;
-  try {
-    expression = new RegExp(`^(?:${sources.join("|")})$`, "u");
-  } catch {
-    throw invalid_glob("has a [...] whose range is out of order");
-  }
+  const expression = new RegExp(`^(?:${sources.join("|")})$`, "u");
   const names = alternatives.map((segments) => segments.at(-1) ?? "*");
   const can_narrow = !is_negated && names.every((name) => /^[\w.*-]+$/.test(name) && !name.includes("**"));
   return { matches: (path) => expression.test(`${path}/`) !== is_negated, names: can_narrow ? names : [] };
@@ -74,7 +69,13 @@ function token_source(token: string): string {
   if (token[0] !== "[" || token.length < 3) return literal(token.replace(/^\\(?=.)/s, ""));
   const members = token.slice(1, -1).replace(/[\\[\]]/g, "\\$&");
   // Folders such as `[id]` are common in web projects, so the brackets also match themselves.
-  return `(?:(?!/)[${members.replace(/^!/, "^")}]|${literal(token)})`;
+  const itself = literal(token);
+  try {
+    return new RegExp(`(?:${itself}|(?!/|${itself})[${members.replace(/^!/, "^")}])`, "u").source;
+  } catch {
+    // `[user-id]` is no valid range.
+    return itself;
+  }
 }
 
 function literal(text: string): string {

@@ -85,7 +85,7 @@ export async function* ripgrep(guard: Guard, args: string[], separator: string, 
   });
   const ended = new Promise<Error | number | null>((resolve) => child.on("error", resolve).on("close", resolve));
   const stop = () => child.kill("SIGKILL");
-  const timer = setTimeout(stop, search_timeout_ms);
+  const timer = setTimeout(stop, Math.min(search_timeout_ms, 2 ** 31 - 1));
   signal?.addEventListener("abort", stop);
   try {
     let rest: Buffer = Buffer.of();
