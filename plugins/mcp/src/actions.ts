@@ -1,0 +1,63 @@
+import { createHash } from "node:crypto";
+import { type Action, DowncityError } from "@downcity/plugin-api";
+import type { Tool } from "@modelcontextprotocol/client";
+import { to_output } from "./output.ts";
+import type { Server } from "./server.ts";
+
+/** The longest tool name that providers take. */
+const MAX_NAME = 64;
+
+/** Tool `get.x` of server `db` becomes the action `db_get_x`, which the host offers as `mcp_db_get_x`. */
+export function actions_of(servers: Server[], plugin_name: string): Record<string, Action> {
+  const offers = servers.flatMap((server) =>
+    wanted_tools(server).map((tool) => ({ server, tool, name: action_name(plugin_name, server.name, tool.name) })),
+  );
+
+  // A record keeps one action for each name, so the host would never see these clashes.
+  const clashes = [...Map.groupBy(offers, (offer) => offer.name)].filter(([, rivals]) => rivals.length > 1);
+  if (clashes.length > 0) {
+    const lines = clashes.map(([name, rivals]) => {
+      const owners = rivals.map(({ server, tool }) => `tool "${tool.name}" of MCP server "${server.name}"`);
+      return `  "${plugin_name}_${name}": ${owners.join(" and ")}`;
+    });
+    const remedy = "Leave one out with the server's `exclude_tools`, or rename a server.";
+    throw new DowncityError("TOOL_NAME_COLLISION", `Tools share a name:\n${lines.join("\n")}\n${remedy}`);
+  }
+
+  return Object.fromEntries(offers.map(({ server, tool, name }) => [name, to_action(server, tool)]));
+}
+
+function wanted_tools({ tools, config }: Server): Tool[] {
+  return (
+    tools
+      .filter(({ name }) => (config.tools?.includes(name) ?? true) && !config.exclude_tools.includes(name))
+      // Such a tool refuses every ordinary call.
+      .filter((tool) => tool.execution?.taskSupport !== "required")
+      // A server may list in any order, and a new order would cost the prompt cache.
+      .toSorted((a, b) => (a.name < b.name ? -1 : 1))
+  );
+}
+
+/** A name that is too long, or in another script, ends in a hash of the original, which keeps it distinct. */
+function action_name(plugin_name: string, server: string, tool: string): string {
+  const original = `${server}_${tool}`;
+  const legal = original.replace(/[^\w-]+/g, "_");
+  const room = MAX_NAME - `${plugin_name}_`.length;
+  if (legal.length <= room && /^\p{ASCII}*$/u.test(original)) return legal;
+  const hash = createHash("sha256").update(original).digest("hex").slice(0, 8);
+  return `${legal.slice(0, Math.max(room - hash.length - 1, 0))}_${hash}`;
+}
+
+function to_action(server: Server, tool: Tool): Action {
+  const { approval, trust_hints } = server.config;
+  // The host syncs no storage before a read-only call, and policies wave it through. A mere claim is not enough.
+  const read_only = trust_hints && tool.annotations?.readOnlyHint === true;
+  const { $schema: _, ...input } = tool.inputSchema;
+  return {
+    description: tool.description ?? tool.title ?? tool.name,
+    input: { properties: {}, ...input },
+    read_only,
+    approval: Array.isArray(approval) ? approval.includes(tool.name) : approval && !read_only,
+    execute: async (input, context) => to_output(await server.call(tool.name, input, context)),
+  };
+}

@@ -1,0 +1,48 @@
+import { z } from "zod";
+
+const variables = z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]).transform(String));
+
+const server = z
+  .strictObject({
+    /** Other clients need it. Here `command` or `url` decides. */
+    type: z.enum(["stdio", "http", "streamable-http", "streamableHttp"]).optional(),
+
+    command: z.string().min(1).optional(),
+    args: z.array(z.union([z.string(), z.number().transform(String)])).default([]),
+    env: variables.default({}),
+    /** Relative to the project. */
+    cwd: z.string().default("."),
+
+    url: z.url({ protocol: /^https?$/ }).optional(),
+    headers: variables.default({}),
+
+    disabled: z.boolean().default(false),
+    /** If the server cannot start, log that and go on without its tools. */
+    optional: z.boolean().default(false),
+    /** The folders that the server is told to work in, relative to the project. */
+    roots: z.array(z.string()).optional(),
+    /** Offers only these tools, by the server's names for them. */
+    tools: z.array(z.string()).optional(),
+    exclude_tools: z.array(z.string()).default([]),
+    /** Asks before every call, or before calls of these tools. */
+    approval: z.union([z.boolean(), z.array(z.string())]).default(false),
+    /** Believes a tool's `readOnlyHint`: such tools run side by side, and `approval: true` passes over them. */
+    trust_hints: z.boolean().default(false),
+  })
+  .refine(({ command, url }) => (command === undefined) !== (url === undefined), "give either `command` or `url`");
+
+export const options = z.strictObject({
+  mcpServers: z.record(z.string().min(1), server).default({}),
+  /** Under the host's limit for entering a Workspace, so that the error can name the server. */
+  connect_timeout_ms: z.int().positive().default(25_000),
+  /** How long a call may go with neither a result nor progress. */
+  timeout_ms: z.int().positive().default(120_000),
+  /** The largest message from a stdio server. */
+  max_message_bytes: z
+    .int()
+    .positive()
+    .default(32 * 1024 * 1024),
+});
+
+export type Options = z.output<typeof options>;
+export type ServerOptions = z.output<typeof server>;
