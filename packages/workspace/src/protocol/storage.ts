@@ -131,3 +131,31 @@ export const storage_errors = {
   lease_lost: (key: StorageKey) =>
     new DowncityError("LEASE_LOST", `The lease on ${key.join("/")} has ended. Open it again to go on writing.`),
 };
+
+/** For providers: the listeners of `watch`, by whatever names a log. */
+export class LogListeners {
+  readonly #listeners = new Map<string, Set<() => void>>();
+
+  get is_empty(): boolean {
+    return this.#listeners.size === 0;
+  }
+
+  /** Returns the function that removes the listener, which is then never called again. */
+  add(id: string, listener: () => void): () => void {
+    const calls = this.#listeners.get(id) ?? new Set();
+    // Deferred, so that a listener that throws or writes does so outside the provider's own work.
+    const call = () => queueMicrotask(() => calls.has(call) && listener());
+    this.#listeners.set(id, calls.add(call));
+    return () => {
+      if (calls.delete(call) && calls.size === 0) this.#listeners.delete(id);
+    };
+  }
+
+  notify(id: string): void {
+    for (const call of this.#listeners.get(id) ?? []) call();
+  }
+
+  notify_all(): void {
+    for (const id of this.#listeners.keys()) this.notify(id);
+  }
+}

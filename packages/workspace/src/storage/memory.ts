@@ -1,6 +1,7 @@
 import {
   check_records,
   folder_key,
+  LogListeners,
   type LogWriter,
   log_key,
   read_range,
@@ -22,7 +23,7 @@ interface Log {
 /** Keeps logs for as long as the object lives. It uses nothing from Node. */
 export class MemoryStorage implements WorkspaceStorageProvider {
   readonly #folders = new Map<string, Map<string, Log>>();
-  readonly #watchers = new Map<string, Set<() => void>>();
+  readonly #watchers = new LogListeners();
   #clock = 0;
 
   scope(scope_key: StorageKey): StorageScope {
@@ -49,7 +50,7 @@ export class MemoryStorage implements WorkspaceStorageProvider {
         log.holder = this.#writer(log);
         return log.holder;
       },
-      watch: async (key, listener) => this.#watch(id_of(log_key(scope, key)), listener),
+      watch: async (key, listener) => this.#watchers.add(id_of(log_key(scope, key)), listener),
       list: async (folder) => {
         const logs = this.#folders.get(id_of(folder_key(scope, folder))) ?? [];
         return Array.from(logs, ([name, { modified_at }]) => ({ name, modified_at }));
@@ -81,7 +82,7 @@ export class MemoryStorage implements WorkspaceStorageProvider {
   #link(log: Log): Log {
     const folder = id_of(log.key.slice(0, -1));
     this.#folders.set(folder, (this.#folders.get(folder) ?? new Map()).set(name_of(log.key), log));
-    this.#notify(log);
+    this.#watchers.notify(log.id);
     return log;
   }
 
@@ -90,7 +91,7 @@ export class MemoryStorage implements WorkspaceStorageProvider {
     const logs = this.#folders.get(folder);
     logs?.delete(name_of(log.key));
     if (logs?.size === 0) this.#folders.delete(folder);
-    this.#notify(log);
+    this.#watchers.notify(log.id);
   }
 
   #move(from: StorageKey, to: StorageKey): void {
@@ -104,7 +105,7 @@ export class MemoryStorage implements WorkspaceStorageProvider {
   #add(log: Log, records: readonly string[]): void {
     for (const record of records) log.records.push(record);
     log.modified_at = this.#now();
-    this.#notify(log);
+    this.#watchers.notify(log.id);
   }
 
   /** Strictly increasing, so that logs written in one millisecond still sort in order. */
@@ -139,19 +140,6 @@ export class MemoryStorage implements WorkspaceStorageProvider {
       },
     };
     return writer;
-  }
-
-  #watch(id: string, listener: () => void): () => void {
-    const listeners = this.#watchers.get(id) ?? new Set();
-    const call = () => queueMicrotask(() => listeners.has(call) && listener());
-    this.#watchers.set(id, listeners.add(call));
-    return () => {
-      if (listeners.delete(call) && listeners.size === 0) this.#watchers.delete(id);
-    };
-  }
-
-  #notify(log: Log): void {
-    for (const call of this.#watchers.get(log.id) ?? []) call();
   }
 }
 

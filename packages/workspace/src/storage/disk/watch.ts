@@ -1,12 +1,13 @@
 import { existsSync, watch } from "node:fs";
 import { basename, dirname } from "node:path";
+import { LogListeners } from "../../protocol/storage.ts";
 import { unless_missing } from "./errors.ts";
 
 /** macOS reports a write only once the file is closed, which a leased log is not. */
 const MACOS_POLL_MS = 250;
 
 interface Folder {
-  listeners: Map<string, Set<() => void>>;
+  listeners: LogListeners;
   stop(): void;
 }
 
@@ -17,20 +18,17 @@ export class Watches {
   add(path: string, listener: () => void): () => void {
     const [parent, name] = [dirname(path), basename(path)];
     const folder = this.#folders.get(parent) ?? this.#open(parent);
-    const listeners = folder.listeners.get(name) ?? new Set();
-    const call = () => listener();
-    folder.listeners.set(name, listeners.add(call));
+    const remove = folder.listeners.add(name, listener);
     return () => {
-      if (!listeners.delete(call) || listeners.size > 0) return;
-      folder.listeners.delete(name);
-      if (folder.listeners.size > 0) return;
+      remove();
+      if (!folder.listeners.is_empty || this.#folders.get(parent) !== folder) return;
       this.#folders.delete(parent);
       folder.stop();
     };
   }
 
   #open(path: string): Folder {
-    const folder: Folder = { listeners: new Map(), stop: () => {} };
+    const folder: Folder = { listeners: new LogListeners(), stop: () => {} };
     this.#attach(path, folder);
     this.#folders.set(path, folder);
     return folder;
@@ -38,9 +36,7 @@ export class Watches {
 
   /** Watches the folder or, until it exists, its parent. */
   #attach(path: string, folder: Folder): void {
-    const notify_all = () => {
-      for (const listeners of [...folder.listeners.values()]) for (const call of listeners) call();
-    };
+    const notify_all = () => folder.listeners.notify_all();
     const attach_again = () => {
       const stop = folder.stop;
       try {
@@ -55,7 +51,7 @@ export class Watches {
       watch(path, { persistent: false }, (event, name) => {
         // The folder's own removal arrives under its own name.
         if (name === null || (event === "rename" && name === basename(path))) return attach_again();
-        for (const call of folder.listeners.get(name) ?? []) call();
+        folder.listeners.notify(name);
       }),
     );
     if (watcher) {

@@ -1,0 +1,49 @@
+import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { LogWriter, StorageKey, StorageScope, WorkspaceStorageProvider } from "../protocol/storage.ts";
+
+export type StorageCases = Record<
+  string,
+  (subject: {
+    provider: WorkspaceStorageProvider;
+    key: StorageKey;
+    scope: StorageScope;
+    /** The same scope, as another host sees it. */
+    peer: StorageScope;
+  }) => Promise<void>
+>;
+
+export const LOG = ["folder", "log.jsonl"];
+export const OTHER = ["elsewhere", "other.jsonl"];
+
+const PATIENCE_MS = 20_000;
+
+export async function records_of(scope: StorageScope, key: StorageKey = LOG): Promise<string[] | undefined> {
+  return (await scope.read(key))?.records;
+}
+
+export async function names_in(scope: StorageScope, folder: StorageKey): Promise<string[]> {
+  return (await scope.list(folder)).map((entry) => entry.name).sort();
+}
+
+export async function leased(scope: StorageScope, key: StorageKey = LOG): Promise<LogWriter> {
+  const writer = await scope.lease(key);
+  assert.ok(writer, "the lease should be free");
+  return writer;
+}
+
+export function fails_with(code: string, work: () => unknown): Promise<void> {
+  return assert.rejects(async () => work(), { code });
+}
+
+export async function eventually(what: string, holds: () => boolean): Promise<void> {
+  const deadline = Date.now() + PATIENCE_MS;
+  while (!holds()) {
+    assert.ok(Date.now() < deadline, `timed out waiting for ${what}`);
+    await sleep(2);
+  }
+}
+
+export function numbered(prefix: string, count: number): string[] {
+  return Array.from({ length: count }, (_item, index) => `${prefix}${index}`);
+}
