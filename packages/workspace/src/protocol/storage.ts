@@ -38,7 +38,10 @@ export interface StorageScope {
   read(key: StorageKey, range?: { offset?: number; limit?: number }): Promise<LogPage | undefined>;
   /** For logs that many processes add to and nobody leases. Creates the log; durable once it resolves. */
   append(key: StorageKey, records: readonly string[]): Promise<void>;
-  /** Swaps a log's whole content, atomically and durably. Not for a log that is leased. */
+  /**
+   * Swaps a log's whole content, atomically and durably. Not for a log that is leased. One provider's appends and
+   * replaces of a log land in the order of the calls.
+   */
   replace(key: StorageKey, records: readonly string[]): Promise<void>;
   /**
    * Makes the caller the log's only writer, creating it empty if need be. Undefined, at once, while another holder

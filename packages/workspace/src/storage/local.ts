@@ -2,7 +2,6 @@ import { realpathSync } from "node:fs";
 import { basename, dirname, join, resolve, sep } from "node:path";
 import { DowncityError } from "../protocol/errors.ts";
 import {
-  check_records,
   folder_key,
   log_key,
   read_range,
@@ -66,16 +65,8 @@ export class LocalStorage implements WorkspaceStorageProvider {
           const { offset, limit } = read_range(range);
           return read_records(path, offset, limit);
         }),
-      append: (key, records) =>
-        at(log_key, key, (log) => {
-          check_records(records);
-          return files.append(log, records);
-        }),
-      replace: (key, records) =>
-        at(log_key, key, (log) => {
-          check_records(records);
-          return files.replace(log, records);
-        }),
+      append: (key, records) => at(log_key, key, (log) => files.write(log, records, "append")),
+      replace: (key, records) => at(log_key, key, (log) => files.write(log, records, "replace")),
       lease: (key) => at(log_key, key, (log) => files.lease(log)),
       watch: (key, listener) => at(log_key, key, ({ path }) => this.#watches.add(path, listener)),
       list: (folder) => at(folder_key, folder, ({ path }) => list_logs(path)),

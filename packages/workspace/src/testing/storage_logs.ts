@@ -92,6 +92,12 @@ export const LOG_CASES: StorageCases = {
     assert.equal(records.length, 160);
   },
 
+  "one host's appends and replaces land in the order of the calls": async ({ scope, peer }) => {
+    const writes = numbered("", 20).flatMap((word) => [scope.replace(LOG, [word]), scope.append(LOG, [`${word}+`])]);
+    await Promise.all(writes);
+    assert.deepEqual(await records_of(peer), ["19", "19+"]);
+  },
+
   "a reader sees a log from before or after a replace, never between": async ({ scope, peer }) => {
     await scope.replace(LOG, Array(50).fill("first"));
     for (const word of numbered("word", 10)) {

@@ -1,6 +1,12 @@
 import { closeSync, ftruncateSync, linkSync, openSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { dirname, join, sep } from "node:path";
-import { type LogWriter, type StorageEntry, type StorageKey, storage_errors } from "../../protocol/storage.ts";
+import {
+  check_records,
+  type LogWriter,
+  type StorageEntry,
+  type StorageKey,
+  storage_errors,
+} from "../../protocol/storage.ts";
 import { Batches, Folders, sync_file } from "./durability.ts";
 import { code_of, unless_missing } from "./errors.ts";
 import { type LockedFile, try_lock, unlock } from "./lock.ts";
@@ -13,16 +19,17 @@ export interface Place {
   path: string;
 }
 
+interface Write {
+  log: Place;
+  records: readonly string[];
+  how: "append" | "replace";
+}
+
 /** The changes that can be made to the log files of one tree. */
 export class LogFiles {
   readonly folders = new Folders();
   readonly #lock_timeout_ms: number;
-  readonly #appends = new Batches<{ log: Place; records: readonly string[] }>((_path, items) =>
-    this.#append(
-      items[0]?.log as Place,
-      items.flatMap((item) => item.records),
-    ),
-  );
+  readonly #writes = new Batches<Write>((_path, writes) => this.#write(writes));
 
   constructor(lock_timeout_ms: number) {
     this.#lock_timeout_ms = lock_timeout_ms;
@@ -38,8 +45,17 @@ export class LogFiles {
     }
   }
 
-  append(log: Place, records: readonly string[]): Promise<void> {
-    return this.#appends.add(log.path, { log, records: [...records] });
+  /** Writes to one log land in the order of the calls, and those that wait together share a sync. */
+  write(log: Place, records: readonly string[], how: Write["how"]): Promise<void> {
+    check_records(records);
+    return this.#writes.add(log.path, { log, records: [...records], how });
+  }
+
+  #write(writes: Write[]): Promise<void> {
+    const { log } = writes[0] as Write;
+    const last_replace = writes.findLastIndex(({ how }) => how === "replace");
+    const records = writes.slice(Math.max(last_replace, 0)).flatMap((write) => write.records);
+    return last_replace === -1 ? this.#append(log, records) : this.#replace(log, records);
   }
 
   /** Holds the lock for the write alone, which lets it tell a dead process's torn record from one being written. */
@@ -60,7 +76,7 @@ export class LogFiles {
     await this.folders.sync(dirname(log.path));
   }
 
-  async replace(log: Place, records: readonly string[]): Promise<void> {
+  async #replace(log: Place, records: readonly string[]): Promise<void> {
     const draft = join(dirname(log.path), `.${process.pid}-${Math.random().toString(36).slice(2)}.tmp`);
     const fd = this.#create(log, () => openSync(draft, "wx", 0o600));
     try {
