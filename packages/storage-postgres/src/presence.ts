@@ -1,0 +1,125 @@
+import { randomBytes } from "node:crypto";
+import type { Socket } from "node:net";
+import type pg from "pg";
+import type { Database } from "./database.ts";
+import type { Settings } from "./options.ts";
+
+const MIN_RECONNECT_MS = 100;
+
+export interface PresenceEvents {
+  /** The log with this hash changed. With none, any log may have. */
+  changed(hash?: string): void;
+  /** Runs after each renewal. */
+  renewed(client: pg.Client): Promise<void>;
+  /** The database has been away for `outage_ms`. */
+  cut_off(): void;
+}
+
+/**
+ * The one connection that says this host is alive, however many leases it holds, and that hears of changes. It opens
+ * on first use, comes back by itself and keeps no process alive.
+ */
+export class Presence {
+  readonly host = randomBytes(8).readBigInt64BE().toString();
+  readonly #database: Database;
+  readonly #settings: Settings;
+  readonly #events: PresenceEvents;
+  #connection?: Promise<pg.Client>;
+  #timer?: NodeJS.Timeout;
+  #failing_since?: number;
+  #closed = false;
+
+  constructor(database: Database, settings: Settings, events: PresenceEvents) {
+    this.#database = database;
+    this.#settings = settings;
+    this.#events = events;
+  }
+
+  async ready(): Promise<void> {
+    await this.#database.persist(() => this.#connect());
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    clearTimeout(this.#timer);
+    const client = await this.#connection?.catch(() => undefined);
+    if (!client) return;
+    socket_of(client).ref();
+    // Ending the connection frees the leases too, but a moment after this would have returned.
+    await client.query(`delete from "${this.#settings.schema}".hosts where id = $1`, [this.host]).catch(() => {});
+    await client.end();
+  }
+
+  #connect(): Promise<pg.Client> {
+    this.#connection ??= this.#open(this.#database.new_client());
+    return this.#connection;
+  }
+
+  async #open(client: pg.Client): Promise<pg.Client> {
+    const { schema } = this.#settings;
+    let open = false;
+    client.on("notification", ({ payload }) => this.#events.changed(payload));
+    client.on("error", () => {
+      if (!open) return;
+      open = false;
+      this.#connection = undefined;
+      void client.end();
+      this.#schedule(0);
+    });
+    try {
+      await client.connect();
+      await client.query(`
+        set default_transaction_isolation = 'read committed';
+        listen "${schema}";
+        delete from "${schema}".hosts where renewed_at < now() - interval '1 day'`);
+      await this.#renew(client);
+    } catch (error) {
+      this.#connection = undefined;
+      void client.end();
+      throw error;
+    }
+    open = true;
+    socket_of(client).unref();
+    this.#schedule(0);
+    this.#events.changed();
+    return client;
+  }
+
+  /** The lock is tried at each renewal: after a network fault, the server may hold this host's old session a while. */
+  async #renew(client: pg.Client): Promise<void> {
+    await client.query(
+      `insert into "${this.#settings.schema}".hosts
+       select $1, $2 * interval '1 millisecond', clock_timestamp(), pg_postmaster_start_time()
+       from pg_try_advisory_lock($1::bigint)
+       on conflict (id) do update set renewed_at = excluded.renewed_at, server_started_at = excluded.server_started_at`,
+      [this.host, this.#settings.lease_ms],
+    );
+  }
+
+  #schedule(delay_ms: number): void {
+    clearTimeout(this.#timer);
+    if (!this.#closed) this.#timer = setTimeout(() => this.#beat(), delay_ms).unref();
+  }
+
+  async #beat(): Promise<void> {
+    let client: pg.Client | undefined;
+    try {
+      client = await this.#connect();
+      await this.#renew(client);
+      await this.#events.renewed(client);
+      this.#failing_since = undefined;
+      this.#schedule(this.#settings.lease_ms / 4);
+    } catch (error) {
+      // A statement that timed out leaves the connection open but useless.
+      client?.emit("error", error);
+      this.#failing_since ??= Date.now();
+      const away_ms = Date.now() - this.#failing_since;
+      if (away_ms >= this.#settings.outage_ms) this.#events.cut_off();
+      this.#schedule(Math.min(MIN_RECONNECT_MS + away_ms / 10, this.#settings.lease_ms / 4));
+    }
+  }
+}
+
+function socket_of(client: pg.Client): Socket {
+  return client.connection.stream as Socket;
+}
