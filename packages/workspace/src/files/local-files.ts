@@ -63,7 +63,7 @@ export function local_files(guard: Guard): PosixFiles {
 
     async find(pattern, options) {
       const { find_files } = await import("./search/find-files.ts");
-      return find_files(guard, { pattern, path: options?.path });
+      return (await find_files(guard, { pattern, path: options?.path })).files;
     },
 
     make_directory: (path) =>

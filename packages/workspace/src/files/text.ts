@@ -77,3 +77,8 @@ export function character_start(bytes: Uint8Array, index: number): number {
   while (start > 0 && index - start < 3 && ((bytes[start] ?? 0) & 0xc0) === 0x80) start--;
   return start;
 }
+
+/** The text that a string with one character for each byte stands for. */
+export function decoded(bytes: string): string {
+  return /[\x80-\xff]/.test(bytes) ? Buffer.from(bytes, "latin1").toString() : bytes;
+}

@@ -1,5 +1,5 @@
 import { isAscii, isUtf8 } from "node:buffer";
-import { check_size, encoding_of, is_binary } from "../files/text.ts";
+import { check_size, decoded, encoding_of, is_binary } from "../files/text.ts";
 import { DowncityError } from "../protocol/errors.ts";
 import { find_text, type Span } from "./find-text.ts";
 
@@ -12,7 +12,6 @@ export interface Edit {
 // The file is worked on as a string with one character for each byte, so that what is not replaced keeps its bytes
 // whatever its encoding.
 const as_bytes = (text: string) => Buffer.from(text).toString("latin1");
-const as_text = (bytes: string) => Buffer.from(bytes, "latin1").toString();
 const with_lf = (text: string) => text.replaceAll("\r\n", "\n");
 
 /** Applies each edit to the result of the one before. */
@@ -62,7 +61,7 @@ function spans_to_replace(content: string, edit: Edit, failure: (cause: string) 
   if (spans.length === 0) {
     throw new DowncityError(
       "EDIT_NO_MATCH",
-      failure(`old_text was not found. ${hint(as_text(with_lf(content)), edit)}`),
+      failure(`old_text was not found. ${hint(decoded(with_lf(content)), edit)}`),
     );
   }
   if (spans.length > 1 && !edit.replace_all) {

@@ -2,9 +2,9 @@ import { closeSync } from "node:fs";
 import { join } from "node:path";
 import type { Guard } from "../files/guard.ts";
 import type { OpenFile } from "../files/pinned.ts";
-import { decoded, type FoundLine, find_lines, type LineQuery, PREVIEW_BYTES } from "../files/search/find-lines.ts";
+import { type FoundLine, find_lines, type LineQuery, PREVIEW_BYTES } from "../files/search/find-lines.ts";
 import { search_scope } from "../files/search/ripgrep.ts";
-import { character_start, type TextView, text_view } from "../files/text.ts";
+import { character_start, decoded, type TextView, text_view } from "../files/text.ts";
 import { DowncityError } from "../protocol/errors.ts";
 import { require_text } from "./read.ts";
 

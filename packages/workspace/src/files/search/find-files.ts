@@ -1,19 +1,53 @@
+import { existsSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import type { Guard } from "../guard.ts";
+import { in_folder } from "../pinned.ts";
+import { decoded } from "../text.ts";
+import { type Found, in_path_order } from "./path-order.ts";
 import { ripgrep, search_scope } from "./ripgrep.ts";
+
+export interface FileQuery {
+  pattern: string;
+  path?: string | undefined;
+  offset?: number;
+  limit?: number;
+}
 
 /** The files that match a glob, from the root and in order. */
 export async function find_files(
   guard: Guard,
-  { pattern, path }: { pattern: string; path?: string | undefined },
+  query: FileQuery,
   signal?: AbortSignal,
-): Promise<string[]> {
+): Promise<{ files: string[]; has_more: boolean }> {
+  const { pattern, path, offset = 0, limit = Number.POSITIVE_INFINITY } = query;
   const scope = search_scope(guard, path, pattern);
-  const found: string[] = [];
-  for await (const chunk of ripgrep(guard, ["--files", ...scope.args], "\0", signal)) {
-    for (const printed of chunk.toString("utf8", 0, chunk.length - 1).split("\0")) {
-      const file = printed.slice(2);
-      if (scope.includes(file)) found.push(file);
+
+  async function* search(order: string[], signal: AbortSignal | undefined): AsyncGenerator<Found[]> {
+    for await (const chunk of ripgrep(guard, ["--files", ...order, ...scope.args], "\0", signal)) {
+      const paths = chunk.toString("latin1", 2, chunk.length - 1).split("\0./");
+      yield paths.filter((path) => scope.includes(decoded(path))).map((path) => ({ path }));
     }
   }
-  return found.sort();
+
+  const files: string[] = [];
+  for await (const batch of in_path_order(search, offset + limit + 1, signal)) {
+    for (const { path } of batch) files.push(decoded(path));
+    if (files.length > offset + limit) break;
+  }
+  return { files: really_there(guard, files.slice(offset, offset + limit)), has_more: files.length > offset + limit };
+}
+
+/** Ripgrep may have been led outside by a folder that a command swapped for a symlink. */
+function really_there(guard: Guard, files: string[]): string[] {
+  const present = new Set<string>();
+  for (const [folder, inside] of Map.groupBy(files, dirname)) {
+    try {
+      in_folder(join(guard.root, folder), (pinned) => {
+        for (const file of inside) if (existsSync(`${pinned}/${basename(file)}`)) present.add(file);
+      });
+    } catch {
+      // The folder has gone, and its files with it.
+    }
+  }
+  return files.filter((file) => present.has(file));
 }

@@ -1,4 +1,6 @@
 import type { Guard } from "../guard.ts";
+import { decoded } from "../text.ts";
+import { in_path_order } from "./path-order.ts";
 import { ripgrep, type Scope } from "./ripgrep.ts";
 
 /** Ripgrep prints at least this many bytes of a longer line. */
@@ -26,12 +28,8 @@ export interface FoundLine {
   preview: string;
 }
 
-/**
- * Batches of matching lines in path order, so that pages fit together. Ripgrep sorts only on one thread, so it first
- * runs on all of them, and starts over in order only if there is far more than the `wanted` matches: it will then
- * have found enough early on.
- */
-export async function* find_lines(guard: Guard, scope: Scope, query: LineQuery, wanted: number, signal?: AbortSignal) {
+/** Batches of matching lines and their context, in path order. The caller stops at `wanted` matches. */
+export function find_lines(guard: Guard, scope: Scope, query: LineQuery, wanted: number, signal?: AbortSignal) {
   const args = [
     ...["--with-filename", "--no-heading", "--column", "--byte-offset", "--no-context-separator", "--crlf"],
     ...[`--max-columns=${PREVIEW_BYTES}`, "--max-columns-preview", "--no-mmap", "--line-buffered"],
@@ -42,18 +40,9 @@ export async function* find_lines(guard: Guard, scope: Scope, query: LineQuery, 
     `--regexp=${query.query}`,
     ...scope.args,
   ];
-  const run = (...order: string[]) => parse(ripgrep(guard, [...order, ...args], "\n", signal), scope);
-  const all = scope.is_file
-    ? undefined
-    : await collect(run(), Math.min(wanted * 5 * (1 + 2 * (query.context ?? 0)), 50_000));
-  if (all) yield all.sort(by_path);
-  else yield* run("--sort=path");
-}
-
-async function collect(batches: AsyncIterable<FoundLine[]>, limit: number): Promise<FoundLine[] | undefined> {
-  const all: FoundLine[] = [];
-  for await (const batch of batches) if (all.push(...batch) > limit) return undefined;
-  return all;
+  const search = (order: string[], signal?: AbortSignal) =>
+    parse(ripgrep(guard, [...order, ...args], "\n", signal), scope);
+  return scope.is_file ? search([], signal) : in_path_order(search, wanted * (1 + 2 * (query.context ?? 0)), signal);
 }
 
 async function* parse(chunks: AsyncIterable<Buffer>, scope: Scope): AsyncGenerator<FoundLine[]> {
@@ -71,14 +60,4 @@ async function* parse(chunks: AsyncIterable<Buffer>, scope: Scope): AsyncGenerat
     }
     yield lines;
   }
-}
-
-export function decoded(bytes: string): string {
-  return /[\x80-\xff]/.test(bytes) ? Buffer.from(bytes, "latin1").toString() : bytes;
-}
-
-/** Ripgrep's order: by bytes, one folder at a time. */
-function by_path(a: FoundLine, b: FoundLine): number {
-  if (a.path === b.path) return a.line - b.line;
-  return a.path.replaceAll("/", "\0") < b.path.replaceAll("/", "\0") ? -1 : 1;
 }
