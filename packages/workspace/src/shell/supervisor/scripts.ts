@@ -68,19 +68,19 @@ export function command_script(nonce: string, { cmd, cwd, env, interactive, tag 
 }
 
 /**
- * `strike SIGNAL TAG GROUP` signals a command's tree, and prints "alive" if any of it was. Without /proc, the tree is
+ * `strike SIGNAL TAG GROUP` signals a command's tree, and prints "alive" if any of it was. Where no tag shows, the tree is
  * the process group, and `track` remembers the groups that still have members.
  */
 export const CONTROL_SCRIPT = `
 strike() {
-  found=
+  found=; file=
   if [ -e /proc/self/limits ]; then
     for file in $(grep -ls "^Max file locks  *$2 " /proc/[0-9]*/limits); do
       folder=\${file%/limits}; state=; read -r state 2>/dev/null <"$folder/stat"
       case \${state##*) } in Z*) ;; *) kill -s "$1" "\${folder#/proc/}" 2>/dev/null && found=1 ;; esac
     done
   fi
-  if [ -z "$found" ] && [ -n "$3" ] && kill -"$1" -"$3" 2>/dev/null; then found=1; fi
+  if [ -z "$file" ] && [ -n "$3" ] && kill -"$1" -"$3" 2>/dev/null; then found=1; fi
   [ -z "$found" ] || echo alive
 }
 groups=

@@ -1,0 +1,83 @@
+import type { Duplex } from "node:stream";
+import { DowncityError, type SandboxContext } from "@downcity/workspace/protocol";
+import {
+  type Backend,
+  type Channel,
+  type Enclosure,
+  type Grants,
+  type Launch,
+  type Mount,
+  plan_layout,
+  SHARED_PATH,
+} from "@downcity/workspace/supervisor";
+import Docker from "dockerode";
+import { docker_channel } from "./channel.ts";
+import { create_container, remove_abandoned, remove_container } from "./container.ts";
+import { engine_error, unfit_image } from "./errors.ts";
+import { ensure_image } from "./image.ts";
+import type { DockerSandboxOptions } from "./options.ts";
+
+const FIRST_ANSWER_MS = 20_000;
+
+export function backend(context: SandboxContext, grants: Grants, options: DockerSandboxOptions): Backend {
+  return {
+    grants,
+    plan: (launch) => plan_layout(context, launch, grants),
+    start: (launch, layout) =>
+      start_enclosure(context, options, launch, layout?.mounts ?? []).catch((error) => {
+        launch.signal.throwIfAborted();
+        throw engine_error(error, options.image);
+      }),
+  };
+}
+
+async function start_enclosure(
+  context: SandboxContext,
+  options: DockerSandboxOptions,
+  { scratch, signal }: Launch,
+  mounts: readonly Mount[],
+): Promise<Enclosure> {
+  const { image } = options;
+  const docker = new Docker();
+  // An engine that takes the connection and never answers would otherwise hang every command.
+  await remove_abandoned(docker, AbortSignal.any([signal, AbortSignal.timeout(FIRST_ANSWER_MS)]));
+  const [env] = await Promise.all([
+    scratch.env({ temp: "/tmp", shared: SHARED_PATH }),
+    ensure_image(docker, image, context.progress, signal),
+  ]);
+  const container = await create_container(docker, context, options, mounts);
+  let control: Channel | undefined;
+  const destroy = async () => {
+    // This ends the container's processes sooner than the engine gets round to it.
+    control?.input.end();
+    await remove_container(container);
+  };
+  try {
+    control = await attach(container);
+    await container.start();
+  } catch (error) {
+    control?.destroy();
+    await destroy();
+    throw error;
+  }
+  return {
+    control,
+    env,
+    open_channel: () => open_shell(container).catch((error) => Promise.reject(engine_error(error, image))),
+    explain: (output) => new DowncityError("SANDBOX_UNAVAILABLE", unfit_image(image, output || "it ended at once")),
+    destroy,
+  };
+}
+
+async function attach(container: Docker.Container): Promise<Channel> {
+  // dockerode sends a body that the engine passes on as input. `true` is both JSON and a harmless command.
+  const request = { hijack: true, _query: { stream: true, stdin: true, stdout: true, stderr: true }, _body: true };
+  const socket = (await container.attach(request)) as unknown as Duplex;
+  socket.write("\n");
+  return docker_channel(socket);
+}
+
+async function open_shell(container: Docker.Container): Promise<Channel> {
+  const exec = await container.exec({ Cmd: ["sh"], AttachStdin: true, AttachStdout: true, AttachStderr: true });
+  return docker_channel(await exec.start({ hijack: true, stdin: true }));
+}

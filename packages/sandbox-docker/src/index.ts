@@ -1,0 +1,44 @@
+import {
+  DowncityError,
+  SANDBOX_API_VERSION,
+  type Sandbox,
+  type SandboxContext,
+  type SandboxInstance,
+} from "@downcity/workspace/protocol";
+import { resolve_grants, supervise } from "@downcity/workspace/supervisor";
+import { check_docker_options, type DockerSandboxOptions } from "./options.ts";
+
+export type { DockerSandboxOptions };
+
+/** Runs commands in one container for each entered Workspace, on the engine that `DOCKER_HOST` names. */
+export class DockerSandbox implements Sandbox {
+  readonly name = "docker";
+  readonly api_version = SANDBOX_API_VERSION;
+  readonly capabilities: Sandbox["capabilities"];
+  readonly #options: DockerSandboxOptions;
+
+  constructor(options: DockerSandboxOptions) {
+    check_docker_options(options);
+    this.#options = structuredClone(options);
+    const note =
+      `Commands run in a container of ${options.image}, and can write the project, $HOME and $TMPDIR; git's config ` +
+      `and hooks are read-only.${options.network ? "" : " There is no network."}`;
+    this.capabilities = { native_programs: true, streaming: true, sessions: true, note };
+  }
+
+  async open(context: SandboxContext): Promise<SandboxInstance> {
+    if (process.platform === "win32") {
+      throw new DowncityError(
+        "SANDBOX_UNAVAILABLE",
+        "DockerSandbox shows the project at its host path, and a Linux container has no Windows paths. Run it under " +
+          "WSL 2, or use @downcity/sandbox-vm.",
+      );
+    }
+    const { backend } = await import("./backend.ts");
+    return supervise(context, backend(context, resolve_grants(context, this.#options), this.#options));
+  }
+}
+
+export default function docker_sandbox(options: DockerSandboxOptions): DockerSandbox {
+  return new DockerSandbox(options);
+}
