@@ -105,12 +105,16 @@ create function ${s}.append_leased(
 declare
   _records text[] := ${s}.split_lines(_lines);
   _first int := 1;
+  _own text[];
   _log ${s}.logs;
 begin
   for i in 1 .. cardinality(_logs) loop
     select * into _log from ${s}.logs where id = _logs[i] for update;
     if _log.lease = _leases[i] and _log.length = _offsets[i] then
-      perform ${s}.add_records(_log, _operation, _records[_first : _first + _counts[i] - 1]);
+      -- A slice would copy the whole batch for each writer.
+      _own := '{}';
+      for n in 1 .. _counts[i] loop _own[n] := _records[_first + n - 1]; end loop;
+      perform ${s}.add_records(_log, _operation, _own);
     elsif not exists
       (select from ${s}.records where log = _logs[i] and position = _offsets[i] and operation = _operation) then
       return next _leases[i];
