@@ -1,5 +1,5 @@
-import { realpathSync } from "node:fs";
-import { basename, dirname, join, resolve, sep } from "node:path";
+import { join, resolve, sep } from "node:path";
+import { canonical } from "../files/paths.ts";
 import { DowncityError } from "../protocol/errors.ts";
 import {
   folder_key,
@@ -78,14 +78,5 @@ export class LocalStorage implements WorkspaceStorageProvider {
           return path;
         }),
     };
-  }
-}
-
-/** Resolves the symlinks in as much of the path as exists. */
-function canonical(path: string): string {
-  try {
-    return realpathSync.native(path);
-  } catch {
-    return path === dirname(path) ? path : join(canonical(dirname(path)), basename(path));
   }
 }
