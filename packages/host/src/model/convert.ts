@@ -31,8 +31,16 @@ export function assistant_message(message: AssistantMessage, dialect: Dialect): 
   const native = is_native(message, dialect);
   const content: AssistantContent = [];
   let says_something = false;
+  let blank = "";
   for (const part of message.content) {
+    // Providers refuse a blank text part, so its white space goes in front of the next text.
+    if (part.type === "text" && part.text.trim() === "" && !(native && part.metadata)) {
+      blank += part.text;
+      continue;
+    }
     const converted = assistant_part(part, native, dialect);
+    if (converted?.type === "text") converted.text = blank + converted.text;
+    blank = "";
     if (!converted) continue;
     if (native && part.metadata) converted.providerOptions = part.metadata;
     content.push(converted);
@@ -66,9 +74,7 @@ function is_native(message: AssistantMessage, { model, plain }: Dialect): boolea
 
 function assistant_part(part: AssistantPart, native: boolean, dialect: Dialect): AssistantContent[number] | undefined {
   const v4 = dialect.model.specificationVersion === "v4";
-  if (part.type === "text") {
-    return part.text.trim() !== "" || (native && part.metadata) ? { type: "text", text: part.text } : undefined;
-  }
+  if (part.type === "text") return { type: "text", text: part.text };
   if (part.type === "tool_call") {
     const call = { toolCallId: call_id_of(part, native), toolName: legal_name(part.name), input: part.input };
     if (!part.provider_executed) return { type: "tool-call", ...call };

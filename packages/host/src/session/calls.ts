@@ -13,6 +13,8 @@ import type { TurnRun } from "./run.ts";
 import type { OpenCall } from "./state.ts";
 
 const MODEL = Object.freeze({ type: "model" } as const);
+/** A turn keeps its events, so what one call may stream is bounded. Its result is not affected. */
+const MAX_LIVE_CHARACTERS = 1_000_000;
 
 /** Runs the latest reply's calls: neighbours that are read-only together, and the others one by one, in order. */
 export async function run_calls(run: TurnRun, snapshot: Snapshot, offered: readonly ToolSpec[]): Promise<void> {
@@ -42,7 +44,7 @@ async function run_call(run: TurnRun, snapshot: Snapshot, offered: readonly Tool
     signal,
     report(chunk) {
       if (ended) return;
-      live ??= new LiveOutput(host.redactor, (clean) =>
+      live ??= new LiveOutput(host.redactor, MAX_LIVE_CHARACTERS, (clean) =>
         journal.emit({ type: "tool_output", call_id, ...clean, session_id: journal.id, turn_id }),
       );
       live.report(chunk);

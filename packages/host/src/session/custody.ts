@@ -216,6 +216,8 @@ export class Custody {
     const { place = project.place } = state;
     if (place.path === project.place.path && place.mark === project.place.mark) return;
     if (await project.owns(place)) return this.journal.commit([{ type: "moved", place: project.place }]);
+    // The project that it does belong to must be able to go on with it.
+    await this.#release();
     const remedy = "Give this Workspace an id of its own, or fork the session to use its history here.";
     const message = `Session "${id}" belongs to the project at ${place.path}, not to ${project.place.path}. ${remedy}`;
     throw new DowncityError("WORKSPACE_MISMATCH", message);

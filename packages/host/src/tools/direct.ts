@@ -24,7 +24,7 @@ export function not_approved(name: string): DowncityError {
 /** Runs a tool outside any session, where nobody can be asked later. */
 export async function call_directly(snapshot: Snapshot, call: DirectCall, signal: AbortSignal): Promise<JsonValue> {
   const { name, input, caller = { type: "sdk" }, on_output, on_approval } = call;
-  const output = on_output && new LiveOutput(snapshot.redactor, on_output);
+  const output = on_output && new LiveOutput(snapshot.redactor, Number.POSITIVE_INFINITY, on_output);
   const approve: CallOrigin["approve"] = async (request) => {
     if (!on_approval) {
       const remedy = "Give the Agent an on_approval callback, or make the call in a session.";

@@ -1,17 +1,16 @@
 import type { OutputChunk } from "@downcity/workspace/protocol";
 import type { Redactor } from "../agent/redact.ts";
 
-/** A turn keeps its events, so what one call may stream is bounded. The result is not affected. */
-const MAX_CHARACTERS = 1_000_000;
-
 /** Passes on one call's streamed output, with secrets redacted even where two chunks share one. */
 export class LiveOutput {
   readonly #redactor: Redactor;
   readonly #send: (chunk: OutputChunk) => void;
   readonly #held = { stdout: "", stderr: "" };
-  #room = MAX_CHARACTERS;
+  #room: number;
 
-  constructor(redactor: Redactor, send: (chunk: OutputChunk) => void) {
+  /** `room` is how many characters may pass. */
+  constructor(redactor: Redactor, room: number, send: (chunk: OutputChunk) => void) {
+    this.#room = room;
     this.#redactor = redactor;
     this.#send = send;
   }
