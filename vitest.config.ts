@@ -1,4 +1,5 @@
 import { defineConfig } from "vitest/config";
+import { forbid_skips } from "./test/support/forbid-skips.ts";
 
 const SOURCE = "@downcity/source";
 
@@ -9,6 +10,7 @@ export default defineConfig({
     include: ["{packages,plugins,templates}/*/test/**/*.test.{ts,tsx}", "test/**/*.test.ts"],
     setupFiles: ["test/support/setup.ts"],
     env: { NODE_OPTIONS: `--conditions=${SOURCE}` },
+    reporters: process.env.DOWNCITY_FORBID_SKIPS ? ["default", forbid_skips] : ["default"],
     testTimeout: 60_000,
     hookTimeout: 120_000,
   },
