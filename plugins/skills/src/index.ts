@@ -1,0 +1,107 @@
+import { DowncityError, define_plugin, type WorkspaceContext } from "@downcity/plugin-api";
+import { z } from "zod";
+import { type Catalog, find_skills } from "./catalog.ts";
+
+const options = z.strictObject({
+  /** Folders of skills: relative to the project, absolute, or under `~`. Of two skills with one name, the first wins. */
+  paths: z.array(z.string().min(1)).default([".agents/skills", ".claude/skills"]),
+  max_skills: z.int().positive().default(200),
+  /** How many folders to look through. */
+  max_folders: z.int().positive().default(2000),
+  max_file_bytes: z
+    .int()
+    .positive()
+    .default(1024 * 1024),
+  /** How many of a skill's files to name when it is loaded. */
+  max_listed_files: z.int().positive().default(100),
+});
+
+export type Options = z.output<typeof options>;
+type State = { catalog?: Promise<Catalog>; reported: Set<string> };
+type Context = WorkspaceContext<Options, State>;
+
+const name = z.string().describe("The skill's name.");
+
+export default define_plugin({
+  name: "skills",
+  description: "Offers Agent Skills, and loads each only when it is needed.",
+  options,
+
+  enter_workspace: (): State => ({ reported: new Set() }),
+
+  // Looking once a turn sees new skills, and keeps the instruction the same from step to step.
+  on_event(event, { state }) {
+    if (event.type === "turn_start") state.catalog = undefined;
+  },
+
+  async instruction(context) {
+    const { skills } = await catalog_of(context);
+    const offered = [...skills.values()].filter((skill) => !skill.unlisted);
+    if (offered.length === 0) return undefined;
+    return [
+      "# Skills",
+      `Each skill below holds instructions for one kind of task. When your task is of that kind, call ${context.plugin_name}_load with the skill's name before you start, and follow what it returns.`,
+      ...offered.map(({ name, description }) => `- ${name}: ${description}`),
+    ].join("\n");
+  },
+
+  actions: {
+    load: {
+      description: "Get a skill's instructions and the names of the files that come with it.",
+      input: z.object({ name }),
+      read_only: true,
+      async execute({ name }, context) {
+        const { folder } = await skill_named(name, context);
+        const [{ body }, files] = await Promise.all([folder.read_skill(), folder.list_files()]);
+        if (files.length === 0) return body;
+        const note = `Paths in this skill are relative to ${folder.path}. ${context.plugin_name}_read reads its files:`;
+        return [body, "", "---", note, ...files.map((file) => `- ${file}`)].join("\n");
+      },
+    },
+
+    read: {
+      description: "Read a text file or an image that comes with a skill.",
+      input: z.object({ name, path: z.string().describe("Relative to the skill's folder.") }),
+      read_only: true,
+      execute: async ({ name, path }, context) => (await skill_named(name, context)).folder.read_file(path),
+    },
+
+    list: {
+      description: "List the skills, and what is wrong with any that could not be loaded.",
+      read_only: true,
+      async execute(_input, context) {
+        const { skills, problems } = await fresh_catalog_of(context);
+        const found = [...skills.values()].filter((skill) => !(skill.unlisted && context.session_id));
+        return {
+          skills: found.map(({ name, description, folder }) => ({ name, description, path: folder.path })),
+          problems,
+        };
+      },
+    },
+  },
+});
+
+function catalog_of(context: Context): Promise<Catalog> {
+  const { state, logger } = context;
+  state.catalog ??= find_skills(context).then((catalog) => {
+    const messages = new Set(catalog.problems.map(({ path, message }) => `${path}: ${message}`));
+    for (const message of messages.difference(state.reported)) logger.warn(message);
+    state.reported = messages;
+    return catalog;
+  });
+  return state.catalog;
+}
+
+function fresh_catalog_of(context: Context): Promise<Catalog> {
+  context.state.catalog = undefined;
+  return catalog_of(context);
+}
+
+async function skill_named(name: string, context: Context) {
+  let { skills } = await catalog_of(context);
+  if (!skills.has(name)) ({ skills } = await fresh_catalog_of(context));
+  const skill = skills.get(name);
+  if (skill) return skill;
+  const remedy = `${context.plugin_name}_list shows the skills, and any that are broken.`;
+  throw new DowncityError("SKILL_NOT_FOUND", `There is no skill named "${name}". ${remedy}`);
+}
