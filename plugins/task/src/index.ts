@@ -1,0 +1,87 @@
+import { DowncityError, define_plugin } from "@downcity/plugin-api";
+import { z } from "zod";
+import { options } from "./options.ts";
+import { describe_run, record_outcome, run_task, stop_run, task_of_session } from "./runs.ts";
+import { schedule_task } from "./schedule.ts";
+import { all_tasks, change_task } from "./tasks.ts";
+
+const id = z.string().describe("The task's id.");
+
+export default define_plugin({
+  name: "task",
+  description: "Lets the Agent schedule prompts for later, once or again and again.",
+  options,
+
+  actions: {
+    schedule: {
+      description:
+        "Have a prompt run later, once or on a schedule. Give exactly one of in_minutes, at and cron. " +
+        "Each run is a new session that knows nothing of this conversation, so the prompt must stand on its own.",
+      input: z.object({
+        prompt: z.string().trim().min(1).max(10_000),
+        in_minutes: z.number().nonnegative().max(10_000_000).optional().describe("Run once, this long from now."),
+        at: z.string().optional().describe("Run once at this ISO 8601 time, such as 2030-01-31T09:00."),
+        cron: z.string().optional().describe("Run whenever this cron pattern matches, such as 0 9 * * MON-FRI."),
+        time_zone: z.string().optional().describe("An IANA name, for at and cron. Defaults to this machine's zone."),
+      }),
+      execute(request, context) {
+        refuse_in_a_run(context.session_id);
+        return schedule_task(request, context);
+      },
+    },
+
+    list: {
+      description: "List the tasks with their next run and how their latest runs went. Also tells the time.",
+      read_only: true,
+      async execute(_input, context) {
+        const jobs = new Map((await context.schedule.list()).map((job) => [job.id, job]));
+        const tasks = (await all_tasks(context)).map(async ({ id, prompt, cron, time_zone, cancelled, runs }) => {
+          const job = jobs.get(id);
+          return {
+            id,
+            prompt,
+            cron,
+            time_zone,
+            status: job ? "scheduled" : cancelled ? "cancelled" : "ended",
+            next_at: job && new Date(job.next_at).toISOString(),
+            runs: await Promise.all(runs.map((run) => describe_run(run, context))),
+          };
+        });
+        const { timeZone } = new Intl.DateTimeFormat().resolvedOptions();
+        return { now: new Date().toISOString(), time_zone: timeZone, tasks: await Promise.all(tasks) };
+      },
+    },
+
+    cancel: {
+      description: "Cancel a task, and stop its run if one is under way.",
+      input: z.object({ id }),
+      async execute({ id }, context) {
+        const task = await change_task(id, (task) => ({ ...task, cancelled: true }), context);
+        await context.schedule.remove(id);
+        const [run] = task.runs;
+        // A run may cancel its own task, when the job is done, and still give its answer.
+        const stopped = !run || run.session_id === context.session_id || (await stop_run(run, context));
+        return { id, status: "cancelled", note: stopped ? undefined : "Its last run goes on in another process." };
+      },
+    },
+
+    run: {
+      description: "Run a task now and wait for the outcome. Its schedule stays as it is.",
+      input: z.object({ id }),
+      execute({ id }, context) {
+        refuse_in_a_run(context.session_id);
+        return run_task(id, context);
+      },
+    },
+  },
+
+  // A run that waited for approval ends later, in whichever process answered.
+  on_event: (event, context) => event.type === "turn_finish" && record_outcome(event.session_id, event, context),
+});
+
+/** Runs that start runs could multiply with nobody watching. */
+function refuse_in_a_run(session_id: string | undefined): void {
+  if (!task_of_session(session_id)) return;
+  const message = "A task's run cannot schedule or run tasks. Say in your answer what should follow.";
+  throw new DowncityError("TASK_LIMIT", message);
+}
