@@ -1,0 +1,69 @@
+import { DowncityError, define_plugin } from "@downcity/plugin-api";
+import { z } from "zod";
+import { Notebook } from "./notebook.ts";
+
+const id = z.string().describe("A note's id.");
+const limit = z.int().min(1).max(100).default(10);
+
+export default define_plugin({
+  name: "memory",
+  description: "Keeps notes that last from one session to the next.",
+  options: z.strictObject({
+    max_notes: z.int().positive().default(50_000),
+    /** In characters. */
+    max_note_length: z.int().positive().default(4000),
+  }),
+
+  enter_workspace: ({ storage }) => new Notebook(storage),
+
+  // No note goes in here: each new one would cost every session its prompt cache.
+  instruction: ({ plugin_name }) =>
+    `# Memory
+You have notes from earlier sessions in this project. Use ${plugin_name}_search when a task may depend on earlier \
+decisions or on the user's preferences. Use ${plugin_name}_save for what will still matter later and cannot be read \
+from the project: one fact to a note, and never a secret. Correct or forget a note that proves wrong.`,
+
+  actions: {
+    save: {
+      description: "Save a note for later sessions, or rewrite one.",
+      input: z.object({
+        text: z.string().trim().min(1).describe("Make it clear to a reader who has not seen this conversation."),
+        id: id.optional().describe("The note to rewrite. Leave it out for a new note."),
+      }),
+      async execute({ text, id }, { state: notebook, options }) {
+        if (text.length > options.max_note_length) {
+          const message = `The note has ${text.length} characters, over max_note_length (${options.max_note_length}).`;
+          throw new DowncityError("MEMORY_LIMIT", `${message} Shorten it, or split it.`);
+        }
+        if (id) return notebook.rewrite(id, text);
+        if ((await notebook.count()) >= options.max_notes) {
+          throw new DowncityError("MEMORY_LIMIT", `There are max_notes (${options.max_notes}) already. Forget some.`);
+        }
+        return notebook.add(text);
+      },
+    },
+
+    search: {
+      description: "Find notes by keywords, best match first.",
+      input: z.object({ query: z.string().min(1).max(1000), limit }),
+      read_only: true,
+      execute: async ({ query, limit }, { state: notebook }) => ({ notes: await notebook.search(query, limit) }),
+    },
+
+    list: {
+      description: "List notes, most recently saved first.",
+      input: z.object({ limit, offset: z.int().nonnegative().default(0) }),
+      read_only: true,
+      async execute({ limit, offset }, { state: notebook }) {
+        const notes = await notebook.newest_first();
+        return { total: notes.length, notes: notes.slice(offset, offset + limit) };
+      },
+    },
+
+    forget: {
+      description: "Delete a note.",
+      input: z.object({ id }),
+      execute: async ({ id }, { state: notebook }) => ({ forgotten: await notebook.remove(id) }),
+    },
+  },
+});
