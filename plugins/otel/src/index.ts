@@ -1,0 +1,52 @@
+import { define_plugin, type StepContext } from "@downcity/plugin-api";
+import { type Tracer, trace } from "@opentelemetry/api";
+import { type Options, options } from "./options.ts";
+import { TurnTrace } from "./turn-trace.ts";
+
+interface State {
+  tracer: Tracer;
+  /** The turn under way in each session. */
+  turns: Map<string, TurnTrace>;
+}
+
+export default define_plugin({
+  name: "otel",
+  description: "Records OpenTelemetry spans for turns, model calls and tools.",
+  options,
+
+  enter_workspace: ({ options }): State => ({
+    tracer: (options.tracer_provider ?? trace.getTracerProvider()).getTracer("@downcity/plugin-otel"),
+    turns: new Map(),
+  }),
+
+  // A turn that waits for approval outlives us, and a span that never ends is never exported.
+  leave_workspace({ state }) {
+    for (const turn of state.turns.values()) turn.abandon();
+  },
+
+  before_step(request, context) {
+    turn_of(request.turn_id, context).begin_step(request);
+  },
+
+  before_tool({ call_id }, { state, session_id }) {
+    if (session_id) state.turns.get(session_id)?.begin_tool(call_id);
+  },
+
+  on_event(event, context) {
+    if (!event.turn_id) return;
+    turn_of(event.turn_id, context).observe(event);
+    if (event.type === "turn_finish") context.state.turns.delete(event.session_id);
+  },
+});
+
+/** A turn that is resumed, or was under way when the plugin came, is traced from the first that is seen of it. */
+function turn_of(turn_id: string, context: StepContext<Options, State>): TurnTrace {
+  const { turns, tracer } = context.state;
+  let turn = turns.get(context.session_id);
+  if (turn?.id !== turn_id) {
+    turn?.abandon();
+    turn = new TurnTrace(turn_id, tracer, context);
+    turns.set(context.session_id, turn);
+  }
+  return turn;
+}
