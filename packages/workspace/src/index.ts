@@ -1,6 +1,5 @@
 export { read_env_file } from "./env/env-file.ts";
 export type { WorkspaceLimits } from "./files/limits.ts";
-export { rooted_files } from "./files/rooted-files.ts";
 export * from "./protocol/index.ts";
 export * from "./shell/index.ts";
 export { LocalStorage, type LocalStorageOptions } from "./storage/local.ts";

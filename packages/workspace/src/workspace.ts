@@ -31,7 +31,6 @@ export class Workspace implements WorkspaceLike {
   readonly storage: WorkspaceStorageProvider;
   readonly shell: Shell | undefined;
   #files: PosixFiles;
-  #policy: Policy;
   #guard: Guard;
   #environment: Environment;
 
@@ -54,7 +53,6 @@ export class Workspace implements WorkspaceLike {
       secrets: options.secrets ?? {},
       read_only_paths: (options.read_only_paths ?? []).map((path) => resolve(root, path)),
     });
-    this.#policy = policy;
     this.#guard = new Guard(root, policy, limits_from(options.limits));
     this.#files = local_files(this.#guard);
     const variables = env_file ? read_env_file(env_file) : {};
@@ -81,16 +79,16 @@ export class Workspace implements WorkspaceLike {
   }
 
   get_secrets(): readonly string[] {
-    return this.#policy.secrets.values();
+    return this.#guard.policy.secrets.values();
   }
 
   /** What must be kept from commands right now. The same object until something changes. */
   policy(): PathPolicy {
-    return this.#policy.current();
+    return this.#guard.policy.current();
   }
 
   async locate(): Promise<ProjectPlace> {
-    return locate(this.path, this.#policy.repository());
+    return locate(this.path, this.#guard.policy.repository());
   }
 
   async moved_from(place: ProjectPlace): Promise<boolean> {
@@ -101,7 +99,6 @@ export class Workspace implements WorkspaceLike {
   sibling(): Workspace {
     const { id, path, shell, storage } = this;
     const sibling = new Workspace({ id, path, shell, storage, env_file: false });
-    sibling.#policy = this.#policy;
     sibling.#guard = this.#guard;
     sibling.#files = this.#files;
     sibling.#environment = new Environment(() => this.get_env());

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { LocalStorage, MemoryStorage, rooted_files, Workspace } from "@downcity/workspace";
+import { LocalStorage, MemoryStorage, Workspace } from "@downcity/workspace";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { temp_folder } from "../../../test/support/index.ts";
@@ -56,10 +56,7 @@ test("storage with no folders gets temporary ones, until it closes", async () =>
   const opened = await project().workspace.open({ scope: new MemoryStorage().scope(["a"]) });
   const folder = await opened.local_folder(["plugins", "notes"]);
   expect(await opened.local_folder(["plugins", "notes"])).toBe(folder);
-  const files = rooted_files(folder);
-  await files.write("a", "");
-  expect(await files.find("*")).toEqual(["a"]);
-  await expect(files.write("../a", "")).rejects.toEqual(fault("PATH_OUTSIDE_WORKSPACE"));
+  expect(existsSync(folder)).toBe(true);
   await opened.close();
   expect(existsSync(folder)).toBe(false);
 });

@@ -13,15 +13,13 @@ const GIT_SETTING =
 const IN_GIT = /(^|\/)\.git\//i;
 const MAX_PATH_LENGTH = 4096;
 
-export type Restrictions = Pick<Policy, "hidden" | "is_secret" | "protected_near" | "protected_around" | "repository">;
-
 /** Turns the paths that callers give into canonical ones, or refuses them. */
 export class Guard {
   readonly root: string;
-  readonly policy: Restrictions;
+  readonly policy: Policy;
   readonly limits: WorkspaceLimits;
 
-  constructor(root: string, policy: Restrictions, limits: WorkspaceLimits) {
+  constructor(root: string, policy: Policy, limits: WorkspaceLimits) {
     this.root = root;
     this.policy = policy;
     this.limits = limits;

@@ -7,7 +7,7 @@ export interface WorkspaceLimits {
   max_file_bytes: number;
   /** An image that `read` shows. Default 3,750,000, which is 5 MB as base64. */
   max_image_bytes: number;
-  /** One search. Default 60,000. */
+  /** One run of ripgrep. Default 60,000. */
   search_timeout_ms: number;
   /** The wait for another process that is changing the same file. Default 10,000. */
   lock_timeout_ms: number;

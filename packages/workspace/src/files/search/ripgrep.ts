@@ -106,8 +106,11 @@ export async function* ripgrep(guard: Guard, args: string[], separator: string, 
     }
     // With no complaint, 2 only means that some file could not be read.
     if (outcome === 2 && complaint) {
-      const reason = complaint.replace(/^rg: /, "").split("\n\nConsider")[0]?.trim();
-      throw new DowncityError("INVALID_PATTERN", `${reason}\nFix the query, or set literal to search for plain text.`);
+      const reason = /^error: (.*)/m.exec(complaint)?.[1] ?? complaint.replace(/^rg: /, "").trim();
+      throw new DowncityError(
+        "INVALID_PATTERN",
+        `The query is not a valid regular expression: ${reason}. Fix it, or set literal to search for plain text.`,
+      );
     }
   } finally {
     clearTimeout(timer);
