@@ -1,0 +1,131 @@
+import { readFileSync, statSync } from "node:fs";
+import { createRequire, isBuiltin, type LoadHookSync, type ResolveHookSync, registerHooks } from "node:module";
+import { basename } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { DowncityError } from "@downcity/workspace/protocol";
+import { is_path, is_probing, locate, native } from "./locate.ts";
+import { type HostCode, installed_package, is_inside } from "./packages.ts";
+import { digest_of, type Survey } from "./survey.ts";
+
+const MODULE_SYNTAX = /^[ \t]*(export\s|import\s*[\w{*"'])/m;
+
+const path_of = (url: string | undefined) => (url?.startsWith("file:") ? fileURLToPath(url) : undefined);
+
+/**
+ * Loads a config's code, and watches through Node's hooks what that code loads in turn, now or later. With `refuse`,
+ * only what the survey holds may load. Without it, the survey grows.
+ */
+export class CodeLoader {
+  readonly #config_path: string;
+  readonly #host: HostCode;
+  readonly #refuse: ((path: string) => Error) | undefined;
+  readonly #hooks = registerHooks({
+    resolve: (...hook) => this.#resolve(...hook),
+    load: (...hook) => this.#load(...hook),
+  });
+  #survey: Survey;
+  #generation = 0;
+
+  constructor(config_path: string, host: HostCode, survey: Survey, refuse?: (path: string) => Error) {
+    this.#config_path = config_path;
+    this.#host = host;
+    this.#survey = survey;
+    this.#refuse = refuse;
+  }
+
+  get survey(): Survey {
+    return this.#survey;
+  }
+
+  /** From now on, local files load afresh. Packages stay as they are. */
+  renew(survey: Survey): void {
+    for (const path of this.#survey.files.keys()) delete createRequire(path).cache[path];
+    this.#survey = survey;
+    this.#generation++;
+  }
+
+  /** The file that a name in the config means: from the config's folder, else among the host's packages. */
+  find(specifier: string): string {
+    const found = locate(specifier, this.#config_path, this.#host.path);
+    if (!found) throw this.#not_found(specifier);
+    if (!found.shipped) this.#admit(found.path);
+    return found.path;
+  }
+
+  import(specifier: string): Promise<Record<string, unknown>> {
+    const path = this.find(specifier);
+    return native.native_import(this.#versioned(pathToFileURL(path).href, path));
+  }
+
+  close(): void {
+    this.#hooks.deregister();
+  }
+
+  #resolve(...[specifier, context, next]: Parameters<ResolveHookSync>): ReturnType<ResolveHookSync> {
+    const importer = is_probing() || isBuiltin(specifier) ? undefined : path_of(context.parentURL);
+    if (!importer || !this.#covers(importer)) return next(specifier, context);
+    let resolved: ReturnType<ResolveHookSync>;
+    try {
+      resolved = next(specifier, context);
+    } catch (error) {
+      // So a plugin can import plugin-api and zod in a project that has no node_modules.
+      const found = this.#survey.files.has(importer) && locate(specifier, importer, this.#host.path);
+      if (!found) throw error;
+      resolved = { url: pathToFileURL(found.path).href, shortCircuit: true };
+      if (found.shipped) return resolved;
+    }
+    const path = path_of(resolved.url);
+    if (!path) return resolved;
+    this.#admit(path);
+    return [...context.conditions].includes("import")
+      ? { ...resolved, url: this.#versioned(resolved.url, path) }
+      : resolved;
+  }
+
+  #load(...[url, context, next]: Parameters<LoadHookSync>): ReturnType<LoadHookSync> {
+    const path = path_of(url) ?? "";
+    const digest = this.#survey.files.get(path);
+    if (!digest) return next(url, context);
+    const source = new TextDecoder().decode(readFileSync(path));
+    if (this.#refuse && digest_of(source) !== digest) throw this.#refuse(path);
+    if (!/\.m?[jt]s$/.test(path) || !MODULE_SYNTAX.test(source)) return next(url, context);
+    // Whatever `type` the project's package.json gives its own code.
+    return { format: path.endsWith("ts") ? "module-typescript" : "module", source, shortCircuit: true };
+  }
+
+  #covers(path: string): boolean {
+    const { files, packages } = this.#survey;
+    if (files.has(path) || packages.has(installed_package(path) ?? "")) return true;
+    // A package's dependency may be a link to a folder outside node_modules.
+    return !installed_package(path) && [...packages].some((folder) => is_inside(folder, path));
+  }
+
+  #admit(path: string): void {
+    if (this.#survey.files.has(path)) return;
+    if (!this.#refuse) return void this.#survey.add(path);
+    const known = this.#covers(path) ? statSync(path).ctimeMs < this.#survey.started_at + 1 : this.#host.has(path);
+    if (!known) throw this.#refuse(path);
+  }
+
+  #versioned(url: string, path: string): string {
+    if (this.#generation === 0 || !this.#survey.files.has(path)) return url;
+    const versioned = new URL(url);
+    versioned.searchParams.set("reload", String(this.#generation));
+    return versioned.href;
+  }
+
+  #not_found(specifier: string): DowncityError {
+    const name = /^(@[^/]+\/)?[^/]+/.exec(specifier)?.[0] ?? specifier;
+    const tarball = `<checkout>/dist/packs/downcity-${basename(name)}-<version>.tgz`;
+    let fault = `The package ${name} is not installed, or does not export ${specifier}. Run \`npm install ${name}\`.`;
+    if (is_path(specifier)) {
+      fault = `There is no file ${specifier}. Paths start from the config's folder.`;
+    } else if (name.startsWith("@downcity/")) {
+      const remedy = `Run \`npm run pack\` in a Downcity checkout, then \`npm install ${tarball}\` here`;
+      fault = `The package ${name} is not installed. ${remedy}. Do not install it by name: that name on npm is not ours.`;
+    } else if (locate(`./${specifier}`, this.#config_path)) {
+      fault = `A path starts with a dot: write ./${specifier}.`;
+    }
+    return new DowncityError("MODULE_NOT_FOUND", fault);
+  }
+}

@@ -1,0 +1,81 @@
+import { hash } from "node:crypto";
+import { globSync, readFileSync } from "node:fs";
+import { isBuiltin } from "node:module";
+import { dirname, resolve } from "node:path";
+import { locate, locate_required } from "./locate.ts";
+import { add_with_dependencies, type HostCode, installed_package } from "./packages.ts";
+
+const SCRIPT = /\.[cm]?[jt]s$/;
+const NOT_RUN = /^[ \t]*(\/\/.*|\*.*|(import|export) type [\w\s{},*$]+ from\s*["'].*?["'])/gm;
+const IMPORT = /\b(from|import|require)\s*(?:\(\s*)?(["'`])([^"'`\n]+)\2/g;
+
+/** A BOM is left out, as Node gives a hook some sources with it and some without. */
+export function digest_of(content: string | NodeJS.ArrayBufferView | ArrayBuffer): string {
+  const text = typeof content === "string" ? content : new TextDecoder().decode(content);
+  return hash("sha256", text.replace(/^\uFEFF/, ""));
+}
+
+/**
+ * The code that a config would load, found by reading alone. It is a forecast, to show the user and to protect from
+ * commands. What it misses, such as a computed import, the loader refuses.
+ */
+export class Survey {
+  /** The digest of each local file. */
+  readonly files = new Map<string, string>();
+  /** The folders of installed packages, which count whole. */
+  readonly packages = new Set<string>();
+  readonly started_at = Date.now();
+  readonly #imports = new Map<string, string[]>();
+  readonly #host: HostCode;
+
+  constructor(host: HostCode) {
+    this.#host = host;
+  }
+
+  /** Adds the module that `importer` means by a name. Returns its path, unless it is missing or the host's own. */
+  add_named(specifier: string, importer: string): string | undefined {
+    const found = isBuiltin(specifier) ? undefined : locate(specifier, importer, this.#host.path);
+    return found && !found.shipped && this.add(found.path) ? found.path : undefined;
+  }
+
+  /** False if the file is the host's own. */
+  add(path: string): boolean {
+    if (this.files.has(path)) return true;
+    if (this.#host.has(path)) return false;
+    const folder = installed_package(path);
+    if (folder) this.#add_package(folder);
+    else this.add_text(path, new TextDecoder().decode(readFileSync(path)));
+    return true;
+  }
+
+  add_text(path: string, text: string): void {
+    this.files.set(path, digest_of(text));
+    if (!SCRIPT.test(path)) return;
+    const imports = [...text.replace(NOT_RUN, "").matchAll(IMPORT)].flatMap(([, keyword, , specifier = ""]) => {
+      const required = keyword === "require" && locate_required(specifier, path);
+      return (required ? [required] : candidates(specifier, path)).flatMap((name) => this.add_named(name, path) ?? []);
+    });
+    this.#imports.set(path, imports);
+  }
+
+  /** A file, and all that it is known to import. */
+  reach(path: string): Set<string> {
+    const reached = new Set([path]);
+    for (const file of reached) for (const imported of this.#imports.get(file) ?? []) reached.add(imported);
+    return reached;
+  }
+
+  #add_package(folder: string): void {
+    const found = new Set([...this.#host.folders, ...this.packages]);
+    add_with_dependencies(folder, found);
+    for (const each of found) if (!this.#host.folders.has(each)) this.packages.add(each);
+  }
+}
+
+/** A template such as `./actions/${name}.ts` may be any script that it matches. */
+function candidates(specifier: string, importer: string): string[] {
+  if (!/^\.\.?\/.*\$\{/.test(specifier)) return [specifier];
+  const cwd = dirname(importer);
+  const matches = globSync(specifier.replace(/\$\{[^}]*\}/g, "*"), { cwd });
+  return matches.filter((match) => SCRIPT.test(match)).map((match) => resolve(cwd, match));
+}

@@ -1,0 +1,87 @@
+import { fileURLToPath } from "node:url";
+import { CodeLoader } from "./code/loader.ts";
+import { HostCode } from "./code/packages.ts";
+import { Roots } from "./code/roots.ts";
+import type { Survey } from "./code/survey.ts";
+import { at_key } from "./file/faults.ts";
+import { type Settings, validate_config } from "./file/schema.ts";
+import { parse_data, read_source, require_config } from "./file/source.ts";
+import { default_export } from "./parts/make.ts";
+import { sandbox_package } from "./parts/names.ts";
+import { type OnTrust, Trust } from "./trust/trust.ts";
+
+export interface ConfigOptions {
+  /** Where the search for the nearest config starts. Default: the working folder. */
+  cwd?: string;
+  /** The `import.meta.url` of the program whose packages stand in for those that the project lacks. */
+  resolve_from?: string;
+  /** Turns trust on: nothing runs until the user's record, or else this callback, trusts it. */
+  on_trust?: OnTrust;
+  /** Replaces every agent's model. */
+  model?: string;
+  /** Replaces the config's sandbox. */
+  sandbox?: string;
+  /** Default: 1,000,000. */
+  max_config_bytes?: number;
+}
+
+/** A config that may now be run. `settings` is absent for a script. */
+export interface Reviewed {
+  survey: Survey;
+  settings: Settings | undefined;
+}
+
+/** The nearest config: reads it, has it trusted, and only then runs it. */
+export class ConfigFile {
+  readonly path: string;
+  readonly host: HostCode;
+  readonly #options: ConfigOptions;
+  readonly #trust: Trust;
+
+  constructor(options: ConfigOptions) {
+    this.#options = options;
+    this.path = require_config(options.cwd ?? process.cwd());
+    this.host = new HostCode(fileURLToPath(options.resolve_from ?? import.meta.url));
+    this.#trust = new Trust(this.path);
+  }
+
+  /** Runs none of the project's code. */
+  async review(on_trust = this.#options.on_trust): Promise<Reviewed> {
+    const { model, sandbox, max_config_bytes } = this.#options;
+    const source = read_source(this.path, max_config_bytes);
+    const settings = source.is_script ? undefined : validate_config(this.path, parse_data(source));
+    const roots = new Roots(source, this.host, settings);
+    const overrides = [roots.add_model(model), roots.add_module(sandbox_package(sandbox))];
+    const also = overrides.filter((path) => path !== undefined);
+    if (on_trust) await this.#trust.check(roots.survey, on_trust, also);
+    return { survey: roots.survey, settings };
+  }
+
+  get is_guarded(): boolean {
+    return this.#options.on_trust !== undefined;
+  }
+
+  open_loader({ survey }: Reviewed): CodeLoader {
+    const refuse = this.is_guarded ? (path: string) => this.#trust.refuse(path) : undefined;
+    return new CodeLoader(this.path, this.host, survey, refuse);
+  }
+
+  /** A script is imported directly: cosmiconfig's loader would run one that throws a second time, as CommonJS. */
+  async settings({ settings }: Reviewed, loader: CodeLoader): Promise<Settings> {
+    return settings ?? validate_config(this.path, await at_key(this.path, "", () => default_export(loader, this.path)));
+  }
+}
+
+/** Records trust in the nearest config and the code that it loads, and runs none of it. Returns the config's path. */
+export async function trust_config(options: ConfigOptions = {}): Promise<string> {
+  const file = new ConfigFile(options);
+  await file.review(options.on_trust ?? (() => true));
+  return file.path;
+}
+
+/** Forgets that the nearest config was trusted. Returns its path. */
+export function revoke_trust({ cwd = process.cwd() } = {}): string {
+  const path = require_config(cwd);
+  new Trust(path).revoke();
+  return path;
+}

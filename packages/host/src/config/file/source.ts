@@ -1,0 +1,67 @@
+import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { dirname, extname, join } from "node:path";
+import { DowncityError, message_of } from "@downcity/workspace/protocol";
+import { defaultLoaders } from "cosmiconfig";
+
+const DATA = [".yaml", ".yml", ".json"];
+const NAMES = [...DATA, ".js", ".mjs", ".ts", ".mts"].map((extension) => `downcity.config${extension}`);
+
+/** A config file, read once, so that what is trusted and what is used are the same text. */
+export interface ConfigSource {
+  path: string;
+  /** Where the text is, if `path` is a link. Names and paths in it still start from `folder`. */
+  real_path: string;
+  folder: string;
+  text: string;
+  /** A script has to run before anything is known of it. */
+  is_script: boolean;
+}
+
+/** The path of the nearest config in `cwd` or above it. */
+export function find_config(cwd: string): string | undefined {
+  for (let folder = realpathSync(cwd); ; folder = dirname(folder)) {
+    const found = NAMES.filter((name) => existsSync(join(folder, name)));
+    if (found.length > 1) {
+      throw new DowncityError("CONFIG_AMBIGUOUS", `${folder} holds ${found.join(" and ")}. Keep only one of them.`);
+    }
+    if (found[0]) return join(folder, found[0]);
+    if (folder === dirname(folder)) return undefined;
+  }
+}
+
+export function require_config(cwd: string): string {
+  const path = find_config(cwd);
+  if (path) return path;
+  const missing = `There is no ${NAMES[0]} (or .yml, .json, .js, .mjs, .ts, .mts) in ${cwd} or above it`;
+  throw new DowncityError("CONFIG_NOT_FOUND", `${missing}. Run \`downcity init\` to write one.`);
+}
+
+export function read_source(path: string, max_bytes = 1_000_000): ConfigSource {
+  const stats = statSync(path);
+  if (!stats.isFile() || stats.size > max_bytes) {
+    throw new DowncityError("CONFIG_INVALID", `${path} must be a text file of at most ${max_bytes} bytes.`);
+  }
+  const bytes = readFileSync(path);
+  try {
+    const text = new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+    return {
+      path,
+      real_path: realpathSync(path),
+      folder: dirname(path),
+      text,
+      is_script: !DATA.includes(extname(path)),
+    };
+  } catch (cause) {
+    throw new DowncityError("CONFIG_INVALID", `${path} is not UTF-8 text. Save it as UTF-8.`, { cause });
+  }
+}
+
+/** Only cosmiconfig's loaders are used: its search would run `.config/config.js` and let package.json redirect it. */
+export function parse_data({ path, text }: ConfigSource): unknown {
+  try {
+    return defaultLoaders[path.endsWith(".json") ? ".json" : ".yaml"](path, text);
+  } catch (cause) {
+    const hint = /:\s+@|-\s+@/.test(text) ? '\nA name that starts with @ needs quotes: "@downcity/sandbox-local".' : "";
+    throw new DowncityError("CONFIG_INVALID", message_of(cause) + hint, { cause });
+  }
+}

@@ -1,0 +1,103 @@
+import type { Workspace } from "@downcity/workspace";
+import { DowncityError, type WorkspaceStorageProvider } from "@downcity/workspace/protocol";
+import type { Agent } from "../agent/agent.ts";
+import type { LanguageModel } from "../model/model.ts";
+import { finish_all, run_all } from "../support/failure.ts";
+import { suggest } from "./file/faults.ts";
+import type { Parts } from "./parts/make.ts";
+import { decision_model, language_model } from "./parts/models.ts";
+import type { WorkspaceMaker } from "./parts/workspaces.ts";
+import type { PluginReloader } from "./reload.ts";
+import type { OnTrust } from "./trust/trust.ts";
+
+export interface HostAgent {
+  agent: Agent;
+  /** Its own instance of the project's Workspace. */
+  workspace: Workspace;
+  /** As the config names it. */
+  model_name: string | undefined;
+  /** Throws now what the first prompt would, such as that the provider's key is missing. Calls no provider. */
+  check_model(): Promise<void>;
+}
+
+interface HostParts {
+  parts: Parts;
+  storage: WorkspaceStorageProvider;
+  agents: HostAgent[];
+  create_workspace: WorkspaceMaker;
+  reloader: PluginReloader;
+}
+
+/** Everything that a config describes. */
+export class Host {
+  readonly config_path: string;
+  readonly storage: WorkspaceStorageProvider;
+  /** By id, in the config's order. */
+  readonly agents: ReadonlyMap<string, HostAgent>;
+  readonly #own: HostParts;
+  #disposed: Promise<void> | undefined;
+
+  constructor(own: HostParts) {
+    this.#own = own;
+    this.config_path = own.parts.config_path;
+    this.storage = own.storage;
+    this.agents = new Map(own.agents.map((entry) => [entry.agent.id, entry]));
+  }
+
+  /** The first, if no id is given. */
+  agent(id?: string): HostAgent {
+    return pick("agent", this.agents, id);
+  }
+
+  /** A new Workspace with the config's sandbox, storage and secrets. By default it is the project's. */
+  create_workspace(place?: { id: string; path: string }): Workspace {
+    return this.#own.create_workspace(place);
+  }
+
+  /** `<provider>/<model id>`. */
+  resolve_model(name: string): Promise<LanguageModel> {
+    return language_model(this.#own.parts, { use: name });
+  }
+
+  resolve_decision_model(name: string): Promise<object> {
+    return decision_model(this.#own.parts, { use: name });
+  }
+
+  /** The config and the local files that it loads. */
+  local_files(): string[] {
+    return [...this.#own.parts.loader.survey.files.keys()];
+  }
+
+  /**
+   * Replaces the plugins whose files have changed, and returns their names. If it throws, the old version stays.
+   * `on_trust` is asked only about code that a tool or command could have written.
+   */
+  reload_plugins({ on_trust }: { on_trust?: OnTrust } = {}): Promise<string[]> {
+    return this.#own.reloader
+      .reload(on_trust)
+      .catch((error) => Promise.reject(this.#own.parts.secrets.redacted(error)));
+  }
+
+  /** Disposes the Groups and Agents, and then closes the storage provider. Safe to repeat. */
+  dispose(): Promise<void> {
+    this.#disposed ??= run_all([
+      () => finish_all([...this.agents.values()].map(({ agent }) => agent.dispose())),
+      () => this.storage.close?.(),
+      () => this.#own.parts.loader.close(),
+    ]);
+    return this.#disposed;
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.dispose();
+  }
+}
+
+export function pick<T>(kind: "agent" | "group", choices: ReadonlyMap<string, T>, id: string | undefined): T {
+  const choice = id === undefined ? choices.values().next().value : choices.get(id);
+  if (choice !== undefined) return choice;
+  throw new DowncityError(
+    "NOT_IN_CONFIG",
+    `The config has no ${kind} \`${id}\`. ${suggest(id ?? "", [...choices.keys()])}`,
+  );
+}

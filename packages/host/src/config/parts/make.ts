@@ -1,0 +1,35 @@
+import { DowncityError } from "@downcity/workspace/protocol";
+import type { CodeLoader } from "../code/loader.ts";
+import type { HostCode } from "../code/packages.ts";
+import type { Entry } from "../file/schema.ts";
+import type { Secrets } from "./secrets.ts";
+
+/** What it takes to turn a config's entries into live objects. */
+export interface Parts {
+  config_path: string;
+  host: HostCode;
+  loader: CodeLoader;
+  secrets: Secrets;
+}
+
+export async function default_export(loader: CodeLoader, specifier: string): Promise<unknown> {
+  const { default: value } = await loader.import(specifier);
+  // CommonJS that was compiled from a module keeps its default export one level down.
+  const exported = (value as { __esModule?: boolean })?.__esModule ? (value as { default: unknown }).default : value;
+  if (exported) return exported;
+  throw new DowncityError("CONFIG_INVALID", `${specifier} has no default export. Add \`export default …\`.`);
+}
+
+/** What an entry names is the thing itself, or a factory of its options, or its class. */
+export async function make(parts: Parts, { use, options }: Entry): Promise<object> {
+  const thing = typeof use === "string" ? await default_export(parts.loader, use) : use;
+  const filled = parts.secrets.fill(options);
+  const is_plugin = "api_version" in Object(thing) && !("open" in Object(thing));
+  if (is_plugin) return filled ? { ...Object(thing), given_options: filled } : Object(thing);
+  if (typeof thing === "function") {
+    const is_class = /^class\b/.test(Function.prototype.toString.call(thing));
+    return is_class ? Reflect.construct(thing, [filled ?? {}]) : thing(filled ?? {});
+  }
+  if (filled) throw new DowncityError("CONFIG_INVALID", "It takes no `options`, as it is no function.");
+  return Object(thing);
+}

@@ -1,0 +1,92 @@
+import { hash } from "node:crypto";
+import { realpathSync, statSync } from "node:fs";
+import { basename, dirname, resolve } from "node:path";
+import { LocalStorage, MemoryStorage, Shell, Workspace } from "@downcity/workspace";
+import { DowncityError, type Sandbox, type WorkspaceStorageProvider } from "@downcity/workspace/protocol";
+import { is_inside } from "../code/packages.ts";
+import type { Entry, Settings } from "../file/schema.ts";
+import { make, type Parts } from "./make.ts";
+import { sandbox_package } from "./names.ts";
+
+export function workspace_path(config_path: string, { workspace }: Settings): string {
+  const path = resolve(dirname(config_path), workspace.path ?? ".");
+  if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return realpathSync.native(path);
+  throw new DowncityError("CONFIG_INVALID", `There is no folder ${path}.`);
+}
+
+export function env_file_path(root: string, { workspace: { env_file = true } }: Settings): string | undefined {
+  return env_file === false ? undefined : resolve(root, env_file === true ? ".env" : env_file);
+}
+
+/** Readable, and different for two projects of one name. */
+export function workspace_id(path: string): string {
+  const name = basename(path)
+    .toLowerCase()
+    .replace(/[^a-z0-9]+/g, "-")
+    .replace(/^-|-$/g, "");
+  return `${name.slice(0, 40) || "project"}-${hash("sha256", path).slice(0, 10)}`;
+}
+
+export async function make_storage(parts: Parts, entry: Entry = { use: "local" }): Promise<WorkspaceStorageProvider> {
+  if (entry.use === "memory") return new MemoryStorage();
+  if (entry.use === "local") {
+    const options = parts.secrets.fill(entry.options ?? {});
+    return new LocalStorage({ ...options, ...from_config(parts, options, ["root"]) });
+  }
+  const storage = (await make(parts, entry)) as WorkspaceStorageProvider | undefined;
+  if (typeof storage?.scope === "function") return storage;
+  throw new DowncityError("CONFIG_INVALID", "This is no storage provider: it has no `scope` method.");
+}
+
+/** `override` keeps the config's options when it names the same sandbox. */
+export async function make_shell(
+  parts: Parts,
+  { sandbox, shell }: Settings,
+  override: string | undefined,
+  on_progress: ((message: string) => void) | undefined,
+): Promise<Shell | undefined> {
+  const use = sandbox_package(override ?? sandbox?.use);
+  if (use === undefined) return undefined;
+  const given = use === sandbox_package(sandbox?.use) ? sandbox?.options : undefined;
+  const options = given && { ...given, ...from_config(parts, given, ["read_paths", "write_paths"]) };
+  return new Shell({ ...shell, sandbox: (await make(parts, { use, options })) as Sandbox, on_progress });
+}
+
+/** Paths start from the config's folder, wherever the command was typed. */
+function from_config({ config_path }: Parts, options: Record<string, unknown>, keys: string[]) {
+  const absolute = (path: unknown): unknown => {
+    if (Array.isArray(path)) return path.map(absolute);
+    return typeof path === "string" && /^[^~]/.test(path) ? resolve(dirname(config_path), path) : path;
+  };
+  return Object.fromEntries(keys.filter((key) => key in options).map((key) => [key, absolute(options[key])]));
+}
+
+/** What the host runs, which tools and commands therefore must not change. */
+export function host_code_paths({ config_path, loader, host }: Parts, root: string): string[] {
+  const { files, packages } = loader.survey;
+  const installed_here = is_inside(root, host.path) ? [...host.folders] : [];
+  const packages_here = [...packages, ...installed_here].filter((folder) => is_inside(root, folder) && folder !== root);
+  return [...new Set([config_path, ...files.keys(), ...packages_here])];
+}
+
+export type WorkspaceMaker = (place?: { id: string; path: string }) => Workspace;
+
+/** Without a `place` it makes an instance of the config's own Workspace. */
+export function workspace_maker(
+  parts: Parts,
+  settings: Settings,
+  shared: { root: string; storage: WorkspaceStorageProvider; shell: Shell | undefined },
+): WorkspaceMaker {
+  const { root, storage, shell } = shared;
+  const { id = workspace_id(root), env, env_file, limits } = settings.workspace;
+  return (place) =>
+    new Workspace({
+      ...(place ?? { id, path: root, env_file }),
+      env: parts.secrets.fill(env) as Record<string, string>,
+      limits,
+      shell,
+      storage,
+      secrets: { ...parts.secrets.found },
+      read_only_paths: host_code_paths(parts, place?.path ?? root),
+    });
+}

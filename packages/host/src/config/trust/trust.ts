@@ -1,0 +1,108 @@
+import { hash, randomUUID } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { LocalStorage } from "@downcity/workspace";
+import { type Awaitable, DowncityError } from "@downcity/workspace/protocol";
+import type { Survey } from "../code/survey.ts";
+import { type Fingerprint, fingerprint_package } from "./fingerprint.ts";
+
+const FORMAT = 1;
+
+export interface TrustChange {
+  /** A file, or a package's folder. */
+  path: string;
+  change: "new" | "changed" | "removed";
+}
+
+export interface TrustRequest {
+  config_path: string;
+  /** The user has never trusted a config at this path. */
+  first_time: boolean;
+  changes: TrustChange[];
+}
+
+/** Asked before anything runs, unless all is as the user last trusted it. Only `true` trusts. */
+export type OnTrust = (request: TrustRequest) => Awaitable<boolean>;
+
+interface TrustRecord {
+  format: number;
+  config_path: string;
+  code: Record<string, Fingerprint>;
+  /** Modules that the config reaches in ways that reading it does not show. Being here trusts none of them. */
+  wanted: string[];
+}
+
+/** Always on this machine, whatever storage a config names. */
+export const trust_folder = () => join(new LocalStorage().local_root, "trust");
+
+/** What the user has agreed to run for one config. */
+export class Trust {
+  readonly #config_path: string;
+  readonly #folder = trust_folder();
+  readonly #file: string;
+
+  constructor(config_path: string) {
+    this.#config_path = config_path;
+    this.#file = join(this.#folder, `${hash("sha256", config_path)}.json`);
+  }
+
+  /** Completes the survey, and returns once the user trusts all of it. */
+  async check(survey: Survey, on_trust: OnTrust, also: string[] = []): Promise<void> {
+    const record = this.#read();
+    const wanted = [...new Set([...(record?.wanted ?? []), ...also])].filter((path) => existsSync(path));
+    for (const path of wanted) survey.add(path);
+
+    const before = record?.code ?? {};
+    const code: TrustRecord["code"] = {};
+    for (const [path, digest] of survey.files) code[path] = { digest };
+    for (const folder of survey.packages) code[folder] = fingerprint_package(folder, before[folder]);
+
+    const changes = Object.keys({ ...code, ...before })
+      .filter((path) => code[path]?.digest !== before[path]?.digest)
+      .map((path): TrustChange => ({ path, change: !before[path] ? "new" : code[path] ? "changed" : "removed" }));
+    const request = { config_path: this.#config_path, first_time: !record, changes };
+    if (changes.length > 0 && (await on_trust(request)) !== true) throw untrusted(request);
+    const next = { format: FORMAT, config_path: this.#config_path, code, wanted };
+    if (JSON.stringify(next) !== JSON.stringify(record)) this.#write(next);
+  }
+
+  /** For a file that trusted code tried to load. The next check puts it to the user. */
+  refuse(path: string): DowncityError {
+    const record = this.#read();
+    const known = record?.code[path] !== undefined;
+    if (record && !known && !record.wanted.includes(path)) this.#write({ ...record, wanted: [...record.wanted, path] });
+    const changes: TrustChange[] = [{ path, change: known ? "changed" : "new" }];
+    return untrusted({ config_path: this.#config_path, first_time: false, changes });
+  }
+
+  revoke(): void {
+    rmSync(this.#file, { force: true });
+  }
+
+  /** A record that cannot be read trusts nothing. */
+  #read(): TrustRecord | undefined {
+    try {
+      const record: TrustRecord = JSON.parse(readFileSync(this.#file, "utf8"));
+      return record.format === FORMAT ? record : undefined;
+    } catch {
+      return undefined;
+    }
+  }
+
+  #write(record: TrustRecord): void {
+    mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+    const draft = `${this.#file}.${randomUUID()}`;
+    writeFileSync(draft, JSON.stringify(record), { mode: 0o600 });
+    renameSync(draft, this.#file);
+  }
+}
+
+function untrusted({ config_path, first_time, changes }: TrustRequest): DowncityError {
+  const listed = changes.slice(0, 5).map(({ path, change }) => `${path} (${change})`);
+  if (changes.length > listed.length) listed.push(`${changes.length - listed.length} more`);
+  const fault = first_time
+    ? "is not trusted yet, and a config can run code and widen the sandbox"
+    : `is no longer trusted, because of ${listed.join(", ")}`;
+  const remedy = "Read it, then run `downcity trust`. In CI, set DOWNCITY_TRUST=1.";
+  return new DowncityError("CONFIG_UNTRUSTED", `${config_path} ${fault}. ${remedy}`);
+}
