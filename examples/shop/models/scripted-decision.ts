@@ -1,0 +1,3 @@
+export default {
+  decision: async () => ({ answers: [] }),
+};

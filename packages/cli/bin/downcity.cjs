@@ -1,0 +1,8 @@
+#!/usr/bin/env node
+// Old syntax on purpose: a Node that is too old must get as far as the message.
+if (Number(process.versions.node.split(".")[0]) < 24) {
+  console.error("downcity needs Node 24 or newer, and this is Node %s.", process.versions.node);
+  process.exit(1);
+}
+require("node:module").enableCompileCache();
+require("downcity").main(process.argv.slice(2));

@@ -1,0 +1,175 @@
+import { clearScreenDown, createInterface, type Interface, type Key, moveCursor } from "node:readline";
+import { style } from "../terminal/output.ts";
+import type { Display } from "../view/turn.ts";
+import { ReplyLines } from "./markdown.ts";
+
+const FRAMES = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+const FRAME_MS = 80;
+const PARTIAL_CHARACTERS = 300;
+const BRACKETED_PASTE = { on: "\x1b[?2004h", off: "\x1b[?2004l" };
+
+export interface ScreenEvents {
+  on_line(text: string): void;
+  /** Ctrl-C with nothing typed, or Esc. */
+  on_cancel(key: "ctrl-c" | "escape"): void;
+  on_close(): void;
+}
+
+/**
+ * A transcript that scrolls as any output does, over a live part: the line being written, a status and the input. The
+ * live part is readline's prompt, so readline wraps and redraws it, and typing goes on while the agent works.
+ */
+export class Screen implements Display {
+  readonly #input: Interface;
+  readonly #reply = new ReplyLines();
+  readonly #events: ScreenEvents;
+  readonly #on_key = (_text: string, key: Key) => this.#key(key);
+  #questions: { text: string; answer(line: string | undefined): void }[] = [];
+  #unwritten: string[] = [];
+  /** The earlier lines of a message of several. */
+  #draft: string[] = [];
+  #pasting = false;
+  #busy: { since: number; timer: NodeJS.Timeout } | undefined;
+  #status = "";
+  #closed = false;
+
+  constructor(events: ScreenEvents) {
+    this.#events = events;
+    const { stdin: input, stdout: output } = process;
+    this.#input = createInterface({ input, output, historySize: 200, escapeCodeTimeout: 50 });
+    this.#input.on("line", (line) => this.#entered(line));
+    this.#input.on("SIGINT", () => this.#interrupted());
+    this.#input.on("SIGCONT", () => this.#draw());
+    this.#input.on("close", () => this.#shut());
+    input.prependListener("keypress", this.#on_key);
+    output.write(BRACKETED_PASTE.on);
+    this.#draw();
+  }
+
+  text(delta: string): void {
+    this.#unwritten = this.#unwritten.concat(this.#reply.add(delta, process.stdout.columns - 1));
+    if (!this.#busy) this.#draw();
+  }
+
+  lines(...lines: string[]): void {
+    this.#unwritten = this.#unwritten.concat(this.#reply.end(), lines);
+    this.#draw();
+  }
+
+  /** Adds lines that are no part of the reply, and so do not end it. */
+  aside(...lines: string[]): void {
+    this.#unwritten = this.#unwritten.concat(lines);
+    this.#draw();
+  }
+
+  status(text: string): void {
+    this.#status = text;
+  }
+
+  set busy(busy: boolean) {
+    if (busy === (this.#busy !== undefined)) return;
+    clearInterval(this.#busy?.timer);
+    this.#busy = busy ? { since: Date.now(), timer: setInterval(() => this.#draw(), FRAME_MS).unref() } : undefined;
+    this.#status = "Working";
+    this.#draw();
+  }
+
+  /** The next line that is entered, or undefined if the question is withdrawn. */
+  ask(text: string): Promise<string | undefined> {
+    return new Promise((answer) => {
+      this.#questions.push({ text, answer });
+      this.#draw();
+    });
+  }
+
+  withdraw_questions(): void {
+    for (const { answer } of this.#questions.splice(0)) answer(undefined);
+    this.#draw();
+  }
+
+  close(): void {
+    this.#input.close();
+  }
+
+  #key({ name }: Key): void {
+    if (name === "paste-start" || name === "paste-end") this.#pasting = name === "paste-start";
+    if (name === "escape") this.#events.on_cancel("escape");
+    // What readline leaves on the screen at Enter joins the transcript, so it must be the input alone.
+    if (name === "return" || name === "enter") this.#draw({ live: false });
+  }
+
+  #entered(line: string): void {
+    const goes_on = !this.#pasting && line.endsWith("\\");
+    this.#draft.push(goes_on ? line.slice(0, -1) : line);
+    if (!this.#pasting && !goes_on) {
+      const text = this.#draft.splice(0).join("\n").trim();
+      const question = this.#questions.shift();
+      if (question) question.answer(text);
+      else if (text) this.#events.on_line(text);
+    }
+    this.#draw();
+  }
+
+  #interrupted(): void {
+    const typed = this.#input.line !== "" || this.#draft.length > 0;
+    if (this.#busy || !typed) {
+      this.#events.on_cancel("ctrl-c");
+      return;
+    }
+    this.#draft = [];
+    this.#input.write(null, { ctrl: true, name: "e" });
+    this.#input.write(null, { ctrl: true, name: "u" });
+    this.#draw();
+  }
+
+  #draw({ live = true } = {}): void {
+    const above = this.#unwritten
+      .splice(0)
+      .map((line) => `${line}\n`)
+      .join("");
+    if (this.#closed) return void process.stdout.write(above);
+    process.stdout.cork();
+    if (above) {
+      const rows = this.#erase();
+      // readline moves up as many rows as it last drew, so they are put back, empty.
+      process.stdout.write(above + "\n".repeat(rows));
+    }
+    this.#input.setPrompt([...(live ? this.#live_lines() : []), this.#prompt()].join("\n"));
+    this.#input.prompt(true);
+    process.stdout.uncork();
+  }
+
+  #erase(): number {
+    const { rows, cols } = this.#input.getCursorPos();
+    moveCursor(process.stdout, -cols, -rows);
+    clearScreenDown(process.stdout);
+    return rows;
+  }
+
+  #live_lines(): string[] {
+    const partial = this.#reply.partial ? [this.#reply.partial.slice(-PARTIAL_CHARACTERS).toWellFormed()] : [];
+    if (!this.#busy || this.#questions.length > 0) return partial;
+    const ms = Date.now() - this.#busy.since;
+    const spinner = style("cyan", FRAMES[Math.floor(ms / FRAME_MS) % FRAMES.length] ?? "");
+    return [
+      ...partial,
+      "",
+      `${spinner} ${style("dim", `${this.#status} · ${Math.floor(ms / 1000)}s · type to steer, Esc to stop`)}`,
+    ];
+  }
+
+  #prompt(): string {
+    if (this.#draft.length > 0) return "  ";
+    const [question] = this.#questions;
+    return question ? `${style("yellow", question.text)} ` : `${style("cyan", "›")} `;
+  }
+
+  #shut(): void {
+    this.#erase();
+    this.#closed = true;
+    clearInterval(this.#busy?.timer);
+    process.stdin.off("keypress", this.#on_key);
+    process.stdout.write(BRACKETED_PASTE.off);
+    this.#events.on_close();
+  }
+}

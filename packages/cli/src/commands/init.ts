@@ -1,0 +1,79 @@
+import { realpathSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { find_config, type TrustRequest, trust_config } from "@downcity/agent/config";
+import { read_env_file } from "@downcity/workspace";
+import { DowncityError, is_downcity_error } from "@downcity/workspace/protocol";
+import { resolve_from } from "../host/open.ts";
+import { probe_shipped, SANDBOXES } from "../host/probe.ts";
+import type { Flags } from "../program.ts";
+import { note, print, print_json, style } from "../terminal/output.ts";
+import { plain } from "../terminal/text.ts";
+
+const IMAGE = "node:24";
+const MODELS = [
+  { key: "ANTHROPIC_API_KEY", model: "anthropic/claude-sonnet-5" },
+  { key: "OPENAI_API_KEY", model: "openai/gpt-5.5" },
+  { key: "GOOGLE_GENERATIVE_AI_API_KEY", model: "google/gemini-pro-latest" },
+] as const;
+
+export default async function init(_args: string[], flags: Flags): Promise<void> {
+  const folder = realpathSync(process.cwd());
+  const existing = find_config(folder);
+  if (existing && dirname(existing) === folder) {
+    throw new DowncityError("CONFIG_EXISTS", `${existing} is here already. Edit it, or remove it first.`);
+  }
+  if (flags.model && !/^[\w-]+\/./.test(flags.model)) {
+    throw new DowncityError("INVALID_ARGUMENT", `--model takes <provider>/<model id>, such as ${MODELS[0].model}.`);
+  }
+  const variables = { ...read_env_file(join(folder, ".env")), ...process.env };
+  const model = flags.model ?? (MODELS.find(({ key }) => variables[key]) ?? MODELS[0]).model;
+  const sandbox = await choose_sandbox(flags.sandbox?.replace(/^@downcity\/sandbox-/, ""));
+  const config_path = join(folder, "downcity.config.yaml");
+  writeFileSync(config_path, template(sandbox, model), { flag: "wx" });
+  const trusted = await trust_written(config_path);
+  if (flags.json) return print_json({ config_path, sandbox, model, trusted });
+
+  print(plain(`Wrote ${config_path}, with the ${sandbox} sandbox and the model ${model}.`));
+  if (!trusted) note("It loads packages from this project. Look them over, then run `downcity trust`.");
+  const key = MODELS.find((each) => each.model.split("/")[0] === model.split("/")[0])?.key;
+  if (key && !variables[key]) note(`Export ${key}, or put it in a .env file that git ignores.`);
+  note('Then try: downcity run "What does this project do?"');
+}
+
+async function choose_sandbox(wanted: string | undefined): Promise<string> {
+  const names = SANDBOXES.filter((name) => wanted === undefined || name === wanted);
+  if (names.length === 0) throw new DowncityError("INVALID_ARGUMENT", `--sandbox takes ${SANDBOXES.join(", ")} here.`);
+  for (const name of names) {
+    const { ok, detail } = await probe_shipped(name, IMAGE);
+    if (ok) return name;
+    note(style("dim", plain(`The ${name} sandbox does not work here: ${detail}`)));
+  }
+  throw new DowncityError("SANDBOX_UNAVAILABLE", "No sandbox that was tried works, so nothing was written. See above.");
+}
+
+/** Trusts the written file alone. A package that came with a cloned project, under a name it uses, is not ours to trust. */
+async function trust_written(config_path: string): Promise<boolean> {
+  const on_trust = ({ changes }: TrustRequest) =>
+    changes.every(({ path, change }) => path === config_path || change === "removed");
+  try {
+    return Boolean(await trust_config({ resolve_from, on_trust }));
+  } catch (error) {
+    if (is_downcity_error(error, "CONFIG_UNTRUSTED")) return false;
+    throw error;
+  }
+}
+
+function template(sandbox: string, model: string): string {
+  const use = `"@downcity/sandbox-${sandbox}"`;
+  const name = /^[\w./-]+$/.test(model) ? model : JSON.stringify(model);
+  const local_server = `{ use: ${name}, options: { base_url: "http://localhost:11434/v1" } }`;
+  return `# After you edit this file, run \`downcity trust\`. \`downcity doctor\` checks it.
+sandbox: ${sandbox === "docker" ? `{ use: ${use}, options: { image: "${IMAGE}" } }` : use}
+agents:
+  main:
+    model: ${model.startsWith("openai-compatible/") ? local_server : name}
+    instruction: You work on this project. Read before you change, and check what you change.
+    plugins:
+      # - ./plugins/notes.ts
+`;
+}

@@ -1,0 +1,140 @@
+import { createReadStream } from "node:fs";
+import { createInterface } from "node:readline";
+import type { AgentSessions } from "@downcity/agent";
+import { DowncityError, is_downcity_error, type WorkspaceLike } from "@downcity/workspace/protocol";
+import { open_briefly } from "../host/open.ts";
+import type { Flags } from "../program.ts";
+import { note, print, print_json } from "../terminal/output.ts";
+import { counted, one_line, plain, safe_json, table } from "../terminal/text.ts";
+import { describe_approval, output_text } from "../view/tools.ts";
+import { text_of } from "../view/turn.ts";
+
+interface SessionFlags extends Flags {
+  limit?: number;
+  cursor?: string;
+  archived?: boolean;
+  at?: string;
+}
+
+type Work = (
+  sessions: AgentSessions,
+  here: { workspace: WorkspaceLike },
+  args: string[],
+  flags: SessionFlags,
+) => Promise<number | void>;
+
+/** Reading history starts no plugin and no sandbox, so it works while one of them is broken. */
+const with_sessions = (work: Work) => async (args: string[], flags: SessionFlags) => {
+  await using host = await open_briefly(flags, { bare: true });
+  const { agent, workspace } = host.agent();
+  return await work(agent.sessions, { workspace }, args, flags);
+};
+
+export const list = with_sessions(async (sessions, here, _args, { limit, cursor, archived, json }) => {
+  const page = await sessions.list({ ...here, limit, cursor, archived });
+  if (json) return print_json(page);
+  if (page.items.length === 0) return note("No sessions.");
+  const time = (at: number) => new Date(at).toLocaleString("sv").slice(0, 16);
+  print(
+    table(page.items.map(({ id, updated_at, title }) => [one_line(id, 200), time(updated_at), one_line(title, 60)])),
+  );
+  if (page.next_cursor) note(`There are more: add --cursor ${safe_json(page.next_cursor)}`);
+});
+
+export const show = with_sessions(async (sessions, here, [id = ""], { json }) => {
+  const session = await sessions.get(id, here);
+  const [messages, approvals] = [await session.messages(), await session.approvals()];
+  if (json) return print_json({ id, messages, approvals });
+  for (const message of messages) {
+    let body: string;
+    if (message.role === "user") body = text_of(message);
+    else if (message.role === "tool")
+      body = `${message.name}${message.error ? " failed" : ""}: ${output_text(message.output)}`;
+    else {
+      const parts = message.content.flatMap((part) => {
+        if (part.type === "tool_call") return `${part.name} ${safe_json(part.input)}`;
+        return part.type === "text" ? part.text : [];
+      });
+      body = parts.join("\n");
+    }
+    // The indent keeps a message from imitating the heading of another.
+    print(`${plain(`[${message.role}] ${message.id}\n${body.trimEnd()}`).replaceAll("\n", "\n  ")}\n\n`);
+  }
+  for (const approval of approvals) note(describe_approval(approval).join("\n"));
+});
+
+export const fork = with_sessions(async (sessions, here, [id = ""], { at, json }) => {
+  const copy = await (await sessions.get(id, here)).fork({ message_id: at });
+  if (json) print_json({ id: copy.id });
+  else print(copy.id);
+});
+
+const change = (verb: "archive" | "restore" | "remove") =>
+  with_sessions(async (sessions, here, ids, { json }) => {
+    for (const id of ids) {
+      await sessions[verb](id, here);
+      if (!json) note(plain(`${id}: ${verb}d`));
+    }
+    if (json) print_json({ [`${verb}d`]: ids });
+  });
+
+export const archive = change("archive");
+export const restore = change("restore");
+export const remove = change("remove");
+
+/** One line for each session: `{ id, archived, records }`. The oldest comes first, so that an import keeps the order. */
+export const export_sessions = with_sessions(async (sessions, here, ids) => {
+  const all = async (archived: boolean) =>
+    (await sessions.list({ ...here, archived, limit: Infinity })).items.map(({ id }) => id).reverse();
+  const archived = new Set(await all(true));
+  const chosen = ids.length > 0 ? ids : [...archived, ...(await all(false))];
+  for (const id of chosen) {
+    const line = safe_json({ id, archived: archived.has(id), records: await sessions.export(id, here) });
+    await new Promise((written) => process.stdout.write(`${line}\n`, written));
+  }
+  note(`Exported ${counted(chosen.length, "session")}.`);
+});
+
+/** A session that is here already is left as it is, so an import that was cut short can be run again. */
+export const import_sessions = with_sessions(async (sessions, here, [file = "-"], { json }) => {
+  const result = { imported: [] as string[], existing: [] as string[] };
+  for await (const { id, archived, records } of read_export(file)) {
+    try {
+      const session = await sessions.import(records, here);
+      await (archived ? sessions.archive(session.id, here) : session.close());
+      result.imported.push(session.id);
+    } catch (error) {
+      if (!is_downcity_error(error, "SESSION_EXISTS")) throw error;
+      result.existing.push(id);
+      note(plain(`${id} is here already, and was left as it is.`));
+    }
+  }
+  if (json) print_json(result);
+  else note(`Imported ${counted(result.imported.length, "session")}.`);
+});
+
+async function* read_export(file: string): AsyncGenerator<{ id: string; archived: boolean; records: string[] }> {
+  if (file === "-" && process.stdin.isTTY) throw new DowncityError("INVALID_ARGUMENT", "Name a file, or pipe one in.");
+  let number = 0;
+  for await (const line of createInterface({
+    input: file === "-" ? process.stdin : createReadStream(file),
+    crlfDelay: Infinity,
+  })) {
+    number++;
+    if (line.trim() === "") continue;
+    const entry = parse(line.trim());
+    if (!Array.isArray(entry?.records) || entry.records.some((record: unknown) => typeof record !== "string")) {
+      const fault = `Line ${number} is not what \`downcity sessions export\` prints, as UTF-8. The lines before it were imported.`;
+      throw new DowncityError("INVALID_ARGUMENT", fault);
+    }
+    yield entry;
+  }
+}
+
+function parse(line: string) {
+  try {
+    return JSON.parse(line);
+  } catch {
+    return undefined;
+  }
+}

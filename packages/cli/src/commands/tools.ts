@@ -1,0 +1,12 @@
+import { open_briefly } from "../host/open.ts";
+import type { Flags } from "../program.ts";
+import { print, print_json } from "../terminal/output.ts";
+import { one_line, table } from "../terminal/text.ts";
+
+export default async function tools(_args: string[], flags: Flags): Promise<void> {
+  await using host = await open_briefly(flags);
+  const { agent, workspace } = host.agent();
+  const list = await agent.list_tools({ workspace });
+  if (flags.json) print_json(list);
+  else print(table(list.map(({ name, source, description }) => [name, source, one_line(description, 70)])));
+}

@@ -1,0 +1,41 @@
+import type { Host } from "@downcity/agent/config";
+import type { Approval, OutputChunk } from "@downcity/plugin-api";
+import { DowncityError } from "@downcity/workspace/protocol";
+import type { Flags } from "../program.ts";
+import { confirm, has_terminal } from "../terminal/input.ts";
+import { note } from "../terminal/output.ts";
+import { interrupt_signal } from "../terminal/signals.ts";
+import { describe_approval } from "../view/tools.ts";
+import { open_briefly } from "./open.ts";
+
+let asking: Promise<unknown> = Promise.resolve();
+
+/** One question at a time, as there is one terminal. */
+export function ask_approval(approval: Approval, signal?: AbortSignal): Promise<boolean> {
+  const answer = asking.then(() => {
+    note(describe_approval(approval).join("\n"));
+    return confirm("Allow it?", signal);
+  });
+  asking = answer;
+  return answer;
+}
+
+/** A host for one call outside any session, where an approval cannot wait for later. */
+export function open_for_call(flags: Flags): Promise<Host> {
+  return open_briefly(flags, {
+    on_approval(approval) {
+      if (has_terminal()) return ask_approval(approval);
+      const message = `${approval.name} needs approval, and there is no terminal to ask on. Pass --yes to approve it.`;
+      throw new DowncityError("APPROVAL_REQUIRED", message);
+    },
+  });
+}
+
+/** Goes through the same validation, hooks and approvals as the model's calls. */
+export function call_directly(
+  host: Host,
+  call: { name: string; input: unknown; on_output?(chunk: OutputChunk): void },
+) {
+  const { agent, workspace } = host.agent();
+  return agent.call_tool({ ...call, workspace, caller: { type: "cli" }, signal: interrupt_signal() });
+}

@@ -1,0 +1,47 @@
+import type { LogEntry } from "@downcity/agent";
+import { type Host, type LoadHostOptions, load_host, type OnTrust } from "@downcity/agent/config";
+import type { Flags } from "../program.ts";
+import { confirm, has_terminal } from "../terminal/input.ts";
+import { note, style } from "../terminal/output.ts";
+import { plain } from "../terminal/text.ts";
+import { describe_trust } from "../view/trust.ts";
+
+/** Packages that the project lacks are taken from the CLI's own. */
+export const resolve_from = import.meta.url;
+
+export interface OpenOptions extends LoadHostOptions {
+  /** False when stdin is not the user's to type on. Default: whether there is a terminal. */
+  interactive?: boolean;
+}
+
+/** The nearest config's host, once the user trusts it. It holds every agent, unless `agent` or `group` names fewer. */
+export function open_host(flags: Flags, { interactive = has_terminal(), ...options }: OpenOptions = {}): Promise<Host> {
+  const ask: OnTrust = (request) => {
+    if (!interactive) return false;
+    note(describe_trust(request));
+    return confirm("Trust it, and let it run on this machine as you?");
+  };
+  return load_host({
+    resolve_from,
+    on_trust: process.env.DOWNCITY_TRUST === "1" ? undefined : ask,
+    agent: flags.agent,
+    group: flags.group,
+    model: flags.model,
+    sandbox: flags.sandbox,
+    on_progress: (message) => note(style("dim", plain(message))),
+    on_log: (entry) => describe_log(entry).forEach(note),
+    ...options,
+    ...(flags.yes && { on_approval: () => true }),
+  });
+}
+
+/** Warnings and errors, such as a torn record or a failing hook. The rest stays in the logs. */
+export function describe_log({ level, plugin, message }: LogEntry): string[] {
+  if (level !== "warn" && level !== "error") return [];
+  return [style("yellow", plain(`${plugin ? `${plugin}: ` : ""}${message}`))];
+}
+
+/** For a short command: one agent or group, which runs no scheduled jobs. */
+export function open_briefly(flags: Flags, options: OpenOptions = {}): Promise<Host> {
+  return open_host(flags, { agent: flags.agent ?? true, run_jobs: false, ...options });
+}

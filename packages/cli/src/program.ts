@@ -1,0 +1,114 @@
+import { createRequire } from "node:module";
+import { Command, InvalidArgumentError, Option } from "commander";
+
+/** The flags that several commands share. A command's own are typed where it is written. */
+export interface Flags {
+  agent?: string;
+  group?: string;
+  model?: string;
+  sandbox?: string;
+  continue?: boolean;
+  session?: string;
+  yes?: boolean;
+  json?: boolean;
+}
+
+/** Returns the exit code, once all its work is over. A throw is reported, and exits with 1. */
+type Run = (args: string[], flags: never) => Promise<number | void>;
+
+const FLAGS: Record<keyof Flags, () => Option> = {
+  agent: () => new Option("-a, --agent <id>", "which agent (default: the config's first)"),
+  group: () => new Option("-g, --group <id>", "a group, instead of an agent").conflicts("agent"),
+  model: () => new Option("-m, --model <provider/id>", "use this model instead of the config's"),
+  sandbox: () => new Option("--sandbox <name>", "use this sandbox: local, docker, vm or a package"),
+  continue: () => new Option("-c, --continue", "carry on the latest session"),
+  session: () => new Option("-s, --session <id>", "carry on this session").conflicts("continue"),
+  yes: () => new Option("-y, --yes", "approve every tool call (this does not trust a config)"),
+  json: () => new Option("--json", "print the result as JSON"),
+};
+
+const TALK = ["agent", "group", "model", "sandbox", "continue", "session", "yes"] as const;
+
+function build(): Command {
+  const { version } = createRequire(import.meta.url)("../package.json");
+  const program = new Command("downcity").description("Runs AI agents on your project.").version(version);
+
+  command(program, "init", "write a config for this folder", () => import("./commands/init.ts"), [
+    "model",
+    "sandbox",
+    "json",
+  ]);
+  command(program, "run [prompt...]", "give a prompt and wait for the answer", () => import("./commands/run.ts"), [
+    ...TALK,
+    "json",
+  ])
+    .option("--events", "print each event as a line of JSON")
+    .option("--max-steps <count>", "stop after this many model calls", count);
+  command(program, "chat [prompt...]", "talk in the terminal", () => import("./commands/chat.ts"), TALK).option(
+    "-w, --watch",
+    "reload local plugins when you edit them",
+  );
+  command(program, "tools", "list an agent's tools", () => import("./commands/tools.ts"), ["agent", "sandbox", "json"]);
+  const direct = ["agent", "sandbox", "yes", "json"] as const;
+  command(program, "call <tool> [json]", "run one tool, with no model", () => import("./commands/call.ts"), direct);
+  command(program, "exec [cmd...]", "run a command in the sandbox", () => import("./commands/exec.ts"), direct).option(
+    "--timeout <ms>",
+    "stop the command after this long (default: 2 minutes)",
+    count,
+  );
+  add_sessions(program.command("sessions").description("list, read and move an agent's sessions"));
+  command(program, "doctor", "check the config and try each sandbox", () => import("./commands/doctor.ts"), [
+    "sandbox",
+    "json",
+  ]).option("--image <name>", "the image to try Docker with", "busybox");
+  command(program, "trust", "allow the config, and the code it loads, to run", () => import("./commands/trust.ts"), [
+    "json",
+  ]).option("--revoke", "forget that it was trusted");
+  return program;
+}
+
+function add_sessions(sessions: Command): void {
+  type Name = keyof typeof import("./commands/sessions.ts");
+  const add = (usage: string, description: string, name: Name, is_default = false) => {
+    const load = async () => ({ default: (await import("./commands/sessions.ts"))[name] });
+    return command(sessions, usage, description, load, ["agent", "json"], is_default);
+  };
+  add("list", "the latest first (the default)", "list", true)
+    .option("--limit <count>", "how many", count, 20)
+    .option("--cursor <cursor>", "go on from an earlier page")
+    .option("--archived", "list the archived ones");
+  add("show <id>", "print a session's messages", "show");
+  add("fork <id>", "copy a session, and print the copy's id", "fork").option("--at <message id>", "end the copy there");
+  add("archive <id...>", "take sessions off the list", "archive");
+  add("restore <id...>", "put archived sessions back", "restore");
+  add("remove <id...>", "delete sessions for good", "remove");
+  add("export [id...]", "print sessions, by default all, as lines of JSON", "export_sessions");
+  add("import [file]", "store what export printed, from a file or piped in", "import_sessions");
+}
+
+/** A command's file loads only when the command runs, which keeps the start fast. */
+function command(
+  parent: Command,
+  usage: string,
+  description: string,
+  load: () => Promise<{ default: Run }>,
+  flags: readonly (keyof Flags)[],
+  isDefault = false,
+): Command {
+  const added = parent.command(usage, { isDefault }).description(description);
+  for (const name of flags) added.addOption(FLAGS[name]());
+  return added.action(async () => {
+    const { execute } = await import("./terminal/execute.ts");
+    await execute(async () => (await load()).default(added.args, added.opts() as never), added.opts());
+  });
+}
+
+function count(text: string): number {
+  if (/^[1-9]\d*$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("Expected a whole number above 0.");
+}
+
+/** Runs the `downcity` command, and sets the process's exit code. */
+export async function main(args: readonly string[]): Promise<void> {
+  await build().parseAsync(args, { from: "user" });
+}

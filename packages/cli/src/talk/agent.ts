@@ -1,0 +1,53 @@
+import { type Host, prepare_model } from "@downcity/agent/config";
+import { DowncityError } from "@downcity/workspace/protocol";
+import { TurnView } from "../view/turn.ts";
+import { type Audience, type Conversation, chosen_session, type TalkFlags } from "./conversation.ts";
+
+const RECAP_MESSAGES = 12;
+
+export async function talk_to_agent(host: Host, flags: TalkFlags, audience: Audience): Promise<Conversation> {
+  const { agent, workspace } = host.agent();
+  await require_model(host);
+  const id = await chosen_session(flags, () => agent.sessions.list({ workspace, limit: 1 }));
+  const session = await (id === undefined
+    ? agent.sessions.create({ workspace })
+    : agent.sessions.get(id, { workspace }));
+  const view = new TurnView(audience.display);
+  const unsubscribe = session.subscribe((event) => {
+    audience.on_event?.(event);
+    view.show(event);
+  });
+  const limits = flags.maxSteps === undefined ? undefined : { steps: flags.maxSteps };
+  return {
+    id: session.id,
+    send: async (query) => (await session.prompt({ query, limits })).finished,
+    resume: async () => (await session.resume())?.finished,
+    async recap() {
+      const recent = (await session.messages()).slice(-RECAP_MESSAGES);
+      view.replay(
+        recent.slice(
+          Math.max(
+            0,
+            recent.findIndex(({ role }) => role !== "tool"),
+          ),
+        ),
+      );
+    },
+    stop: () => session.stop(),
+    close: () => session.close().finally(unsubscribe),
+    compact: () => session.compact(),
+    async set_model(name) {
+      const model = await host.resolve_model(name);
+      prepare_model(model);
+      session.set({ model });
+    },
+  };
+}
+
+/** Fails before a session is stored for a prompt that no model could answer. */
+export async function require_model(host: Host): Promise<void> {
+  const { agent, check_model } = host.agent();
+  if (agent.model) return check_model();
+  const remedy = "Add `model: <provider>/<model id>` to it, or pass --model.";
+  throw new DowncityError("MODEL_MISSING", `The agent ${agent.id} in ${host.config_path} has no model. ${remedy}`);
+}

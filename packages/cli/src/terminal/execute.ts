@@ -1,0 +1,43 @@
+import { Console } from "node:console";
+import { is_downcity_error, message_of } from "@downcity/workspace/protocol";
+import { note, print_json, style } from "./output.ts";
+import { plain } from "./text.ts";
+
+/** Runs one command to the end of the process. */
+export async function execute(run: () => Promise<number | void>, { json }: { json?: boolean }): Promise<void> {
+  // A plugin's console.log must not get into a result, or into a protocol on stdout.
+  const { log, info, debug } = new Console(process.stderr);
+  Object.assign(console, { log, info, debug });
+  for (const stream of [process.stdout, process.stderr]) {
+    // The reader has gone, as `head` does. The work still ends in order.
+    stream.on("error", (error: NodeJS.ErrnoException) => {
+      if (error.code !== "EPIPE" && error.code !== "EIO") process.exitCode = 1;
+    });
+  }
+  try {
+    const code = await run();
+    process.exitCode ||= code ?? 0;
+  } catch (error) {
+    process.exitCode ||= 1;
+    note(describe_error(error));
+    if (json) print_json({ success: false, error: error_info(error) });
+  }
+  // A timer or socket that a plugin left open must not keep a finished command alive.
+  await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write("", done))));
+  setTimeout(() => process.exit(), 1000).unref();
+}
+
+export function error_info(error: unknown): { code: string; message: string } {
+  const code = is_downcity_error(error) || is_error_info(error) ? error.code : "UNEXPECTED_ERROR";
+  return { code, message: message_of(error) };
+}
+
+export function describe_error(error: unknown): string {
+  const { code, message } = error_info(error);
+  return `${style("red", "Error:")} ${plain(message)} ${style("dim", `(${plain(code)})`)}`;
+}
+
+/** An error as an event or a stored result carries it. */
+function is_error_info(error: unknown): error is { code: string } {
+  return !(error instanceof Error) && typeof (error as { code?: unknown } | undefined)?.code === "string";
+}

@@ -1,0 +1,46 @@
+import { once } from "node:events";
+import { fstatSync } from "node:fs";
+import { setTimeout as delay } from "node:timers/promises";
+import { DowncityError } from "@downcity/workspace/protocol";
+import { note, style } from "./output.ts";
+
+export const has_terminal = () => Boolean(process.stdin.isTTY && process.stderr.isTTY);
+
+/** All that is piped in, or "" if nothing is. With `required`, there is no other input to go on without it. */
+export async function read_piped({ required = false, max_bytes = 32_000_000 } = {}): Promise<string> {
+  if (process.stdin.isTTY) return "";
+  if (!required && !(await starts_soon())) {
+    // Node's `spawn` leaves a socket open on stdin whether or not it means to write. A shell's pipe is worth waiting for.
+    if (fstatSync(0).isSocket()) {
+      process.stdin.destroy();
+      return "";
+    }
+    note(style("dim", "Waiting for piped input. If there is none, add </dev/null."));
+  }
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of process.stdin) {
+    bytes += chunk.length;
+    if (bytes > max_bytes) {
+      const remedy = "Save it in the project and name the file instead.";
+      throw new DowncityError("INVALID_ARGUMENT", `The piped input is over ${max_bytes} bytes. ${remedy}`);
+    }
+    chunks.push(chunk);
+  }
+  return new TextDecoder().decode(Buffer.concat(chunks));
+}
+
+function starts_soon(): Promise<boolean> {
+  const waiting = new AbortController();
+  const { signal } = waiting;
+  const started = once(process.stdin, "readable", { signal }).then(() => true);
+  return Promise.race([started, delay(1000, false, { signal })]).finally(() => waiting.abort());
+}
+
+/** Asks on the terminal. Ctrl-C answers no, and interrupts as it would elsewhere. */
+export async function confirm(message: string, signal?: AbortSignal): Promise<boolean> {
+  const prompts = await import("@clack/prompts");
+  const answer = await prompts.confirm({ message, initialValue: false, output: process.stderr, signal });
+  if (prompts.isCancel(answer) && !signal?.aborted) process.kill(process.pid, "SIGINT");
+  return answer === true;
+}

@@ -1,0 +1,26 @@
+import { styleText } from "node:util";
+import { plain, safe_json } from "./text.ts";
+
+/** For what goes to stderr, or to a terminal. Results on stdout are never styled. */
+export function style(format: Parameters<typeof styleText>[0], text: string): string {
+  return styleText(format, text, { stream: process.stderr });
+}
+
+/** A result. */
+export function print(text: string): void {
+  process.stdout.write(text.endsWith("\n") ? text : `${text}\n`);
+}
+
+export function print_json(value: unknown): void {
+  print(safe_json(value, process.stdout.isTTY ? 2 : undefined));
+}
+
+/** A tool's output, exact for a file or a pipe, and harmless for a terminal. */
+export function data_for(stream: NodeJS.WriteStream, text: string): string {
+  return stream.isTTY ? plain(text) : text;
+}
+
+/** Progress. */
+export function note(text: string): void {
+  process.stderr.write(`${text}\n`);
+}

@@ -1,0 +1,31 @@
+import { constants } from "node:os";
+
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+/**
+ * Calls the handler on Ctrl-C or a request to end, with the exit code that shells expect for it. A second signal exits
+ * at once. Returns the function that stops listening.
+ */
+export function on_interrupt(handler: (exit_code: number) => void): () => void {
+  let interrupted = false;
+  const listener = (signal: (typeof SIGNALS)[number]) => {
+    const exit_code = 128 + constants.signals[signal];
+    if (interrupted) process.exit(exit_code);
+    interrupted = true;
+    handler(exit_code);
+  };
+  for (const signal of SIGNALS) process.on(signal, listener);
+  return () => {
+    for (const signal of SIGNALS) process.off(signal, listener);
+  };
+}
+
+/** Aborts on an interrupt, and makes that the process's exit code. */
+export function interrupt_signal(): AbortSignal {
+  const controller = new AbortController();
+  on_interrupt((exit_code) => {
+    process.exitCode = exit_code;
+    controller.abort();
+  });
+  return controller.signal;
+}
