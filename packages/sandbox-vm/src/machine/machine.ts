@@ -1,0 +1,124 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import type { Socket } from "node:net";
+import { extname } from "node:path";
+import { fileURLToPath } from "node:url";
+import { DowncityError } from "@downcity/workspace/protocol";
+import type { FromChild, IsolateLimits, Program, ToChild } from "../wire/child.ts";
+import type { Handlers } from "../wire/peer.ts";
+import { Guest } from "./guest.ts";
+import { program_code } from "./programs.ts";
+
+const MAIN = fileURLToPath(new URL(`../child/main${extname(import.meta.url)}`, import.meta.url));
+const STDERR_KEPT = 2000;
+
+/** One child process and the isolates in it. */
+class Child {
+  readonly gone: Promise<void>;
+  alive = true;
+  readonly #process: ChildProcess;
+  readonly #guests = new Map<number, Guest>();
+  readonly #known = new Set<Program>();
+  #last_id = 0;
+  #stderr = "";
+  #flushed: Promise<void> = Promise.resolve();
+
+  constructor(temp_folder = "") {
+    this.#process = spawn(process.execPath, ["--no-node-snapshot", "--no-warnings", MAIN, temp_folder], {
+      env: {},
+      // It must not keep the host's working folder busy, and Ctrl-C in a terminal is for the host to act on.
+      cwd: import.meta.dirname,
+      detached: true,
+      windowsHide: true,
+      stdio: ["ignore", "ignore", "pipe", "ipc"],
+      serialization: "advanced",
+    });
+    this.#process.stderr?.setEncoding("utf8").on("data", (text) => {
+      this.#stderr = (this.#stderr + text).slice(0, STDERR_KEPT);
+    });
+    this.#process.on("message", (message: FromChild) => this.#receive(message));
+    this.gone = new Promise<string>((resolve) => {
+      this.#process.on("error", (error) => resolve(error.message));
+      this.#process.on("close", (code, signal) => resolve(signal ?? `exit code ${code}`));
+    }).then((how) => this.#died(how));
+    this.#hold();
+  }
+
+  start(program: Program, code: string, limits: IsolateLimits, handlers: Handlers): Guest {
+    const id = ++this.#last_id;
+    const guest = new Guest(limits, handlers, {
+      send: (packet) => this.#send({ type: "packet", id, packet }),
+      flushed: () => this.#flushed,
+      dispose: () => {
+        this.#guests.delete(id);
+        this.#send({ type: "dispose", id });
+      },
+      busy_changed: () => this.#hold(),
+    });
+    this.#guests.set(id, guest);
+    this.#send({ type: "create", id, program, limits, ...(!this.#known.has(program) && { code }) });
+    this.#known.add(program);
+    return guest;
+  }
+
+  kill(reason: Error): Promise<void> {
+    this.alive = false;
+    for (const guest of this.#guests.values()) guest.end(reason);
+    this.#hold();
+    this.#process.kill("SIGKILL");
+    return this.gone;
+  }
+
+  /** An idle child does not keep the host from exiting. */
+  #hold(): void {
+    const needed = !this.alive || this.#guests.values().some((guest) => guest.busy);
+    const handles = [this.#process, this.#process.channel, this.#process.stderr as Socket | null];
+    for (const handle of handles) handle?.[needed ? "ref" : "unref"]();
+  }
+
+  #send(message: ToChild): void {
+    // A write fails only when the child is dying, which `#died` reports.
+    if (this.#process.connected) this.#flushed = new Promise((done) => this.#process.send(message, () => done()));
+  }
+
+  #receive(message: FromChild): void {
+    const guest = this.#guests.get(message.id);
+    if (message.type === "packet") guest?.receive(message.packet);
+    else {
+      // The child may die next, and this is the better explanation.
+      void guest?.ended_by_child(message.reason, message.message).then(() => this.#hold());
+      this.#guests.delete(message.id);
+    }
+  }
+
+  #died(how: string): void {
+    this.alive = false;
+    const said = this.#stderr.trim() && ` It said: ${this.#stderr.trim()}`;
+    const message = `The process that runs the isolate ended (${how}). The next use starts a new one.${said}`;
+    const error = new DowncityError("ISOLATE_CRASHED", message);
+    for (const guest of this.#guests.values()) guest.end(error);
+  }
+}
+
+/** Starts isolates in a child process, which is itself started on first use and replaced when it has died. */
+export class Machine {
+  #child: Child | undefined;
+  #closed: DowncityError | undefined;
+  readonly #temp_folder: string | undefined;
+
+  /** The child removes `temp_folder` if the host ends without having closed it. */
+  constructor(temp_folder?: string) {
+    this.#temp_folder = temp_folder;
+  }
+
+  async start(program: Program, limits: IsolateLimits, handlers: Handlers): Promise<Guest> {
+    const code = await program_code(program);
+    if (this.#closed) throw this.#closed;
+    if (!this.#child?.alive) this.#child = new Child(this.#temp_folder);
+    return this.#child.start(program, code, limits, handlers);
+  }
+
+  async close(): Promise<void> {
+    this.#closed ??= new DowncityError("ISOLATE_STOPPED", "The isolate was closed with its Workspace or Agent.");
+    await this.#child?.kill(this.#closed);
+  }
+}

@@ -1,0 +1,48 @@
+import { mkdtemp, realpath, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { type SandboxContext, type SandboxInstance, Workspace } from "@downcity/workspace";
+import { Machine } from "../machine/machine.ts";
+import { file_calls } from "./file-calls.ts";
+import { guest_path, type Mount, Mounts } from "./mounts.ts";
+import { Runner } from "./runner.ts";
+import type { VmLimits } from "./sandbox.ts";
+
+/** More isolates than this are made for concurrent commands, but not kept. */
+const IDLE_RUNNERS = 2;
+
+export async function open_instance(context: SandboxContext, limits: VmLimits): Promise<SandboxInstance> {
+  const { workspace_path, home_path, files } = context;
+  const temp = await realpath(await mkdtemp(join(tmpdir(), "downcity-vm-")));
+  const home = guest_path(home_path);
+  const project = { at: guest_path(workspace_path), root: workspace_path, files };
+  const calls = file_calls(
+    new Mounts([project, scratch(home, home_path), scratch("/tmp", temp)]),
+    limits.max_file_bytes,
+  );
+  const machine = new Machine(temp);
+  let idle: Runner[] = [];
+
+  return {
+    async spawn({ cmd, cwd, env, on_data }) {
+      idle = idle.filter((runner) => runner.alive);
+      const runner = idle.pop() ?? (await Runner.start(machine, calls, limits));
+      const defaults = { HOME: home, TMPDIR: "/tmp", LANG: "C.UTF-8" };
+      const process = runner.run({ cmd, cwd: guest_path(cwd), env: { ...defaults, ...env } }, on_data);
+      const exited = process.exited.finally(() => (idle.length < IDLE_RUNNERS ? idle.push(runner) : runner.end()));
+      // A caller that has killed the command need not look at how it ended.
+      exited.catch(() => {});
+      return { ...process, exited };
+    },
+
+    async close() {
+      await machine.close();
+      await rm(temp, { recursive: true, force: true });
+    },
+  };
+}
+
+/** A folder of the sandbox's own, behind the same guards as the project. */
+function scratch(at: string, root: string): Mount {
+  return { at, root, files: new Workspace({ id: "scratch", path: root, env_file: false }).files };
+}

@@ -1,0 +1,76 @@
+import {
+  check_options,
+  DowncityError,
+  SANDBOX_API_VERSION,
+  type Sandbox,
+  type SandboxCapabilities,
+  type SandboxContext,
+  type SandboxInstance,
+} from "@downcity/workspace";
+import { integer_from, MEMORY_MB, MESSAGE_BYTES, with_defaults } from "../machine/options.ts";
+
+export interface VmLimits {
+  /** For each running command, and again for each running `js`. Default 512. */
+  memory_mb: number;
+  /** Ends a command whatever timeout it was given. Default 30 minutes. */
+  max_command_ms: number;
+  /** A file that is read or written, or a command's output. Each is held in memory whole. Default 64 MiB. */
+  max_file_bytes: number;
+}
+
+export interface VmSandboxOptions extends Partial<VmLimits> {
+  /** These are here so that one config suits every sandbox. A value that widens this one is refused. */
+  network?: false;
+  read_paths?: readonly [];
+  write_paths?: readonly [];
+}
+
+const DEFAULTS: VmLimits = { memory_mb: 512, max_command_ms: 30 * 60_000, max_file_bytes: 64 * 1024 * 1024 };
+const RULES = { memory_mb: MEMORY_MB, max_command_ms: integer_from(1), max_file_bytes: MESSAGE_BYTES };
+const WIDENING = {
+  network: "has no network",
+  read_paths: "reaches no folder outside the project",
+  write_paths: "reaches no folder outside the project",
+};
+
+const NOTE = [
+  "This is an emulated bash with built-in text tools (grep, rg, sed, awk, jq, find, diff, sort, xargs, gzip and the like).",
+  "It runs no native programs (no git, node, npm, python, make, tar or curl) and has no network.",
+  "It sees only the project, $HOME and /tmp.",
+  "Pipeline stages run one after another, so each must end by itself (yes stops at 1 MB); output arrives when the command ends.",
+  "Run JavaScript or TypeScript with `js FILE [ARGS]`, `js -e CODE`, `js -p CODE` or `js --test [FILES]`.",
+  "Scripts can import project files and pure-JavaScript packages, and of Node's modules only assert, buffer, events,",
+  "fs (whole-file calls), module, os, path, process, test, timers, url and util.",
+].join(" ");
+
+/** Bash and JavaScript in V8 isolates, in a child process. Needs nothing installed on the machine. */
+export class VmSandbox implements Sandbox {
+  readonly name = "vm";
+  readonly api_version = SANDBOX_API_VERSION;
+  readonly capabilities: SandboxCapabilities = {
+    native_programs: false,
+    streaming: false,
+    sessions: false,
+    note: NOTE,
+  };
+  readonly #limits: VmLimits;
+
+  constructor(options: VmSandboxOptions = {}) {
+    const rules = Object.entries(WIDENING).map(([name, lack]) => [name, { expected: "", accepts: refuse(name, lack) }]);
+    check_options("VmSandbox", options, { ...RULES, ...Object.fromEntries(rules) });
+    this.#limits = with_defaults(DEFAULTS, options);
+  }
+
+  async open(context: SandboxContext): Promise<SandboxInstance> {
+    const { open_instance } = await import("./instance.ts");
+    return open_instance(context, this.#limits);
+  }
+}
+
+function refuse(name: string, lack: string): (value: unknown) => true {
+  return (value) => {
+    if (value === false || (Array.isArray(value) && value.length === 0)) return true;
+    const remedy = "Remove the option, or use @downcity/sandbox-local or @downcity/sandbox-docker.";
+    throw new DowncityError("INVALID_OPTION", `VmSandbox ${lack}, so it cannot honour "${name}". ${remedy}`);
+  };
+}
