@@ -24,7 +24,8 @@ export async function parse_skill(text: string, folder_name: string): Promise<Sk
   if (!is_fence(lines[0]) || end < 0)
     throw invalid("must begin with `name` and `description` between two lines of ---.");
 
-  const fields = await parse_fields(lines.slice(1, end));
+  // Text copied from a web page has no-break spaces, which YAML does not take for spaces.
+  const fields = await parse_fields(lines.slice(1, end).map((line) => line.replaceAll("\u00A0", " ")));
   const name = one_line(fields.name) || folder_name;
   const description = one_line(fields.description);
   if (name.length > MAX_NAME) throw invalid(`has a \`name\` of over ${MAX_NAME} characters. Shorten it.`);

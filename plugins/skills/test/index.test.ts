@@ -103,6 +103,7 @@ describe.each(["the project", "the home folder"])("skills in %s", (place) => {
     ["with a BOM and CRLF", `\uFEFF${clean.replaceAll("\n", "\r\n")}`],
     ["as UTF-16", Buffer.from(`\uFEFF${clean}`, "utf16le")],
     ["with a blank line first and spaces after the fences", `\n${clean.replace("---\n", "--- \n")}`],
+    ["with no-break spaces", clean.replaceAll(" ", "\u00A0")],
     ["with a folded description", clean.replace("Use when: asked", ">\n  Use when:\n  asked")],
   ])("a SKILL.md saved %s reads the same", async (_, text) => {
     const host = await host_with({ "report/SKILL.md": text });
