@@ -1,8 +1,9 @@
 import { DowncityError, define_plugin } from "@downcity/plugin-api";
 import { z } from "zod";
 import { options } from "./options.ts";
-import { describe_run, record_outcome, run_task, stop_run, task_of_session } from "./runs.ts";
+import { run_task } from "./run.ts";
 import { schedule_task } from "./schedule.ts";
+import { describe_run, record_outcome, stop_run, task_of_session } from "./status.ts";
 import { all_tasks, change_task } from "./tasks.ts";
 
 const id = z.string().describe("The task's id.");

@@ -1,3 +1,6 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { join } from "node:path";
 import { Agent } from "@downcity/agent";
 import { check_plugin, scripted_model } from "@downcity/agent/testing";
 import { LocalStorage, Workspace } from "@downcity/workspace";
@@ -8,8 +11,7 @@ import task from "../src/index.ts";
 const patiently = { timeout: 20_000 };
 
 /** Each call of the result is a new Agent on the same project and storage, as another process would make. */
-function project() {
-  const [path, root] = [temp_folder(), temp_folder()];
+function project(path = temp_folder(), root = temp_folder()) {
   return ({ replies = [], options, ...rest } = {}) => {
     const model = scripted_model(replies);
     const agent = new Agent({ id: "a", model, plugins: [task(options)], ...rest });
@@ -167,6 +169,17 @@ test("dispose() leaves a waiting run waiting, and cancelling withdraws its quest
   expect(await second.statuses(id)).toEqual(["waiting"]);
   await second.call("cancel", { id });
   await expect.poll(() => second.statuses(id), patiently).toEqual(["stopped"]);
+});
+
+test("a run whose process was killed shows as interrupted, and holds back no later run", async () => {
+  const [path, root] = [temp_folder(), temp_folder()];
+  await once(spawn(process.execPath, [join(import.meta.dirname, "die-in-a-run.mjs"), path, root]), "exit");
+  vi.setSystemTime(Date.now() + 60_000);
+  onTestFinished(() => void vi.useRealTimers());
+  const host = project(path, root)({ replies: ["Done."] });
+  const [{ id, runs }] = (await host.call("list")).tasks;
+  expect(runs).toMatchObject([{ status: "interrupted" }]);
+  expect(await host.call("run", { id })).toMatchObject({ status: "done" });
 });
 
 test.each(["cancel", "dispose"])("%s stops a run under way", async (how) => {
