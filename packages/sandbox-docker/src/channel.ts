@@ -1,8 +1,14 @@
+import { Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import type { Channel } from "@downcity/workspace/supervisor";
 
 const HEADER_BYTES = 8;
 const STDERR = 2;
+
+/** Frees a chunk that has its memory to itself. The collector would let tens of megabytes of them pile up first. */
+function release({ buffer, length }: Buffer): void {
+  if (buffer instanceof ArrayBuffer && buffer.byteLength === length) buffer.transfer(0);
+}
 
 /**
  * A hijacked connection to the engine. Output comes in frames: a byte for the stream, three of padding, and a 32-bit
@@ -30,6 +36,7 @@ export function docker_channel(socket: Duplex): Channel {
           header_length = (header_length + copied) % HEADER_BYTES;
           if (header_length === 0) remaining = header.readUInt32BE(4);
         }
+        if (socket instanceof Socket) release(chunk);
       });
       socket.on("end", on_end).on("close", on_end);
       if (socket.destroyed) queueMicrotask(on_end);

@@ -13,7 +13,7 @@ export function engine_error(error: unknown, image: string): unknown {
 
 export function unfit_image(image: string, detail: string): string {
   return (
-    `The image ${image} could not run a shell (${detail}). Choose an image that has sh, cat and grep, and limits ` +
+    `The image ${image} could not run a shell (${detail}). Choose an image that has sh, cat, grep and sleep, and limits ` +
     "that let them start."
   );
 }

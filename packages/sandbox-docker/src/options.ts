@@ -8,7 +8,7 @@ import {
 } from "@downcity/workspace/supervisor";
 
 export interface DockerSandboxOptions extends GrantOptions {
-  /** Any Linux image with `sh`, `cat` and `grep`. It is pulled if the engine lacks it. */
+  /** Any Linux image with `sh`, `cat`, `grep` and `sleep`. It is pulled if the engine lacks it. */
   image: string;
   /** `true` gives the network that `docker_network` names. Default: false, which is none. */
   network?: boolean;

@@ -116,7 +116,9 @@ describe("on an engine", () => {
     trial.write({ "empty.tar": "\0".repeat(1024) });
     const stream = await engine.docker.importImage(trial.path("empty.tar"), { repo: "downcity-test", tag: "empty" });
     await once(stream.resume(), "end");
-    await expect((await trial.enter()).exec("true")).rejects.toThrow(/could not run a shell.*has sh, cat and grep/s);
+    await expect((await trial.enter()).exec("true")).rejects.toThrow(
+      /could not run a shell.*has sh, cat, grep and sleep/s,
+    );
     expect(await containers()).toEqual([]);
   });
 

@@ -184,6 +184,10 @@ describe("with bubblewrap", () => {
     expect(await shell.ok("cp notes.txt copy.txt; cat copy.txt; tool; touch ~/mine")).toBe("notes\ntool\n");
     expect((await shell.exec(`echo x >> .bashrc; grep -r ${SECRET} .`)).stdout).toBe("");
     expect(trial.read("../home/.bashrc")).toBe("original");
+    const reading = (path) =>
+      trial.enter({ path: trial.path("../home"), sandbox: new LocalSandbox({ read_paths: [path] }) });
+    expect(await (await reading(".config/git")).ok("cat .config/git/ignore")).toBe("*.swp\n");
+    await expect((await reading(".downcity/log")).exec("true")).rejects.toThrow(/private storage/);
   });
 
   test("opens a path under ~ on request, but never private storage or a protected file", async () => {

@@ -1,2 +1,2 @@
-export { check_options, type OptionRule } from "./options.ts";
+export { check_options, type OptionRule, POSITIVE_INTEGER } from "./options.ts";
 export { type OpenShell, Shell, type ShellBinding, type ShellOptions } from "./shell.ts";

@@ -45,7 +45,7 @@ export class Generation {
 
   async spawn(command: SandboxCommand, policy: () => PathPolicy): Promise<SandboxProcess> {
     const finish = () => {
-      this.#inspect();
+      if (this.#guard?.appeared()) this.#inspect();
       this.#running.delete(command);
       for (const note of this.#notes.splice(0)) command.on_data("stderr", Buffer.from(`downcity: ${note}\n`));
       this.#close_if_done();

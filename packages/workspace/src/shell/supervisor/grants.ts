@@ -44,7 +44,9 @@ export function resolve_grants(context: SandboxContext, options: GrantOptions): 
       if (real !== path && passes_through(writable, dirname(path))) {
         throw refuse(`is reached through a link that commands could point anywhere. Name ${real} instead.`);
       }
-      if (!contains(workspace_path, real) && context.policy().hidden.some((hidden) => contains(hidden, real))) {
+      // A Group's project lies in private storage, and is open all the same.
+      const is_open = (hidden: string) => contains(hidden, workspace_path) && contains(workspace_path, real);
+      if (context.policy().hidden.some((hidden) => contains(hidden, real) && !is_open(hidden))) {
         throw refuse("is private storage or holds a secret. Take it off the list.");
       }
       return real;

@@ -40,7 +40,7 @@ export class Lane {
   #reusable = true;
   #closed = false;
 
-  constructor(channel: Channel, events: LaneEvents) {
+  constructor(channel: Channel, shares_processes: boolean, events: LaneEvents) {
     this.#channel = channel;
     this.#events = events;
     const reader = (stream: Stream) =>
@@ -55,7 +55,7 @@ export class Lane {
       (stream, bytes) => readers[stream].push(bytes),
       () => this.close(),
     );
-    channel.input.write(lane_script(this.#nonce));
+    channel.input.write(lane_script(this.#nonce, shares_processes));
   }
 
   run(script: CommandScript, on_data: SandboxCommand["on_data"]): LaneRun {

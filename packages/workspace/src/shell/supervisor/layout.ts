@@ -70,11 +70,12 @@ export function plan_layout(
   const work_tree = in_repository && policy.work_tree ? [policy.work_tree] : [];
   mounts.set("/tmp", { path: "/tmp", source: scratch.temp, writable: true });
   mounts.set(SHARED_PATH, { path: SHARED_PATH, source: scratch.shared, writable: false });
-  widen(system.read, false);
+  const programs = system.read.filter(outside(policy.hidden));
+  widen(programs, false);
   if (from_host(cover(user_home))) mounts.set(user_home, { path: user_home, writable: false });
   widen([workspace_path, ...grants.write], true);
   widen(in_repository ? policy.git_folders.filter(outside(policy.hidden)) : [], true);
-  widen([...system.read.filter(outside(policy.hidden)), ...work_tree, ...grants.read], false);
+  widen([...programs, ...work_tree, ...grants.read], false);
 
   const hidden: string[] = [];
   const wanted = [...grants.read, ...grants.write];
@@ -88,13 +89,10 @@ export function plan_layout(
     if (stats?.isDirectory()) mounts.set(path, { path, writable: false });
     else if (stats && !stats.isSymbolicLink()) mounts.set(path, { path, source: scratch.empty, writable: false });
     // What lies in a hidden folder and is meant to be seen, such as a Group's own project.
-    widen(
-      [workspace_path, ...grants.write].filter((inner) => inner !== path && contains(path, inner)),
-      true,
-    );
+    const is_inside = (inner: string) => inner !== path && contains(path, inner);
+    widen([workspace_path, ...grants.write].filter(is_inside), true);
+    widen(grants.read.filter(is_inside), false);
   }
-  const in_dotfiles = (path: string) => !outside(dotfiles)(path) && outside(policy.hidden)(path);
-  widen([...system.read, ...grants.read].filter(in_dotfiles), false);
   bind(home_path, true);
 
   const read_only = outermost_first(policy.read_only).filter((path) => {

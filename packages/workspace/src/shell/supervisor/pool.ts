@@ -11,6 +11,7 @@ const OPENING_MS = 30_000;
 /** Hands out lanes, and opens more when all are busy. */
 export class LanePool {
   readonly #open_channel: () => Promise<Channel>;
+  readonly #shares_processes: boolean;
   readonly #lanes = new Set<Lane>();
   readonly #idle = new Set<Lane>();
   readonly #waiting: PromiseWithResolvers<Lane>[] = [];
@@ -18,7 +19,8 @@ export class LanePool {
   #timer: NodeJS.Timeout | undefined;
   #closed: Error | undefined;
 
-  constructor(open_channel: () => Promise<Channel>) {
+  constructor(open_channel: () => Promise<Channel>, shares_processes: boolean) {
+    this.#shares_processes = shares_processes;
     this.#open_channel = open_channel;
   }
 
@@ -30,7 +32,8 @@ export class LanePool {
     }
     const waiter = Promise.withResolvers<Lane>();
     this.#waiting.push(waiter);
-    if (this.#lanes.size === 0) this.#grow();
+    // With two, one starts its next shell while the other runs a command.
+    if (this.#lanes.size < 2) this.#grow();
     else this.#timer ??= setTimeout(() => this.#grow(), TURNAROUND_MS);
     return waiter.promise;
   }
@@ -64,7 +67,7 @@ export class LanePool {
   async #open(): Promise<void> {
     const channel = await this.#open_channel();
     const opened = Promise.withResolvers<void>();
-    const lane = new Lane(channel, {
+    const lane = new Lane(channel, this.#shares_processes, {
       ready: () => {
         opened.resolve();
         this.#offer(lane);

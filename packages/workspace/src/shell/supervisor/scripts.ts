@@ -16,18 +16,41 @@ function signal_both(nonce: string, text: string): string {
 
 /**
  * A lane runs one command at a time. On "next" it starts a fresh shell, which then waits for its command on the same
- * stdin, so that no process is started between a request and its answer. That shell leads a session of its own, which
- * keeps `kill 0` away from the lane. Its output passes through pipes of its own: the lane is only ready again once no
- * background job holds them, so no command ever sees another's output. Where there is no setsid (macOS), sh is bash,
- * which has job control without a terminal.
+ * stdin, so that no process is started between a request and its answer. The lane is only ready again once the command
+ * has left no job that could write to its streams, so no command ever sees another's output. There are two ways to know.
+ *
+ * `direct` looks through /proc for new processes that hold the streams or share the lane's process group, and counts one
+ * that vanishes meanwhile, since it may have forked. It opens the streams anew, or O_NONBLOCK would carry over.
+ *
+ * `relayed` costs three more programs a command, and serves where /proc is missing or holds the whole machine. Output
+ * passes through pipes of the command's own, whose end is waited for. A session of its own keeps `kill 0` away from
+ * them. Where there is no setsid (macOS), sh is bash, which has job control without a terminal.
  */
-export function lane_script(nonce: string): string {
+export function lane_script(nonce: string, shares_processes: boolean): string {
+  const report_exit = `code=$?; ${signal_both(nonce, "exit $code")}`;
   return `{
-shell=$(command -v bash || command -v sh); detach=$(command -v setsid)
-while ${signal_both(nonce, "ready")}; read -r word && [ "$word" = next ]; do
-  { { { [ -n "$detach" ] || set -m; $detach "$shell" -s 4>&-; code=$?; ${signal_both(nonce, "exit $code")}
+has_leftovers() {
+  for process in /proc/[0-9]*; do
+    case " $before " in *" $process "*) continue ;; esac
+    read -r state <"$process/stat" || return 0
+    set -- \${state##*) }; [ "$3" = $$ ] && return 0
+    for fd in "$process"/fd/*; do [ "$fd" -ef /proc/$$/fd/1 ] || [ "$fd" -ef /proc/$$/fd/2 ] && return 0; done
+    [ -d "$process" ] || return 0
+  done 2>&-
+  return 1
+}
+direct() {
+  set -- /proc/[0-9]*; before=$*
+  "$shell" -s 3>&1 >/proc/self/fd/1 2>/proc/self/fd/2; ${report_exit}
+  while has_leftovers && has_leftovers; do sleep 1; done
+}
+relayed() {
+  { { { [ -n "$detach" ] || set -m; $detach "$shell" -s 4>&-; ${report_exit}
   } 2>&1 >&4 | cat >&2 3>&- 4>&-; } 4>&1 | cat 3>&-; } 3>&1
-done; exit; }
+}
+shell=$(command -v bash || command -v sh); detach=$(command -v setsid); serve=relayed
+${!shares_processes} && [ -p /proc/$$/fd/1 ] && [ -w /proc/$$/fd/1 ] && serve=direct && trap : HUP INT QUIT TERM
+while ${signal_both(nonce, "ready")}; read -r word && [ "$word" = next ]; do $serve; done; exit; }
 `;
 }
 

@@ -5,14 +5,13 @@ import { within } from "../waiting.ts";
 import { Control } from "./control.ts";
 import type { Enclosure } from "./enclosure.ts";
 import { sandbox_lost } from "./errors.ts";
-import type { Lane } from "./lane.ts";
 import { LanePool } from "./pool.ts";
 import { CONTROL_SCRIPT, sweep_script } from "./scripts.ts";
 
 /** Between SIGTERM and SIGKILL. */
 const GRACE_MS = 500;
 const KILLING_MS = 5000;
-const SETTLING_MS = 1000;
+const SETTLING_MS = 2000;
 const POLL_MS = 10;
 const STARTING_MS = 30_000;
 
@@ -30,14 +29,18 @@ export class Supervisor {
   private constructor(enclosure: Enclosure) {
     this.#enclosure = enclosure;
     this.#control = new Control(enclosure.control);
-    this.#pool = new LanePool(() => enclosure.open_channel((script) => this.#control.run(script)));
+    this.#pool = new LanePool(
+      () => enclosure.open_channel((script) => this.#control.run(script)),
+      enclosure.shares_processes ?? false,
+    );
   }
 
   static async start(enclosure: Enclosure, on_close: () => void): Promise<Supervisor> {
     const supervisor = new Supervisor(enclosure);
     const control = supervisor.#control;
     const sweep = enclosure.shares_processes ? sweep_script(supervisor.#tag_prefix) : "";
-    const tools = 'for tool in cat grep; do command -v $tool >/dev/null || { echo "$tool: not found"; exit; }; done';
+    const tools =
+      'for tool in cat grep sleep; do command -v $tool >/dev/null || { echo "$tool: not found"; exit; }; done';
     try {
       await control.run(`${tools}${CONTROL_SCRIPT}${sweep}`);
     } catch {
@@ -74,7 +77,7 @@ export class Supervisor {
     this.#track(pid);
     let ended = false;
     let killing: Promise<void> | undefined;
-    const kill = () => (killing ??= this.#kill(lane, run.exited, tag, pid));
+    const kill = () => (killing ??= this.#kill(run.exited, tag, pid));
     const exited = run.exited
       .catch(async (error) => {
         const reason = this.#reason ?? error;
@@ -122,7 +125,7 @@ export class Supervisor {
     if (this.#enclosure.shares_processes && !this.closed) this.#control.run(`track ${pid}`).catch(() => {});
   }
 
-  async #kill(lane: Lane, exited: Promise<number>, tag: string, pid: number): Promise<void> {
+  async #kill(exited: Promise<number>, tag: string, pid: number): Promise<void> {
     const strike = async (signal: string) =>
       (await this.#control.run(`strike ${signal} ${tag} ${pid}`, KILLING_MS)).includes("alive");
     const repeat = async (signal: string, ms: number) => {
@@ -138,7 +141,7 @@ export class Supervisor {
       await strike("TERM");
       if (!(await repeat("0", GRACE_MS)) && !(await repeat("KILL", KILLING_MS))) throw sandbox_lost();
       const settled = await within(SETTLING_MS, Promise.allSettled([exited]));
-      if (!settled) lane.close();
+      if (!settled) throw sandbox_lost();
     } catch {
       // What cannot be ended by itself ends with the enclosure.
       await this.close(sandbox_lost()).catch(() => {});

@@ -138,8 +138,11 @@ export function check_commands(suite: Suite): void {
   suite.check("does not wait for a background job, whose later output reaches no other command", async (trial) => {
     const shell = await trial.enter();
     assert.equal((await shell.exec("sleep 300 & echo ok", { timeout_ms: 20_000 })).exit_code, 0);
-    await shell.ok("(until [ -e go ]; do sleep 0.05; done; echo noise; echo noise >&2; touch done) &");
-    const result = await shell.exec("touch go; until [ -e done ]; do sleep 0.05; done; echo quiet");
-    assert.deepEqual([result.stdout, result.stderr], ["quiet\n", ""]);
+    const job = "until [ -e go ]; do sleep 0.05; done; echo noise; echo noise >&2; touch done";
+    for (const cmd of [`(${job}) &`, `$(command -v setsid) sh -c '${job}' &`]) {
+      await shell.ok(`rm -f go done; ${cmd}`);
+      const result = await shell.exec("touch go; until [ -e done ]; do sleep 0.05; done; echo quiet > /dev/stdout");
+      assert.deepEqual([result.stdout, result.stderr], ["quiet\n", ""]);
+    }
   });
 }

@@ -91,7 +91,7 @@ export function check_endings(suite: Suite, confined: boolean): void {
 
 /** Runs one command from a host process of its own. */
 function start_host(suite: Suite, trial: Trial, cmd: string) {
-  const library = new URL(`../../index${import.meta.url.endsWith(".ts") ? ".ts" : ".js"}`, import.meta.url).href;
+  const library = import.meta.resolve("@downcity/workspace");
   const script = `
     const [library, module, options, path, root, cmd] = JSON.parse(process.argv[1]);
     const { LocalStorage, Shell, Workspace } = await import(library);

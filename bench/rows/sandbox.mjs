@@ -1,0 +1,135 @@
+// A confined command, in the local sandbox and in Docker. The Docker rows start a private engine, which needs root.
+import assert from "node:assert/strict";
+import { execFile, execFileSync } from "node:child_process";
+import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { buffer } from "node:stream/consumers";
+import { promisify } from "node:util";
+import { LocalStorage, Shell, Workspace } from "@downcity/workspace";
+
+const ROUNDS = Number(process.env.ROUNDS ?? 20);
+const run = promisify(execFile);
+const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+
+async function timed(work) {
+  const start = performance.now();
+  const output = await work();
+  const ms = performance.now() - start;
+  assert.equal(output, "hi\n");
+  return ms;
+}
+
+async function open_shell(root, name, options) {
+  const { default: factory } = await import(`@downcity/sandbox-${name}`);
+  const storage = new LocalStorage({ root: join(root, "storage") });
+  const shell = new Shell({ sandbox: factory(options) });
+  const workspace = new Workspace({ id: name, path: join(root, "project"), storage, shell });
+  const open = await workspace.open({ scope: storage.scope([name]) });
+  return { ...open, echo: async () => (await open.shell.exec({ cmd: "echo hi" })).stdout };
+}
+
+/** Runs in a process of its own, so that neither loaded modules nor an earlier peak flatter it. */
+async function measure_fresh(root, name, options) {
+  const open = await open_shell(root, name, options);
+  const first_ms = await timed(open.echo);
+  const before = process.memoryUsage.rss();
+  const result = await open.shell.exec({ cmd: "yes | head -c 100000000; echo end", on_output() {} });
+  const extra_mib = (process.resourceUsage().maxRSS * 1024 - before) / 2 ** 20;
+  assert.match(result.stdout, /^y\n[\s\S]+ 9\d{7} bytes left out[\s\S]+y\nend\n$/);
+  await open.close();
+  return { first_ms, extra_mib };
+}
+
+async function compare(root, name, options, peer_name, peer) {
+  const open = await open_shell(root, name, options);
+  const [ours, theirs] = [[], []];
+  for (let round = 0; round <= ROUNDS; round++) {
+    // Back to back, so that no command gains from the shell that was started while the peer ran.
+    const burst = [];
+    for (let count = 0; count < 20; count++) burst.push(await timed(open.echo));
+    const peer_ms = await timed(peer);
+    if (round === 0) continue;
+    ours.push(...burst);
+    theirs.push(peer_ms);
+  }
+  await open.close();
+  const argv = [...process.execArgv, import.meta.filename, JSON.stringify([root, name, options])];
+  const fresh = [];
+  for (let count = 0; count < 3; count++) fresh.push(JSON.parse((await run(process.execPath, argv)).stdout));
+  const extra_mib = Math.max(...fresh.map((each) => each.extra_mib));
+  const ratio = median(theirs) / median(ours);
+  const compared = `${peer_name} ${median(theirs).toFixed(1)} ms`;
+  const met = (condition) => (condition ? "yes" : "no");
+  return [
+    [
+      `Warm command, ${name}`,
+      `${median(ours).toFixed(2)} ms`,
+      compared,
+      `${ratio.toFixed(1)}×`,
+      "≥ 20×",
+      met(ratio >= 20),
+    ],
+    [`First command, ${name}`, `${median(fresh.map((each) => each.first_ms)).toFixed(0)} ms`, "", "", "", ""],
+    [`100 MB of output, ${name}`, `${extra_mib.toFixed(0)} MiB extra`, "", "", "< 50 MiB", met(extra_mib < 50)],
+  ];
+}
+
+async function local_rows(root) {
+  const { SandboxManager } = await import("@anthropic-ai/sandbox-runtime");
+  const { rgPath } = await import("@vscode/ripgrep");
+  // It leaves placeholder files in its working folder.
+  const folder = join(root, "peer");
+  mkdirSync(folder);
+  process.chdir(folder);
+  await SandboxManager.initialize({
+    network: { allowedDomains: [], deniedDomains: [] },
+    filesystem: { denyRead: [], allowWrite: [folder], denyWrite: [] },
+    ripgrep: { command: rgPath },
+  });
+  try {
+    return await compare(root, "local", {}, "sandbox-runtime per command", async () => {
+      const { stdout } = await run("sh", ["-c", await SandboxManager.wrapWithSandbox("echo hi")]);
+      SandboxManager.cleanupAfterCommand();
+      return stdout;
+    });
+  } finally {
+    await SandboxManager.reset();
+  }
+}
+
+async function docker_rows(root) {
+  const { engine_problem, start_engine, TEST_IMAGE } = await import(
+    "../../packages/sandbox-docker/test/support/engine.ts"
+  );
+  if (engine_problem()) return [["Docker", `not run: ${engine_problem()}`, "", "", "", ""]];
+  const engine = await start_engine();
+  process.env.DOCKER_HOST = engine.host;
+  try {
+    const HostConfig = { NetworkMode: "none", Init: true };
+    const container = await engine.docker.createContainer({ Image: TEST_IMAGE, Cmd: ["sleep", "3600"], HostConfig });
+    await container.start();
+    return await compare(root, "docker", { image: TEST_IMAGE }, "dockerode exec per command", async () => {
+      const exec = await container.exec({ Cmd: ["sh", "-c", "echo hi"], AttachStdout: true, AttachStderr: true });
+      const frame = await buffer(await exec.start({}));
+      assert.equal((await exec.inspect()).ExitCode, 0);
+      return frame.subarray(8).toString();
+    });
+  } finally {
+    await engine.stop();
+  }
+}
+
+if (process.argv[2]) {
+  console.log(JSON.stringify(await measure_fresh(...JSON.parse(process.argv[2]))));
+} else {
+  const root = realpathSync(mkdtempSync(join(tmpdir(), "downcity-bench-")));
+  try {
+    execFileSync("git", ["init", "--quiet", join(root, "project")]);
+    const rows = [...(await local_rows(root)), ...(await docker_rows(root))];
+    console.log("| Work | Downcity | Compared with | Ratio | Target | Met |\n|---|---|---|---|---|---|");
+    for (const row of rows) console.log(`| ${row.join(" | ")} |`);
+  } finally {
+    rmSync(root, { recursive: true, force: true });
+  }
+}
