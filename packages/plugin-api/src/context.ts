@@ -64,6 +64,8 @@ export interface EnterContext<Options = unknown> extends AgentContext<Options> {
   readonly storage: PluginStorage;
   /** An existing folder on this machine, private to the plugin. Reading it throws where there is no file system. */
   readonly data_path: string;
+  /** Makes a project file read-only to tools and commands. Use it for code that the plugin runs outside the sandbox. */
+  protect(path: string): void;
   /** Calls the `actions` function again. The new set takes effect at the next checkpoint, unless it collides. */
   refresh_actions(): Promise<void>;
 }
@@ -77,6 +79,7 @@ export interface WorkspaceContext<Options = unknown, State = unknown> extends En
 /** Given to `instruction`, `before_step` and `on_event`. */
 export interface StepContext<Options = unknown, State = unknown> extends WorkspaceContext<Options, State> {
   readonly session_id: string;
+  readonly turn_id: string;
 }
 
 /** Who made a call. A plugin's call carries, as `via`, the caller of the action or hook that made it. */
@@ -94,6 +97,7 @@ export interface PluginSessions {
 
 /** Given to actions and to tool hooks. */
 export interface CallContext<Options = unknown, State = unknown> extends WorkspaceContext<Options, State>, ToolContext {
+  readonly call_id: string;
   readonly caller: Caller;
   readonly session_id: string | undefined;
   /** Runs any tool by its final name, through the same validation, hooks and approvals. Throws on failure. */

@@ -82,6 +82,11 @@ export class Workspace implements WorkspaceLike {
     return this.#guard.policy.secrets.values();
   }
 
+  /** Adds to `read_only_paths`, for this instance and its siblings. */
+  protect(path: string): void {
+    this.#guard.policy.protect(resolve(this.path, path));
+  }
+
   /** What must be kept from commands right now. The same object until something changes. */
   policy(): PathPolicy {
     return this.#guard.policy.current();

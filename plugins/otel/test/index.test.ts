@@ -103,16 +103,19 @@ test("capture_content records what was said, bounded", async () => {
   expect(said(spans("execute_tool"))).toContain("private contents");
 });
 
-test("a secret in a prompt or a tool's result is not captured", async () => {
+test("a secret in a prompt, a reply, or a tool's input or result is not captured", async () => {
   const { tracer_provider, spans } = tracing();
   const secret = "sk-0123456789abcdef";
-  const model = scripted_model([{ calls: [{ name: "read", input: { file_path: "key" } }] }, "Done."]);
+  const model = scripted_model([
+    { calls: ["key", secret].map((file_path) => ({ name: "read", input: { file_path } })) },
+    { text: [secret.slice(0, 9), secret.slice(9)] },
+  ]);
   await using agent = new Agent({ id: "a", model, plugins: [otel({ tracer_provider, capture_content: true })] });
   const workspace = new Workspace({
     id: "w",
     path: temp_folder({ key: `It is ${secret}` }),
     storage: new MemoryStorage(),
-    secrets: [secret],
+    secrets: { KEY: secret },
   });
   const session = await agent.sessions.create({ workspace });
   await (await session.prompt({ query: `Use ${secret}` })).finished;

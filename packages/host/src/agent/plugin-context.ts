@@ -39,6 +39,7 @@ export async function plugin_context(
     },
     schedule: scheduler.for_plugin(name, (action) => typeof actions === "function" || Object.hasOwn(actions, action)),
     storage: plugin_storage(scope, name),
+    protect: (path: string) => workspace.protect?.(path),
     refresh_actions: () => parts.refresh_actions(plugin),
   };
   const data_path = await (opened.local_folder ? opened : scope).local_folder?.(["plugins", name]);

@@ -17,7 +17,11 @@ export class Redactor {
   }
 
   text(text: string): string {
-    let clean = text.toWellFormed();
+    return this.hide(text).toWellFormed();
+  }
+
+  hide(text: string): string {
+    let clean = text;
     for (const secret of this.#secrets()) clean = clean.replaceAll(secret, REDACTED);
     return clean;
   }
@@ -36,13 +40,17 @@ export class Redactor {
     });
   }
 
-  /** For text that comes in pieces: how much of its end could be the start of a secret, and has to wait. */
+  get has_secrets(): boolean {
+    return this.#secrets().length > 0;
+  }
+
+  /** How much of the end of a text could be the start of a secret or of a character. */
   undecided(text: string): number {
-    let longest = 0;
+    let longest = /[\ud800-\udbff]$/.test(text.slice(-1)) ? 1 : 0;
     for (const secret of this.#secrets()) {
-      for (let length = Math.min(secret.length - 1, text.length); length > longest; length--) {
-        if (text.endsWith(secret.slice(0, length))) longest = length;
-      }
+      let start = text.indexOf(secret.charAt(0), text.length - secret.length + 1);
+      while (start !== -1 && !secret.startsWith(text.slice(start))) start = text.indexOf(secret.charAt(0), start + 1);
+      if (start !== -1) longest = Math.max(longest, text.length - start);
     }
     return longest;
   }
@@ -56,5 +64,30 @@ export class Redactor {
       .flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(secret.toWellFormed())]);
     this.#forms = [...new Set(forms)].sort((a, b) => b.length - a.length);
     return this.#forms;
+  }
+}
+
+/** Redacts text that comes in pieces, even where two pieces share a secret. Pieces of one `kind` make one text. */
+export class StreamRedactor<Kind> {
+  readonly #redactor: Redactor;
+  readonly #send: (kind: Kind, text: string) => void;
+  readonly #held = new Map<Kind, string>();
+
+  constructor(redactor: Redactor, send: (kind: Kind, text: string) => void) {
+    this.#redactor = redactor;
+    this.#send = send;
+  }
+
+  write(kind: Kind, piece: string): void {
+    const text = this.#redactor.hide((this.#held.get(kind) ?? "") + piece);
+    const ready = text.length - this.#redactor.undecided(text);
+    this.#held.set(kind, text.slice(ready));
+    if (ready > 0) this.#send(kind, text.slice(0, ready).toWellFormed());
+  }
+
+  /** Sends what was held back in case a secret began there. */
+  flush(): void {
+    for (const [kind, text] of this.#held) if (text) this.#send(kind, text.toWellFormed());
+    this.#held.clear();
   }
 }

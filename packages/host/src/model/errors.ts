@@ -51,7 +51,7 @@ export function retry_after_ms(error: unknown): number | undefined {
   return ms === undefined ? undefined : Math.max(0, ms);
 }
 
-export function model_error(model: LanguageModel, cause: unknown): DowncityError {
+export function model_error(model: Pick<LanguageModel, "provider" | "modelId">, cause: unknown): DowncityError {
   if (is_downcity_error(cause)) return cause;
   const { statusCode: status } = Object(cause) as ProviderError;
   const failed = `${model.provider} model ${model.modelId} failed${status ? ` with status ${status}` : ""}`;

@@ -15,11 +15,14 @@ export class Reply {
   /** The provider spec's unified reason, or `paused` when the provider asks to be called again. */
   finish_reason: string | undefined;
   readonly #on_delta: OnDelta | undefined;
+  readonly #on_end: (() => void) | undefined;
   /** Text and reasoning under way. Their ids are only unique within one kind. */
   readonly #open = { text: new Map<string, WrittenPart>(), reasoning: new Map<string, WrittenPart>() };
 
-  constructor(on_delta?: OnDelta) {
+  /** `on_end` is called when a text or reasoning part, or the whole reply, is complete. */
+  constructor(on_delta?: OnDelta, on_end?: () => void) {
     this.#on_delta = on_delta;
+    this.#on_end = on_end;
   }
 
   add(part: LanguageModelV4StreamPart): void {
@@ -39,7 +42,9 @@ export class Reply {
       case "reasoning-end": {
         const type = part.type.startsWith("text") ? "text" : "reasoning";
         this.#written(type, part.id, metadata);
-        if (part.type.endsWith("end")) this.#open[type].delete(part.id);
+        if (part.type.endsWith("start")) break;
+        this.#open[type].delete(part.id);
+        this.#on_end?.();
         break;
       }
       case "tool-call":
@@ -64,6 +69,7 @@ export class Reply {
         this.#push({ type: "custom", kind: part.kind }, metadata);
         break;
       case "finish":
+        this.#on_end?.();
         this.usage = read_usage(part.usage);
         this.finish_reason = part.finishReason.raw === "pause_turn" ? "paused" : part.finishReason.unified;
         break;
@@ -104,6 +110,6 @@ function read_call({ toolCallId, toolName, input, providerExecuted }: LanguageMo
     if (is_object(parsed)) return Object.assign(call, { input: parsed });
   } catch {}
   // Providers take only an object back as a call's input.
-  call.malformed = input.toWellFormed();
+  call.malformed = input;
   return call;
 }

@@ -22,6 +22,7 @@ export interface Judgement {
 
 export interface StepScope {
   session_id: string;
+  turn_id: string;
   env: Env;
 }
 
@@ -131,7 +132,10 @@ function tap_step_hooks(hooks: HookSet, plugin: EnteredPlugin): void {
     hooks.on_event ??= new SyncHook(["event"]);
     hooks.on_event.tap(name, (event) => {
       try {
-        const observing = definition.on_event?.(event, context({ session_id: event.session_id }));
+        const observing = definition.on_event?.(
+          event,
+          context({ session_id: event.session_id, turn_id: event.turn_id }),
+        );
         if (is_promise(observing)) plugin.activity.track(observing).then(undefined, log);
       } catch (error) {
         log(error);

@@ -1,8 +1,10 @@
 import type { AssistantPart, Message } from "@downcity/plugin-api";
+import { StreamRedactor } from "../agent/redact.ts";
 import { call_model } from "../model/call.ts";
 import { model_error, remedy_for } from "../model/errors.ts";
 import { type OnDelta, Reply, text_of } from "../model/reply.ts";
 import { is_content } from "../tools/output.ts";
+import type { Toolset } from "../tools/toolset.ts";
 import { compact, type Keep } from "./compaction.ts";
 import type { ReplyRecord, SessionRecord } from "./records.ts";
 import { build_request, type StepPlan } from "./request.ts";
@@ -13,15 +15,14 @@ import type { SessionState } from "./state.ts";
  * Gets the model's reply and stores it. When the provider refuses the history, as too long or as malformed, the history
  * is put another way: no session may become unusable.
  */
-export async function ask_model(run: TurnRun, plan: StepPlan): Promise<void> {
-  const { journal, turn_id, signal } = run;
+export async function ask_model(run: TurnRun, plan: StepPlan, toolset: Toolset): Promise<void> {
+  const { journal, signal } = run;
   const { state, id: session_id } = journal;
   const { model } = plan;
   const model_key = `${model.provider}/${model.modelId}`;
-  const on_delta: OnDelta = (type, text) => journal.emit({ type, text, session_id, turn_id });
-  let reply = new Reply();
+  let reply: Reply | undefined;
   const options = model_call_options(run, model, () => {
-    reply = new Reply(on_delta);
+    reply = streaming_reply(run);
     return reply;
   });
 
@@ -31,8 +32,9 @@ export async function ask_model(run: TurnRun, plan: StepPlan): Promise<void> {
   const ways_to_shorten: Keep[] = ["recent", "unanswered", "nothing"];
   for (;;) {
     const started_at = Date.now();
+    let whole: Reply;
     try {
-      await call_model(model, build_request(run, plan, plain_before), options);
+      whole = await call_model(model, build_request(run, plan, plain_before), options);
     } catch (error) {
       if (signal.aborted) return keep_partial(run, plan, reply, started_at);
       const remedy = remedy_for(error);
@@ -44,7 +46,13 @@ export async function ask_model(run: TurnRun, plan: StepPlan): Promise<void> {
       continue;
     }
 
-    const records: SessionRecord[] = [reply_record(run, plan, reply, started_at)];
+    const record = reply_record(run, plan, whole, started_at);
+    const records: SessionRecord[] = [record];
+    const first = record.message.content.find((part) => part.type === "tool_call");
+    // A call that nothing can hold back is marked as started in the same write as the reply.
+    if (first && !first.provider_executed && toolset.starts_at_once(first.name)) {
+      records.push({ type: "call_start", call_id: first.call_id });
+    }
     if (plain_before !== was_plain_before) {
       records.unshift({ type: "plain", model: model_key, before: plain_before });
       const outcome = "Earlier attachments and reasoning are now left out for this model.";
@@ -52,6 +60,16 @@ export async function ask_model(run: TurnRun, plan: StepPlan): Promise<void> {
     }
     return journal.commit(records);
   }
+}
+
+function streaming_reply({ journal, turn_id, host: { redactor } }: TurnRun): Reply {
+  const emit: OnDelta = (type, text) => journal.emit({ type, text, session_id: journal.id, turn_id });
+  if (!redactor.has_secrets) return new Reply(emit);
+  const deltas = new StreamRedactor(redactor, emit);
+  return new Reply(
+    (type, text) => deltas.write(type, text),
+    () => deltas.flush(),
+  );
 }
 
 async function shorten(run: TurnRun, { model }: StepPlan, ways: Keep[]): Promise<boolean> {
@@ -70,8 +88,13 @@ function could_be_refused(state: SessionState, from: number, to: number): boolea
 }
 
 /** The user has read what came before a stop, so the model should know that it said it. */
-async function keep_partial(run: TurnRun, plan: StepPlan, partial: Reply, started_at: number): Promise<never> {
-  const text = partial.finish_reason === undefined ? text_of(partial.parts) : "";
+async function keep_partial(
+  run: TurnRun,
+  plan: StepPlan,
+  partial: Reply | undefined,
+  started_at: number,
+): Promise<never> {
+  const text = partial && partial.finish_reason === undefined ? text_of(partial.parts) : "";
   if (text.trim()) {
     const reply = new Reply();
     reply.parts.push({ type: "text", text });
@@ -94,7 +117,11 @@ function reply_record(run: TurnRun, { model }: StepPlan, reply: Reply, started_a
   };
 }
 
-function usable_parts({ journal, host }: TurnRun, parts: AssistantPart[], finish_reason: string): AssistantPart[] {
+function usable_parts(
+  { journal, host, real_inputs }: TurnRun,
+  parts: AssistantPart[],
+  finish_reason: string,
+): AssistantPart[] {
   const cut_short = finish_reason === "length" || finish_reason === "content-filter";
   const ids: string[] = [];
   return parts.filter((part) => {
@@ -114,6 +141,9 @@ function usable_parts({ journal, host }: TurnRun, parts: AssistantPart[], finish
       part.call_id = `call_${crypto.randomUUID().replaceAll("-", "")}`;
     }
     ids.push(part.call_id);
+    real_inputs.set(part.call_id, part.input);
+    part.input = host.redactor.json(part.input);
+    part.malformed &&= host.redactor.text(part.malformed);
     return true;
   });
 }

@@ -69,7 +69,7 @@ async function run_call(run: TurnRun, snapshot: Snapshot, offered: readonly Tool
   try {
     if (part.malformed !== undefined) throw malformed(name, part.malformed);
     if (offered !== snapshot.toolset.specs) check_offered(name, offered);
-    const request = request_for(call);
+    const request = request_for(call, run.real_inputs);
     const output =
       name === READ_RESULT ? read_result(journal.state, part.input, limit) : await run_tool(snapshot, origin, request);
     record = result_record(turn_id, part, output);
@@ -87,8 +87,10 @@ async function run_call(run: TurnRun, snapshot: Snapshot, offered: readonly Tool
   return journal.commit([record]);
 }
 
-/** A tool gets a copy of its input, and after a restart the very input that was put up for approval. */
-function request_for({ part, approval }: OpenCall): CallRequest {
+/** After a restart a tool gets a copy of what was stored: the very input that was put up for approval, if one was. */
+function request_for({ part, approval }: OpenCall, real_inputs: Map<string, unknown>): CallRequest {
+  const real = real_inputs.get(part.call_id);
+  if (real_inputs.delete(part.call_id)) return { call_id: part.call_id, name: part.name, input: real };
   const approved = approval && JSON.stringify(approval.approval.input);
   // A secret that a hook had put in was not stored, so the hook has to put it in again.
   const rewritten = approved !== undefined && !approved.includes(REDACTED);

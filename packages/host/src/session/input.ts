@@ -12,7 +12,9 @@ export interface Input {
   limits?: TurnLimits | undefined;
 }
 
-export function read_prompt(options: PromptOptions, host: SessionHost): Input {
+type PromptHost = Pick<SessionHost, "redactor"> & { readonly settings: { readonly max_prompt_bytes: number } };
+
+export function read_prompt(options: PromptOptions, host: PromptHost): Input {
   if (!is_object(options)) throw invalid_option("prompt", "an object such as { query }", options);
   refuse_unknown("prompt()", options, ["query", "output", "signal", "limits", "id"]);
   const { query, limits, id = crypto.randomUUID() } = options;
@@ -33,7 +35,7 @@ export function read_prompt(options: PromptOptions, host: SessionHost): Input {
   return { id: text_option("id", id), content, limits: read_limits(limits) };
 }
 
-function read_part(part: QueryPart, { redactor }: SessionHost): UserPart {
+function read_part(part: QueryPart, { redactor }: PromptHost): UserPart {
   if (part?.type === "text" && typeof part.text === "string") return { type: "text", text: redactor.text(part.text) };
   if (part?.type !== "image" && part?.type !== "file") {
     throw invalid_option("query part", "{ type: 'text', text } or { type: 'image' | 'file', data, media_type }", part);

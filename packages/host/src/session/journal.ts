@@ -50,8 +50,8 @@ export class Journal {
   /** Stores records. The state has them at once, and their events go out when they are stored, or `synced` too. */
   commit(records: readonly SessionRecord[], synced = false): Awaitable<void> {
     const written = this.log.append(records);
-    const events =
-      records.length === 1 ? this.#fold(records[0] as SessionRecord) : records.flatMap((r) => this.#fold(r));
+    const events: SessionEvent[] = [];
+    for (const record of records) events.push(...this.#fold(record));
     if (synced || is_promise(written)) return this.#publish_later(events, written, synced);
     for (const event of events) this.#publish(event);
   }

@@ -1,5 +1,5 @@
 import type { SessionPage, SessionSummary } from "@downcity/plugin-api";
-import type { StorageEntry, StorageScope } from "@downcity/workspace/protocol";
+import type { StorageEntry, StorageKey, StorageScope } from "@downcity/workspace/protocol";
 import type { Project } from "../agent/project.ts";
 import { parse_records } from "../storage/record-log.ts";
 import { invalid_option, number_option } from "../support/options.ts";
@@ -21,21 +21,40 @@ const HEAD_RECORDS = 3;
 const newest_first = (a: StorageEntry, b: StorageEntry) =>
   b.modified_at - a.modified_at || Number(a.name < b.name) - Number(a.name > b.name);
 
-/** Reads only the first records of the sessions on the page. */
-export async function list_sessions(scope: StorageScope, project: Project, options: ListOptions): Promise<SessionPage> {
+/** The start of a log. It has no `records` if they cannot be read. */
+export interface LogHead<Entry> {
+  id: string;
+  updated_at: number;
+  records?: Entry[];
+}
+
+export function list_sessions(scope: StorageScope, project: Project, options: ListOptions): Promise<SessionPage> {
+  return list_logs(scope, folder_key(options.archived), options, (head: LogHead<SessionRecord>) =>
+    summarise(head, project),
+  );
+}
+
+/** Reads only the first records of the logs on the page. A log that `describe` has nothing for is left out. */
+export async function list_logs<Entry, Item>(
+  scope: StorageScope,
+  folder: StorageKey,
+  options: ListOptions,
+  describe: (head: LogHead<Entry>) => Promise<Item | undefined>,
+): Promise<{ items: Item[]; next_cursor?: string }> {
   const limit = number_option("limit", options.limit ?? 50);
   const after = options.cursor === undefined ? undefined : read_cursor(options.cursor);
-  const folder = folder_key(options.archived);
   const entries = (await scope.list(folder))
     .filter((entry) => entry.name.endsWith(SUFFIX) && (!after || newest_first(after, entry) < 0))
     .sort(newest_first);
 
-  const items: SessionSummary[] = [];
+  const items: Item[] = [];
   let next = 0;
   while (items.length < limit && next < entries.length) {
     const batch = entries.slice(next, next + Math.min(Math.ceil(limit - items.length), 64));
     next += batch.length;
-    const summaries = await Promise.all(batch.map((entry) => summarise(scope, folder, entry, project)));
+    const summaries = await Promise.all(
+      batch.map((entry) => read_head<Entry>(scope, folder, entry).then((head) => head && describe(head))),
+    );
     items.push(...summaries.filter((summary) => summary !== undefined));
   }
   const last = entries[next - 1];
@@ -48,30 +67,38 @@ function read_cursor(cursor: string): StorageEntry {
   return { modified_at: Number(time), name };
 }
 
-/** Undefined for a session that was never begun, or that belongs to another project. */
-async function summarise(scope: StorageScope, folder: readonly string[], entry: StorageEntry, project: Project) {
+/** Undefined for a log that was never begun. */
+async function read_head<Entry>(
+  scope: StorageScope,
+  folder: StorageKey,
+  entry: StorageEntry,
+): Promise<LogHead<Entry> | undefined> {
   const { records: lines = [] } = (await scope.read([...folder, entry.name], { limit: HEAD_RECORDS })) ?? {};
-  const id = entry.name.slice(0, -SUFFIX.length);
-  const updated_at = Math.floor(entry.modified_at);
-  let records: SessionRecord[];
+  if (lines.length === 0) return undefined;
+  const head = { id: entry.name.slice(0, -SUFFIX.length), updated_at: Math.floor(entry.modified_at) };
   try {
-    records = parse_records(lines, `session "${id}"`);
+    return { ...head, records: parse_records<Entry>(lines, `session "${head.id}"`) };
   } catch {
     // One log that cannot be read must not hide the others. Opening it says what is wrong.
-    return { id, title: "(unreadable)", created_at: updated_at, updated_at };
+    return head;
   }
+}
+
+/** Undefined for a session that belongs to another project. */
+async function summarise(
+  { id, updated_at, records }: LogHead<SessionRecord>,
+  project: Project,
+): Promise<SessionSummary | undefined> {
+  if (!records) return { id, title: "(unreadable)", created_at: updated_at, updated_at };
   const [header] = records;
   if (header?.type !== "session") return undefined;
   if (!(await project.owns(header.place))) return undefined;
   const parts = records.find((record) => record.type === "input")?.message.content ?? [];
   const text = parts.find((part) => part.type === "text")?.text ?? "";
-  const title = [
-    ...text
-      .trimStart()
-      .slice(0, TITLE_LENGTH * 2)
-      .replace(/\s+/g, " "),
-  ]
-    .slice(0, TITLE_LENGTH)
-    .join("");
-  return { id, title: title.trim().toWellFormed(), created_at: header.created_at, updated_at };
+  return { id, title: title_of(text), created_at: header.created_at, updated_at };
+}
+
+export function title_of(text: string): string {
+  const start = text.trimStart().slice(0, TITLE_LENGTH * 2);
+  return [...start.replace(/\s+/g, " ")].slice(0, TITLE_LENGTH).join("").trim().toWellFormed();
 }

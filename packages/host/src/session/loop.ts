@@ -50,7 +50,7 @@ async function run_step(run: TurnRun, turn: TurnState): Promise<void> {
     const inputs = deliveries(journal.state, turn.id);
     if (inputs.length > 0) await journal.commit(inputs);
     const plan = await plan_step(run, snapshot, model);
-    await ask_model(run, plan);
+    await ask_model(run, plan, snapshot.toolset);
     await run_calls(run, snapshot, plan.tools);
   } finally {
     snapshot.release();

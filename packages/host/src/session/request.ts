@@ -22,7 +22,7 @@ export interface StepPlan {
 export async function plan_step(run: TurnRun, { toolset, env }: Snapshot, model: LanguageModel): Promise<StepPlan> {
   const { host, journal, signal } = run;
   const { instruction, before_step } = toolset.hooks;
-  const scope = { session_id: journal.id, env };
+  const scope = { session_id: journal.id, turn_id: run.turn_id, env };
   const texts = [host.settings.instruction ?? "", journal.state.header?.instruction ?? ""].filter((text) =>
     text.trim(),
   );

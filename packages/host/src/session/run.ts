@@ -1,5 +1,6 @@
 import type { CallOptions } from "../model/call.ts";
 import { model_error } from "../model/errors.ts";
+import type { ModelLine } from "../model/line.ts";
 import type { LanguageModel } from "../model/model.ts";
 import type { Reply } from "../model/reply.ts";
 import type { Validator } from "../schema/compile.ts";
@@ -16,12 +17,16 @@ export interface Run {
   /** Empty between turns. */
   readonly turn_id: string;
   readonly signal: AbortSignal;
+  /** Set while a turn runs. */
+  line?: ModelLine | undefined;
 }
 
 export interface TurnRun extends Run {
   readonly prompt: Prompt;
   readonly gauge: Gauge;
   readonly approvals: Approvals;
+  /** The latest calls' inputs as the model wrote them, by call id. What is stored is a redacted copy. */
+  readonly real_inputs: Map<string, unknown>;
   /** The caller's own schema for the answer. After a restart there is only the stored JSON Schema. */
   validator?: Validator | undefined;
   /** Set once the turn's end is decided. Later input starts the next turn. */
@@ -33,9 +38,10 @@ export interface TurnRun extends Run {
 }
 
 export function model_call_options(run: Run, model: LanguageModel, new_reply: () => Reply): CallOptions {
-  const { host, journal, turn_id, signal } = run;
+  const { host, journal, turn_id, signal, line } = run;
   return {
     signal,
+    line,
     limits: host.settings,
     new_reply,
     on_retry(attempt, delay_ms, cause) {

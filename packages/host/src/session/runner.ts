@@ -1,4 +1,5 @@
 import { DowncityError } from "@downcity/workspace/protocol";
+import { ModelLine } from "../model/line.ts";
 import type { LanguageModel } from "../model/model.ts";
 import { ignore, MAX_TIMER_MS } from "../support/async.ts";
 import { as_downcity_error } from "../support/failure.ts";
@@ -56,6 +57,9 @@ export class Runner {
       prompt: this.#prompt,
       gauge: this.#gauge,
       approvals: this.approvals,
+      real_inputs: new Map(),
+      line: undefined,
+      validator: undefined,
       closing: false,
       model: this.#model,
       compact_on_request: () => (this.#compactions.length > 0 ? this.#compact(turn) : undefined),
@@ -144,6 +148,7 @@ export class Runner {
   async #reach_ending(turn: LiveTurn, state: TurnState): Promise<Ending> {
     const ms = state.limits?.ms ?? MAX_TIMER_MS;
     const timer = ms < MAX_TIMER_MS ? setTimeout(() => turn.abort(limit_reached("ms", ms)), ms) : undefined;
+    turn.line = new ModelLine(turn.signal, this.#host.settings.stream_timeout_ms);
     try {
       return await run_turn(turn, state);
     } catch (thrown) {
@@ -153,6 +158,7 @@ export class Runner {
       return { stop_reason: turn.signal.aborted ? "stopped" : "error", error };
     } finally {
       clearTimeout(timer);
+      turn.line.close();
     }
   }
 

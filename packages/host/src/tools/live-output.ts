@@ -1,35 +1,28 @@
 import type { OutputChunk } from "@downcity/workspace/protocol";
-import type { Redactor } from "../agent/redact.ts";
+import { type Redactor, StreamRedactor } from "../agent/redact.ts";
 
-/** Passes on one call's streamed output, with secrets redacted even where two chunks share one. */
+/** Passes on one call's streamed output, redacted, and up to `room` characters of it. */
 export class LiveOutput {
-  readonly #redactor: Redactor;
-  readonly #send: (chunk: OutputChunk) => void;
-  readonly #held = { stdout: "", stderr: "" };
+  readonly #redactor: StreamRedactor<OutputChunk["stream"]>;
   #room: number;
 
-  /** `room` is how many characters may pass. */
   constructor(redactor: Redactor, room: number, send: (chunk: OutputChunk) => void) {
     this.#room = room;
-    this.#redactor = redactor;
-    this.#send = send;
+    this.#redactor = new StreamRedactor(redactor, (stream, text) => {
+      if (this.#room <= 0) return;
+      const rest = text.length >= this.#room ? "\n[The rest of the live output is not shown.]\n" : "";
+      send({ stream, text: text.slice(0, this.#room).toWellFormed() + rest });
+      this.#room -= text.length;
+    });
   }
 
   report({ stream, text }: OutputChunk): void {
-    if (this.#room <= 0) return;
-    const clean = this.#redactor.text(this.#held[stream] + text);
-    const ready = Math.min(clean.length - this.#redactor.undecided(clean), this.#room);
-    this.#room -= ready;
-    this.#held[stream] = clean.slice(ready);
-    if (ready > 0) this.#send({ stream, text: clean.slice(0, ready).toWellFormed() });
-    if (this.#room <= 0) this.#send({ stream, text: "\n[The rest of the live output is not shown.]\n" });
+    if (this.#room > 0) this.#redactor.write(stream, text);
   }
 
   /** Nothing is passed on after this. */
   end(): void {
-    for (const stream of ["stdout", "stderr"] as const) {
-      if (this.#room > 0 && this.#held[stream]) this.#send({ stream, text: this.#held[stream] });
-    }
+    this.#redactor.flush();
     this.#room = 0;
   }
 }

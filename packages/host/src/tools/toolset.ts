@@ -19,4 +19,10 @@ export class Toolset {
     this.plugins = plugins;
     this.hooks = compose_hooks(plugins);
   }
+
+  /** Whether a call of this tool waits for no hook and no approval. */
+  starts_at_once(name: string): boolean {
+    const { tool } = this.tools.get(name) ?? {};
+    return tool !== undefined && !tool.approval && !this.hooks.before_tool && !this.hooks.tool_input;
+  }
 }

@@ -153,15 +153,15 @@ test("storage is synced before prompt() resolves, before a call that writes star
   const turn = await (await create()).prompt({ query: "Go" });
   expect(log.slice(0, 3)).toEqual(["session", "input", "SYNC"]);
   await turn.finished;
-  expect(log.slice(5).join(" ")).toBe(
-    "reply call_start LOOK result call_start SYNC CHANGE result reply turn_finish SYNC",
-  );
+  expect(log.slice(5).join(" ")).toBe("call_start LOOK result call_start SYNC CHANGE result reply turn_finish SYNC");
 });
 
 test("the log of a turn is structured, and holds no secret", async () => {
   const key = "sk-test-0123456789";
   const place = project({}, { secrets: { KEY: key } });
-  const leak = action((_input, { report, logger }) => {
+  const given = [];
+  const leak = action((input, { report, logger }) => {
+    given.push(input.key);
     report({ stream: "stdout", text: `a ${key.slice(0, 7)}` });
     report({ stream: "stdout", text: `${key.slice(7)} s` });
     logger.info(`key ${key}`, { error: new Error(key) });
@@ -170,7 +170,10 @@ test("the log of a turn is structured, and holds no secret", async () => {
   const tools = { leak, fail: action(() => Promise.reject(new Error(key))) };
   const { agent, create, call, model } = place.open({
     tools,
-    replies: [calls("leak", "fail"), { error: new Error(key) }],
+    replies: [
+      { text: [key.slice(0, 5), key.slice(5), " is"], ...calls({ name: "leak", input: { key } }, "fail") },
+      { error: new Error(key) },
+    ],
   });
   const result = await run(await create(), `Use ${key}`);
   const direct = [await call("leak"), await call("fail").catch((error) => error.message)];
@@ -181,6 +184,10 @@ test("the log of a turn is structured, and holds no secret", async () => {
   expect(JSON.stringify([result, direct, model.requests, stored("sessions"), stored("logs")])).not.toContain(key);
   expect(result.events.flatMap((event) => (event.type === "tool_output" ? event.text : [])).join("")).toBe(
     "a [redacted] s",
+  );
+  expect(given[0]).toBe(key);
+  expect(result.events.flatMap((event) => (event.type === "text_delta" ? event.text : [])).join("")).toBe(
+    "[redacted] is",
   );
   const entries = stored("logs")
     .join("")

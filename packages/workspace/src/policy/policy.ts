@@ -24,7 +24,8 @@ export class Policy {
   readonly #root: string;
   readonly #private_folders: string[];
   readonly #nested: () => string[];
-  readonly #given: () => string[];
+  readonly #read_only_paths: Set<string>;
+  #given: () => string[];
   readonly #settings = new Map<string, () => string[]>();
   readonly #other_names = new WeakMap<SecretFile, string[]>();
   #last: { inputs: unknown[]; policy: PathPolicy } | undefined;
@@ -37,18 +38,16 @@ export class Policy {
       const repository = enclosing_repository(root, private_folders, watch);
       return repository && { ...repository, git_folders: outside_git_folders(root, repository) };
     });
-    this.#given = tracked((watch) =>
-      read_only_paths.flatMap((path) => {
-        const links: string[] = [];
-        const paths = [canonical(path, links), ...links];
-        for (const each of paths) watch(each, "identity");
-        return paths;
-      }),
-    );
+    this.#read_only_paths = new Set(read_only_paths);
+    this.#given = with_links(read_only_paths);
     // A sandbox may show git the whole work tree, and with it the .env files above the root.
     const top = this.repository()?.top ?? root;
     const env_files = [...folders_from(root)].filter((it) => is_within(top, it)).map((it) => join(it, ".env"));
     this.secrets = new Secrets(secrets, env_file ? [env_file, ...env_files] : env_files);
+  }
+
+  protect(path: string): void {
+    if (!this.#read_only_paths.has(path)) this.#given = with_links([...this.#read_only_paths.add(path)]);
   }
 
   hidden(): string[] {
@@ -112,6 +111,18 @@ export class Policy {
     this.#other_names.set(file, names);
     return names;
   }
+}
+
+/** Where these paths lead, and the links on the way there. */
+function with_links(given: string[]): () => string[] {
+  return tracked((watch) =>
+    given.flatMap((path) => {
+      const links: string[] = [];
+      const paths = [canonical(path, links), ...links];
+      for (const each of paths) watch(each, "identity");
+      return paths;
+    }),
+  );
 }
 
 /**

@@ -20,6 +20,8 @@ export interface WorkspaceLike {
   get_env(): Env;
   /** Values to redact from results, logs and history. The same array until they change. */
   get_secrets?(): readonly string[];
+  /** Makes a path read-only to tools and commands from now on. Needless where the host runs none of the files. */
+  protect?(path: string): void;
   /** Left out, a project is known by its path alone. */
   locate?(): Promise<ProjectPlace>;
   /** Whether `place`, which has another path, is where this same project used to be. */

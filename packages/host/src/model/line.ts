@@ -1,0 +1,84 @@
+import type { LanguageModelV4 } from "@ai-sdk/provider";
+import { DowncityError } from "@downcity/workspace/protocol";
+import { ignore, MAX_TIMER_MS } from "../support/async.ts";
+import type { LanguageModel, ModelRequest } from "./model.ts";
+import type { Reply } from "./reply.ts";
+
+/** Silence is measured by looking in this many times, since a timer for each stream part would cost more than the part. */
+const SILENCE_CHECKS = 5;
+/** Providers add listeners to a call's signal, and not all remove them, so one signal serves only so many calls. */
+const CALLS_PER_SIGNAL = 32;
+
+interface Call extends PromiseWithResolvers<Reply> {
+  reader?: ReadableStreamDefaultReader;
+  silent_checks: number;
+}
+
+/**
+ * Streams replies one at a time, and ends one at once on an abort or on silence, even if the model ignores its signal.
+ * The steps of a turn share a line: its timer, listener and signal would be a tenth of the cost of each.
+ */
+export class ModelLine {
+  readonly #signal: AbortSignal;
+  readonly #watchdog: ReturnType<typeof setInterval>;
+  readonly #on_abort = () => this.#fail(this.#call, this.#signal.reason);
+  #controller: AbortController | undefined;
+  #calls = 0;
+  #call: Call | undefined;
+
+  constructor(signal: AbortSignal, timeout_ms: number) {
+    this.#signal = signal;
+    signal.addEventListener("abort", this.#on_abort);
+    const check = () => {
+      if (!this.#call || ++this.#call.silent_checks <= SILENCE_CHECKS) return;
+      const message = `The model sent nothing for ${timeout_ms} ms. Try again, or raise stream_timeout_ms.`;
+      this.#fail(this.#call, new DowncityError("MODEL_TIMEOUT", message));
+    };
+    this.#watchdog = setInterval(check, Math.min(timeout_ms / SILENCE_CHECKS, MAX_TIMER_MS));
+  }
+
+  stream(model: LanguageModel, request: ModelRequest, reply: Reply): Promise<Reply> {
+    const { promise, resolve, reject } = Promise.withResolvers<Reply>();
+    const call: Call = { promise, resolve, reject, reader: undefined, silent_checks: 0 };
+    this.#call = call;
+    void this.#read(call, model as LanguageModelV4, request, reply);
+    return promise;
+  }
+
+  close(): void {
+    clearInterval(this.#watchdog);
+    this.#signal.removeEventListener("abort", this.#on_abort);
+  }
+
+  async #read(call: Call, model: LanguageModelV4, request: ModelRequest, reply: Reply): Promise<void> {
+    try {
+      if (!this.#controller || ++this.#calls % CALLS_PER_SIGNAL === 0) this.#controller = new AbortController();
+      const { stream } = await model.doStream({ ...request, abortSignal: this.#controller.signal });
+      if (call !== this.#call) return await stream.cancel();
+      const reader = stream.getReader();
+      call.reader = reader;
+      for (let next = await reader.read(); !next.done && call === this.#call; next = await reader.read()) {
+        if (next.value.type !== "ping") call.silent_checks = 0;
+        reply.add(next.value);
+      }
+      if (call !== this.#call) return;
+      if (reply.finish_reason === undefined || reply.finish_reason === "interrupted") {
+        throw new DowncityError("MODEL_INTERRUPTED", "The model's stream ended before its reply did. Try again.");
+      }
+      if (reply.finish_reason === "error") throw new Error("the provider ended the reply with an error.");
+      this.#call = undefined;
+      call.resolve(reply);
+    } catch (error) {
+      this.#fail(call, error);
+    }
+  }
+
+  #fail(call: Call | undefined, error: unknown): void {
+    if (!call || call !== this.#call) return;
+    this.#call = undefined;
+    call.reject(error);
+    this.#controller?.abort(error);
+    this.#controller = undefined;
+    call.reader?.cancel().catch(ignore);
+  }
+}
