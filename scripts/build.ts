@@ -3,9 +3,11 @@ import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync, globSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { bundle } from "./bundle.ts";
 
 process.chdir(dirname(import.meta.dirname));
 const PACKAGES = "{packages,plugins,templates}/*";
+const ON_THE_START_UP_PATH = ["packages/workspace", "packages/host"];
 const STAMP = "node_modules/.built-sources";
 
 const compiled = globSync(`${PACKAGES}/tsconfig.json`)
@@ -34,6 +36,7 @@ if (!fresh || !process.argv.includes("--if-stale")) {
   // The compiler leaves the output of a deleted source file behind, and that would be packed.
   for (const folder of compiled) rmSync(`${folder}/dist`, { recursive: true, force: true });
   run(`node node_modules/typescript/bin/tsc --build --force ${compiled.join(" ")}`);
+  for (const folder of ON_THE_START_UP_PATH) bundle(folder);
   run("npm run build --workspaces --if-present --silent");
   writeFileSync(STAMP, fingerprint());
 }

@@ -1,11 +1,9 @@
 import { realpathSync, statSync } from "node:fs";
 import { createRequire, registerHooks } from "node:module";
-import { extname, isAbsolute } from "node:path";
+import { isAbsolute } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 
-export const native: typeof import("./native.ts") = createRequire(import.meta.url)(
-  `./native${extname(fileURLToPath(import.meta.url))}`,
-);
+export const native: typeof import("./native.ts") = createRequire(import.meta.url)("#native");
 
 /** A module's real path. `shipped` means that the project has no such package, and the host's own was taken. */
 export interface Located {
