@@ -1,0 +1,31 @@
+// Times one subject on one piece of work, in a process of its own, and checks that the work was done.
+import assert from "node:assert/strict";
+
+const { subject, folder, work } = JSON.parse(process.argv[2]);
+const { open } = await import(`../subjects/${subject}.mjs`);
+const done = { calls: 0, deltas: 0 };
+const count = { call: (result) => ++done.calls && result, delta: () => done.deltas++ };
+
+if (work.warm_up) {
+  const warm = await open(folder, work.warm_up, count);
+  for (let n = 0; n < work.warm_up.turns; n++) await warm.turn();
+  await warm.close?.();
+  Object.assign(done, { calls: 0, deltas: 0 });
+}
+
+const host = await open(folder, work, count);
+const { sessions = 1, steps, deltas } = work;
+const start = performance.now();
+let handle;
+if (work.reopen) assert.equal(await host.reopen(work.reopen), steps * 2);
+else if (work.fill) handle = await (host.fill ?? host.turn)();
+else {
+  await Promise.all(Array.from({ length: sessions }, () => host.turn()));
+  assert.deepEqual(done, { calls: sessions * (steps - 1), deltas: sessions * deltas });
+}
+const end = performance.now();
+console.log(
+  JSON.stringify({ ms: end - start, since_start_ms: end, mib: process.resourceUsage().maxRSS / 1024, handle }),
+);
+await host.close?.();
+process.exit();

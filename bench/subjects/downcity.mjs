@@ -1,0 +1,31 @@
+import { join } from "node:path";
+import { Agent } from "@downcity/agent";
+import { LocalStorage, Workspace } from "@downcity/workspace";
+import { z } from "zod";
+import { instant_model, RESULT } from "../lib/script.mjs";
+
+export async function open(folder, work, count) {
+  const look = {
+    description: "Looks.",
+    input: z.object({ n: z.number() }),
+    read_only: !work.writes,
+    execute: async () => count.call(RESULT),
+  };
+  const agent = new Agent({ id: "bench", tools: { look }, max_steps: Infinity });
+  const storage = new LocalStorage({ root: join(folder, "storage") });
+  const workspace = new Workspace({ id: "bench", path: join(folder, "project"), storage });
+  await agent.enter(workspace);
+  return {
+    async turn() {
+      const session = await agent.sessions.create({ workspace });
+      session.set({ model: instant_model(work) });
+      const turn = await session.prompt({ query: "Go" });
+      for await (const event of turn) if (event.type === "text_delta") count.delta();
+      const { error } = await turn.finished;
+      if (error) throw error;
+      return session.id;
+    },
+    reopen: async (id) => (await (await agent.sessions.get(id, { workspace })).messages()).length,
+    close: () => agent.dispose(),
+  };
+}
