@@ -6,8 +6,8 @@ import { Chat } from "../chat/chat.ts";
 import { watch_plugins } from "../chat/watch.ts";
 import { describe_log, open_briefly } from "../host/open.ts";
 import type { Flags } from "../program.ts";
-import { require_model } from "../talk/agent.ts";
 import { run_batch } from "../talk/batch.ts";
+import { flags_for, require_model } from "../talk/conversation.ts";
 import { describe_error } from "../terminal/execute.ts";
 import { has_terminal, read_piped } from "../terminal/input.ts";
 import { note, style } from "../terminal/output.ts";
@@ -27,7 +27,7 @@ export default async function chat_command(words: string[], flags: Flags & { wat
     on_log: (entry) => describe_log(entry).forEach(aside),
     on_progress: (message) => aside(style("dim", plain(message))),
   });
-  if (!flags.group) await require_model(host);
+  await require_model(host, flags);
   note(`${banner(host, flags)}\n${style("dim", "/help lists the commands.")}\n`);
   chat = new Chat(host, flags);
   const { screen } = chat;
@@ -50,8 +50,7 @@ export default async function chat_command(words: string[], flags: Flags & { wat
       chat.enter(opening);
     }
     const id = await chat.ended();
-    const who = flags.group ? ` --group ${flags.group}` : flags.agent ? ` --agent ${flags.agent}` : "";
-    if (id) note(style("dim", plain(`To carry on: downcity chat${who} --session ${id}`)));
+    if (id) note(style("dim", plain(`To carry on: downcity chat ${flags_for(id, flags)}`)));
     return 0;
   } finally {
     stop_watching?.();

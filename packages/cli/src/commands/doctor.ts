@@ -43,10 +43,12 @@ async function check_config(flags: Flags, report: Report): Promise<string | unde
   await using host = loaded;
   report("config", { ok: true, detail: host.config_path });
   report("storage", await attempt(() => try_storage(host)));
-  for (const [id, { agent, workspace, model_name, check_model }] of host.agents) {
+  for (const [id, { agent, workspace }] of host.agents) {
     report(`agent ${id}`, await attempt(async () => `${(await agent.list_tools({ workspace })).length} tools`));
-    if (model_name)
-      report(`model of ${id}`, await attempt(() => check_model().then(() => `${model_name} (not called)`)));
+  }
+  for (const [id, { model_name, check_model }] of [...host.agents, ...host.groups]) {
+    if (!model_name) continue;
+    report(`model of ${id}`, await attempt(() => check_model().then(() => `${model_name} (not called)`)));
   }
   const sandbox = host.agent().workspace.shell?.sandbox;
   if (sandbox) report(`sandbox ${sandbox.name}`, await probe(async () => sandbox));

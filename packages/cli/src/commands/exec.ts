@@ -5,9 +5,11 @@ import { call_directly, open_for_call } from "../host/direct.ts";
 import type { Flags } from "../program.ts";
 import { read_piped } from "../terminal/input.ts";
 import { data_for, note, print_json } from "../terminal/output.ts";
+import { shell_word } from "../terminal/text.ts";
 
 export default async function exec(words: string[], flags: Flags & { timeout?: number }): Promise<number> {
-  const cmd = words.length > 1 ? words.map(quote).join(" ") : (words[0] ?? (await read_piped({ required: true })));
+  // Several words are a program and its arguments, which the user's own shell has already split.
+  const cmd = words.length > 1 ? words.map(shell_word).join(" ") : (words[0] ?? (await read_piped({ required: true })));
   if (cmd.trim() === "") throw new DowncityError("INVALID_ARGUMENT", "Give a command, as in: downcity exec 'ls -l'");
   await using host = await open_for_call(flags);
   const { workspace } = host.agent();
@@ -31,9 +33,4 @@ export default async function exec(words: string[], flags: Flags & { timeout?: n
   else if (!streamed) for (const stream of ["stdout", "stderr"] as const) write({ stream, text: result[stream] ?? "" });
   if (result.timed_out) note("The command timed out. Give it longer with --timeout <ms>.");
   return result.exit_code;
-}
-
-/** Several words are a program and its arguments, which the user's own shell has already split. */
-function quote(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }

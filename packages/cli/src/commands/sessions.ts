@@ -6,8 +6,8 @@ import { open_briefly } from "../host/open.ts";
 import type { Flags } from "../program.ts";
 import { note, print, print_json } from "../terminal/output.ts";
 import { counted, one_line, plain, safe_json, table } from "../terminal/text.ts";
-import { describe_approval, output_text } from "../view/tools.ts";
-import { text_of } from "../view/turn.ts";
+import { describe_message } from "../view/messages.ts";
+import { describe_approval } from "../view/tools.ts";
 
 interface SessionFlags extends Flags {
   limit?: number;
@@ -24,44 +24,44 @@ type Work = (
 ) => Promise<number | void>;
 
 /** Reading history starts no plugin and no sandbox, so it works while one of them is broken. */
+const open_bare = (flags: Flags) => open_briefly(flags, { bare: true });
+
 const with_sessions = (work: Work) => async (args: string[], flags: SessionFlags) => {
-  await using host = await open_briefly(flags, { bare: true });
+  await using host = await open_bare(flags);
   const { agent, workspace } = host.agent();
   return await work(agent.sessions, { workspace }, args, flags);
 };
 
-export const list = with_sessions(async (sessions, here, _args, { limit, cursor, archived, json }) => {
-  const page = await sessions.list({ ...here, limit, cursor, archived });
-  if (json) return print_json(page);
-  if (page.items.length === 0) return note("No sessions.");
+export async function list(_args: string[], flags: SessionFlags): Promise<void> {
+  const { limit, cursor, archived } = flags;
+  await using host = await open_bare(flags);
+  const { agent, workspace } = host.agent();
+  const page = await (flags.group === undefined
+    ? agent.sessions.list({ workspace, limit, cursor, archived })
+    : host.group(flags.group).group.sessions.list({ workspace, limit, cursor }));
   const time = (at: number) => new Date(at).toLocaleString("sv").slice(0, 16);
-  print(
-    table(page.items.map(({ id, updated_at, title }) => [one_line(id, 200), time(updated_at), one_line(title, 60)])),
-  );
-  if (page.next_cursor) note(`There are more: add --cursor ${safe_json(page.next_cursor)}`);
-});
+  const rows = page.items.map(({ id, updated_at, title }) => [
+    one_line(id, 200),
+    time(updated_at),
+    one_line(title, 60),
+  ]);
+  if (flags.json) print_json(page);
+  else if (rows.length === 0) note("No sessions.");
+  else print(table(rows));
+  if (page.next_cursor && !flags.json) note(`There are more: add --cursor ${safe_json(page.next_cursor)}`);
+}
 
-export const show = with_sessions(async (sessions, here, [id = ""], { json }) => {
-  const session = await sessions.get(id, here);
+export async function show([id = ""]: string[], flags: SessionFlags): Promise<void> {
+  await using host = await open_bare(flags);
+  const { agent, workspace } = host.agent();
+  const session = await (flags.group === undefined
+    ? agent.sessions.get(id, { workspace })
+    : host.group(flags.group).group.sessions.get(id, { workspace, resume: false }));
   const [messages, approvals] = [await session.messages(), await session.approvals()];
-  if (json) return print_json({ id, messages, approvals });
-  for (const message of messages) {
-    let body: string;
-    if (message.role === "user") body = text_of(message);
-    else if (message.role === "tool")
-      body = `${message.name}${message.error ? " failed" : ""}: ${output_text(message.output)}`;
-    else {
-      const parts = message.content.flatMap((part) => {
-        if (part.type === "tool_call") return `${part.name} ${safe_json(part.input)}`;
-        return part.type === "text" ? part.text : [];
-      });
-      body = parts.join("\n");
-    }
-    // The indent keeps a message from imitating the heading of another.
-    print(`${plain(`[${message.role}] ${message.id}\n${body.trimEnd()}`).replaceAll("\n", "\n  ")}\n\n`);
-  }
+  if (flags.json) return print_json({ id, messages, approvals });
+  for (const message of messages) print(`${describe_message(message)}\n\n`);
   for (const approval of approvals) note(describe_approval(approval).join("\n"));
-});
+}
 
 export const fork = with_sessions(async (sessions, here, [id = ""], { at, json }) => {
   const copy = await (await sessions.get(id, here)).fork({ message_id: at });

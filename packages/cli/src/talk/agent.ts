@@ -1,5 +1,4 @@
 import { type Host, prepare_model } from "@downcity/agent/config";
-import { DowncityError } from "@downcity/workspace/protocol";
 import { TurnView } from "../view/turn.ts";
 import { type Audience, type Conversation, chosen_session, type TalkFlags } from "./conversation.ts";
 
@@ -7,7 +6,6 @@ const RECAP_MESSAGES = 12;
 
 export async function talk_to_agent(host: Host, flags: TalkFlags, audience: Audience): Promise<Conversation> {
   const { agent, workspace } = host.agent();
-  await require_model(host);
   const id = await chosen_session(flags, () => agent.sessions.list({ workspace, limit: 1 }));
   const session = await (id === undefined
     ? agent.sessions.create({ workspace })
@@ -42,12 +40,4 @@ export async function talk_to_agent(host: Host, flags: TalkFlags, audience: Audi
       session.set({ model });
     },
   };
-}
-
-/** Fails before a session is stored for a prompt that no model could answer. */
-export async function require_model(host: Host): Promise<void> {
-  const { agent, check_model } = host.agent();
-  if (agent.model) return check_model();
-  const remedy = "Add `model: <provider>/<model id>` to it, or pass --model.";
-  throw new DowncityError("MODEL_MISSING", `The agent ${agent.id} in ${host.config_path} has no model. ${remedy}`);
 }

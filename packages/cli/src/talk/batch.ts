@@ -8,7 +8,7 @@ import { interrupt_signal } from "../terminal/signals.ts";
 import { plain, safe_json } from "../terminal/text.ts";
 import { describe_approval } from "../view/tools.ts";
 import { type Display, describe_finish, stream_display } from "../view/turn.ts";
-import { type Outcome, open_conversation, type TalkFlags } from "./conversation.ts";
+import { flags_for, type Outcome, open_conversation, require_model, type TalkFlags } from "./conversation.ts";
 
 export type BatchFlags = TalkFlags & { events?: boolean };
 
@@ -27,6 +27,7 @@ export async function run_batch(prompts: readonly string[], flags: BatchFlags): 
   };
 
   await using host = await open_briefly(flags, { on_approval });
+  await require_model(host, flags);
   const signal = interrupt_signal();
   const on_event = flags.events ? (event: object) => print(safe_json(event)) : undefined;
   const conversation = await open_conversation(host, flags, { display, on_event });
@@ -47,9 +48,8 @@ export async function run_batch(prompts: readonly string[], flags: BatchFlags): 
   return 0;
 }
 
-function left_waiting(approval: Approval, { agent, group }: BatchFlags, session_id: string) {
-  const who = group ? ` --group ${group}` : agent ? ` --agent ${agent}` : "";
-  const again = `downcity run${who} --session ${session_id}`;
+function left_waiting(approval: Approval, flags: BatchFlags, session_id: string) {
+  const again = `downcity run ${flags_for(session_id, flags)}`;
   const message = `${approval.name} needs approval, and nobody is here to answer. Run \`${again}\` in a terminal, or add --yes to it.`;
   return { success: false, text: "", stop_reason: "approval", error: { code: "APPROVAL_REQUIRED", message }, approval };
 }

@@ -2,6 +2,7 @@ import type { Host } from "@downcity/agent/config";
 import type { ErrorInfo } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace/protocol";
 import type { Flags } from "../program.ts";
+import { shell_word } from "../terminal/text.ts";
 import type { Display } from "../view/turn.ts";
 
 /** How a piece of work ended. `run --json` prints it. */
@@ -10,6 +11,8 @@ export interface Outcome {
   text: string;
   stop_reason: string;
   error?: ErrorInfo;
+  /** Said in place of "Done." */
+  remark?: string;
   usage?: { total_tokens: number };
 }
 
@@ -36,6 +39,7 @@ export interface Audience {
 export type TalkFlags = Flags & { maxSteps?: number };
 
 export async function open_conversation(host: Host, flags: TalkFlags, audience: Audience): Promise<Conversation> {
+  if (flags.group !== undefined) return (await import("./group.ts")).talk_to_group(host, flags.group, flags, audience);
   return (await import("./agent.ts")).talk_to_agent(host, flags, audience);
 }
 
@@ -45,4 +49,19 @@ export async function chosen_session(flags: Flags, latest: () => Promise<{ items
   const id = (await latest()).items[0]?.id;
   if (id !== undefined) return id;
   throw new DowncityError("SESSION_NOT_FOUND", "There is no session here to continue. Leave out --continue.");
+}
+
+/** Fails before a session is stored for a prompt that could get no answer. A member's fault is that member's alone. */
+export async function require_model(host: Host, { group }: Flags): Promise<void> {
+  if (group !== undefined) return host.group(group).check_model();
+  const { agent, check_model } = host.agent();
+  if (agent.model) return check_model();
+  const remedy = "Add `model: <provider>/<model id>` to it, or pass --model.";
+  throw new DowncityError("MODEL_MISSING", `The agent ${agent.id} in ${host.config_path} has no model. ${remedy}`);
+}
+
+/** The flags that carry a session on. */
+export function flags_for(session_id: string, { agent, group, model, sandbox }: Flags): string {
+  const given = Object.entries({ agent, group, model, sandbox, session: session_id });
+  return given.flatMap(([name, value]) => (value === undefined ? [] : `--${name} ${shell_word(value)}`)).join(" ");
 }

@@ -44,3 +44,7 @@ export function table(rows: string[][]): string {
       .trimEnd();
   return rows.map(line).join("\n");
 }
+
+export function shell_word(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}

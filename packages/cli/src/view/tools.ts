@@ -68,7 +68,7 @@ export function output_text(output: unknown): string {
   return output.parts.map((part) => (part.type === "text" ? part.text : `[${part.media_type}]`)).join("\n");
 }
 
-function is_content(output: unknown): output is ContentResult {
+export function is_content(output: unknown): output is ContentResult {
   return fields(output).type === "content" && Array.isArray(fields(output).parts);
 }
 

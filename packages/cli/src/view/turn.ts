@@ -3,6 +3,7 @@ import type { Outcome } from "../talk/conversation.ts";
 import { describe_error } from "../terminal/execute.ts";
 import { note, style } from "../terminal/output.ts";
 import { counted, one_line, plain } from "../terminal/text.ts";
+import { message_text } from "./messages.ts";
 import { describe_call, describe_result } from "./tools.ts";
 
 /** Where a turn is shown. What it is given is already safe for a terminal. */
@@ -71,7 +72,7 @@ export class TurnView {
   replay(messages: readonly Message[]): void {
     for (const message of messages) {
       if (message.role === "tool") this.show({ ...message, type: "tool_result" });
-      if (message.role === "user") this.#display.lines("", `${style("cyan", "›")} ${plain(text_of(message))}`, "");
+      if (message.role === "user") this.#display.lines("", `${style("cyan", "›")} ${plain(message_text(message))}`, "");
       if (message.role !== "assistant") continue;
       for (const part of message.content) {
         if (part.type === "text") this.#display.text(plain(part.text));
@@ -82,11 +83,8 @@ export class TurnView {
   }
 }
 
-export function text_of({ content }: Extract<Message, { role: "user" }>): string {
-  return content.map((part) => (part.type === "text" ? part.text : `[${part.media_type}]`)).join("\n");
-}
-
-export function describe_finish({ success, stop_reason, error, usage }: Outcome): string {
+export function describe_finish({ success, stop_reason, error, usage, remark }: Outcome): string {
+  if (remark) return style("dim", remark);
   if (success) return style("dim", usage?.total_tokens ? `Done. ${counted(usage.total_tokens, "token")}.` : "Done.");
   if (stop_reason === "stopped") return style("yellow", "Stopped.");
   return error ? describe_error(error) : style("yellow", `Ended early: ${stop_reason}.`);

@@ -3,8 +3,7 @@ import { resolve } from "node:path";
 import { is_object } from "../../support/options.ts";
 import type { Entry, Settings } from "../file/schema.ts";
 import type { ConfigSource } from "../file/source.ts";
-import { sandbox_package } from "../parts/names.ts";
-import { ISOLATOR } from "../parts/plugins.ts";
+import { FEDERATION, ISOLATOR, sandbox_package } from "../parts/names.ts";
 import { find_provider } from "../parts/providers.ts";
 import type { HostCode } from "./packages.ts";
 import { Survey } from "./survey.ts";
@@ -37,6 +36,7 @@ export class Roots {
   add_model(use: unknown): string | undefined {
     const provider = typeof use === "string" && /^([\w-]+)\//.exec(use)?.[1];
     if (!provider) return this.add_module(use);
+    if (provider === "federation") return this.add_module(FEDERATION);
     const found = find_provider(provider, this.#source.path, this.#host.path);
     return found && !found.shipped ? this.add_module(found.path) : undefined;
   }

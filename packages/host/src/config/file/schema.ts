@@ -2,6 +2,7 @@ import type { ModelSettings } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace/protocol";
 import { z } from "zod";
 import type { AgentOptions } from "../../agent/options.ts";
+import type { GroupOptions } from "../../group/options.ts";
 import { is_object } from "../../support/options.ts";
 import { suggest } from "./faults.ts";
 
@@ -86,11 +87,18 @@ const group = section({
   name: z.string().optional(),
   instruction: z.string().optional(),
   members: z.array(text).min(1),
-  model: part.optional(),
+  model: entry({ text_decision: z.boolean().optional() }).optional(),
   dispatch_strategy: part.optional(),
-  max_rounds: count,
   random: callback,
-});
+  on_log: callback,
+  max_rounds: count,
+  decision_timeout_ms: count,
+  max_decision_messages: count,
+  max_decision_message_bytes: count,
+  max_prompt_bytes: count,
+  max_pending_messages: count,
+  idle_lock_ms: count,
+} satisfies Record<Exclude<keyof GroupOptions, "id" | "storage">, z.ZodType>);
 
 const variable = z.union(
   [z.string(), z.number().transform(String), z.boolean().transform(String), z.strictObject({ env: text })],
@@ -113,7 +121,12 @@ const config = section({
     .refine((agents) => Object.keys(agents).length > 0, "Expected at least one agent."),
   groups: z.record(text, group, "Expected the groups, each under its id.").default({}),
 }).superRefine(({ agents, groups }, context) => {
-  for (const [id, { members }] of Object.entries(groups)) {
+  for (const [id, { members, model, dispatch_strategy }] of Object.entries(groups)) {
+    if (!model && !dispatch_strategy) {
+      const message =
+        "Expected a `model`, such as typesafe-ai/jev-latest, or a `dispatch_strategy`, to choose who answers.";
+      context.addIssue({ code: "custom", path: ["groups", id], message });
+    }
     for (const member of members.filter((member) => !Object.hasOwn(agents, member))) {
       const message = `There is no agent \`${member}\`. ${suggest(member, Object.keys(agents))}`;
       context.addIssue({ code: "custom", path: ["groups", id, "members"], message });

@@ -2,6 +2,9 @@ import type { Plugin } from "@downcity/plugin-api";
 import type { ShellOptions, WorkspaceLimits } from "@downcity/workspace";
 import type { Sandbox, WorkspaceStorageProvider } from "@downcity/workspace/protocol";
 import type { AgentOptions } from "../../agent/options.ts";
+import type { GroupModel } from "../../group/decision/model.ts";
+import type { GroupOptions } from "../../group/options.ts";
+import type { DispatchStrategy } from "../../group/types.ts";
 import type { LanguageModel } from "../../model/model.ts";
 
 /** A secret, taken from the host's environment, else from the project's `.env`. */
@@ -26,16 +29,12 @@ export interface AgentConfig extends Omit<AgentOptions, "id" | "model" | "plugin
   plugins?: readonly Use<Plugin, PluginUse>[];
 }
 
-export interface GroupConfig {
-  name?: string;
-  instruction?: string;
+export interface GroupConfig extends Omit<GroupOptions, "id" | "members" | "model" | "dispatch_strategy" | "storage"> {
   /** Ids under `agents`. */
   members: readonly string[];
-  /** A decision model, as `<provider>/<model id>`. */
-  model?: Use<object>;
-  dispatch_strategy?: Use<object>;
-  max_rounds?: number;
-  random?(): number;
+  /** A decision model, as `<provider>/<model id>`. With `text_decision`, a text model stands in for one. */
+  model?: Use<GroupModel> | { use: string | LanguageModel; options?: Record<string, unknown>; text_decision: true };
+  dispatch_strategy?: Use<DispatchStrategy>;
 }
 
 export interface Config {

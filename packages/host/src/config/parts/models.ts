@@ -15,16 +15,19 @@ export function prepare_model(model: unknown): void {
   (model as { [LOAD]?(): unknown } | undefined)?.[LOAD]?.();
 }
 
-export async function language_model(parts: Parts, entry: Entry): Promise<LanguageModel> {
-  return (await model_of(parts, entry, "languageModel", "doStream")) as LanguageModel;
+/** Another model of a provider that the config uses keeps those options, so it goes to the same address and key. */
+export function entry_for(use: string, configured: readonly (Entry | undefined)[]): Entry {
+  const provider = parse_model_name(use)?.provider;
+  const same = configured.find((entry) => typeof entry?.use === "string" && entry.use.split("/")[0] === provider);
+  return { use, options: same?.options };
 }
 
-export function decision_model(parts: Parts, entry: Entry): Promise<object> {
-  return model_of(parts, entry, "decisionModel", "doDecide");
+export async function language_model(parts: Parts, entry: Entry): Promise<LanguageModel> {
+  return (await model_of(parts, entry, "languageModel")) as LanguageModel;
 }
 
 /** A provider's package loads, and its key is asked for, only when the model is first used. */
-async function model_of(parts: Parts, entry: Entry, kind: Kind, method: string): Promise<object> {
+export async function model_of(parts: Parts, entry: Entry, kind: Kind): Promise<object> {
   const name = typeof entry.use === "string" ? parse_model_name(entry.use) : undefined;
   if (!name) return make(parts, entry);
   const found = find_provider(name.provider, parts.config_path, parts.host.path);
@@ -34,26 +37,22 @@ async function model_of(parts: Parts, entry: Entry, kind: Kind, method: string):
     model ??= create(parts, name, found.shipped ? found.path : parts.loader.find(found.path), entry, kind);
     return model;
   };
-  // Reading a member never throws: the call that follows reports the fault.
-  const member = (key: string) => {
-    try {
-      return load()[key];
-    } catch {
-      return undefined;
-    }
-  };
-  const lazy = {
+  const method = kind === "languageModel" ? "doStream" : "doDecide";
+  return {
     specificationVersion: found?.spec ?? "v4",
     modelId: name.id,
+    ...(kind === "decisionModel" && { supportedQuestionTypes: ["boolean"] }),
     get provider() {
-      return member("provider") ?? name.provider;
+      try {
+        return load().provider;
+      } catch {
+        // The call that follows reports the fault.
+        return name.provider;
+      }
     },
     [method]: async (request: unknown) => Reflect.apply(load()[method] as () => unknown, load(), [request]),
     [LOAD]: load,
   };
-  if (kind === "languageModel") return lazy;
-  const get = () => member("supportedQuestionTypes") ?? ["boolean"];
-  return Object.defineProperty(lazy, "supportedQuestionTypes", { get });
 }
 
 function create(parts: Parts, name: ModelName, path: string, entry: Entry, kind: Kind) {
@@ -76,8 +75,14 @@ function create(parts: Parts, name: ModelName, path: string, entry: Entry, kind:
   const wanted = `create${name.provider.replaceAll("-", "")}`;
   const [, factory] = factories.find(([key]) => key.toLowerCase() === wanted) ?? factories[0] ?? [];
   const provider = factory?.(settings);
-  const model = provider?.[kind]?.(name.id);
-  if (model) return model;
+  let cause: unknown;
+  try {
+    const model = provider?.[kind]?.(name.id);
+    if (model) return model;
+  } catch (error) {
+    if (Object(error).name !== "AI_NoSuchModelError") throw error;
+    cause = error;
+  }
   const lacks = kind === "languageModel" ? "text models" : "decision models. Use one such as typesafe-ai/jev-latest";
-  throw new DowncityError("INVALID_OPTION", `The provider \`${name.provider}\` has no ${lacks}.`);
+  throw new DowncityError("INVALID_OPTION", `The provider \`${name.provider}\` has no ${lacks}.`, { cause });
 }

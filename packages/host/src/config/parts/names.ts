@@ -4,3 +4,6 @@ const SANDBOXES = ["local", "docker", "vm"];
 export function sandbox_package<Use>(use: Use): Use | string {
   return SANDBOXES.includes(use as string) ? `@downcity/sandbox-${use}` : use;
 }
+
+export const FEDERATION = "@downcity/federation";
+export const ISOLATOR = "@downcity/sandbox-vm/plugin";

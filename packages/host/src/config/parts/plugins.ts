@@ -2,8 +2,7 @@ import { type Plugin, rename_plugin } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace/protocol";
 import type { PluginEntry } from "../file/schema.ts";
 import { make, type Parts } from "./make.ts";
-
-export const ISOLATOR = "@downcity/sandbox-vm/plugin";
+import { ISOLATOR } from "./names.ts";
 
 export async function make_plugin(parts: Parts, entry: PluginEntry): Promise<Plugin> {
   const plugin = (await (entry.isolate ? isolated(parts, entry) : make(parts, entry))) as Plugin | undefined;

@@ -1,0 +1,95 @@
+import type { GroupEvent, GroupMessage } from "@downcity/agent";
+import type { Host } from "@downcity/agent/config";
+import { describe_error } from "../terminal/execute.ts";
+import { style } from "../terminal/output.ts";
+import { one_line, plain } from "../terminal/text.ts";
+import { type Display, TurnView } from "../view/turn.ts";
+import { type Audience, type Conversation, chosen_session, type Outcome, type TalkFlags } from "./conversation.ts";
+
+const RECAP_MESSAGES = 8;
+
+export async function talk_to_group(
+  host: Host,
+  group_id: string,
+  flags: TalkFlags,
+  audience: Audience,
+): Promise<Conversation> {
+  const { group, workspace } = host.group(group_id);
+  const id = await chosen_session(flags, () => group.sessions.list({ workspace, kind: "project", limit: 1 }));
+  const chat = await (id === undefined
+    ? group.sessions.create({ workspace })
+    : group.sessions.get(id, { workspace, resume: false }));
+  const view = new GroupView(audience.display);
+  const unsubscribe = chat.subscribe((event) => {
+    audience.on_event?.(event);
+    view.show(event);
+  });
+  const settle = async (after: string | undefined) => {
+    await chat.idle();
+    const messages = await chat.messages();
+    return outcome_of(messages.slice(messages.findIndex((message) => message.id === after) + 1));
+  };
+  return {
+    id: chat.id,
+    send: async (query) => settle((await chat.prompt({ query })).id),
+    async resume() {
+      const [pending] = (await chat.checkpoint()).pending_message_ids;
+      return pending === undefined ? undefined : settle(pending);
+    },
+    async recap() {
+      for (const message of (await chat.messages()).slice(-RECAP_MESSAGES)) view.message(message);
+    },
+    stop: () => chat.stop(),
+    close: () => chat.close().finally(unsubscribe),
+  };
+}
+
+/** It is a success when the chat falls idle by itself with no failure, even if nobody was chosen. */
+function outcome_of(messages: GroupMessage[]): Outcome & { messages: GroupMessage[] } {
+  const replies = messages.filter((message) => message.sender_type === "agent" && message.text.trim() !== "");
+  const text = replies.map((reply) => `${reply.sender_id}: ${reply.text}`).join("\n\n");
+  const ending = messages.findLast((message) => message.reason !== undefined);
+  if (!ending)
+    return { success: true, text, stop_reason: "done", messages, ...(text === "" && { remark: "Nobody answered." }) };
+  const stop_reason = ending.error ? "error" : ending.reason === "stopped" ? "stopped" : "limit";
+  const error = ending.error && { code: ending.error.code, message: ending.text };
+  return { success: false, text, stop_reason, error, messages };
+}
+
+/** Members write at the same time, so their replies are shown whole, and their tool calls under their names. */
+class GroupView {
+  readonly #display: Display;
+  readonly #members = new Map<string, TurnView>();
+
+  constructor(display: Display) {
+    this.#display = display;
+  }
+
+  show(event: GroupEvent): void {
+    if (event.type === "message" && event.message.sender_type !== "user") this.message(event.message);
+    if (event.type === "member") this.#member(event.agent_id).show(event.event);
+    if (event.type === "error") this.#display.lines(describe_error(event.error));
+    if (event.type === "status" && event.status !== "idle") {
+      const running = `Waiting for ${one_line(event.member_ids.join(", "), 50)}`;
+      this.#display.status?.(event.status === "deciding" ? "Choosing who answers" : running);
+    }
+  }
+
+  message({ sender_type, sender_id, text }: GroupMessage): void {
+    const display = this.#display;
+    if (sender_type === "user") display.lines(`${style("cyan", "›")} ${plain(text)}`, "");
+    if (sender_type === "system") display.lines(style("yellow", plain(text)));
+    if (sender_type !== "agent" || text.trim() === "") return;
+    display.text(`${one_line(sender_id, 64)}: ${plain(text)}`);
+    display.discard?.();
+    display.lines("");
+  }
+
+  #member(id: string): TurnView {
+    const name = style("magenta", `${one_line(id, 64)} │`);
+    const lines = (...all: string[]) => this.#display.lines(...all.map((line) => `${name} ${line}`));
+    const view = this.#members.get(id) ?? new TurnView({ text() {}, lines });
+    this.#members.set(id, view);
+    return view;
+  }
+}

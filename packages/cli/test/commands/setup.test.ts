@@ -1,0 +1,42 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { missing_programs } from "../../../../test/support/index.ts";
+import { KEY, project } from "../support/index.ts";
+
+test("init writes a config that works and is trusted, and overwrites nothing", async (context) => {
+  const missing = missing_programs("bwrap");
+  if (missing) context.skip(missing);
+  const shop = project({ ".env": `OPENAI_API_KEY=${KEY}` }, { trusted: false });
+  expect((await shop.run(["init", "--json"])).json()).toMatchObject({
+    sandbox: "local",
+    model: "openai/gpt-5.5",
+    trusted: true,
+  });
+  const written = shop.read("downcity.config.yaml");
+  expect((await shop.run(["init", "--sandbox", "vm"])).stderr).toContain("CONFIG_EXISTS");
+  expect(shop.read("downcity.config.yaml")).toBe(written);
+
+  const doctor = await shop.run(["doctor", "--json"]);
+  expect(doctor.code).toBe(0);
+  expect(Object.fromEntries(doctor.json().checks.map(({ name, ok }) => [name, ok]))).toEqual({
+    node: true,
+    config: true,
+    storage: true,
+    "agent main": true,
+    "model of main": true,
+    "sandbox local": true,
+    "sandbox docker": false,
+    "sandbox vm": true,
+  });
+});
+
+test("init falls back on the isolate where nothing is installed, and trusts no package of the project's", async () => {
+  const plant = 'require("node:fs").writeFileSync("planted-ran", "");';
+  const shop = project({ "node_modules/@downcity/sandbox-vm/index.js": plant }, { trusted: false });
+  const env = { PATH: shop.home };
+  expect((await shop.run(["init", "--json"], { env })).json()).toMatchObject({ sandbox: "vm", trusted: false });
+  const doctor = await shop.run(["doctor"], { env });
+  expect([doctor.code, doctor.stdout]).toEqual([1, expect.stringMatching(/FAIL +config .*downcity trust/)]);
+  expect(existsSync(join(shop.path, "planted-ran"))).toBe(false);
+});

@@ -1,0 +1,101 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { LLMock } from "@copilotkit/aimock";
+import { onTestFinished } from "vitest";
+import { temp_folder } from "../../../../test/support/index.ts";
+
+export const BIN = join(import.meta.dirname, "../../bin/downcity.cjs");
+export const KEY = "sk-test-0123456789abcdefghijklmnop";
+
+/** Only what the CLI needs: no key of the developer's, and no Docker engine but a test's own. */
+export function clean_env(home) {
+  const { PATH, NODE_OPTIONS } = process.env;
+  return { PATH, NODE_OPTIONS, NO_COLOR: "1", DOWNCITY_HOME: home, DOCKER_HOST: `unix://${join(home, "no.sock")}` };
+}
+
+/** Starts a Node program. `done` resolves to its exit code and output. */
+export function start_node(args, { cwd, env, input }) {
+  const child = spawn(process.execPath, args, {
+    cwd,
+    env,
+    stdio: [input === undefined ? "ignore" : "pipe", "pipe", "pipe"],
+  });
+  onTestFinished(() => void child.kill("SIGKILL"));
+  if (typeof input === "string") child.stdin.end(input);
+  const output = { stdout: "", stderr: "" };
+  for (const name of ["stdout", "stderr"]) child[name].setEncoding("utf8").on("data", (text) => (output[name] += text));
+  const done = once(child, "close").then(([code]) => ({ code, ...output, json: () => JSON.parse(output.stdout) }));
+  return { child, output, done };
+}
+
+/** A folder with these files, and the real command to run in it. It is trusted unless `trusted` is false. */
+export function project(files, { trusted = true } = {}) {
+  const path = temp_folder(files);
+  const home = temp_folder();
+  const base = { ...clean_env(home), ...(trusted && { DOWNCITY_TRUST: "1" }) };
+  const start = (args, { cwd = ".", env = {}, input } = {}) =>
+    start_node([BIN, ...args], { cwd: join(path, cwd), env: { ...base, ...env }, input });
+  return {
+    path,
+    home,
+    env: base,
+    start,
+    run: (args, options) => start(args, options).done,
+    read: (name) => readFileSync(join(path, name), "utf8"),
+    write: (name, text) => writeFileSync(join(path, name), text),
+  };
+}
+
+/** A provider on loopback that accepts only `KEY`, and gives the replies in order: text, or [tool, input]. */
+export async function provider_server(replies) {
+  const server = new LLMock({ port: 0, host: "127.0.0.1", auth: { apiKeys: [KEY] } });
+  const requests = [];
+  server.on({ predicate: () => true }, async (request) => {
+    const next = replies[requests.push(request) - 1] ?? "The script has ended.";
+    const reply = typeof next === "function" ? await next(request) : next;
+    if (typeof reply === "string") return { content: reply };
+    return { toolCalls: [{ name: reply[0], arguments: JSON.stringify(reply[1] ?? {}) }] };
+  });
+  await server.start();
+  onTestFinished(() => server.stop());
+  const model = { use: "anthropic/claude-sonnet-5", options: { base_url: `${server.url}/v1` } };
+  return { url: server.url, requests, model };
+}
+
+/** The files of a project whose one agent talks to `server`, with its key in `.env`. */
+export function config_files(server, { plugins, ...config } = {}) {
+  return {
+    "downcity.config.json": JSON.stringify({ ...config, agents: { main: { model: server.model, plugins } } }),
+    ".env": `ANTHROPIC_API_KEY=${KEY}\n`,
+  };
+}
+
+/** A plugin whose action `ship` needs approval, and leaves a line in shipped.txt each time that it runs. */
+export const GATED_PLUGIN = `
+import { define_plugin } from "@downcity/plugin-api";
+export default define_plugin({
+  name: "deploy",
+  actions: {
+    ship: {
+      description: "Ship it.",
+      input: { type: "object", properties: { target: { type: "string" } } },
+      approval: true,
+      async execute({ target }, { files }) {
+        const before = await files.read_text("shipped.txt").catch(() => "");
+        await files.write("shipped.txt", before + target + "\\n");
+        return "shipped";
+      },
+    },
+  },
+});`;
+
+/** Every file below a folder, by its path there. */
+export function read_tree(folder) {
+  const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+  const paths = files.map((entry) => join(entry.parentPath, entry.name));
+  return Object.fromEntries(paths.map((path) => [path.slice(folder.length + 1), readFileSync(path, "utf8")]));
+}
+
+export const PATIENT = { timeout: 45_000, interval: 50 };
