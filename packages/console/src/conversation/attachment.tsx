@@ -1,0 +1,42 @@
+import type { UserPart } from "@downcity/agent/client";
+import { Paperclip } from "lucide-react";
+import { revealed } from "../ui/format.ts";
+
+export type AttachedPart = Exclude<UserPart, { type: "text" }> & { name?: string };
+
+/** What model providers take as images. SVG is a document, and is not among them. */
+const PICTURE = /^image\/(png|jpeg|gif|webp)$/;
+
+export function Attachment({ part }: { part: AttachedPart }) {
+  if (PICTURE.test(part.media_type)) {
+    return (
+      <img className="picture" src={`data:${part.media_type};base64,${part.data}`} alt={part.name ?? "Attachment"} />
+    );
+  }
+  return (
+    <span className="chip">
+      <Paperclip /> {revealed(part.name ?? part.media_type)}
+    </span>
+  );
+}
+
+/** The server refuses a prompt of about this size. Checking here spares reading a file that cannot be sent. */
+const MAX_BYTES = 20_000_000;
+
+export async function read_attachment(file: File): Promise<AttachedPart> {
+  const { name, type: media_type } = file;
+  const is_picture = PICTURE.test(media_type);
+  if (!is_picture && media_type !== "application/pdf") {
+    throw new Error(`${name} cannot be attached. Choose a PNG, JPEG, GIF or WebP image, or a PDF.`);
+  }
+  if (file.size === 0) throw new Error(`${name} is empty.`);
+  if (file.size > MAX_BYTES) throw new Error(`${name} is over ${MAX_BYTES / 1e6} MB. Choose a smaller file.`);
+  const reader = new FileReader();
+  await new Promise((resolve, reject) => {
+    reader.onload = resolve;
+    reader.onerror = () => reject(reader.error);
+    reader.readAsDataURL(file);
+  });
+  const url = reader.result as string;
+  return { type: is_picture ? "image" : "file", data: url.slice(url.indexOf(",") + 1), media_type, name };
+}

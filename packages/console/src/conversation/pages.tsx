@@ -1,0 +1,45 @@
+import { memo, type ReactNode } from "react";
+import { Boundary } from "../ui/boundary.tsx";
+
+const PAGE = 50;
+
+/** One thing in a conversation. It is drawn again only when one of its `facts` changes. */
+export interface Row {
+  /** Its message's index in the whole history. */
+  index: number;
+  facts: unknown[];
+  draw(): ReactNode;
+}
+
+/**
+ * Draws rows in pages that keep their bounds as the history grows at either end. React then skips the pages that did not
+ * change, and the browser those that are out of sight, so a long history costs little more than a short one.
+ */
+export function Pages({ rows }: { rows: Row[] }) {
+  const pages = Map.groupBy(rows, (row) => Math.floor(row.index / PAGE));
+  return [...pages].map(([number, page]) => <Page key={number} rows={page} />);
+}
+
+function is_same({ facts }: Row, other: Row | undefined): boolean {
+  return facts.length === other?.facts.length && facts.every((fact, at) => fact === other.facts[at]);
+}
+
+const Page = memo(
+  function Page({ rows }: { rows: Row[] }) {
+    return (
+      <div className="rows">
+        {rows.map((row) => (
+          <Drawn key={row.index} row={row} />
+        ))}
+      </div>
+    );
+  },
+  (a, b) => a.rows.length === b.rows.length && a.rows.every((row, at) => is_same(row, b.rows[at])),
+);
+
+const Drawn = memo(
+  function Drawn({ row }: { row: Row }) {
+    return <Boundary>{row.draw()}</Boundary>;
+  },
+  (a, b) => is_same(a.row, b.row),
+);

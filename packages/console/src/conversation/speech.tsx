@@ -1,0 +1,88 @@
+import type { Progress, UserPart } from "@downcity/agent/client";
+import { Brain, ChevronRight } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import { Markdown } from "../markdown/markdown.tsx";
+import { when } from "../ui/format.ts";
+import { each } from "../ui/keyed.tsx";
+import { Avatar, Notice, Spinner } from "../ui/parts.tsx";
+import { Attachment } from "./attachment.tsx";
+
+export interface Speaker {
+  id: string;
+  name: string;
+}
+
+export function UserSpeech({ parts, note }: { parts: readonly UserPart[]; note?: string }) {
+  return (
+    <article className="mine" aria-label="You">
+      {each(parts, (part) =>
+        part.type === "text" ? part.text && <p dir="auto">{part.text}</p> : <Attachment part={part} />,
+      )}
+      {note && <small>{note}</small>}
+    </article>
+  );
+}
+
+interface SpeechProps {
+  speaker: Speaker;
+  /** False when it carries on from the speaker's last one, and so needs no name. */
+  is_first: boolean;
+  at?: number;
+  children: ReactNode;
+}
+
+export function AgentSpeech({ speaker, is_first, at, children }: SpeechProps) {
+  return (
+    <article className="theirs" data-first={is_first || undefined} aria-label={speaker.name}>
+      {is_first && (
+        <div className="byline">
+          <Avatar {...speaker} />
+          <b>{speaker.name}</b>
+          {at !== undefined && <time dateTime={new Date(at).toISOString()}>{when(at)}</time>}
+        </div>
+      )}
+      {children}
+    </article>
+  );
+}
+
+export function Reasoning({ text, is_live = false }: { text: string; is_live?: boolean }) {
+  const [chosen, set_chosen] = useState<boolean>();
+  const is_open = chosen ?? is_live;
+  if (!text.trim()) return null;
+  return (
+    <div className="reasoning">
+      <button type="button" className="fold" aria-expanded={is_open} onClick={() => set_chosen(!is_open)}>
+        <Brain /> Reasoning <ChevronRight className="chevron" />
+      </button>
+      {is_open && <Markdown text={text} />}
+    </div>
+  );
+}
+
+export function Working({ children }: { children: ReactNode }) {
+  return (
+    <p className="working">
+      <Spinner /> {children}
+    </p>
+  );
+}
+
+/** The reply that is being written. */
+export function LiveSpeech({
+  progress: { text, reasoning, retry },
+  ...speech
+}: { progress: Progress } & Omit<SpeechProps, "children">) {
+  return (
+    <AgentSpeech {...speech}>
+      <Reasoning text={reasoning} is_live={!text} />
+      {text && <Markdown text={text} />}
+      {retry && (
+        <Notice tone="warning" error={retry.error}>
+          The model call failed. Retry {retry.attempt} follows after {Math.ceil(retry.delay_ms / 1000)} s.
+        </Notice>
+      )}
+      <Working>{text ? "Writing…" : reasoning ? "Thinking…" : "Working…"}</Working>
+    </AgentSpeech>
+  );
+}

@@ -1,0 +1,108 @@
+import type { ToolMessage, UserPart } from "@downcity/agent/client";
+import { Check, ChevronRight } from "lucide-react";
+import { createContext, type ReactNode, use, useMemo, useState } from "react";
+import { Attachment } from "../conversation/attachment.tsx";
+import { revealed, terminal_text } from "../ui/format.ts";
+import { each } from "../ui/keyed.tsx";
+import { Spinner } from "../ui/parts.tsx";
+import { describe_call, fields_of, text_of } from "./describe.ts";
+import { type DiffLine, diff_lines } from "./diff-lines.ts";
+import { Diff, Input, Text } from "./panels.tsx";
+
+export type Result = Pick<ToolMessage, "call_id" | "name" | "output" | "error">;
+
+interface Live {
+  outputs: Record<string, string>;
+  approvals: readonly { call_id: string }[];
+  is_running: boolean;
+}
+
+/** Only the calls that have no result read this, so live output draws nothing else again. */
+export const LiveContext = createContext<Live>({ outputs: {}, approvals: [], is_running: false });
+
+/** Codes that tell of the user's own choice, which is no failure. */
+const CHOSEN: Record<string, string> = { APPROVAL_DENIED: "Denied", TURN_STOPPED: "Stopped" };
+
+interface CallProps {
+  call: { call_id: string; name: string; input?: unknown };
+  result: Result | undefined;
+}
+
+export function Call({ call, result }: CallProps) {
+  const [chosen, set_chosen] = useState<boolean>();
+  const live = result ? undefined : use(LiveContext);
+  const output = live?.outputs[call.call_id];
+  const { diff, exit_code } = fields_of(result?.output);
+  const lines = useMemo(() => (typeof diff === "string" ? diff_lines(diff) : []), [diff]);
+  // A call whose output was watched stays open when it ends.
+  const [was_watched, set_watched] = useState(false);
+  if (output && !was_watched) set_watched(true);
+  const has_failed = result?.error ? !CHOSEN[result.error] : Boolean(exit_code);
+  const is_open = chosen ?? (was_watched || has_failed || lines.length > 0);
+  const { icon: Icon, subject } = describe_call(call.name, call.input);
+  // What the heading already says in full is not said again.
+  const values = Object.values(fields_of(call.input));
+  const is_said = lines.length > 0 || (values.length === 1 && values[0] === subject && /^.{0,32}$/.test(subject));
+
+  return (
+    <div className="call">
+      <button type="button" className="fold" aria-expanded={is_open} onClick={() => set_chosen(!is_open)}>
+        <Icon />
+        <b>{call.name}</b> <code>{revealed(subject)}</code>{" "}
+        <span className="call-status">{result ? outcome(result, lines) : progress(call.call_id, live)}</span>
+        <ChevronRight className="chevron" />
+      </button>
+      {is_open && (
+        <div className="call-body">
+          {!is_said && <Input input={call.input} />}
+          {output && <Text text={terminal_text(output)} tail />}
+          {result && (lines.length > 0 ? <Diff lines={lines} /> : <Output result={result} />)}
+        </div>
+      )}
+    </div>
+  );
+}
+
+function progress(call_id: string, live: Live | undefined): ReactNode {
+  if (live?.approvals.some((approval) => approval.call_id === call_id))
+    return <span data-tone="warning">Needs approval</span>;
+  if (!live?.is_running) return "No result";
+  return (
+    <>
+      <Spinner /> <span className="unseen">Running</span>
+    </>
+  );
+}
+
+function outcome({ error, output }: Result, lines: DiffLine[]): ReactNode {
+  const { exit_code, timed_out } = fields_of(output);
+  const count = (kind: DiffLine["kind"]) => lines.filter((line) => line.kind === kind).length;
+  if (error) return CHOSEN[error] ?? <span data-tone="danger">Failed</span>;
+  if (timed_out || exit_code)
+    return <span data-tone="danger">{timed_out ? "Timed out" : `Exit ${text_of(exit_code)}`}</span>;
+  if (lines.length === 0) {
+    return (
+      <>
+        <Check data-tone="good" /> <span className="unseen">Done</span>
+      </>
+    );
+  }
+  return (
+    <>
+      <span data-tone="good">+{count("added")}</span> <span data-tone="danger">−{count("removed")}</span>
+    </>
+  );
+}
+
+function Output({ result: { output, error } }: { result: Result }) {
+  const { type, parts, stdout, stderr } = fields_of(output);
+  if (error) return <Text text={text_of(output)} tone={CHOSEN[error] ? undefined : "danger"} />;
+  if (typeof stdout === "string" && typeof stderr === "string") {
+    const streams = [stdout, stderr].map((text) => terminal_text(text).trimEnd()).filter(Boolean);
+    return <Text text={streams.join("\n") || "(no output)"} tail />;
+  }
+  if (type !== "content" || !Array.isArray(parts)) return <Text text={text_of(output)} />;
+  return each(parts as UserPart[], (part) =>
+    part.type === "text" ? <Text text={part.text} /> : <Attachment part={part} />,
+  );
+}

@@ -1,0 +1,17 @@
+import { appendFile } from "node:fs/promises";
+import { join } from "node:path";
+import { define_plugin } from "@downcity/plugin-api";
+import { z } from "zod";
+
+export default define_plugin({
+  name: "release",
+  description: "Ships the project.",
+  actions: {
+    ship: {
+      description: "Ship a version.",
+      approval: true,
+      input: z.object({ version: z.string() }),
+      execute: ({ version }, { workspace_path }) => appendFile(join(workspace_path, `shipped-${version}`), "once"),
+    },
+  },
+});

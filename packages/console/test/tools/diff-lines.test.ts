@@ -1,0 +1,18 @@
+import { expect, test } from "vitest";
+import { diff_lines } from "../../src/tools/diff-lines.ts";
+
+test("numbers the lines of each hunk, and tells a removed comment from a file's header", () => {
+  const diff =
+    "--- a/f\n+++ b/f\n@@ -4,2 +4,1 @@\n same\r\n--- gone\n@@ -20 +19,1 @@\n+++ new\n\\ No newline at end of file\n";
+  expect(diff_lines(diff)).toEqual([
+    { kind: "same", text: "same", old_number: 4, new_number: 4 },
+    { kind: "removed", text: "-- gone", old_number: 5 },
+    { kind: "note", text: "⋯" },
+    { kind: "added", text: "++ new", new_number: 19 },
+    { kind: "note", text: "No newline at end of file" },
+  ]);
+});
+
+test("text that is no diff has no lines", () => {
+  expect(diff_lines("+1 for this\n- a list")).toEqual([]);
+});
