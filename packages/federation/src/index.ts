@@ -1,0 +1,2 @@
+export { type DecisionInput, type DecisionResult, Embassy, type EmbassyUser } from "./embassy.ts";
+export type { EmbassyOptions } from "./options.ts";
