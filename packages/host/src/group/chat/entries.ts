@@ -1,0 +1,23 @@
+import type { Dispatch, GroupMessage } from "../types.ts";
+import type { ChatState } from "./state.ts";
+
+export function new_message(fields: Omit<GroupMessage, "id" | "at">, id: string = crypto.randomUUID()): GroupMessage {
+  return { id, at: Date.now(), ...fields };
+}
+
+export function notice(text: string, details: Partial<GroupMessage> & Pick<GroupMessage, "reason">): GroupMessage {
+  return new_message({ sender_type: "system", sender_id: "system", text, ...details });
+}
+
+/** A dispatch on what is pending now. It starts nobody until it is given another outcome. */
+export function new_dispatch(state: ChatState, status: Dispatch["status"]): Dispatch {
+  return {
+    id: crypto.randomUUID(),
+    at: Date.now(),
+    status,
+    trigger: state.trigger,
+    member_ids: [],
+    pending_message_ids: state.pending.map((message) => message.id),
+    after_message_id: state.messages.at(-1)?.id ?? "",
+  };
+}

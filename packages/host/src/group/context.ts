@@ -1,0 +1,24 @@
+import type { StorageScope, WorkspaceLike } from "@downcity/workspace/protocol";
+import type { WorkspaceLog } from "../agent/log.ts";
+import type { Project } from "../agent/project.ts";
+import type { Redactor } from "../agent/redact.ts";
+import type { MemberWorkspaces } from "./members/workspaces.ts";
+import type { GroupSettings } from "./options.ts";
+
+/** What sessions need of their Group. */
+export interface GroupContext {
+  readonly settings: GroupSettings;
+  readonly scope: StorageScope;
+  readonly workspaces: MemberWorkspaces;
+  /** Aborts when the Group is disposed. */
+  readonly signal: AbortSignal;
+}
+
+/** What the parts of one session need of its Group and its Workspace. */
+export interface ChatContext extends GroupContext {
+  readonly id: string;
+  readonly workspace: WorkspaceLike;
+  readonly project: Project;
+  readonly redactor: Redactor;
+  readonly log: WorkspaceLog;
+}

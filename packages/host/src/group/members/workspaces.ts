@@ -1,0 +1,39 @@
+import { is_downcity_error, type WorkspaceLike } from "@downcity/workspace/protocol";
+import { type Agent, WORKSPACES } from "../../agent/agent.ts";
+import type { AgentWorkspace } from "../../agent/agent-workspace.ts";
+import { finish_all } from "../../support/failure.ts";
+
+/** The Groups that use each sibling which a Group made. An Agent may be in several. */
+const users = new WeakMap<WorkspaceLike, Set<MemberWorkspaces>>();
+
+/** Has one Group's members enter Workspaces, under the rule that an instance is entered once. */
+export class MemberWorkspaces {
+  readonly #siblings = new Map<WorkspaceLike, Agent>();
+
+  async enter(agent: Agent, workspace: WorkspaceLike): Promise<AgentWorkspace> {
+    const workspaces = agent[WORKSPACES];
+    const held = workspaces.held(workspace.id);
+    const instance = held?.path === workspace.path ? held : workspace.sibling();
+    if (instance !== held) users.set(instance, new Set());
+    if (users.get(instance)?.add(this)) this.#siblings.set(instance, agent);
+    try {
+      return await workspaces.enter(instance);
+    } catch (error) {
+      this.#siblings.delete(instance);
+      // Two sessions waited for the Agent to leave an earlier instance, and the other one's sibling got in first.
+      if (!held && is_downcity_error(error, "WORKSPACE_ID_CONFLICT")) return this.enter(agent, workspace);
+      throw error;
+    }
+  }
+
+  /** Each member leaves its sibling, unless another Group still uses it. */
+  leave(): Promise<void> {
+    const leaving = [...this.#siblings].flatMap(([sibling, agent]) => {
+      const groups = users.get(sibling);
+      groups?.delete(this);
+      return groups?.size ? [] : agent.leave(sibling);
+    });
+    this.#siblings.clear();
+    return finish_all(leaving);
+  }
+}

@@ -1,0 +1,124 @@
+import type { WorkspaceLike } from "@downcity/workspace/protocol";
+import { WorkspaceLog } from "../agent/log.ts";
+import { Project } from "../agent/project.ts";
+import { Redactor } from "../agent/redact.ts";
+import { folder_key } from "../session/keys.ts";
+import { type LogHead, list_logs, title_of } from "../session/listing.ts";
+import { finish_all } from "../support/failure.ts";
+import { invalid_option, refuse_unknown, text_option } from "../support/options.ts";
+import { ChatCustody, check_place, type Opening } from "./chat/custody.ts";
+import type { ChatRecord } from "./chat/records.ts";
+import { ChatSession } from "./chat/session.ts";
+import type { GroupContext } from "./context.ts";
+import type {
+  GroupSession,
+  GroupSessionPage,
+  GroupSessionSummary,
+  GroupSessions,
+  ListGroupSessions,
+  OpenGroupSession,
+} from "./types.ts";
+
+/** A Group's sessions. Its own is the one that has the Group's id. */
+export class ChatStore implements GroupSessions {
+  readonly #group: GroupContext;
+  /** One object for each session, for as long as anybody holds it or it holds its lease. */
+  readonly #open = new Map<string, WeakRef<ChatCustody>>();
+  readonly #sessions = new WeakMap<ChatCustody, ChatSession>();
+
+  constructor(group: GroupContext) {
+    this.#group = group;
+  }
+
+  async create(options: Parameters<GroupSessions["create"]>[0]): Promise<GroupSession> {
+    const project = await project_of(options?.workspace);
+    refuse_unknown("create()", options, ["workspace", "id"]);
+    const { workspace, id = crypto.randomUUID() } = options;
+    if (text_option("id", id) === this.#group.settings.id) {
+      throw invalid_option("id", "other than the Group's, which sessions.self() uses", id);
+    }
+    return this.#opened(id, workspace, project, "create");
+  }
+
+  self(options: OpenGroupSession): Promise<GroupSession> {
+    return this.#restore(this.#group.settings.id, options, "either");
+  }
+
+  get(id: string, options: OpenGroupSession): Promise<GroupSession> {
+    return this.#restore(id, options, "restore");
+  }
+
+  async list(options: ListGroupSessions = {}): Promise<GroupSessionPage> {
+    refuse_unknown("list()", options, ["workspace", "kind", "limit", "cursor"]);
+    const { workspace, kind } = options;
+    if (![undefined, "project", "self"].includes(kind)) throw invalid_option("kind", '"project" or "self"', kind);
+    const project = workspace && (await project_of(workspace));
+    return list_logs(this.#group.scope, folder_key(), options, async (head: LogHead<ChatRecord>) => {
+      const summary = this.#summarise(head);
+      if (kind && summary.kind !== kind) return undefined;
+      const [header] = head.records ?? [];
+      // One that cannot be read is listed everywhere. Opening it says what is wrong.
+      if (!project || header?.type !== "group_session") return summary;
+      return header.workspace_id === workspace.id && (await project.owns(header.place)) ? summary : undefined;
+    });
+  }
+
+  close(): Promise<void> {
+    return finish_all([...this.#open.values()].flatMap((open) => open.deref()?.close() ?? []));
+  }
+
+  async #restore(id: string, options: OpenGroupSession, how: Opening): Promise<GroupSession> {
+    const project = await project_of(options?.workspace);
+    refuse_unknown("Opening a session", options, ["workspace", "resume"]);
+    return this.#opened(text_option("id", id), options.workspace, project, how, options.resume !== false);
+  }
+
+  async #opened(
+    id: string,
+    workspace: WorkspaceLike,
+    project: Project,
+    how: Opening,
+    resume = false,
+  ): Promise<ChatSession> {
+    const redactor = new Redactor(() => workspace.get_secrets?.());
+    const log = new WorkspaceLog(this.#group.scope, redactor, this.#group.settings.on_log);
+    const context = { ...this.#group, id, workspace, project, redactor, log };
+    const known = this.#open.get(id)?.deref();
+    const custody = known ?? new ChatCustody(context);
+    this.#open.set(id, new WeakRef(custody));
+    try {
+      await custody.open(how);
+    } catch (error) {
+      // The object is bound to this Workspace, which may be the very thing that was wrong.
+      if (!known) this.#open.delete(id);
+      if (known && this.#open.get(id)?.deref() !== known) return this.#opened(id, workspace, project, how, resume);
+      throw error;
+    }
+    if (known) await check_place(custody.journal.state, context);
+    if (resume) await custody.resume();
+    const session = this.#sessions.get(custody) ?? new ChatSession(context, custody);
+    this.#sessions.set(custody, session);
+    return session;
+  }
+
+  #summarise({ id, updated_at, records }: LogHead<ChatRecord>): GroupSessionSummary {
+    const { settings } = this.#group;
+    const header = records?.find((record) => record.type === "group_session");
+    const first = records?.find((record) => record.type === "input")?.message.text ?? "";
+    const own = id === settings.id;
+    return {
+      id,
+      kind: own ? "self" : "project",
+      title: own ? settings.name : header ? title_of(first) : "(unreadable)",
+      workspace_id: header?.workspace_id ?? "",
+      workspace_path: header?.place.path ?? "",
+      created_at: header?.created_at ?? updated_at,
+      updated_at,
+    };
+  }
+}
+
+function project_of(workspace: WorkspaceLike): Promise<Project> {
+  if (typeof workspace?.sibling === "function") return Project.of(workspace);
+  throw invalid_option("workspace", "a Workspace", workspace);
+}

@@ -1,0 +1,192 @@
+import type {
+  Approval,
+  ErrorInfo,
+  FilePart,
+  QueryPart,
+  SessionEvent,
+  SessionSummary,
+  Turn,
+} from "@downcity/plugin-api";
+import type { Awaitable, ImagePart, WorkspaceLike } from "@downcity/workspace/protocol";
+
+export interface GroupMessage {
+  readonly id: string;
+  readonly sender_type: "user" | "agent" | "system";
+  /** The member's Agent id, `user` or `system`. */
+  readonly sender_id: string;
+  readonly text: string;
+  /** Milliseconds since 1970. */
+  readonly at: number;
+  /** The images and files of a user's message. */
+  readonly attachments?: readonly (ImagePart | FilePart)[];
+  /** The dispatch that led to a member's or the system's message. */
+  readonly dispatch_id?: string;
+  /** The turn of the member's own session that a reply or a failure ends. */
+  readonly turn_id?: string;
+  /** Why the system speaks. Only `member_failed` and `dispatch_failed` are failures, and have an `error`. */
+  readonly reason?: "member_failed" | "dispatch_failed" | "max_rounds" | "repeated_content" | "stopped";
+  /** The member that failed. */
+  readonly agent_id?: string;
+  readonly error?: ErrorInfo;
+}
+
+/** `user` when the pending messages hold user input, and `auto` when they are members' replies alone. */
+export type DispatchTrigger = "user" | "auto";
+
+export interface MemberDecision {
+  agent_id: string;
+  value: boolean;
+  /** The model's confidence in `value`. */
+  probability: number;
+  reply_probability: number;
+  selection_probability: number;
+  /** Only when the member was sampled, which is after user input. */
+  random_value?: number;
+  selected: boolean;
+}
+
+export interface DispatchDecision {
+  member_ids: readonly string[];
+  /** The default strategy's reasons. A custom strategy may give them too. */
+  member_decisions?: readonly MemberDecision[];
+}
+
+/** The outcome of one decision. It is stored once, and never changes. */
+export interface Dispatch {
+  readonly id: string;
+  /**
+   * Only `failed` is a failure. `superseded`: input came first, and the next dispatch covers it all. `limited`: members
+   * were chosen, but the relay had reached `max_rounds` or was repeating itself.
+   */
+  readonly status: "completed" | "superseded" | "stopped" | "limited" | "failed";
+  readonly trigger: DispatchTrigger;
+  /** The members that it started. Empty unless `completed`. */
+  readonly member_ids: readonly string[];
+  readonly pending_message_ids: readonly string[];
+  /** The last message that the decision saw, which is where it belongs in the chat. */
+  readonly after_message_id: string;
+  readonly at: number;
+  readonly decision?: DispatchDecision;
+  readonly error?: ErrorInfo;
+}
+
+export interface MemberInfo {
+  readonly id: string;
+  readonly name: string;
+  readonly description: string | undefined;
+}
+
+export interface DispatchInput {
+  readonly group: { readonly id: string; readonly name: string; readonly instruction: string | undefined };
+  readonly trigger: DispatchTrigger;
+  readonly members: readonly MemberInfo[];
+  /** The whole chat, pending messages included. It is copied when first read. */
+  readonly history: readonly GroupMessage[];
+  readonly pending_messages: readonly GroupMessage[];
+  /** Aborts on new input, a stop or a timeout. The result is then ignored. */
+  readonly abort_signal: AbortSignal;
+}
+
+export interface DispatchStrategy {
+  /** A throw, or an id that is no member's, fails the dispatch. */
+  decide_dispatch(input: DispatchInput): Awaitable<DispatchDecision>;
+}
+
+export interface GroupStatus {
+  status: "idle" | "deciding" | "running";
+  /** The members of the round under way. */
+  member_ids: string[];
+}
+
+export interface GroupCheckpoint extends GroupStatus {
+  /** The messages that no finished round has dealt with. After a crash they are decided on again. */
+  pending_message_ids: string[];
+}
+
+export type GroupEventBody =
+  | { type: "message"; message: GroupMessage }
+  | { type: "dispatch"; dispatch: Dispatch }
+  | ({ type: "status" } & GroupStatus)
+  /** An event of a member's own session. Only the process that runs the round has these. */
+  | { type: "member"; agent_id: string; event: SessionEvent }
+  /** The chat could not be written, and its loop has ended. `idle()` or `prompt()` tries again. */
+  | { type: "error"; error: ErrorInfo };
+
+export type GroupEvent = GroupEventBody & { session_id: string };
+
+export interface GroupApproval extends Approval {
+  agent_id: string;
+}
+
+export interface MemberTurn {
+  agent_id: string;
+  turn: Turn;
+}
+
+export interface GroupPromptOptions {
+  query: string | readonly QueryPart[];
+  /** Becomes the message's id, and makes the prompt safe to repeat. */
+  id?: string;
+}
+
+/** `self` is the Group's own session, and `project` any other. */
+export type GroupSessionKind = "project" | "self";
+
+export interface GroupSession extends AsyncDisposable {
+  readonly id: string;
+  readonly kind: GroupSessionKind;
+  /** The Group's name for its own session, and the start of the first prompt for a project chat. */
+  readonly title: string;
+  /** Resolves to the message once it is stored. */
+  prompt(options: GroupPromptOptions): Promise<GroupMessage>;
+  /** Resolves when nothing is pending, or the session is closed. It waits through approvals, and for another writer. */
+  idle(): Promise<void>;
+  messages(): Promise<GroupMessage[]>;
+  dispatches(): Promise<Dispatch[]>;
+  checkpoint(): Promise<GroupCheckpoint>;
+  /** Returns the function that unsubscribes. */
+  subscribe(listener: (event: GroupEvent) => void): () => void;
+  /** The members' turns that this process is running. Each can be iterated from its first event. */
+  active_turns(): MemberTurn[];
+  approvals(): Promise<GroupApproval[]>;
+  respond(answer: { approval_id: string; approved: boolean }): Promise<void>;
+  /** Cancels the decision and the members, and drops what was pending. Replies that were finished are kept. */
+  stop(): Promise<void>;
+  /** Ends the work here and lets another process write. What was pending stays so, approvals included. */
+  close(): Promise<void>;
+}
+
+export interface GroupSessionSummary extends SessionSummary {
+  kind: GroupSessionKind;
+  workspace_id: string;
+  workspace_path: string;
+}
+
+export interface GroupSessionPage {
+  items: GroupSessionSummary[];
+  next_cursor?: string;
+}
+
+export interface OpenGroupSession {
+  workspace: WorkspaceLike;
+  /** By default, what a crash or `close()` left pending is taken up at once. False leaves it until `idle` or `prompt`. */
+  resume?: boolean;
+}
+
+export interface ListGroupSessions {
+  /** Left out, the sessions of every Workspace. */
+  workspace?: WorkspaceLike | undefined;
+  kind?: GroupSessionKind | undefined;
+  limit?: number | undefined;
+  cursor?: string | undefined;
+}
+
+export interface GroupSessions {
+  /** Makes a project chat. */
+  create(options: { workspace: WorkspaceLike; id?: string | undefined }): Promise<GroupSession>;
+  /** The Group's own session: created at first, restored after, and refused with a different Workspace. */
+  self(options: OpenGroupSession): Promise<GroupSession>;
+  get(id: string, options: OpenGroupSession): Promise<GroupSession>;
+  /** Most recently written first. */
+  list(options?: ListGroupSessions): Promise<GroupSessionPage>;
+}
