@@ -1,0 +1,78 @@
+import { DowncityError, type WorkspaceLike } from "@downcity/workspace/protocol";
+import { WORKSPACES } from "../agent/agent.ts";
+import type { AgentWorkspace } from "../agent/agent-workspace.ts";
+import type { AgentInfo, WorkspaceInfo } from "../client/types.ts";
+import type { LanguageModel } from "../model/model.ts";
+import type { Custody } from "../session/custody.ts";
+import type { AgentSession } from "../session/session.ts";
+import type { SessionStore } from "../session/store.ts";
+import type { ServedAgent, Settings } from "./options.ts";
+import type { Asked } from "./route.ts";
+
+export interface OpenSession {
+  readonly session: AgentSession;
+  readonly custody: Custody;
+  readonly store: SessionStore;
+  /** Names it among all that the server has. */
+  readonly key: string;
+}
+
+export function offered(choices: readonly string[]): string {
+  return choices.length > 0 ? `It offers: ${choices.join(", ")}.` : "It offers none.";
+}
+
+/** A client's word is only ever compared with ids. */
+export function pick_workspace(workspaces: readonly WorkspaceLike[], id: string | undefined): WorkspaceLike {
+  const workspace = workspaces.find((each) => id === undefined || each.id === id);
+  if (workspace) return workspace;
+  const choices = offered(workspaces.map((each) => each.id));
+  throw new DowncityError("WORKSPACE_NOT_FOUND", `The server has no Workspace "${id}" for this. ${choices}`);
+}
+
+export function workspace_infos(workspaces: readonly WorkspaceLike[]): WorkspaceInfo[] {
+  return workspaces.map(({ id, path }) => ({ id, path }));
+}
+
+export function agent_info({ agent, workspaces, model_name = agent.model?.modelId }: ServedAgent): AgentInfo {
+  const { id, name, description } = agent;
+  return {
+    id,
+    name,
+    description,
+    model: model_name,
+    plugins: agent.plugins.list(),
+    workspaces: workspace_infos(workspaces),
+  };
+}
+
+export function find_agent({ agents }: Settings, id: string): ServedAgent {
+  const served = agents.find(({ agent }) => agent.id === id);
+  if (served) return served;
+  const choices = offered(agents.map(({ agent }) => agent.id));
+  throw new DowncityError("AGENT_NOT_FOUND", `The server has no Agent "${id}". ${choices}`);
+}
+
+/** The first, if no name is given. */
+export function find_text_model({ models }: Settings, name: string | undefined): LanguageModel {
+  const all = Object.entries(models?.text ?? {});
+  const found = all.find(([each]) => name === undefined || each === name);
+  if (found) return found[1];
+  const which = name === undefined ? "" : ` "${name}"`;
+  throw new DowncityError(
+    "MODEL_NOT_FOUND",
+    `The server has no text model${which}. ${offered(all.map(([each]) => each))}`,
+  );
+}
+
+/** The Agent of the path in the Workspace of the query. */
+export function enter(settings: Settings, { param, query }: Asked): Promise<AgentWorkspace> {
+  const { agent, workspaces } = find_agent(settings, param("agent"));
+  return agent[WORKSPACES].enter(pick_workspace(workspaces, query.workspace));
+}
+
+export async function open_session(settings: Settings, asked: Asked): Promise<OpenSession> {
+  const { sessions: store, workspace } = await enter(settings, asked);
+  const session = await store.get(asked.param("session"));
+  const key = JSON.stringify(["agent", asked.param("agent"), workspace.id, session.id]);
+  return { session, custody: store.custody(session.id), store, key };
+}

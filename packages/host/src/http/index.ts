@@ -1,0 +1,2 @@
+export { create_handler, type Handler } from "./handler.ts";
+export type { EditableGroups, HandlerOptions, ServedAgent, ServedGroup } from "./options.ts";

@@ -1,0 +1,131 @@
+import { z } from "zod";
+
+const text = z.string();
+const count = z.int();
+export const id = z.string().min(1).max(1000);
+export const list_of = (item: z.ZodType) => z.object({ items: z.array(item) });
+
+// What requests hold.
+
+export const in_workspace = {
+  workspace: id.optional().describe("The id of one of the offered Workspaces. Default: the first."),
+};
+export const page_size = z.coerce.number().int().min(1).max(1000).default(50);
+export const list_range = { ...in_workspace, limit: page_size, cursor: text.optional() };
+export const history_range = {
+  ...in_workspace,
+  limit: page_size,
+  before: z.coerce
+    .number()
+    .int()
+    .min(0)
+    .optional()
+    .describe("An index, such as the `start` of a later page. Default: the end."),
+};
+const media = { data: text.describe("Base64."), media_type: text, name: text.optional() };
+const part = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("text"), text }),
+  z.object({ type: z.literal("image"), ...media }),
+  z.object({ type: z.literal("file"), ...media }),
+]);
+export const prompt = {
+  query: z.union([text, z.array(part)]),
+  id: id.optional().describe("Becomes the message's id, and makes the prompt safe to repeat."),
+};
+export const answer = { approval_id: id, approved: z.boolean() };
+export const text_model = { model: id.optional().describe("One of the server's text models.") };
+export const group_definition = {
+  name: text.trim().min(1).max(200),
+  instruction: text.max(100_000).optional(),
+  members: z.array(id).min(1).max(1000),
+  model: id.describe("One of the server's decision models."),
+  max_rounds: count.min(1).optional(),
+};
+
+// What responses hold. Later versions may add fields.
+
+export const error_info = z.object({ code: text, message: text });
+const workspaces = z.array(z.object({ id: text, path: text }));
+export const agent_info = z.object({
+  id: text,
+  name: text,
+  description: text.optional(),
+  model: text.optional(),
+  plugins: z.array(z.object({ name: text, description: text.optional() })),
+  workspaces,
+});
+export const tool_info = z.object({
+  name: text,
+  description: text,
+  source: text,
+  input_schema: z.looseObject({}),
+  read_only: z.boolean(),
+});
+export const group_info = z.object({
+  ...group_definition,
+  id: text,
+  model: text.optional(),
+  read_only: z.boolean(),
+  workspaces,
+  problem: error_info.optional(),
+});
+export const session_page = z.object({
+  items: z.array(z.looseObject({ id: text, title: text, created_at: z.number(), updated_at: z.number() })),
+  next_cursor: text.optional(),
+});
+export const history_of = (item: z.ZodType) => z.object({ items: z.array(item), start: count, total: count });
+export const started = z.object({ turn_id: text.optional() });
+export const approval = z.looseObject({
+  approval_id: text,
+  call_id: text,
+  name: text,
+  input: z.unknown(),
+  reason: text.optional(),
+});
+
+const stored = { id: text, turn_id: text, at: z.number() };
+export const message = z.discriminatedUnion("role", [
+  z.object({ ...stored, role: z.literal("user"), content: z.array(part) }),
+  z.looseObject({ ...stored, role: z.literal("assistant"), content: z.array(z.looseObject({ type: text })) }),
+  z.object({
+    ...stored,
+    role: z.literal("tool"),
+    call_id: text,
+    name: text,
+    output: z.unknown(),
+    error: text.optional(),
+  }),
+]);
+export const session_event = z.looseObject({ type: text, session_id: text, turn_id: text });
+export const edits = z.array(
+  z.object({ path: z.array(text), set: z.unknown().optional(), append: z.unknown().optional() }),
+);
+
+const group_status = z.enum(["idle", "deciding", "running"]);
+const group_kind = z.enum(["project", "self"]);
+const said = { sender_type: z.enum(["user", "agent", "system"]), sender_id: text, text, at: z.number() };
+export const group_session = z.object({ id: text, kind: group_kind, title: text });
+export const group_message = z.looseObject({ id: text, ...said });
+export const group_event = z.looseObject({ type: text, session_id: text });
+export const dispatch = z.looseObject({
+  id: text,
+  status: text,
+  trigger: text,
+  member_ids: z.array(text),
+  after_message_id: text,
+});
+export const checkpoint = z.object({
+  status: group_status,
+  member_ids: z.array(text),
+  pending_message_ids: z.array(text),
+});
+export const activity = z.object({
+  group_id: text,
+  session_id: text,
+  kind: group_kind,
+  workspace_id: text,
+  replies: count,
+  last_message: z.object(said).optional(),
+  status: group_status,
+  approvals: count,
+});
