@@ -8,7 +8,7 @@ import { LocalStorage, Workspace } from "@downcity/workspace";
 import { figure, in_scratch, median, print_header, print_row, timed } from "../lib/report.mjs";
 
 const ROUNDS = 1000;
-/** The cost at round n is the mean of this many rounds up to it. */
+/** The cost at round n is the median of this many rounds up to it. */
 const WINDOW = 50;
 const RUNS = 5;
 const MODEL_MS = 200;
@@ -18,16 +18,15 @@ function with_chat({ size, reply, chosen }, work) {
   return in_scratch(async (folder) => {
     const storage = new LocalStorage({ root: join(folder, "storage") });
     const members = Array.from({ length: size }, (_, n) => new Agent({ id: `m${n}`, model: scripted_model(reply) }));
-    const decisions = [];
-    const decision = (request) => {
-      const value = chosen(decisions.length);
-      decisions.push({ at: performance.now(), bytes: Buffer.byteLength(JSON.stringify(request)) });
+    const requests = [];
+    const decision = async (request) => {
+      const value = await chosen(requests.push(request) - 1);
       return { answers: request.questions.map(({ id }) => ({ question_id: id, value, probability: 1 })) };
     };
     const group = new Group({ id: "bench", members, storage, model: { decision }, max_rounds: ROUNDS });
     try {
       const workspace = new Workspace({ id: "bench", path: join(folder, "project"), storage });
-      return await work(await group.sessions.create({ workspace }), decisions);
+      return await work(await group.sessions.create({ workspace }), requests);
     } finally {
       await group.dispose();
       await Promise.all(members.map((member) => member.dispose()));
@@ -42,20 +41,34 @@ async function say(chat, query) {
 
 const replies_in = async (chat) => (await chat.messages()).filter(({ sender_type }) => sender_type === "agent").length;
 
-/** One long relay, or a user's message before each round, which then takes a second decision to end. */
-function long_chat(relay) {
+/** Gives `work` a chat that is `rounds` long, and a way to play one more: of one relay, or after a prompt of its own. */
+function long_chat(relay, rounds, work) {
   const reply = (_request, index) => `Step ${index} is done. ${"Some words about it. ".repeat(10)}`;
-  const chosen = (n) => (relay ? n < ROUNDS : n % 2 === 0);
-  return with_chat({ size: 2, reply, chosen }, async (chat, decisions) => {
-    for (let n = 0; n < (relay ? 1 : ROUNDS); n++) await say(chat, `Request ${n}`);
-    assert.equal(await replies_in(chat), 2 * ROUNDS);
-    const after = (round) => decisions[relay ? round : 2 * round - 1];
-    const at = (round) => ({
-      us: ((after(round).at - after(round - WINDOW).at) * 1000) / WINDOW,
-      bytes: after(round).bytes,
-    });
-    return { early: at(100), late: at(ROUNDS) };
+  let asked = Promise.withResolvers();
+  const held = () => new Promise((answer) => asked.resolve(answer));
+  return with_chat({ size: 2, reply, chosen: relay ? held : (n) => n % 2 === 0 }, async (chat, requests) => {
+    async function play() {
+      if (!relay) return say(chat, "The next step, please.");
+      const answer = await asked.promise;
+      asked = Promise.withResolvers();
+      answer(true);
+      await asked.promise;
+    }
+    if (relay) await chat.prompt({ query: "Every step, please." });
+    for (let n = 0; n < rounds - WINDOW; n++) await play();
+    const result = await work({ play, bytes: () => Buffer.byteLength(JSON.stringify(requests.at(-1))) });
+    assert.equal(await replies_in(chat), 2 * rounds);
+    return result;
   });
+}
+
+/** The two chats take turns, so that compiling and the machine's other work weigh on both alike. */
+async function compare(late, early) {
+  const times = [[], []];
+  for (let n = 0; n < WINDOW; n++) {
+    for (const [index, chat] of [late, early].entries()) times[index].push(1000 * (await timed(chat.play)));
+  }
+  return { us: times.map(median), bytes: [late.bytes(), early.bytes()] };
 }
 
 function slow_round(size) {
@@ -81,17 +94,17 @@ function print_within(work, ours, base, unit, compared) {
 }
 
 print_header();
-// Without this the early rounds would pay for compiling, and flatter the late ones.
-await long_chat(false);
 for (const relay of [true, false]) {
-  const runs = [];
-  for (let run = 0; run < RUNS; run++) runs.push(await long_chat(relay));
-  const row = (work, key, unit) => {
-    const [late, early] = ["late", "early"].map((when) => median(runs.map((run) => run[when][key])));
-    print_within(work, late, early, unit, "at round 100:");
-  };
-  row(`Group of 2, round 1,000 ${relay ? "of one relay" : "with a prompt for each"}`, "us", "µs");
-  if (relay) row("Decision request at round 1,000", "bytes", "bytes");
+  const { us, bytes } = await long_chat(relay, ROUNDS, (late) =>
+    long_chat(relay, 100, (early) => compare(late, early)),
+  );
+  print_within(
+    `Group of 2, round 1,000 ${relay ? "of one relay" : "with a prompt for each"}`,
+    ...us,
+    "µs",
+    "at round 100:",
+  );
+  if (relay) print_within("Decision request at round 1,000", ...bytes, "bytes", "at round 100:");
 }
 print_within(
   `Round of 20 members whose model takes ${MODEL_MS} ms`,
