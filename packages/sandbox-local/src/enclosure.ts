@@ -80,7 +80,7 @@ async function open_channel({ pipes, writable }: LocalLaunch, run: (script: stri
     return fd;
   };
   try {
-    await execa(mkfifo, ["-m", "600", ...paths], { env: {}, extendEnv: false, stdin: "ignore" });
+    await execa(mkfifo, paths, { env: {}, extendEnv: false, stdin: "ignore" });
     // A pipe only opens for writing once it has a reader, so the host reads its own input pipe for a moment.
     const [placeholder, stdout, stderr] = paths.map((path) => open(path, constants.O_RDONLY)) as [
       number,

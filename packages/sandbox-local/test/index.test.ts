@@ -252,13 +252,14 @@ describe("with bubblewrap", () => {
     expect(await shell.ok("echo next")).toBe("next\n");
   });
 
-  test("runs 40 commands at once, and removes its temp folder when closed", async () => {
+  test("runs 40 commands at once, then frees their shells, and its temp folder when closed", async () => {
     const trial = trial_with();
     mkdirSync(trial.path("../tmp"));
     trial.set_host_variable("TMPDIR", trial.path("../tmp"));
     const shell = await trial.enter();
     const numbers = Array.from({ length: 40 }, (_, index) => `${index}\n`);
     expect(await Promise.all(numbers.map((number) => shell.ok(`sleep 0.1; echo ${number}`)))).toEqual(numbers);
+    await until("the spare shells are gone", async () => Number(await shell.ok("ls -d /proc/[0-9]* | wc -l")) < 20);
     await shell.close();
     expect(trial.list("../tmp")).toEqual([]);
   });

@@ -8,7 +8,7 @@ import { make_nonce, SignalReader } from "./signals.ts";
 type Stream = "stdout" | "stderr";
 
 export interface LaneEvents {
-  /** The lane can take a command. */
+  /** The lane can take a command, once this call has returned. */
   ready(lane: Lane): void;
   /** The lane is gone for good. */
   closed(lane: Lane): void;
@@ -134,7 +134,7 @@ export class Lane {
       this.close();
       return;
     }
-    this.#channel.input.write("next\n");
     this.#events.ready(this);
+    if (!this.#closed) this.#channel.input.write("next\n");
   }
 }

@@ -19,8 +19,8 @@ function signal_both(nonce: string, text: string): string {
  * stdin, so that no process is started between a request and its answer. The lane is only ready again once the command
  * has left no job that could write to its streams, so no command ever sees another's output. There are two ways to know.
  *
- * `direct` looks through /proc for new processes that hold the streams or share the lane's process group, and counts one
- * that vanishes meanwhile, since it may have forked. It opens the streams anew, or O_NONBLOCK would carry over.
+ * `direct` looks through /proc for new processes that hold the streams or share the lane's process group. It looks
+ * again if one has just ended, since that may have forked first. It opens the streams anew, or O_NONBLOCK would carry over.
  *
  * `relayed` costs three more programs a command, and serves where /proc is missing or holds the whole machine. Output
  * passes through pipes of the command's own, whose end is waited for. A session of its own keeps `kill 0` away from
@@ -30,19 +30,23 @@ export function lane_script(nonce: string, shares_processes: boolean): string {
   const report_exit = `code=$?; ${signal_both(nonce, "exit $code")}`;
   return `{
 has_leftovers() {
-  for process in /proc/[0-9]*; do
-    case " $before " in *" $process "*) continue ;; esac
-    read -r state <"$process/stat" || return 0
-    set -- \${state##*) }; [ "$3" = $$ ] && return 0
-    for fd in "$process"/fd/*; do [ "$fd" -ef /proc/$$/fd/1 ] || [ "$fd" -ef /proc/$$/fd/2 ] && return 0; done
-    [ -d "$process" ] || return 0
-  done 2>&-
+  again=1
+  while [ -n "$again" ]; do
+    again=
+    for process in /proc/[0-9]*; do
+      case " $cleared " in *" $process "*) continue ;; esac
+      for fd in "$process"/fd/*; do [ "$fd" -ef /proc/$$/fd/1 ] || [ "$fd" -ef /proc/$$/fd/2 ] && return 0; done
+      state=; read -r state 2>/dev/null <"$process/stat"; set -- \${state##*) }
+      case \${1:-Z} in Z | X) again=1 ;; *) [ "$3" = $$ ] && return 0 ;; esac
+      cleared="$cleared $process"
+    done
+  done
   return 1
 }
 direct() {
-  set -- /proc/[0-9]*; before=$*
+  set -- /proc/[0-9]*; cleared=$*
   "$shell" -s 3>&1 >/proc/self/fd/1 2>/proc/self/fd/2; ${report_exit}
-  while has_leftovers && has_leftovers; do sleep 1; done
+  while has_leftovers; do sleep 1; done
 }
 relayed() {
   { { { [ -n "$detach" ] || set -m; $detach "$shell" -s 4>&-; ${report_exit}

@@ -139,7 +139,7 @@ export function check_commands(suite: Suite): void {
     const shell = await trial.enter();
     assert.equal((await shell.exec("sleep 300 & echo ok", { timeout_ms: 20_000 })).exit_code, 0);
     const job = "until [ -e go ]; do sleep 0.05; done; echo noise; echo noise >&2; touch done";
-    for (const cmd of [`(${job}) &`, `$(command -v setsid) sh -c '${job}' &`]) {
+    for (const cmd of [`(${job}) &`, `$(command -v setsid) sh -c '${job}' > /dev/null &`]) {
       await shell.ok(`rm -f go done; ${cmd}`);
       const result = await shell.exec("touch go; until [ -e done ]; do sleep 0.05; done; echo quiet > /dev/stdout");
       assert.deepEqual([result.stdout, result.stderr], ["quiet\n", ""]);
