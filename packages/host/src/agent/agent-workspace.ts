@@ -4,11 +4,13 @@ import {
   type Awaitable,
   DowncityError,
   type JsonValue,
+  message_of,
   type OpenWorkspace,
   type StorageScope,
   type WorkspaceLike,
   type WorkspaceStorageProvider,
 } from "@downcity/workspace/protocol";
+import type { EnteredPlugin } from "../plugins/entered.ts";
 import type { PluginRegistry } from "../plugins/registry.ts";
 import { Roster } from "../plugins/roster.ts";
 import { Scheduler } from "../schedule/scheduler.ts";
@@ -98,7 +100,7 @@ export class AgentWorkspace implements SessionHost {
       scope,
       scheduler,
       log: this.#log.write,
-      refresh_actions: (plugin) => this.#registry.change(() => this.roster.refresh(plugin)),
+      refresh_actions: (plugin) => this.#refresh_actions(plugin),
     };
     this.#context = common_context(parts);
     this.roster = new Roster(
@@ -106,15 +108,14 @@ export class AgentWorkspace implements SessionHost {
         timeout_ms: settings.plugin_timeout_ms,
         signal,
         context_for: (plugin, plugin_signal) => plugin_context(parts, plugin, plugin_signal),
-        on_change: () => scheduler.arm(),
+        on_change: () => void this.#review_jobs().catch((error) => logger.error(message_of(error))),
       },
       [...offer("workspace", workspace.id, opened.tools), ...offer("agent", settings.id, settings.tools)],
     );
     await this.#registry.enter(this.roster);
 
-    if (settings.run_jobs === false) return;
-    await scheduler.start();
-    if (this.sessions.shared) this.#stop_rescuing = start_rescuing(this.sessions);
+    await this.#review_jobs();
+    if (settings.run_jobs !== false && this.sessions.shared) this.#stop_rescuing = start_rescuing(this.sessions);
   }
 
   /** Stops turns and calls at once. `leave` then waits for them. */
@@ -185,6 +186,19 @@ export class AgentWorkspace implements SessionHost {
     } else if (event.type === "tool_result" && event.error) {
       this.logger.info("A tool call failed.", { ...event, output: String(event.output).slice(0, 1000) });
     }
+  }
+
+  /** Only plugins have jobs, so the schedule is not watched until there is one. */
+  async #review_jobs(): Promise<void> {
+    if (this.settings.run_jobs === false || this.signal.aborted || this.roster.toolset.plugins.length === 0) return;
+    await this.#scheduler?.start();
+  }
+
+  async #refresh_actions(plugin: EnteredPlugin): Promise<void> {
+    const refreshed = this.#registry.change(() => this.roster.refresh(plugin));
+    if (this.roster.toolset.plugins.includes(plugin)) return refreshed;
+    // The change waits for the plugin to have entered, so a plugin that is entering must not wait for the change.
+    refreshed.catch((error) => this.#log.write("error", message_of(error), undefined, plugin.name));
   }
 
   #snapshot(): Snapshot {

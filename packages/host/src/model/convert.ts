@@ -19,10 +19,10 @@ export interface Dialect {
 
 type AssistantContent = Extract<LanguageModelV4Message, { role: "assistant" }>["content"];
 
-const TEXT_MEDIA = /^text\/|^application\/(.*\+)?(json|xml|yaml)/;
+export const TEXT_MEDIA = /^text\/|^application\/(.*\+)?(json|xml|yaml)/;
 
 export function user_message(parts: readonly UserPart[], dialect: Dialect): LanguageModelV4Message {
-  const content = parts.map((part) => (part.type === "text" ? part : attachment(part, dialect)));
+  const content = parts.map((part) => (part.type === "text" ? { ...part } : attachment(part, dialect)));
   return { role: "user", content };
 }
 

@@ -8,10 +8,11 @@ import type {
   Verdict,
 } from "@downcity/plugin-api";
 import { type Awaitable, DowncityError, type Env, message_of } from "@downcity/workspace/protocol";
-import { AsyncSeriesHook, AsyncSeriesWaterfallHook, SyncHook } from "tapable";
+import type { AsyncSeriesHook, AsyncSeriesWaterfallHook, SyncHook } from "tapable";
 import { is_promise } from "../support/async.ts";
 import type { ContextFor } from "../tools/call.ts";
 import type { EnteredPlugin } from "./entered.ts";
+import { tapable } from "./tapable.ts";
 
 /** What the `before_tool` hooks have come to. A denial is thrown. */
 export interface Judgement {
@@ -56,7 +57,7 @@ function tap_tool_hooks(hooks: HookSet, plugin: EnteredPlugin): void {
   const { name, definition } = plugin;
 
   if (definition.tool_input) {
-    hooks.tool_input ??= new AsyncSeriesWaterfallHook(["call", "context_for", "revalidate"]);
+    hooks.tool_input ??= new tapable.AsyncSeriesWaterfallHook(["call", "context_for", "revalidate"]);
     hooks.tool_input.tapPromise(name, (call, context_for, revalidate) =>
       attributed(name, "tool_input", async () => {
         // A hook gets a copy, so that it cannot change the input other than by returning it for validation.
@@ -67,7 +68,7 @@ function tap_tool_hooks(hooks: HookSet, plugin: EnteredPlugin): void {
   }
 
   if (definition.before_tool) {
-    hooks.before_tool ??= new AsyncSeriesHook(["call", "context_for", "judgement"]);
+    hooks.before_tool ??= new tapable.AsyncSeriesHook(["call", "context_for", "judgement"]);
     hooks.before_tool.tapPromise(name, async (call, context_for, judgement) => {
       const deny = (reason?: string, cause?: unknown) =>
         new DowncityError("TOOL_DENIED", `Plugin "${name}" denied ${call.name}${reason ? `: ${reason}` : "."}`, {
@@ -91,7 +92,7 @@ function tap_tool_hooks(hooks: HookSet, plugin: EnteredPlugin): void {
   }
 
   if (definition.after_tool) {
-    hooks.after_tool ??= new AsyncSeriesWaterfallHook(["call", "context_for"]);
+    hooks.after_tool ??= new tapable.AsyncSeriesWaterfallHook(["call", "context_for"]);
     hooks.after_tool.tapPromise(name, (call, context_for) =>
       attributed(name, `after_tool, once ${call.name} had run`, async () => {
         const output = await definition.after_tool?.(call, context_for(plugin));
@@ -107,7 +108,7 @@ function tap_step_hooks(hooks: HookSet, plugin: EnteredPlugin): void {
   const context = (scope: Partial<StepScope>) => ({ ...plugin.context, ...scope }) as StepContext;
 
   if (instruction) {
-    hooks.instruction ??= new AsyncSeriesHook(["texts", "scope"]);
+    hooks.instruction ??= new tapable.AsyncSeriesHook(["texts", "scope"]);
     hooks.instruction.tapPromise(name, (texts, scope) =>
       attributed(name, "instruction", async () => {
         const text = typeof instruction === "string" ? instruction : await instruction(context(scope));
@@ -117,7 +118,7 @@ function tap_step_hooks(hooks: HookSet, plugin: EnteredPlugin): void {
   }
 
   if (definition.before_step) {
-    hooks.before_step ??= new AsyncSeriesWaterfallHook(["request", "scope", "apply"]);
+    hooks.before_step ??= new tapable.AsyncSeriesWaterfallHook(["request", "scope", "apply"]);
     hooks.before_step.tapPromise(name, (request, scope, apply) =>
       attributed(name, "before_step", async () => {
         const patch = await definition.before_step?.(request, context(scope));
@@ -129,7 +130,7 @@ function tap_step_hooks(hooks: HookSet, plugin: EnteredPlugin): void {
   if (definition.on_event) {
     const log = (error: unknown) =>
       plugin.context.logger.error(plugin_failed(name, "on_event", error).message, { error });
-    hooks.on_event ??= new SyncHook(["event"]);
+    hooks.on_event ??= new tapable.SyncHook(["event"]);
     hooks.on_event.tap(name, (event) => {
       try {
         const observing = definition.on_event?.(

@@ -1,8 +1,8 @@
 import { type Awaitable, DowncityError, is_downcity_error } from "@downcity/workspace/protocol";
-import { AsyncSeriesHook } from "tapable";
 import { abortable, ignore, within } from "../support/async.ts";
 import { run_all } from "../support/failure.ts";
 import { plugin_failed } from "./hooks.ts";
+import { load_tapable, tapable } from "./tapable.ts";
 
 /** A plugin at one level of its life: started on an Agent, or entered in a Workspace. */
 export interface Stage {
@@ -14,8 +14,10 @@ export interface Stage {
 
 /** Sets up in order. On a failure it tears down, in reverse, what it had set up, and throws that failure. */
 export async function set_up_all(stages: readonly Stage[]): Promise<void> {
+  if (stages.length === 0) return;
+  await load_tapable();
   const begun: Stage[] = [];
-  const hook = new AsyncSeriesHook<[]>([]);
+  const hook = new tapable.AsyncSeriesHook<[]>([]);
   for (const stage of stages) {
     hook.tapPromise(stage.name, () => {
       begun.push(stage);
@@ -32,8 +34,10 @@ export async function set_up_all(stages: readonly Stage[]): Promise<void> {
 
 /** Tears down in reverse order. A failure skips nothing, and is thrown at the end. */
 export async function tear_down_all(stages: readonly Stage[]): Promise<void> {
+  if (stages.length === 0) return;
+  await load_tapable();
   const outcomes: Promise<void>[] = [];
-  const hook = new AsyncSeriesHook<[]>([]);
+  const hook = new tapable.AsyncSeriesHook<[]>([]);
   for (const stage of stages.toReversed()) {
     hook.tapPromise(stage.name, () => {
       const outcome = stage.tear_down();

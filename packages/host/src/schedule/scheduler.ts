@@ -1,7 +1,7 @@
 import type { Job, JobOptions, Logger, Schedule } from "@downcity/plugin-api";
 import { DowncityError, message_of, type StorageScope } from "@downcity/workspace/protocol";
 import type { Project } from "../agent/project.ts";
-import { Activity } from "../support/async.ts";
+import { Activity, ignore } from "../support/async.ts";
 import { text_option } from "../support/options.ts";
 import type { DirectCall } from "../tools/direct.ts";
 import { JobBook, type JobChange, job_key, SCHEDULE, type StoredJob } from "./job-book.ts";
@@ -29,6 +29,7 @@ export class Scheduler {
   readonly #running = new Set<string>();
   readonly #activity = new Activity();
   #timer: ReturnType<typeof setTimeout> | undefined;
+  #started: Promise<void> | undefined;
   #unwatch: (() => void) | undefined;
 
   constructor(host: SchedulerHost) {
@@ -36,15 +37,16 @@ export class Scheduler {
     this.#book = new JobBook(host.scope, host.project);
   }
 
-  /** Until this is called, jobs can be set and none runs. */
+  /** Until this is called, jobs can be set and none runs. Call it again when the tools have changed. */
   async start(): Promise<void> {
-    this.#unwatch = await this.#host.scope.watch(SCHEDULE, () => this.#in_background(this.#book.refresh()));
-    await this.#book.refresh();
-    this.arm();
+    this.#started ??= this.#watch();
+    await this.#started;
+    this.#arm();
   }
 
   /** Starts no further run, and waits for those under way. */
   async stop(): Promise<void> {
+    await this.#started?.catch(ignore);
     this.#unwatch?.();
     this.#unwatch = undefined;
     clearTimeout(this.#timer);
@@ -71,13 +73,18 @@ export class Scheduler {
   }
 
   /** Sets the timer for the next job that can run here. */
-  arm(earliest_ms = 0): void {
+  #arm(earliest_ms = 0): void {
     clearTimeout(this.#timer);
     if (!this.#unwatch) return;
     const next = this.#runnable().reduce((first, job) => Math.min(first, job.next_at), Number.POSITIVE_INFINITY);
     if (next === Number.POSITIVE_INFINITY) return;
     const wait = Math.min(Math.max(next - Date.now(), earliest_ms), MAX_WAIT_MS);
-    this.#timer = setTimeout(() => (next > Date.now() ? this.arm() : this.#in_background(this.#run_due())), wait);
+    this.#timer = setTimeout(() => (next > Date.now() ? this.#arm() : this.#in_background(this.#run_due())), wait);
+  }
+
+  async #watch(): Promise<void> {
+    this.#unwatch = await this.#host.scope.watch(SCHEDULE, () => this.#in_background(this.#book.refresh()));
+    await this.#book.refresh();
   }
 
   async #set(plugin: string, options: JobOptions, has_action: (action: string) => boolean): Promise<Job> {
@@ -101,7 +108,7 @@ export class Scheduler {
 
   async #change(decide: () => Promise<JobChange[]>): Promise<void> {
     await this.#book.change(decide);
-    this.arm();
+    this.#arm();
   }
 
   /** A job whose plugin is not here waits for it, and a job never overlaps itself. */
@@ -141,10 +148,10 @@ export class Scheduler {
 
   #in_background(work: Promise<void>): void {
     this.#activity.track(work).then(
-      () => this.arm(),
+      () => this.#arm(),
       (error) => {
         this.#host.logger.error(`The schedule cannot be used: ${message_of(error)}`);
-        this.arm(RETRY_MS);
+        this.#arm(RETRY_MS);
       },
     );
   }

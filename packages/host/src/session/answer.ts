@@ -49,7 +49,7 @@ async function read_answer(run: TurnRun, schema: JsonSchema, text: string): Prom
   } catch (error) {
     return `it is not JSON (${message_of(error)})`;
   }
-  run.validator ??= await compile_schema(schema, "the prompt's output");
-  const result = await run.validator.validate(structuredClone(json));
+  run.validate ??= (await compile_schema(schema, "the prompt's output")).validate;
+  const result = await run.validate(structuredClone(json));
   return result.issues ? describe_issues(result.issues) : { value: result.value, json };
 }

@@ -1,7 +1,12 @@
 import type { Turn } from "@downcity/plugin-api";
-import { DowncityError, is_downcity_error, message_of, type StorageScope } from "@downcity/workspace/protocol";
+import {
+  type Awaitable,
+  DowncityError,
+  is_downcity_error,
+  message_of,
+  type StorageScope,
+} from "@downcity/workspace/protocol";
 import type { LanguageModel } from "../model/model.ts";
-import type { Validator } from "../schema/compile.ts";
 import { ignore, Queue } from "../support/async.ts";
 import { as_downcity_error, run_all } from "../support/failure.ts";
 import { interrupted, stopped } from "./endings.ts";
@@ -69,16 +74,19 @@ export class Custody {
     });
   }
 
-  /** `command` is made once the state is up to date. A command that another host carried out gives no turn. */
-  async command(make: () => Command | undefined, validator?: Validator): Promise<Turn | undefined> {
+  /**
+   * Commands keep the order of these calls. `make` runs on an up-to-date state, and if it has nothing to ask, no lock is
+   * taken. A command that another host carried out gives no turn.
+   */
+  async command(make: () => Awaitable<Command | undefined>): Promise<Turn | undefined> {
     const { outcome } = await this.#task(async (): Promise<{ outcome?: PromiseLike<Turn | undefined | void> }> => {
-      const writer = await this.#own();
-      if (!writer) await this.#catch_up();
-      const command = make();
+      if (!this.#writer) await this.#catch_up();
+      const command = await make();
       if (!command) return {};
+      const writer = await this.#own();
       if (writer) {
         if (command.type !== "stop") await this.#check_project();
-        return { outcome: writer.execute(command, validator) };
+        return { outcome: writer.execute(command) };
       }
       if (!this.#keeper.shared) throw session_locked(this.journal.id);
       return { outcome: (await this.#inbox.send(command)).answered };
@@ -86,12 +94,13 @@ export class Custody {
     return (await outcome) ?? undefined;
   }
 
-  /** Stops these turns, by default all. With nothing to stop it takes no lock. */
+  /** Stops these turns, by default all. */
   async stop(only?: string[]): Promise<void> {
     if (this.#keeper.host.signal.aborted) return;
-    const all = () => [...new Set([...this.#live_turns(), ...this.journal.state.unfinished_turns()])];
-    if (this.#queue.pending || !this.#writer) await this.refresh();
-    if (this.#writer || all().length > 0) await this.command(() => ({ type: "stop", turn_ids: only ?? all() }));
+    await this.command(() => {
+      const all = [...new Set([...this.#live_turns(), ...this.journal.state.unfinished_turns()])];
+      return this.#writer || all.length > 0 ? { type: "stop", turn_ids: only ?? all } : undefined;
+    });
   }
 
   active_turn(): Promise<Turn | undefined> {
@@ -202,7 +211,8 @@ export class Custody {
   #become_writer(): void {
     const { journal } = this;
     const { host, shared } = this.#keeper;
-    const writer = new Writer({ host, journal, model: () => this.#keeper.model_for(journal.id), carries_on: shared });
+    const model = () => this.#keeper.model_for(journal.id);
+    const writer = new Writer({ host, journal, model, incoming: () => this.#queue.pending, carries_on: shared });
     this.#writer = writer;
     this.#keeper.set_status(this, "working");
     journal.log.writer?.on_lost(() => {

@@ -1,5 +1,5 @@
 import { DowncityError } from "@downcity/workspace/protocol";
-import { next_tick } from "../support/async.ts";
+import { abortable, next_tick } from "../support/async.ts";
 import { judge_answer } from "./answer.ts";
 import { ask_model } from "./ask.ts";
 import { run_calls } from "./calls.ts";
@@ -20,6 +20,8 @@ export async function run_turn(run: TurnRun, turn: TurnState): Promise<Ending> {
   const { state } = run.journal;
   let yielded_at = Date.now();
   for (;;) {
+    const incoming = run.incoming();
+    if (incoming) await abortable(incoming, run.signal);
     const { reply } = turn;
     if (reply && reply.message === state.messages.at(-1) && state.calls.size === 0) {
       const ending = await judge_answer(run, reply);

@@ -28,11 +28,13 @@ export interface TurnRun extends Run {
   /** The latest calls' inputs as the model wrote them, by call id. What is stored is a redacted copy. */
   readonly real_inputs: Map<string, unknown>;
   /** The caller's own schema for the answer. After a restart there is only the stored JSON Schema. */
-  validator?: Validator | undefined;
+  validate?: Validator["validate"] | undefined;
   /** Set once the turn's end is decided. Later input starts the next turn. */
   closing: boolean;
   /** The session's model as of now. */
   model(): LanguageModel;
+  /** Resolves when the commands given so far have been taken in. Undefined if none is on its way. */
+  incoming(): Promise<void> | undefined;
   /** Makes the compactions that were asked for. Undefined if there are none. */
   compact_on_request(): Promise<void> | undefined;
 }

@@ -18,6 +18,8 @@ export interface LiveTurn extends TurnRun {
   abort(reason: DowncityError): void;
 }
 
+export type RunnerOptions = Pick<TurnRun, "host" | "journal" | "model" | "incoming">;
+
 interface CompactRequest extends PromiseWithResolvers<void> {
   model: LanguageModel;
 }
@@ -30,6 +32,7 @@ export class Runner {
   readonly #host: SessionHost;
   readonly #journal: Journal;
   readonly #model: () => LanguageModel;
+  readonly #incoming: TurnRun["incoming"];
   readonly #prompt = new Prompt();
   readonly #gauge = new Gauge();
   readonly #compactions: CompactRequest[] = [];
@@ -38,7 +41,8 @@ export class Runner {
   /** Why the runner is giving the session up, once it is. */
   #halt: "closing" | "lost" | undefined;
 
-  constructor(host: SessionHost, journal: Journal, model: () => LanguageModel) {
+  constructor({ host, journal, model, incoming }: RunnerOptions) {
+    this.#incoming = incoming;
     this.#host = host;
     this.#journal = journal;
     this.#model = model;
@@ -59,9 +63,10 @@ export class Runner {
       approvals: this.approvals,
       real_inputs: new Map(),
       line: undefined,
-      validator: undefined,
+      validate: undefined,
       closing: false,
       model: this.#model,
+      incoming: this.#incoming,
       compact_on_request: () => (this.#compactions.length > 0 ? this.#compact(turn) : undefined),
       abort(reason) {
         turn.closing = true;

@@ -2,7 +2,7 @@ import type { Approval, Message, PromptOptions, Session, SessionEvent, Turn } fr
 import type { OutputOf, Schema } from "@downcity/workspace/protocol";
 import { check_model, type LanguageModel } from "../model/model.ts";
 import { compile_schema } from "../schema/compile.ts";
-import { ignore, Queue } from "../support/async.ts";
+import { ignore } from "../support/async.ts";
 import { deep_freeze } from "../support/freeze.ts";
 import { invalid_option, refuse_unknown, text_option } from "../support/options.ts";
 import type { Custody } from "./custody.ts";
@@ -14,8 +14,6 @@ export class AgentSession implements Session {
   readonly id: string;
   readonly #store: SessionStore;
   readonly #custody: Custody;
-  /** Keeps commands in the order that they were made while a prompt's schema is compiled. */
-  readonly #order = new Queue();
 
   constructor(custody: Custody, store: SessionStore) {
     this.id = custody.journal.id;
@@ -27,16 +25,11 @@ export class AgentSession implements Session {
     const { journal } = this.#custody;
     const input = read_prompt(options, this.#store.host);
     const { output, signal } = options;
-    const { sent } = await this.#order.run(async () => {
+    const sent = await this.#custody.command(async () => {
       const validator = output && (await compile_schema(output, "the prompt's output"));
-      return {
-        sent: this.#custody.command(
-          () => ({ type: "prompt", input: { ...input, output: validator?.json } }),
-          validator,
-        ),
-      };
+      return { type: "prompt", input: { ...input, output: validator?.json }, validate: validator?.validate };
     });
-    const turn = (await sent) ?? this.#followed(journal.state.inputs.get(input.id));
+    const turn = sent ?? this.#followed(journal.state.inputs.get(input.id));
     if (signal) this.#stop_on(signal, turn);
     return turn as Turn<OutputOf<Output>>;
   }
@@ -74,7 +67,6 @@ export class AgentSession implements Session {
   }
 
   async stop(): Promise<void> {
-    await this.#order.pending;
     await this.#custody.stop();
   }
 
@@ -86,7 +78,6 @@ export class AgentSession implements Session {
   }
 
   async compact(): Promise<void> {
-    await this.#order.pending;
     await this.#custody.command(() => ({ type: "compact" }));
   }
 
@@ -108,7 +99,6 @@ export class AgentSession implements Session {
 
   /** The object can be used again afterwards, and then takes the lock again. */
   async close(): Promise<void> {
-    await this.#order.pending;
     await this.#custody.close();
     this.#store.models.delete(this.id);
   }

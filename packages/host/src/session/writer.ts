@@ -1,26 +1,22 @@
 import type { Turn } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace/protocol";
-import type { LanguageModel } from "../model/model.ts";
 import type { Validator } from "../schema/compile.ts";
 import { Activity } from "../support/async.ts";
 import { close_calls, close_turn, interrupted, stopped } from "./endings.ts";
-import type { SessionHost } from "./host.ts";
 import type { Input } from "./input.ts";
 import type { Journal } from "./journal.ts";
-import { Runner } from "./runner.ts";
+import { Runner, type RunnerOptions } from "./runner.ts";
 
 /** What can be asked of a session. Each is JSON, and safe to repeat, so that it can come from another host. */
 export type Command =
-  | { type: "prompt"; input: Input }
+  /** `validate` is the caller's own schema. It does not reach another host, which has the JSON Schema. */
+  | { type: "prompt"; input: Input; validate?: Validator["validate"] | undefined }
   | { type: "respond"; approval_id: string; approved: boolean }
   | { type: "stop"; turn_ids: string[] }
   | { type: "resume" }
   | { type: "compact" };
 
-export interface WriterOptions {
-  host: SessionHost;
-  journal: Journal;
-  model(): LanguageModel;
+export interface WriterOptions extends RunnerOptions {
   /** Whether a turn that its process left unfinished is carried on, or closed as interrupted. */
   carries_on: boolean;
 }
@@ -36,7 +32,7 @@ export class Writer {
   constructor(options: WriterOptions) {
     this.#options = options;
     this.#journal = options.journal;
-    this.runner = new Runner(options.host, options.journal, options.model);
+    this.runner = new Runner(options);
   }
 
   /** Records that the calls which a dead process had started have an unknown outcome. They never run again. */
@@ -46,16 +42,16 @@ export class Writer {
   }
 
   /** Commands take effect in the order of the calls: each stores what it has to before it first waits. */
-  execute(command: Command, validator?: Validator): PromiseLike<Turn | undefined> {
-    return this.activity.track(Promise.try(() => this.#execute(command, validator)));
+  execute(command: Command): PromiseLike<Turn | undefined> {
+    return this.activity.track(Promise.try(() => this.#execute(command)));
   }
 
-  #execute(command: Command, validator?: Validator): Promise<Turn | undefined> | Turn | undefined {
+  #execute(command: Command): Promise<Turn | undefined> | Turn | undefined {
     if (command.type === "stop") return this.#stop(command.turn_ids);
     this.#options.model();
     switch (command.type) {
       case "prompt":
-        return this.#prompt(command.input, validator);
+        return this.#prompt(command.input, command.validate);
       case "respond":
         return this.#respond(command.approval_id, command.approved);
       case "resume":
@@ -65,7 +61,7 @@ export class Writer {
     }
   }
 
-  async #prompt({ id, content, output, limits }: Input, validator?: Validator): Promise<Turn> {
+  async #prompt({ id, content, output, limits }: Input, validate?: Validator["validate"]): Promise<Turn> {
     const journal = this.#journal;
     const { runner } = this;
     const earlier = journal.state.inputs.get(id);
@@ -78,7 +74,7 @@ export class Writer {
     const turn_id = last && !last.closing && !output && !limits ? last.turn_id : crypto.randomUUID();
     const message = { role: "user" as const, id, turn_id, at: Date.now(), content };
     const stored = journal.commit([{ type: "input", message, output, limits }], true);
-    runner.take_on(turn_id).validator ??= validator;
+    runner.take_on(turn_id).validate ??= validate;
     const feed = journal.feed(turn_id);
     try {
       await Promise.all([settled, stored]);

@@ -90,6 +90,6 @@ test("importing the package loads no config, HTTP, process or schema code", asyn
     await import("@downcity/agent");
     console.log([...loaded].filter((name) => !name.startsWith(".")).sort().join(" "));`;
   expect((await node(script)).stdout.trim()).toBe(
-    "@downcity/agent @downcity/plugin-api @downcity/workspace/memory @downcity/workspace/protocol tapable util",
+    "@downcity/agent @downcity/plugin-api @downcity/workspace/memory @downcity/workspace/protocol",
   );
 });

@@ -298,6 +298,14 @@ describe("checkpoints", () => {
     expect(results_in(next.requests[1]).map((part) => part.output.value)).toEqual(["unset", "new"]);
   });
 
+  test("what a tool asks of its own session, without waiting, is in place for the very next step", async () => {
+    const tools = { t: action(() => void Promise.all([session.compact(), session.prompt({ query: "Two" })])) };
+    const { create, model } = host({ tools, replies: [calls("t"), "Summary.", "Done."] });
+    const session = await create();
+    await run(session, "One");
+    expect(user_texts(model.requests[2])).toEqual([expect.stringContaining("Summary."), "Two"]);
+  });
+
   test("a prompt that comes during the last reply is answered in the same turn", async () => {
     const held = gate();
     const session = await host({ replies: [() => held.pass("First."), "Second."] }).create();
