@@ -1,5 +1,6 @@
 import type { Approval } from "@downcity/agent/client";
 import { ShieldQuestionMark } from "lucide-react";
+import type { MouseEvent } from "react";
 import { useAction } from "../state/errors.ts";
 import { Input } from "../tools/panels.tsx";
 import { Button, Notice } from "../ui/parts.tsx";
@@ -14,7 +15,9 @@ interface ApprovalProps {
 /** It never takes the focus, so a key meant for the message box cannot approve anything. */
 export function ApprovalCard({ approval: { approval_id, name, input, reason }, asker, respond }: ApprovalProps) {
   const { busy, error, run } = useAction();
-  const answer = (approved: boolean) => () => run(() => respond({ approval_id, approved }));
+  // The next approval can appear under the pointer in time for the second half of a double click.
+  const answer = (approved: boolean) => (click: MouseEvent) =>
+    click.detail < 2 && run(() => respond({ approval_id, approved }));
   return (
     <section className="approval" aria-label={`Approval for ${name}`}>
       <p className="approval-head">

@@ -17,6 +17,7 @@ import { Menu, type MenuItem } from "../ui/menu.tsx";
 import { Avatar, Button, Empty, Header, Loading, Notice } from "../ui/parts.tsx";
 import { GroupHistory, MemberAtWork } from "./history.tsx";
 import { GroupSettings } from "./settings.tsx";
+import { useDispatches } from "./use-dispatches.ts";
 
 export function GroupChat({ place, group }: { place: Place; group: GroupInfo }) {
   const server = useServer();
@@ -32,6 +33,7 @@ export function GroupChat({ place, group }: { place: Place; group: GroupInfo }) 
   const session = opened.value;
   const watch = useMemo(() => session?.watch(), [session]);
   const view = useView(watch);
+  const rounds = useDispatches(session, view);
   const scroller = useRef<ScrollerHandle>(null);
   useGroupSeen(place, view);
 
@@ -56,7 +58,7 @@ export function GroupChat({ place, group }: { place: Place; group: GroupInfo }) 
   const items: MenuItem[] = [
     { label: "Group settings", icon: Settings, run: edit },
     {
-      label: "New project chat",
+      label: "New group chat in Work",
       icon: BriefcaseBusiness,
       run: () => show_dialog(<NewWork kind="group" owner={group.id} />),
     },
@@ -73,7 +75,11 @@ export function GroupChat({ place, group }: { place: Place; group: GroupInfo }) 
       >
         <Menu label="Chat menu" items={items} />
       </Header>
-      <Scroller ref={scroller} start={view?.start ?? 0} load_earlier={async () => watch?.load_earlier()}>
+      <Scroller
+        ref={scroller}
+        start={view?.start ?? 0}
+        load_earlier={() => rounds.load_earlier().then(() => watch?.load_earlier())}
+      >
         {!view && !opened.error && <Loading />}
         {view?.messages.length === 0 && (
           <Empty mark={mark} title={`Talk to ${group.name}`}>
@@ -86,7 +92,7 @@ export function GroupChat({ place, group }: { place: Place; group: GroupInfo }) 
             </p>
           </Empty>
         )}
-        {view && <GroupHistory start={view.start} messages={view.messages} dispatches={view.dispatches} />}
+        {view && <GroupHistory start={view.start} messages={view.messages} dispatches={rounds.dispatches} />}
         {view &&
           Object.entries(view.members).map(([member, progress]) => (
             <MemberAtWork

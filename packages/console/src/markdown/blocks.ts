@@ -1,6 +1,6 @@
 import { Lexer, type Token } from "marked";
 
-/** More text than this is shown as it is, since some inputs take the lexer quadratic time. */
+/** More text than this is shown as it is, since formatting it would hold the page up. */
 const MAX_LENGTH = 100_000;
 /** New text can change the last block, and join it to the one before across a blank line. */
 const UNSETTLED = 3;

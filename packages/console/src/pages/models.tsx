@@ -7,7 +7,7 @@ export function ModelsPage() {
   const { models, agents, groups } = useServer().info;
   return (
     <>
-      <Header title="Models" subtitle="Those that the config file names" back={link("chat")} />
+      <Header title="Models" subtitle="What this server offers. Add more in the config file" back={link("chat")} />
       <div className="page">
         <Models
           title="Text models"
@@ -51,7 +51,7 @@ function Models({ title, about, names, users }: ModelsProps) {
         })}
         {names.length === 0 && (
           <li className="line">
-            <small>The config file names none.</small>
+            <small>There are none.</small>
           </li>
         )}
       </ul>

@@ -23,6 +23,9 @@ export const LiveContext = createContext<Live>({ outputs: {}, approvals: [], is_
 /** Codes that tell of the user's own choice, which is no failure. */
 const CHOSEN: Record<string, string> = { APPROVAL_DENIED: "Denied", TURN_STOPPED: "Stopped" };
 
+/** Live output is drawn many times a second, so only this many characters of it are. */
+const LIVE_TAIL = 20_000;
+
 interface CallProps {
   call: { call_id: string; name: string; input?: unknown };
   result: Result | undefined;
@@ -55,7 +58,7 @@ export function Call({ call, result }: CallProps) {
       {is_open && (
         <div className="call-body">
           {!is_said && <Input input={call.input} />}
-          {output && <Text text={terminal_text(output)} tail />}
+          {output && <Text text={terminal_text(output.slice(-LIVE_TAIL))} tail />}
           {result && (lines.length > 0 ? <Diff lines={lines} /> : <Output result={result} />)}
         </div>
       )}

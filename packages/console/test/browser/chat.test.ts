@@ -99,6 +99,8 @@ test("an approval waits through a reload and runs once; a denied call does not r
   expect(app.has_file("shipped-1")).toBe(false);
   await button(card, "Approve").click();
   await card.getByText("2\\u202e").waitFor();
+  // The second half of a double click lands on the next approval, and must not answer it.
+  await button(card, "Approve").dispatchEvent("click", { detail: 2 });
   await button(card, "Deny").click();
   await said(page, "Over.");
   await said(page, "Denied");
@@ -179,6 +181,8 @@ test("a session is forked from a reply, archived and restored", async () => {
     await send(page, text);
     await said(page, `Fixer heard: ${text}`);
   }
+  await choose(page, "Compact history");
+  await page.getByText("The model now gets a summary").waitFor();
   const original = page.url();
   await button(page, "Fork from here").first().click();
   await eventually(() => page.url()).not.toBe(original);
@@ -211,4 +215,13 @@ test("scrolling up loads earlier messages and keeps the reader's place", async (
   await eventually(() =>
     chat(page).evaluate((box) => box.scrollHeight - box.scrollTop - box.clientHeight),
   ).toBeLessThan(2);
+});
+
+test("a message that the server refuses stays in the box", async () => {
+  const page = await app.open_session();
+  await app.served.host.agent("fixer").sessions.remove(page.url().split("/").at(-1));
+  await message_box(page).fill("Keep me");
+  await message_box(page).press("Enter");
+  await page.getByRole("alert").getByText("Your message was not sent.").waitFor();
+  expect(await message_box(page).inputValue()).toBe("Keep me");
 });

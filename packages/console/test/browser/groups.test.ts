@@ -32,7 +32,7 @@ test("a Group's own session has its name, its folder and its unread badge under 
   await link(page, /^Delivery/).click();
   await eventually(() => title(page)).toBe("Delivery");
   const write = { name: "write", input: { file_path: "own.txt", content: "ours" } };
-  await send(page, `Please ${script({ text: ["Starting", "gate:own"], calls: [write] })}`);
+  await send(page, script({ text: ["Starting", "gate:own"], calls: [write] }));
   await said(page, "Starting");
   await page.reload();
   await said(page, "Starting");
@@ -79,7 +79,7 @@ test("a superseded decision is no failure, and a member's approval can be answer
   await send(page, "Decide slowly");
   await eventually(() => app.has_file("decision.reached")).toBe(true);
   await said(page, "Choosing who answers…");
-  await send(page, `Please ${script({ calls: [{ name: "release_ship", input: { version: "9" } }] })}`);
+  await send(page, script({ calls: [{ name: "release_ship", input: { version: "9" } }] }));
   await said(page, "Decided again with your newer message");
   await button(page, "Approve").click();
   await said(page, "Fixer heard the results.");
@@ -160,4 +160,17 @@ test("a Group whose saved model is now a text model asks for a new choice", asyn
   await page.getByRole("dialog").waitFor({ state: "detached" });
   await send(page, "Please speak");
   await chat(page).getByText("Fixer heard: Please speak").waitFor();
+});
+
+test("earlier pages of a group chat come with their rounds", async () => {
+  const session = await app.served.host.group("delivery").sessions.create();
+  for (let n = 0; n < 30; n++) {
+    await session.prompt({ query: `Round ${n}` });
+    await session.idle();
+  }
+  const page = await app.open();
+  await link(page, /^Work/).click();
+  await link(page, /^Round 0/).click();
+  await button(page, "Show earlier (10 messages)").dispatchEvent("click");
+  await eventually(() => button(page, "Chose Fixer").count()).toBe(30);
 });

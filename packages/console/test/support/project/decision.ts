@@ -9,7 +9,7 @@ export default {
       has_waited = true;
       await pass_gate("decision", signal);
     }
-    const is_relay = state.text.lastIndexOf("heard") > state.text.lastIndexOf("Please");
+    const is_relay = !/## Trigger\n.*user/.test(state.text);
     const answers = questions.map(({ id }) => {
       const value = !is_relay && (id === "fixer" || state.text.includes("@all"));
       return { question_id: id, value, probability: 0.9 };

@@ -10,9 +10,11 @@ function reply(name, { prompt, responseFormat }) {
     return JSON.stringify({ name: "Drafted", instruction: "Review it.", members: ["critic"] });
   const asked = prompt.findLastIndex((message) => message.role === "user");
   const { content } = prompt[asked];
-  const text = content.map((part) => part.text ?? `(${part.mediaType})`).join(" ");
+  const whole = content.map((part) => part.text ?? `(${part.mediaType})`).join(" ");
+  // A member of a Group gets a briefing, whose last line is the user's request.
+  const text = whole.includes("## Latest user request") ? JSON.parse(whole.split("\n").at(-1)).text : whole;
   const script = /Script: (\[.*\])/.exec(text);
-  if (!script) return `${name} heard: ${text.match(/Please .*/g)?.at(-1) ?? text}`;
+  if (!script) return `${name} heard: ${text}`;
   const step = JSON.parse(script[1])[prompt.slice(asked).filter((message) => message.role === "assistant").length];
   if (!step?.status) return step ?? `${name} heard the results.`;
   const facts = { statusCode: step.status, isRetryable: step.status === 429, responseHeaders: { "retry-after": "45" } };
