@@ -3,14 +3,15 @@ export const RESULT = "x".repeat(1024);
 export const DELTA = "word ";
 
 /** The parts of one reply in the AI SDK's provider spec. */
-function parts_of(step, { steps, deltas }) {
+function* parts_of(step, { steps, deltas }) {
   const last = step === steps;
+  if (last) {
+    yield { type: "text-start", id: "0" };
+    for (let n = 0; n < deltas; n++) yield { type: "text-delta", id: "0", delta: DELTA };
+    yield { type: "text-end", id: "0" };
+  } else yield { type: "tool-call", toolCallId: `call_${step}`, toolName: "look", input: `{"n":${step}}` };
   const usage = { inputTokens: { total: 10, noCache: 10 }, outputTokens: { total: 5, text: 5 } };
-  const finish = { type: "finish", finishReason: { unified: last ? "stop" : "tool-calls" }, usage };
-  if (!last)
-    return [{ type: "tool-call", toolCallId: `call_${step}`, toolName: "look", input: `{"n":${step}}` }, finish];
-  const text = Array.from({ length: deltas }, () => ({ type: "text-delta", id: "0", delta: DELTA }));
-  return [{ type: "text-start", id: "0" }, ...text, { type: "text-end", id: "0" }, finish];
+  yield { type: "finish", finishReason: { unified: last ? "stop" : "tool-calls" }, usage };
 }
 
 /** An instant model for one turn of one session. It never reads the prompt, so it costs every subject the same. */
@@ -23,9 +24,12 @@ export function instant_model(work, specificationVersion = "v4") {
     supportedUrls: {},
     async doStream() {
       const parts = parts_of(++step, work);
-      let next = 0;
       // Pulled one part at a time, as from a socket. A queue filled up front takes quadratic time to drain.
-      const pull = (controller) => (next < parts.length ? controller.enqueue(parts[next++]) : controller.close());
+      const pull = (controller) => {
+        const { value } = parts.next();
+        controller.enqueue(value);
+        if (value.type === "finish") controller.close();
+      };
       return { stream: new ReadableStream({ pull }) };
     },
   };

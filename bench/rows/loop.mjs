@@ -25,8 +25,14 @@ const ROWS = {
     measures: [{ ...per_step(100), targets: { "pi-coding": 6 } }],
   },
   deltas: {
-    title: "100,000 text deltas",
+    title: "100,000 text deltas to a listener",
     work: { steps: 1, deltas: 100_000, warm_up },
+    measures: [{ ...ms, targets: { floor: 0.8 } }],
+  },
+  iterated: {
+    title: "The same, read with `for await`",
+    work: { steps: 1, deltas: 100_000, iterate: true, warm_up },
+    peers: ["pi-core", "floor"],
     measures: [{ ...ms, targets: { floor: 0.8 } }],
   },
   concurrent: {

@@ -19,8 +19,10 @@ export async function open(folder, work, count) {
     async turn() {
       const session = await agent.sessions.create({ workspace });
       session.set({ model: instant_model(work) });
+      const hear = (event) => event.type === "text_delta" && count.delta();
+      if (!work.iterate) session.subscribe(hear);
       const turn = await session.prompt({ query: "Go" });
-      for await (const event of turn) if (event.type === "text_delta") count.delta();
+      if (work.iterate) for await (const event of turn) hear(event);
       const { error } = await turn.finished;
       if (error) throw error;
       return session.id;

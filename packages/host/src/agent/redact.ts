@@ -1,4 +1,5 @@
 import type { JsonValue } from "@downcity/workspace/protocol";
+import { copy_plain } from "../support/copy.ts";
 
 export const REDACTED = "[redacted]";
 
@@ -16,9 +17,7 @@ export class Redactor {
     this.#source = source;
   }
 
-  text(text: string): string {
-    return this.hide(text).toWellFormed();
-  }
+  readonly text = (text: string): string => this.hide(text).toWellFormed();
 
   hide(text: string): string {
     let clean = text;
@@ -30,14 +29,9 @@ export class Redactor {
   json(value: unknown): JsonValue {
     if (typeof value === "string") return this.text(value);
     const text = JSON.stringify(value) ?? "null";
-    if (!ESCAPED_SURROGATE.test(text) && !this.#secrets().some((secret) => text.includes(secret))) {
-      return JSON.parse(text);
-    }
-    return JSON.parse(text, (_key, item) => {
-      if (typeof item === "string") return this.text(item);
-      if (typeof item !== "object" || item === null || Array.isArray(item)) return item;
-      return Object.fromEntries(Object.entries(item).map(([key, member]) => [this.text(key), member]));
-    });
+    const copy: JsonValue = JSON.parse(text);
+    const suspect = ESCAPED_SURROGATE.test(text) || this.#secrets().some((secret) => text.includes(secret));
+    return suspect ? copy_plain(copy, this.text) : copy;
   }
 
   get has_secrets(): boolean {

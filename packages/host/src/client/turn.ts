@@ -21,7 +21,7 @@ export interface TurnPlace {
 export class RemoteTurn implements Turn {
   readonly id: string;
   readonly #place: TurnPlace;
-  readonly #events = new EventFeed<SessionEvent>();
+  readonly #events = new EventFeed();
   #finished: Promise<TurnResult> | undefined;
 
   constructor(place: TurnPlace) {

@@ -37,6 +37,7 @@ export class ModelLine {
     this.#watchdog = setInterval(check, Math.min(timeout_ms / SILENCE_CHECKS, MAX_TIMER_MS));
   }
 
+  /** Sets the request's `abortSignal`. */
   stream(model: LanguageModel, request: ModelRequest, reply: Reply): Promise<Reply> {
     const { promise, resolve, reject } = Promise.withResolvers<Reply>();
     const call: Call = { promise, resolve, reject, reader: undefined, silent_checks: 0 };
@@ -53,7 +54,8 @@ export class ModelLine {
   async #read(call: Call, model: LanguageModelV4, request: ModelRequest, reply: Reply): Promise<void> {
     try {
       if (!this.#controller || ++this.#calls % CALLS_PER_SIGNAL === 0) this.#controller = new AbortController();
-      const { stream } = await model.doStream({ ...request, abortSignal: this.#controller.signal });
+      request.abortSignal = this.#controller.signal;
+      const { stream } = await model.doStream(request);
       if (call !== this.#call) return await stream.cancel();
       const reader = stream.getReader();
       call.reader = reader;

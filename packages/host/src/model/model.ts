@@ -10,7 +10,7 @@ export interface LanguageModel {
   doStream(options: never): PromiseLike<{ stream: ReadableStream<unknown> }>;
 }
 
-export type ModelRequest = Omit<LanguageModelV4CallOptions, "abortSignal">;
+export type ModelRequest = LanguageModelV4CallOptions;
 
 export function check_model(model: unknown): void {
   const { specificationVersion: version, doStream } = Object(model) as Partial<LanguageModel>;

@@ -104,12 +104,12 @@ export function text_of(parts: readonly AssistantPart[]): string {
 function read_call({ toolCallId, toolName, input, providerExecuted }: LanguageModelV4ToolCall): ToolCallPart {
   const call: ToolCallPart = { type: "tool_call", call_id: toolCallId, name: toolName, input: {} };
   if (providerExecuted) call.provider_executed = true;
-  if (input.trim() === "") return call;
+  let parsed: unknown;
   try {
-    const parsed: unknown = JSON.parse(input);
-    if (is_object(parsed)) return Object.assign(call, { input: parsed });
+    parsed = JSON.parse(input);
   } catch {}
   // Providers take only an object back as a call's input.
-  call.malformed = input;
+  if (is_object(parsed)) call.input = parsed as JsonValue;
+  else if (input.trim() !== "") call.malformed = input;
   return call;
 }

@@ -10,6 +10,7 @@ import type {
 import { type Awaitable, DowncityError, type Env, message_of } from "@downcity/workspace/protocol";
 import type { AsyncSeriesHook, AsyncSeriesWaterfallHook, SyncHook } from "tapable";
 import { is_promise } from "../support/async.ts";
+import { copy_plain } from "../support/copy.ts";
 import type { ContextFor } from "../tools/call.ts";
 import type { EnteredPlugin } from "./entered.ts";
 import { tapable } from "./tapable.ts";
@@ -155,11 +156,4 @@ async function attributed<T>(plugin: string, hook: string, run: () => Awaitable<
 
 function copy_of(call: ToolCall): ToolCall {
   return { ...call, input: copy_plain(call.input) };
-}
-
-/** A schema's transform can leave class instances in the input, and those are passed as they are. */
-function copy_plain<T>(value: T): T {
-  if (Array.isArray(value)) return value.map(copy_plain) as T;
-  if (!value || Object.getPrototypeOf(value) !== Object.prototype) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, copy_plain(item)])) as T;
 }

@@ -1,6 +1,7 @@
 import { DowncityError, type JsonSchema, type JsonValue, message_of } from "@downcity/workspace/protocol";
 import { text_of } from "../model/reply.ts";
 import { compile_schema, describe_issues } from "../schema/compile.ts";
+import { message_id } from "../support/ids.ts";
 import type { Ending } from "./endings.ts";
 import type { ReplyRecord } from "./records.ts";
 import type { TurnRun } from "./run.ts";
@@ -37,7 +38,7 @@ export async function judge_answer(run: TurnRun, { finish_reason, message }: Rep
   const content = [
     { type: "text" as const, text: `That answer is not valid: ${fault}. Answer again, with the JSON alone.` },
   ];
-  const correction = { role: "user" as const, id: crypto.randomUUID(), turn_id: run.turn_id, at: Date.now(), content };
+  const correction = { role: "user" as const, id: message_id(), turn_id: run.turn_id, at: Date.now(), content };
   await run.journal.commit([{ type: "correction", message: correction }]);
 }
 

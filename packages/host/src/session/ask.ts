@@ -3,6 +3,8 @@ import { StreamRedactor } from "../agent/redact.ts";
 import { call_model } from "../model/call.ts";
 import { model_error, remedy_for } from "../model/errors.ts";
 import { type OnDelta, Reply, text_of } from "../model/reply.ts";
+import { copy_plain } from "../support/copy.ts";
+import { message_id } from "../support/ids.ts";
 import { is_content } from "../tools/output.ts";
 import type { Toolset } from "../tools/toolset.ts";
 import { compact, type Keep } from "./compaction.ts";
@@ -111,7 +113,7 @@ function reply_record(run: TurnRun, { model }: StepPlan, reply: Reply, started_a
   const { turn_id } = run;
   return {
     type: "reply",
-    message: { role: "assistant", id: crypto.randomUUID(), turn_id, at: started_at, content, model: name, usage },
+    message: { role: "assistant", id: message_id(), turn_id, at: started_at, content, model: name, usage },
     finish_reason,
     model_ms: Date.now() - started_at,
   };
@@ -142,7 +144,7 @@ function usable_parts(
     }
     ids.push(part.call_id);
     real_inputs.set(part.call_id, part.input);
-    part.input = host.redactor.json(part.input);
+    part.input = copy_plain(part.input, host.redactor.text);
     part.malformed &&= host.redactor.text(part.malformed);
     return true;
   });

@@ -18,13 +18,15 @@ const MAX_LIVE_CHARACTERS = 1_000_000;
 
 /** Runs the latest reply's calls: neighbours that are read-only together, and the others one by one, in order. */
 export async function run_calls(run: TurnRun, snapshot: Snapshot, offered: readonly ToolSpec[]): Promise<void> {
-  const read_only = ({ part }: OpenCall) => snapshot.toolset.tools.get(part.name)?.tool.read_only === true;
-  const calls = [...run.journal.state.calls.values()];
-  while (calls.length > 0) {
+  const { calls } = run.journal.state;
+  while (calls.size > 0) {
     run.signal.throwIfAborted();
-    const first_writer = calls.findIndex((call) => !read_only(call));
-    const batch = calls.splice(0, first_writer === -1 ? calls.length : Math.max(first_writer, 1));
-    const running = batch.map((call) => run_call(run, snapshot, offered, call));
+    const running: Promise<void>[] = [];
+    for (const call of calls.values()) {
+      const read_only = snapshot.toolset.tools.get(call.part.name)?.tool.read_only;
+      if (read_only || running.length === 0) running.push(run_call(run, snapshot, offered, call));
+      if (!read_only) break;
+    }
     await (running.length === 1 ? running[0] : finish_all(running));
   }
 }

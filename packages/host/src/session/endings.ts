@@ -3,6 +3,7 @@ import { DowncityError, type JsonValue } from "@downcity/workspace/protocol";
 import { text_of } from "../model/reply.ts";
 import { NO_USAGE } from "../model/usage.ts";
 import { error_info } from "../support/failure.ts";
+import { message_id } from "../support/ids.ts";
 import type { ResultRecord, SessionRecord } from "./records.ts";
 import type { SessionState } from "./state.ts";
 
@@ -40,7 +41,7 @@ export function result_record(turn_id: string, call: ToolCallPart, output: JsonV
   const { call_id, name } = call;
   const message: ResultRecord["message"] = {
     role: "tool",
-    id: crypto.randomUUID(),
+    id: message_id(),
     turn_id,
     at: Date.now(),
     call_id,
@@ -74,7 +75,7 @@ export function deliveries(state: SessionState, turn_id: string): SessionRecord[
 
 /** Ends the first unfinished turn, wherever it had got to: each call has a result, and each input is in the history. */
 export function close_turn(state: SessionState, turn_id: string, ending: Ending): SessionRecord[] {
-  const result = stored_result(turn_result(state, turn_id, ending));
+  const { text: _, ...result } = stored_result(turn_result(state, turn_id, ending));
   return [
     ...(state.turn ? [] : [{ type: "turn_start", turn_id } as const]),
     ...close_calls(state, "all"),

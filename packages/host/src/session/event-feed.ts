@@ -1,12 +1,31 @@
-/** A sequence that grows until it is ended. Each reader gets all of it, from the start, at its own pace. */
-export class EventFeed<Item> implements AsyncIterable<Item> {
-  readonly #items: Item[] = [];
-  #waiting: (() => void)[] = [];
-  #ended = false;
+import type { SessionEvent } from "@downcity/plugin-api";
+import { next_tick } from "../support/async.ts";
 
-  push(item: Item): void {
-    this.#items.push(item);
-    if (this.#waiting.length > 0) this.#wake();
+/** One turn's events. Each reader gets all of them, from the first, at its own pace. */
+export class EventFeed implements AsyncIterable<SessionEvent> {
+  /** A text delta is kept as its text alone, since a long reply has very many. */
+  readonly #items: (SessionEvent | string)[] = [];
+  #sample: SessionEvent | undefined;
+  #ended = false;
+  /** What readers who have caught up wait for. */
+  #more: PromiseWithResolvers<void> | undefined;
+  #waking = false;
+
+  push(event: SessionEvent): void {
+    this.#sample ??= event;
+    if (event.type !== "text_delta") {
+      this.#items.push(event);
+      this.#wake();
+      return;
+    }
+    this.#items.push(event.text);
+    // Waking the readers costs more than a delta does, so the deltas that arrive together wake them once.
+    if (!this.#more || this.#waking) return;
+    this.#waking = true;
+    void next_tick().then(() => {
+      this.#waking = false;
+      this.#wake();
+    });
   }
 
   end(): void {
@@ -15,26 +34,26 @@ export class EventFeed<Item> implements AsyncIterable<Item> {
   }
 
   // Written by hand because a generator costs three promises for each item, which shows in a stream of deltas.
-  [Symbol.asyncIterator](): AsyncIterator<Item> {
+  [Symbol.asyncIterator](): AsyncIterator<SessionEvent> {
     let position = 0;
-    const result_at = (index: number): IteratorResult<Item> =>
-      index < this.#items.length
-        ? { done: false, value: this.#items[index] as Item }
-        : { done: true, value: undefined };
-    const next = (): Promise<IteratorResult<Item>> => {
-      if (position < this.#items.length || this.#ended) return Promise.resolve(result_at(position++));
-      return new Promise((resolve) => {
-        this.#waiting.push(() =>
-          resolve(position < this.#items.length || this.#ended ? result_at(position++) : next()),
-        );
-      });
+    const next = (): Promise<IteratorResult<SessionEvent>> => {
+      if (position < this.#items.length) return Promise.resolve({ done: false, value: this.#event_at(position++) });
+      if (this.#ended) return Promise.resolve({ done: true, value: undefined });
+      this.#more ??= Promise.withResolvers();
+      return this.#more.promise.then(next);
     };
     return { next };
   }
 
+  #event_at(position: number): SessionEvent {
+    const item = this.#items[position] as SessionEvent | string;
+    if (typeof item !== "string") return item;
+    const { session_id, turn_id } = this.#sample as SessionEvent;
+    return { type: "text_delta", text: item, session_id, turn_id };
+  }
+
   #wake(): void {
-    const waiting = this.#waiting;
-    this.#waiting = [];
-    for (const wake of waiting) wake();
+    this.#more?.resolve();
+    this.#more = undefined;
   }
 }

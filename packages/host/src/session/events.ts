@@ -36,7 +36,7 @@ export function events_of(record: SessionRecord, state: SessionState, with_text:
     case "compaction":
       return [{ type: "compaction", summary: record.summary, usage: record.usage }];
     case "turn_finish":
-      return [{ type: "turn_finish", ...record.result }];
+      return [{ type: "turn_finish", ...(state.results.get(record.result.turn_id) as TurnResult) }];
     default:
       return events;
   }
@@ -63,7 +63,7 @@ export function replay_turn(state: SessionState, turn_id: string): EventBody[] {
   });
 }
 
-export class TurnFeed extends EventFeed<SessionEvent> implements Turn {
+export class TurnFeed extends EventFeed implements Turn {
   readonly id: string;
   readonly finished: Promise<TurnResult>;
   /** The result with its live error and its output as the schema made it, where this process ran the turn. */

@@ -15,13 +15,15 @@ export class Prompt {
   #messages: LanguageModelV4Message[] = [];
   /** The index of the first stored message that is not yet converted. */
   #next = 0;
-  #made_for: unknown[] = [];
+  #made_for: Record<"state" | "compaction" | "model" | "plain_before" | "system", unknown> | undefined;
 
   /** Only between steps, when each call has its result. */
   build(state: SessionState, model: LanguageModel, system: string, plain_before: number): LanguageModelV4Message[] {
-    const wanted = [state, state.compaction, model, plain_before, system === ""];
-    if (wanted.some((value, index) => value !== this.#made_for[index])) {
-      this.#made_for = wanted;
+    const { compaction } = state;
+    const made = this.#made_for;
+    const same_history = made?.state === state && made.compaction === compaction && made.plain_before === plain_before;
+    if (!same_history || made.model !== model || !made.system !== !system) {
+      this.#made_for = { state, compaction, model, plain_before, system };
       this.#start_over(state, system);
     } else if (system && this.#messages[0]?.content !== system) {
       this.#messages[0] = { role: "system", content: system };

@@ -64,6 +64,7 @@ export type SessionRecord =
   | { type: "compaction"; summary: string; before: number; usage: Usage }
   /** This model refused the history until the first `before` messages were put to it plainly. */
   | { type: "plain"; model: string; before: number }
-  | { type: "turn_finish"; result: TurnResult }
+  /** The result's text is that of the turn's last reply. */
+  | { type: "turn_finish"; result: Omit<TurnResult, "text"> }
   /** Answers a command that another host left in the inbox. */
   | { type: "handled"; command_id: string; error?: ErrorInfo | undefined };

@@ -1,7 +1,7 @@
 import { DowncityError } from "@downcity/workspace/protocol";
 import { ModelLine } from "../model/line.ts";
 import type { LanguageModel } from "../model/model.ts";
-import { ignore, MAX_TIMER_MS } from "../support/async.ts";
+import { busy_controller, ignore, MAX_TIMER_MS } from "../support/async.ts";
 import { as_downcity_error } from "../support/failure.ts";
 import { Approvals } from "./approvals.ts";
 import { compact } from "./compaction.ts";
@@ -52,7 +52,7 @@ export class Runner {
   take_on(turn_id: string): LiveTurn {
     const known = this.turns.get(turn_id);
     if (known) return known;
-    const controller = new AbortController();
+    const controller = busy_controller();
     const turn: LiveTurn = {
       host: this.#host,
       journal: this.#journal,

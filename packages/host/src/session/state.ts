@@ -1,5 +1,6 @@
 import type { Approval, Message, ToolCallPart, ToolMessage, TurnLimits, TurnResult, Usage } from "@downcity/plugin-api";
 import { DowncityError, type JsonSchema, type JsonValue, type ProjectPlace } from "@downcity/workspace/protocol";
+import { text_of } from "../model/reply.ts";
 import { add_usage, NO_USAGE } from "../model/usage.ts";
 import type { HeaderRecord, InputRecord, ReplyRecord, ResultRecord, SessionRecord } from "./records.ts";
 
@@ -141,7 +142,10 @@ export class SessionState {
         this.plain_before.set(record.model, record.before);
         break;
       case "turn_finish":
-        this.results.set(record.result.turn_id, record.result);
+        this.results.set(record.result.turn_id, {
+          ...record.result,
+          text: text_of(turn?.reply?.message.content ?? []),
+        });
         this.turn = undefined;
         break;
       case "session":

@@ -7,23 +7,36 @@ export function is_promise<T>(value: Awaitable<T>): value is PromiseLike<T> {
   return typeof (value as PromiseLike<T> | undefined)?.then === "function";
 }
 
+const stop_listeners = new WeakMap<AbortSignal, Set<() => void>>();
+
+/** A controller whose signal `abortable` can wait on many times over, without the cost of an event listener each time. */
+export function busy_controller(): AbortController {
+  const controller = new AbortController();
+  const listeners = new Set<() => void>();
+  stop_listeners.set(controller.signal, listeners);
+  controller.signal.addEventListener("abort", () => {
+    for (const listener of listeners) listener();
+  });
+  return controller;
+}
+
 /** Settles as `work` does, but rejects with the signal's reason `grace_ms` after an abort that `work` ignores. */
 export function abortable<T>(work: PromiseLike<T>, signal: AbortSignal, grace_ms = 0): Promise<T> {
   return new Promise((resolve, reject) => {
+    const listeners = stop_listeners.get(signal);
     let timer: ReturnType<typeof setTimeout> | undefined;
     const abort = () => {
       if (grace_ms === 0) reject(signal.reason);
       else timer = setTimeout(() => reject(signal.reason), grace_ms);
     };
-    const settle =
-      <V>(finish: (value: V) => void) =>
-      (value: V) => {
-        signal.removeEventListener("abort", abort);
-        clearTimeout(timer);
-        finish(value);
-      };
-    work.then(settle(resolve), settle(reject));
+    const clean_up = () => {
+      if (listeners) listeners.delete(abort);
+      else signal.removeEventListener("abort", abort);
+      if (timer) clearTimeout(timer);
+    };
+    Promise.resolve(work).then(resolve, reject).then(clean_up);
     if (signal.aborted) abort();
+    else if (listeners) listeners.add(abort);
     else signal.addEventListener("abort", abort);
   });
 }
