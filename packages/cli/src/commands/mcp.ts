@@ -1,0 +1,38 @@
+import { Readable } from "node:stream";
+import { DowncityError } from "@downcity/workspace/protocol";
+import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
+import { open_for_protocol, type ProtocolFlags } from "../host/protocol.ts";
+import { ask_client } from "../mcp/call.ts";
+import { create_server, type McpLimits } from "../mcp/server.ts";
+import { note } from "../terminal/output.ts";
+import { claim_stdout } from "../terminal/protocol.ts";
+import { on_interrupt } from "../terminal/signals.ts";
+import { one_line } from "../terminal/text.ts";
+
+export default async function mcp(_args: string[], flags: ProtocolFlags & McpLimits): Promise<void> {
+  await using output = claim_stdout();
+  await using host = await open_for_protocol(flags, { on_approval: ask_client });
+  const { agent, workspace } = host.agent();
+  await agent.enter(workspace);
+
+  // Decoding drops a BOM, for which the SDK would skip the first message. .NET programs can send one.
+  const text = Readable.toWeb(process.stdin).pipeThrough(new TextDecoderStream());
+  const transport = new StdioServerTransport(Readable.fromWeb(text), output, { maxBufferSize: flags.maxMessageBytes });
+  let failure: Error | undefined;
+  const server = serveStdio(() => create_server(agent, workspace, flags), {
+    transport,
+    onerror(error) {
+      if (/exceeded maximum size/.test(error.message)) failure = error;
+      else note(`MCP: ${one_line(error.message, 300)}`);
+    },
+  });
+  const { onclose } = transport;
+  const closed = new Promise<void>((resolve) => {
+    transport.onclose = () => resolve(onclose?.());
+  });
+  await Promise.race([closed, new Promise(on_interrupt)]);
+  await server.close();
+  if (!failure) return;
+  const message = `The client sent a message of over ${flags.maxMessageBytes} bytes, which ended the connection.`;
+  throw new DowncityError("MESSAGE_TOO_LARGE", `${message} Send less, or raise the limit.`, { cause: failure });
+}

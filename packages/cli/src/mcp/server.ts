@@ -1,0 +1,55 @@
+import type { Agent } from "@downcity/agent";
+import type { WorkspaceLike } from "@downcity/workspace/protocol";
+import { INVALID_PARAMS, ProtocolError, Server } from "@modelcontextprotocol/server";
+import { VERSION } from "../host/protocol.ts";
+import { Call } from "./call.ts";
+import { Catalogue } from "./catalogue.ts";
+import { can_ask, Questions } from "./questions.ts";
+import { error_result, type ResultLimits, to_result } from "./results.ts";
+
+export interface McpLimits extends ResultLimits {
+  /** How long a call waits for the answer to an approval, in milliseconds. */
+  approvalTimeout: number;
+}
+
+/** The longest delay that `setTimeout` takes. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+/** One connection's server. The SDK's low-level one, because the host validates input and owns the list of tools. */
+export function create_server(agent: Agent, workspace: WorkspaceLike, limits: McpLimits): Server {
+  const timeout_ms = Math.min(limits.approvalTimeout, MAX_TIMER_MS);
+  const place = `These tools work in the project at ${workspace.path}. Paths are relative to it.`;
+  const server = new Server(
+    { name: "downcity", title: agent.name, version: VERSION },
+    {
+      capabilities: { tools: { listChanged: true } },
+      instructions: [agent.description, place].filter(Boolean).join("\n\n"),
+      // One action may ask about many calls of its own, and each round waits for a person.
+      inputRequired: { maxRounds: Number.MAX_SAFE_INTEGER, roundTimeoutMs: timeout_ms },
+    },
+  );
+  const catalogue = new Catalogue(agent, workspace, () => server.sendToolListChanged());
+  const questions = new Questions(timeout_ms);
+  server.onclose = () => {
+    catalogue.close();
+    questions.close();
+  };
+
+  server.setRequestHandler("tools/list", async () => ({ tools: await catalogue.list() }));
+  server.setRequestHandler("tools/call", async ({ params: { name, arguments: input = {} } }, context) => {
+    let call = questions.take_answer({ name, input }, context);
+    if (!call) {
+      if (!(await catalogue.has(name))) {
+        throw new ProtocolError(INVALID_PARAMS, `There is no tool named "${name}". Ask tools/list for the names.`);
+      }
+      call = new Call({ name, input }, can_ask(server, context), (controls) =>
+        agent.call_tool({ workspace, name, input, caller: { type: "mcp" }, ...controls }),
+      );
+    }
+    const next = await call.attend(context);
+    if ("question" in next) return questions.ask(call, next.question);
+    catalogue.check();
+    return "error" in next ? error_result(next.error, limits) : to_result(next.output, limits);
+  });
+  return server;
+}
