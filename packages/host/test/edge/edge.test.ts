@@ -58,7 +58,7 @@ test.for([
 ])("bundled for %s, the Agent needs only the globals that the docs list", async ([, options, strings]) => {
   const { code, inputs } = await bundle("turn.ts", options);
   expect(inputs.filter((path) => /host\/src\/(rpc|http|config)\/|agentclientprotocol|hono/.test(path))).toEqual([]);
-  const listed = /^\| Globals \|(.*)\|$/m.exec(docs())[1].matchAll(/`(\w+)[\w.]*`/g);
+  const listed = /^\| Globals +\|(.*)\|$/m.exec(docs())[1].matchAll(/`(\w+)[\w.]*`/g);
   const globals = Object.fromEntries([...listed].map(([, name]) => [name, globalThis[name]]));
   // These two stand in for the realm that the others come from, and for the scripted model's stream.
   const context = createContext({ ...globals, Uint8Array, ReadableStream }, { codeGeneration: { strings } });
