@@ -10,12 +10,12 @@ import {
   type WorkspaceLike,
   type WorkspaceStorageProvider,
 } from "@downcity/workspace/protocol";
+import { start_rescuing } from "../hosts/rescue.ts";
 import type { EnteredPlugin } from "../plugins/entered.ts";
 import type { PluginRegistry } from "../plugins/registry.ts";
 import { Roster } from "../plugins/roster.ts";
 import { Scheduler } from "../schedule/scheduler.ts";
 import type { SessionHost } from "../session/host.ts";
-import { start_rescuing } from "../session/rescue.ts";
 import { SessionStore } from "../session/store.ts";
 import { abortable } from "../support/async.ts";
 import { finish_all, run_all } from "../support/failure.ts";
@@ -115,7 +115,8 @@ export class AgentWorkspace implements SessionHost {
     await this.#registry.enter(this.roster);
 
     await this.#review_jobs();
-    if (settings.run_jobs !== false && this.sessions.shared) this.#stop_rescuing = start_rescuing(this.sessions);
+    if (settings.run_jobs === false || !this.sessions.shared) return;
+    this.#stop_rescuing = start_rescuing({ scope, logger, signal, rescue: (id) => this.sessions.custody(id).rescue() });
   }
 
   /** Stops turns and calls at once. `leave` then waits for them. */

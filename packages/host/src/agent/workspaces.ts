@@ -25,6 +25,11 @@ export class Workspaces {
     this.#signal = signal;
   }
 
+  /** Whether the Agent lives, and takes on work that nobody in this process has asked for. */
+  get runs_jobs(): boolean {
+    return !this.#signal.aborted && this.#parts.settings.run_jobs !== false;
+  }
+
   /** The instance with this id that the Agent has entered, if any. */
   held(id: string): WorkspaceLike | undefined {
     const stay = this.#stays.get(id);

@@ -22,3 +22,8 @@ export interface ChatContext extends GroupContext {
   readonly redactor: Redactor;
   readonly log: WorkspaceLog;
 }
+
+/** Where a member's own sessions for the Group's chats are kept. */
+export function member_scope({ settings }: GroupContext, agent_id: string): StorageScope {
+  return settings.storage.scope(["groups", settings.id, "members", agent_id]);
+}

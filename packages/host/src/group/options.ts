@@ -81,6 +81,16 @@ export function read_group_options(options: GroupOptions): GroupSettings {
   return { ...options, ...Object.fromEntries(limits), name, members, storage, random };
 }
 
+export function can_decide({ model, dispatch_strategy }: GroupSettings): boolean {
+  return Boolean(model ?? dispatch_strategy);
+}
+
+export function check_can_decide(settings: GroupSettings): void {
+  if (can_decide(settings)) return;
+  const remedy = "Give it a decision model as `model`, or a `dispatch_strategy`.";
+  throw new DowncityError("MODEL_MISSING", `Group "${settings.id}" cannot choose members. ${remedy}`);
+}
+
 function read_members(members: readonly Agent[]): readonly Agent[] {
   if (!Array.isArray(members) || members.length === 0) throw invalid_option("members", "one Agent or more", members);
   const ids = new Set<string>();

@@ -2,14 +2,16 @@ import type { WorkspaceLike } from "@downcity/workspace/protocol";
 import { WorkspaceLog } from "../agent/log.ts";
 import { Project } from "../agent/project.ts";
 import { Redactor } from "../agent/redact.ts";
-import { folder_key } from "../session/keys.ts";
 import { type LogHead, list_logs, title_of } from "../session/listing.ts";
+import { folder_key } from "../storage/keys.ts";
 import { finish_all } from "../support/failure.ts";
 import { invalid_option, refuse_unknown, text_option } from "../support/options.ts";
-import { ChatCustody, check_place, type Opening } from "./chat/custody.ts";
+import { ChatCustody, type Opening } from "./chat/custody.ts";
+import { check_place } from "./chat/errors.ts";
 import type { ChatRecord } from "./chat/records.ts";
 import { ChatSession } from "./chat/session.ts";
 import type { GroupContext } from "./context.ts";
+import { ChatRescuer } from "./rescuer.ts";
 import type {
   GroupSession,
   GroupSessionPage,
@@ -25,9 +27,15 @@ export class ChatStore implements GroupSessions {
   /** One object for each session, for as long as anybody holds it or it holds its lease. */
   readonly #open = new Map<string, WeakRef<ChatCustody>>();
   readonly #sessions = new WeakMap<ChatCustody, ChatSession>();
+  readonly #rescuer: ChatRescuer | undefined;
 
   constructor(group: GroupContext) {
     this.#group = group;
+    if (!group.settings.storage.shared) return;
+    this.#rescuer = new ChatRescuer(group, async (id, workspace) => {
+      const { custody } = await this.#opened(id, workspace, await project_of(workspace), "restore");
+      await custody.rescue();
+    });
   }
 
   async create(options: Parameters<GroupSessions["create"]>[0]): Promise<GroupSession> {
@@ -53,6 +61,7 @@ export class ChatStore implements GroupSessions {
     const { workspace, kind } = options;
     if (![undefined, "project", "self"].includes(kind)) throw invalid_option("kind", '"project" or "self"', kind);
     const project = workspace && (await project_of(workspace));
+    if (workspace) this.#rescuer?.add(workspace);
     return list_logs(this.#group.scope, folder_key(), options, async (head: LogHead<ChatRecord>) => {
       const summary = this.#summarise(head);
       if (kind && summary.kind !== kind) return undefined;
@@ -64,7 +73,8 @@ export class ChatStore implements GroupSessions {
   }
 
   close(): Promise<void> {
-    return finish_all([...this.#open.values()].flatMap((open) => open.deref()?.close() ?? []));
+    const closing = [...this.#open.values()].flatMap((open) => open.deref()?.close() ?? []);
+    return finish_all([...closing, Promise.resolve(this.#rescuer?.stop())]);
   }
 
   async #restore(id: string, options: OpenGroupSession, how: Opening): Promise<GroupSession> {
@@ -95,6 +105,7 @@ export class ChatStore implements GroupSessions {
       throw error;
     }
     if (known) await check_place(custody.journal.state, context);
+    this.#rescuer?.add(workspace);
     if (resume) await custody.resume();
     const session = this.#sessions.get(custody) ?? new ChatSession(context, custody);
     this.#sessions.set(custody, session);

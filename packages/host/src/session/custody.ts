@@ -1,20 +1,12 @@
 import type { Turn } from "@downcity/plugin-api";
-import {
-  type Awaitable,
-  DowncityError,
-  is_downcity_error,
-  message_of,
-  type StorageScope,
-} from "@downcity/workspace/protocol";
+import { type Awaitable, DowncityError, type StorageScope } from "@downcity/workspace/protocol";
+import { Tenure } from "../hosts/tenure.ts";
 import type { LanguageModel } from "../model/model.ts";
 import { ignore, Queue } from "../support/async.ts";
-import { as_downcity_error, run_all } from "../support/failure.ts";
+import { as_downcity_error } from "../support/failure.ts";
 import { interrupted, stopped } from "./endings.ts";
-import { Follower } from "./follower.ts";
 import type { SessionHost } from "./host.ts";
-import { Inbox } from "./inbox.ts";
 import { Journal } from "./journal.ts";
-import { running_key, session_key } from "./keys.ts";
 import type { SessionRecord } from "./records.ts";
 import { type Command, session_locked, Writer } from "./writer.ts";
 
@@ -35,10 +27,8 @@ export class Custody {
   readonly #keeper: Keeper;
   /** Reading the log, and taking and giving up its lease, happen one at a time. */
   readonly #queue = new Queue();
-  readonly #inbox: Inbox;
-  readonly #follower: Follower;
+  readonly #tenure: Tenure<Command>;
   #writer: Writer | undefined;
-  #stop_serving: (() => void) | undefined;
   /** Whether the last try for the lease found it held. */
   #written_elsewhere = false;
 
@@ -46,14 +36,27 @@ export class Custody {
     this.#keeper = keeper;
     this.journal = new Journal(id, keeper.scope, keeper.host);
     this.journal.on_diverged = (error) => this.#lose(error);
-    this.#inbox = new Inbox(keeper.scope, this.journal, keeper.host);
-    this.#follower = new Follower(keeper.scope, session_key(id), (polling) => this.#follow(polling));
+    this.#tenure = new Tenure({
+      scope: keeper.scope,
+      id,
+      what: `session "${id}"`,
+      logger: keeper.host.logger,
+      journal: this.journal,
+      acknowledge: (record) => this.journal.commit([record]),
+      not_found: () => keeper.not_found(id),
+      look: (polling) => this.#look(polling),
+      on_gone: (error) => {
+        this.journal.abandon(error, "error");
+        this.review();
+      },
+      on_lost: (error) => this.#lose(error),
+    });
   }
 
   create(records: readonly SessionRecord[]): Promise<void> {
     const { journal } = this;
     return this.#task(async () => {
-      const lease = this.#writer ? undefined : await journal.log.acquire();
+      const lease = this.#writer ? undefined : await this.#tenure.acquire();
       if (lease?.offset !== 0) {
         if (lease) await journal.log.release();
         throw new DowncityError("SESSION_EXISTS", `Session "${journal.id}" exists already. Use get(), or another id.`);
@@ -68,7 +71,7 @@ export class Custody {
   refresh(): Promise<void> {
     return this.#task(async () => {
       if (this.#writer) return;
-      await this.#catch_up();
+      await this.#tenure.catch_up();
       const cut_off = [...this.journal.state.calls.values()].some((call) => call.started);
       if (cut_off && !this.#keeper.shared && (await this.#own())) await this.#release();
     });
@@ -80,7 +83,7 @@ export class Custody {
    */
   async command(make: () => Awaitable<Command | undefined>): Promise<Turn | undefined> {
     const { outcome } = await this.#task(async (): Promise<{ outcome?: PromiseLike<Turn | undefined | void> }> => {
-      if (!this.#writer) await this.#catch_up();
+      if (!this.#writer) await this.#tenure.catch_up();
       const command = await make();
       if (!command) return {};
       const writer = await this.#own();
@@ -89,7 +92,7 @@ export class Custody {
         return { outcome: writer.execute(command) };
       }
       if (!this.#keeper.shared) throw session_locked(this.journal.id);
-      return { outcome: (await this.#inbox.send(command)).answered };
+      return { outcome: (await this.#tenure.inbox.send(command)).answered };
     });
     return (await outcome) ?? undefined;
   }
@@ -105,7 +108,7 @@ export class Custody {
 
   active_turn(): Promise<Turn | undefined> {
     return this.#task(async () => {
-      if (!this.#writer) await this.#catch_up();
+      if (!this.#writer) await this.#tenure.catch_up();
       if (!this.#writer && this.journal.state.unfinished_turns().length > 0) await this.#probe();
       const [turn_id] = this.journal.state.unfinished_turns();
       const under_way = this.#writer ? this.#live_turns().length > 0 : this.#written_elsewhere;
@@ -127,13 +130,13 @@ export class Custody {
 
   close(): Promise<void> {
     return this.#queue.run(async () => {
-      this.#stop_serving?.();
-      this.#inbox.give_up(stopped());
+      this.#tenure.stop_serving();
+      this.#tenure.inbox.give_up(stopped());
       await this.#writer?.runner.halt("closing", stopped());
       await this.#writer?.activity.idle();
       this.journal.abandon(stopped(), "stopped");
       this.journal.listeners.clear();
-      this.#follower.want("nothing");
+      this.#tenure.follower.want("nothing");
       await this.#release();
     });
   }
@@ -141,9 +144,9 @@ export class Custody {
   /** Starts or stops following the log, after a change in who cares about it. */
   review(): void {
     const { feeds, listeners } = this.journal;
-    if (this.#writer || this.#keeper.host.signal.aborted) this.#follower.want("nothing");
-    else if (feeds.size + this.#inbox.unanswered.size > 0) this.#follower.want("waiting");
-    else this.#follower.want(listeners.size > 0 ? "listening" : "nothing");
+    if (this.#writer || this.#keeper.host.signal.aborted) this.#tenure.follower.want("nothing");
+    else if (feeds.size + this.#tenure.inbox.unanswered.size > 0) this.#tenure.follower.want("waiting");
+    else this.#tenure.follower.want(listeners.size > 0 ? "listening" : "nothing");
   }
 
   /** The turns that this process is running, or is about to. */
@@ -171,38 +174,19 @@ export class Custody {
     else if (!writer.activity.busy) this.#keeper.set_status(this, "idle");
   }
 
-  async #catch_up(): Promise<void> {
-    if (!(await this.journal.catch_up())) throw await this.#keeper.not_found(this.journal.id);
-    this.#inbox.collect();
-  }
-
   /** Undefined while another process is the writer. */
   async #own(): Promise<Writer | undefined> {
     const { journal } = this;
-    const { scope, host, shared } = this.#keeper;
     if (!this.#writer) {
-      const lease = await journal.log.acquire();
-      this.#written_elsewhere = !lease;
-      if (!lease) return undefined;
-      try {
-        await this.#catch_up();
-      } catch (error) {
-        // Taking the lease of a log that is gone has made it again, empty.
-        await run_all([() => lease.offset === 0 && scope.remove(session_key(journal.id)), () => journal.log.release()]);
-        throw error;
-      }
-      if (lease.torn_bytes > 0) {
-        const message = `The last record of session "${journal.id}" was torn, and its ${lease.torn_bytes} bytes were dropped.`;
-        host.logger.warn(message, { session_id: journal.id, torn_bytes: lease.torn_bytes });
-      }
+      this.#written_elsewhere = !(await this.#tenure.take());
+      if (this.#written_elsewhere) return undefined;
       this.#become_writer();
     }
     const writer = this.#writer as Writer;
     await writer.recover();
-    if (shared && !this.#stop_serving) {
+    if (this.#keeper.shared && !this.#tenure.serving) {
       await this.#check_project();
-      await scope.replace(running_key(journal.id), []);
-      this.#stop_serving = await this.#inbox.serve(writer);
+      await this.#tenure.serve(writer);
       if (journal.state.unfinished_turns().length > 0) writer.execute({ type: "resume" }).then(undefined, ignore);
     }
     return writer;
@@ -215,9 +199,6 @@ export class Custody {
     const writer = new Writer({ host, journal, model, incoming: () => this.#queue.pending, carries_on: shared });
     this.#writer = writer;
     this.#keeper.set_status(this, "working");
-    journal.log.writer?.on_lost(() => {
-      if (this.#writer === writer) this.#lose(new DowncityError("LEASE_LOST", "Another host took this session over."));
-    });
   }
 
   async #check_project(): Promise<void> {
@@ -240,22 +221,11 @@ export class Custody {
     await this.#release();
   }
 
-  async #follow(polling: boolean): Promise<void> {
-    try {
-      await this.#task(async () => {
-        if (!this.#writer) await this.#catch_up();
-        if (!this.#writer && polling) await this.#probe();
-      });
-    } catch (error) {
-      this.#keeper.host.logger.debug(`A session could not be followed: ${message_of(error)}`, {
-        session_id: this.journal.id,
-      });
-      // Storage that is out of reach may come back. A session that is gone or unreadable will not.
-      if (!is_downcity_error(error) || !/^(SESSION_|FORMAT_|WORKSPACE_|STORAGE_CORRUPT)/.test(error.code)) return;
-      this.journal.abandon(error, "error");
-      this.#inbox.give_up(error);
-      this.review();
-    }
+  #look(polling: boolean): Promise<void> {
+    return this.#task(async () => {
+      if (!this.#writer) await this.#tenure.catch_up();
+      if (!this.#writer && polling) await this.#probe();
+    });
   }
 
   /** The state may be ahead of the log, and another host may be writing it: stop, and read it all again. */
@@ -273,14 +243,9 @@ export class Custody {
   }
 
   async #release(held = true): Promise<void> {
-    const { journal } = this;
     if (!this.#writer) return;
-    const served = this.#stop_serving !== undefined;
-    this.#stop_serving?.();
-    this.#stop_serving = undefined;
     this.#writer = undefined;
     this.#keeper.set_status(this, "released");
-    const finished = held && served && journal.state.unfinished_turns().length === 0;
-    await run_all([() => finished && this.#keeper.scope.remove(running_key(journal.id)), () => journal.log.release()]);
+    await this.#tenure.release(held && this.journal.state.unfinished_turns().length === 0);
   }
 }

@@ -1,13 +1,15 @@
 import type { EventBody, SessionEvent, TurnResult } from "@downcity/plugin-api";
 import { type Awaitable, DowncityError, message_of, type StorageScope } from "@downcity/workspace/protocol";
+import { session_key } from "../storage/keys.ts";
 import { RecordLog } from "../storage/record-log.ts";
 import { ignore, is_promise } from "../support/async.ts";
 import { stored_result, turn_result } from "./endings.ts";
 import { events_of, replay_turn, TurnFeed } from "./events.ts";
 import type { SessionHost } from "./host.ts";
-import { session_key } from "./keys.ts";
 import type { SessionRecord } from "./records.ts";
 import { SessionState } from "./state.ts";
+
+type JournalHost = Pick<SessionHost, "logger" | "observe">;
 
 /** A session's log, the state that it folds to, and the audience of the events that it stands for. */
 export class Journal {
@@ -19,9 +21,9 @@ export class Journal {
   readonly feeds = new Map<string, TurnFeed>();
   /** Called when the state may hold records that the log does not. */
   on_diverged: (error: unknown) => void = ignore;
-  readonly #host: SessionHost;
+  readonly #host: JournalHost;
 
-  constructor(id: string, scope: StorageScope, host: SessionHost) {
+  constructor(id: string, scope: StorageScope, host: JournalHost) {
     this.id = id;
     this.#host = host;
     this.log = new RecordLog(scope, session_key(id), `session "${id}"`);

@@ -1,9 +1,9 @@
 import type { SessionPage, SessionSummary } from "@downcity/plugin-api";
 import type { StorageEntry, StorageKey, StorageScope } from "@downcity/workspace/protocol";
 import type { Project } from "../agent/project.ts";
+import { folder_key, SUFFIX } from "../storage/keys.ts";
 import { parse_records } from "../storage/record-log.ts";
 import { invalid_option, number_option } from "../support/options.ts";
-import { folder_key, SUFFIX } from "./keys.ts";
 import type { SessionRecord } from "./records.ts";
 
 export interface ListOptions {

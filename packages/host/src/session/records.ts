@@ -1,7 +1,6 @@
 import type {
   Approval,
   AssistantMessage,
-  ErrorInfo,
   ToolMessage,
   TurnLimits,
   TurnResult,
@@ -9,6 +8,7 @@ import type {
   UserMessage,
 } from "@downcity/plugin-api";
 import type { JsonSchema, JsonValue, ProjectPlace } from "@downcity/workspace/protocol";
+import type { Handled } from "../hosts/inbox.ts";
 
 // The stored format of a session, as docs/stored-format.md describes it. A change here needs a new FORMAT.
 
@@ -67,4 +67,4 @@ export type SessionRecord =
   /** The result's text is that of the turn's last reply. */
   | { type: "turn_finish"; result: Omit<TurnResult, "text"> }
   /** Answers a command that another host left in the inbox. */
-  | { type: "handled"; command_id: string; error?: ErrorInfo | undefined };
+  | Handled;

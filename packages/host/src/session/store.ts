@@ -1,13 +1,13 @@
 import type { SessionPage } from "@downcity/plugin-api";
 import { DowncityError, message_of, type StorageScope } from "@downcity/workspace/protocol";
 import type { LanguageModel } from "../model/model.ts";
+import { inbox_key, running_key, session_key } from "../storage/keys.ts";
 import { FORMAT, parse_records } from "../storage/record-log.ts";
 import { finish_all } from "../support/failure.ts";
 import { invalid_option, text_option } from "../support/options.ts";
 import { Custody, type Keeper } from "./custody.ts";
 import { inherited_records } from "./fork.ts";
 import type { SessionHost } from "./host.ts";
-import { inbox_key, running_key, session_key } from "./keys.ts";
 import { type ListOptions, list_sessions } from "./listing.ts";
 import type { HeaderRecord, SessionRecord } from "./records.ts";
 import { AgentSession } from "./session.ts";

@@ -1,10 +1,10 @@
 import { message_of } from "@downcity/workspace/protocol";
-import { session_key } from "../../session/keys.ts";
+import { session_key } from "../../storage/keys.ts";
 import { RecordLog } from "../../storage/record-log.ts";
 import { is_promise, Queue } from "../../support/async.ts";
 import { deep_freeze } from "../../support/freeze.ts";
 import type { ChatContext } from "../context.ts";
-import type { GroupEvent, GroupEventBody } from "../types.ts";
+import type { Dispatch, GroupEvent, GroupEventBody, GroupMessage } from "../types.ts";
 import type { ChatRecord } from "./records.ts";
 import { ChatState } from "./state.ts";
 
@@ -31,11 +31,9 @@ export class ChatJournal {
     const page = await this.log.read();
     if (!page) return false;
     try {
-      if (page.from_start) {
-        const state = new ChatState();
-        for (const record of page.records) state.apply(deep_freeze(record));
-        this.state = state;
-      } else for (const event of page.records.flatMap((record) => this.#fold(record))) this.emit(event);
+      const { records, from_start } = page;
+      const events = from_start ? this.#start_over(records) : records.flatMap((record) => this.#fold(record));
+      for (const event of events) this.emit(event);
     } catch (error) {
       this.log.rewind();
       throw error;
@@ -71,17 +69,33 @@ export class ChatJournal {
     log.write("error", `A listener of group session "${id}" failed: ${message_of(error)}`);
   }
 
+  /** After a lost lease, listeners are told what the other writers have done since. */
+  #start_over(records: readonly ChatRecord[]): GroupEventBody[] {
+    const before = this.state;
+    const state = new ChatState();
+    for (const record of records) state.apply(deep_freeze(record));
+    this.state = state;
+    if (!before.header) return [];
+    const known = new Set(before.dispatches.map(({ id }) => id));
+    const dispatches = state.dispatches.filter(({ id }) => !known.has(id));
+    const messages = state.messages.filter(({ id }) => !before.positions.has(id));
+    return this.#events(dispatches, messages, true);
+  }
+
   #fold(record: ChatRecord): GroupEventBody[] {
     const { state } = this;
     const { round, messages, dispatches } = state;
     const before = { status: state.status.status, messages: messages.length, dispatches: dispatches.length };
     state.apply(deep_freeze(record));
-    const { status } = state;
-    const changed = state.round !== round || status.status !== before.status;
+    const changed = state.round !== round || state.status.status !== before.status;
+    return this.#events(dispatches.slice(before.dispatches), messages.slice(before.messages), changed);
+  }
+
+  #events(dispatches: Dispatch[], messages: GroupMessage[], status_changed: boolean): GroupEventBody[] {
     return [
-      ...dispatches.slice(before.dispatches).map((dispatch) => ({ type: "dispatch", dispatch }) as const),
-      ...messages.slice(before.messages).map((message) => ({ type: "message", message }) as const),
-      ...(changed ? [{ type: "status", ...status } as const] : []),
+      ...dispatches.map((dispatch) => ({ type: "dispatch", dispatch }) as const),
+      ...messages.map((message) => ({ type: "message", message }) as const),
+      ...(status_changed ? [{ type: "status", ...this.state.status } as const] : []),
     ];
   }
 }

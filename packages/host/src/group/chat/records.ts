@@ -1,4 +1,5 @@
 import type { ProjectPlace } from "@downcity/workspace/protocol";
+import type { Handled } from "../../hosts/inbox.ts";
 import type { Dispatch, GroupMessage } from "../types.ts";
 
 // The stored format of a group session, as docs/groups.md describes it. A change here needs a new FORMAT.
@@ -23,4 +24,5 @@ export type ChatRecord =
   /** All the replies and failures of the open round. The replies take the place of what it was decided on. */
   | { type: "round"; messages: GroupMessage[] }
   /** Nothing is pending after it. `dispatch` covers the messages that no decision had. */
-  | { type: "stop"; dispatch?: Dispatch | undefined; messages: GroupMessage[] };
+  | { type: "stop"; dispatch?: Dispatch | undefined; messages: GroupMessage[] }
+  | Handled;

@@ -1,9 +1,8 @@
-import { DowncityError } from "@downcity/workspace/protocol";
 import { read_prompt } from "../../session/input.ts";
 import { title_of } from "../../session/listing.ts";
-import { sleep } from "../../support/async.ts";
 import { invalid_option, is_object, refuse_unknown, text_option } from "../../support/options.ts";
 import type { ChatContext } from "../context.ts";
+import { check_can_decide } from "../options.ts";
 import type {
   Dispatch,
   GroupApproval,
@@ -15,12 +14,9 @@ import type {
   GroupSessionKind,
   MemberTurn,
 } from "../types.ts";
-import { type ChatCustody, group_session_locked } from "./custody.ts";
+import type { ChatCustody } from "./custody.ts";
 import { new_message } from "./entries.ts";
 import type { ChatState } from "./state.ts";
-
-/** How often `idle` looks at a session that another process writes, whose death would change nothing in the log. */
-const POLL_MS = 200;
 
 /** A session of a Group in this process. Commands take effect in the order of the calls. */
 export class ChatSession implements GroupSession {
@@ -43,35 +39,15 @@ export class ChatSession implements GroupSession {
   }
 
   async prompt(options: GroupPromptOptions): Promise<GroupMessage> {
-    const { journal, loop } = this.custody;
     const message = this.#read(options);
-    const { accepted, synced } = await this.custody.task(async () => {
-      await this.#become_writer();
-      const { messages, positions, pending } = journal.state;
-      const earlier = messages[positions.get(message.id) ?? -1];
-      if (!earlier) check_room(pending.length, this.#context.settings.max_pending_messages);
-      const stored = earlier ? undefined : journal.commit({ type: "input", message });
-      if (journal.state.request === message) loop.supersede();
-      loop.start();
-      await stored;
-      // Synced outside the task, so that prompts share the work and hold up no stop.
-      return { accepted: earlier ?? message, synced: journal.log.sync() };
-    });
-    await synced;
-    return accepted;
+    check_can_decide(this.#context.settings);
+    await this.custody.command(() => ({ type: "prompt", message }));
+    const { messages, positions } = this.custody.journal.state;
+    return messages[positions.get(message.id) ?? -1] ?? message;
   }
 
-  async idle(): Promise<void> {
-    const { closings } = this.custody;
-    while (this.custody.closings === closings && !this.#context.signal.aborted) {
-      const { running, pending } = await this.custody.resume();
-      if (running) await running;
-      else if (!pending) return;
-      else {
-        this.#check_model();
-        await sleep(POLL_MS);
-      }
-    }
+  idle(): Promise<void> {
+    return this.custody.idle();
   }
 
   /** The messages are frozen. */
@@ -105,23 +81,13 @@ export class ChatSession implements GroupSession {
 
   async respond({ approval_id, approved }: { approval_id: string; approved: boolean }): Promise<void> {
     text_option("approval_id", approval_id);
-    const { journal, loop, table } = this.custody;
-    await this.custody.task(async () => {
-      await this.#become_writer();
-      loop.start();
-      await table.respond(journal.state.round, { approval_id, approved });
-    });
+    if (typeof approved !== "boolean") throw invalid_option("approved", "true or false", approved);
+    check_can_decide(this.#context.settings);
+    await this.custody.command(() => ({ type: "respond", approval_id, approved }));
   }
 
   stop(): Promise<void> {
-    const custody = this.custody;
-    return custody.task(async () => {
-      if (this.#context.signal.aborted) return;
-      await custody.catch_up();
-      if (custody.journal.state.pending.length === 0) return;
-      if (!(await custody.own())) throw group_session_locked(this.id);
-      await custody.loop.stop();
-    });
+    return this.custody.stop();
   }
 
   /** The object can be used again afterwards, and then takes the lock again. */
@@ -145,21 +111,4 @@ export class ChatSession implements GroupSession {
     const attachments = content.filter((part) => part.type !== "text");
     return new_message({ sender_type: "user", sender_id: "user", text, ...(attachments[0] && { attachments }) }, id);
   }
-
-  async #become_writer(): Promise<void> {
-    this.#check_model();
-    if (!(await this.custody.own())) throw group_session_locked(this.id);
-  }
-
-  #check_model(): void {
-    if (this.custody.can_decide) return;
-    const remedy = "Give it a decision model as `model`, or a `dispatch_strategy`.";
-    throw new DowncityError("MODEL_MISSING", `Group "${this.#context.settings.id}" cannot choose members. ${remedy}`);
-  }
-}
-
-function check_room(pending: number, limit: number): void {
-  if (pending < limit) return;
-  const remedy = "Wait for idle(), stop the session, or raise max_pending_messages.";
-  throw new DowncityError("GROUP_BUSY", `${pending} messages wait for a round already. ${remedy}`);
 }

@@ -1,4 +1,5 @@
 import { DowncityError, type ProjectPlace } from "@downcity/workspace/protocol";
+import type { Handled } from "../../hosts/inbox.ts";
 import type { Dispatch, DispatchTrigger, GroupMessage, GroupStatus } from "../types.ts";
 import type { ChatHeader, ChatRecord } from "./records.ts";
 
@@ -28,6 +29,8 @@ export class ChatState {
   request: GroupMessage | undefined;
   /** What has happened since user input was last decided on. `repeating`: the last round said nothing new. */
   relay = new_relay();
+  /** The answers to other hosts' commands, by `command_id`. */
+  readonly handled = new Map<string, Handled>();
 
   get trigger(): DispatchTrigger {
     return this.pending.some((message) => message.sender_type === "user") ? "user" : "auto";
@@ -51,6 +54,9 @@ export class ChatState {
         return;
       case "moved":
         this.place = record.place;
+        return;
+      case "handled":
+        this.handled.set(record.command_id, record);
         return;
       case "input":
         this.request = record.message;

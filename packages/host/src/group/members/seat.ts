@@ -4,15 +4,15 @@ import type { Agent } from "../../agent/agent.ts";
 import type { AgentWorkspace } from "../../agent/agent-workspace.ts";
 import type { Custody } from "../../session/custody.ts";
 import type { Journal } from "../../session/journal.ts";
-import { session_key } from "../../session/keys.ts";
 import type { AgentSession } from "../../session/session.ts";
 import type { SessionStore } from "../../session/store.ts";
+import { session_key } from "../../storage/keys.ts";
 import { abortable, ignore } from "../../support/async.ts";
 import { error_info } from "../../support/failure.ts";
 import { new_message, notice } from "../chat/entries.ts";
 import type { ChatJournal } from "../chat/journal.ts";
 import type { Round } from "../chat/state.ts";
-import type { ChatContext } from "../context.ts";
+import { type ChatContext, member_scope } from "../context.ts";
 import type { Dispatch, GroupMessage } from "../types.ts";
 import { briefing, MEMBER_INSTRUCTION } from "./briefing.ts";
 
@@ -45,7 +45,7 @@ export class Seat {
     this.#agent = agent;
     this.#context = context;
     this.#journal = journal;
-    this.#scope = context.settings.storage.scope(["groups", context.settings.id, "members", agent.id]);
+    this.#scope = member_scope(context, agent.id);
   }
 
   /** What the member adds to the round. Never rejects. On an abort it returns at once, and its turn goes on. */
@@ -125,7 +125,7 @@ export class Seat {
     signal.throwIfAborted();
     const inside = await abortable(workspaces.enter(this.#agent, workspace), signal);
     if (this.#place?.inside !== inside) {
-      const store = inside.open_store(this.#scope);
+      const store = inside.open_store(this.#scope, this.#context.settings.storage.shared);
       this.#place = { inside, store, custody: store.custody(this.#context.id) };
     }
     return this.#place;

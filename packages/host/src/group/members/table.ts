@@ -43,9 +43,10 @@ export class Table {
   }
 
   async respond(round: Round | undefined, answer: { approval_id: string; approved: boolean }): Promise<void> {
-    for (const [agent_id, seat] of this.#seats) {
-      // An answer that is sent twice may come after its round has ended.
-      const own = seat.journal || round?.member_ids.includes(agent_id) ? await seat.find().catch(ignore) : undefined;
+    // An answer that is sent twice may come after its round has ended, and to another host.
+    const at_work = (agent_id: string) => Number(round?.member_ids.includes(agent_id) === true);
+    for (const [, seat] of [...this.#seats].sort(([a], [b]) => at_work(b) - at_work(a))) {
+      const own = await seat.find().catch(ignore);
       if (own?.journal.state.approvals.has(answer.approval_id)) return void (await own.session.respond(answer));
     }
     const message = `No member waits for approval ${answer.approval_id}. See the group session's approvals().`;

@@ -7,5 +7,5 @@ export const folder_key = (archived = false): StorageKey => [archived ? "archive
 export const session_key = (id: string, archived = false): StorageKey => [...folder_key(archived), id + SUFFIX];
 /** With shared storage: commands for the session's writer from other hosts. */
 export const inbox_key = (id: string): StorageKey => ["inbox", id + SUFFIX];
-/** With shared storage: exists while the session may have an unfinished turn. */
+/** With shared storage: exists while the session may have unfinished work. */
 export const running_key = (id: string): StorageKey => [...RUNNING, id];

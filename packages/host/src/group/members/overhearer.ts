@@ -1,0 +1,94 @@
+import { logger_for } from "../../agent/log.ts";
+import { Follower } from "../../hosts/follower.ts";
+import { Journal } from "../../session/journal.ts";
+import { session_key } from "../../storage/keys.ts";
+import { ignore, Queue } from "../../support/async.ts";
+import type { ChatJournal } from "../chat/journal.ts";
+import { type ChatContext, member_scope } from "../context.ts";
+
+/** Tells a chat's listeners what the members do in the rounds that another process runs, from the members' own logs. */
+export class Overhearer {
+  readonly #context: ChatContext;
+  readonly #chat: ChatJournal;
+  readonly #ears = new Map<string, Ear>();
+  /** How many of the chat's dispatches have been looked at. Undefined while stopped. */
+  #position: number | undefined;
+
+  constructor(context: ChatContext, chat: ChatJournal) {
+    this.#context = context;
+    this.#chat = chat;
+  }
+
+  /** Takes in the dispatches since the last call or, at first, those of the round under way. */
+  follow(): void {
+    const { dispatches, round } = this.#chat.state;
+    const open = round ? [...round.interrupted, round.dispatch] : [];
+    for (const { id, member_ids } of this.#position === undefined ? open : dispatches.slice(this.#position)) {
+      for (const agent_id of member_ids) {
+        const ear = this.#ears.get(agent_id) ?? new Ear(agent_id, this.#context, this.#chat);
+        this.#ears.set(agent_id, ear);
+        ear.expect(id);
+      }
+    }
+    this.#position = dispatches.length;
+  }
+
+  stop(): void {
+    for (const ear of this.#ears.values()) ear.close();
+    this.#ears.clear();
+    this.#position = undefined;
+  }
+}
+
+/** Reads one member's log. It enters no Workspace and never takes the lease. */
+class Ear {
+  readonly #agent_id: string;
+  readonly #chat: ChatJournal;
+  readonly #journal: Journal;
+  readonly #follower: Follower;
+  readonly #reads = new Queue();
+  /** Dispatches whose prompts have yet to appear in the log. */
+  readonly #expected = new Set<string>();
+  #closed = false;
+
+  constructor(agent_id: string, context: ChatContext, chat: ChatJournal) {
+    const scope = member_scope(context, agent_id);
+    this.#agent_id = agent_id;
+    this.#chat = chat;
+    this.#journal = new Journal(context.id, scope, { logger: logger_for(context.log.write), observe: ignore });
+    this.#follower = new Follower(scope, session_key(context.id), () => this.#look());
+    this.#follower.want("listening");
+  }
+
+  expect(dispatch_id: string): void {
+    this.#expected.add(dispatch_id);
+    void this.#look();
+  }
+
+  close(): void {
+    this.#closed = true;
+    this.#follower.want("nothing");
+  }
+
+  /** A log that cannot be read is for the writer to report, as the member's failure. */
+  #look(): Promise<void> {
+    const journal = this.#journal;
+    const read = async () => {
+      await journal.catch_up();
+      for (const dispatch_id of this.#expected) {
+        const turn_id = journal.state.inputs.get(dispatch_id);
+        if (turn_id === undefined) continue;
+        this.#expected.delete(dispatch_id);
+        if (!journal.feeds.has(turn_id)) void this.#relay(turn_id);
+      }
+    };
+    return this.#reads.run(read).catch(ignore);
+  }
+
+  async #relay(turn_id: string): Promise<void> {
+    for await (const event of this.#journal.feed(turn_id)) {
+      if (this.#closed) return;
+      this.#chat.emit({ type: "member", agent_id: this.#agent_id, event });
+    }
+  }
+}

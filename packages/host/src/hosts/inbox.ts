@@ -1,0 +1,107 @@
+import type { ErrorInfo, Logger } from "@downcity/plugin-api";
+import { type Awaitable, DowncityError, message_of, type StorageScope } from "@downcity/workspace/protocol";
+import { inbox_key } from "../storage/keys.ts";
+import { FORMAT, parse_records } from "../storage/record-log.ts";
+import { type Activity, ignore, Queue } from "../support/async.ts";
+import { error_info } from "../support/failure.ts";
+
+interface Letter<Command> {
+  format: number;
+  command_id: string;
+  command: Command;
+}
+
+/** The record, in the session's own log, that answers a command from its inbox. */
+export interface Handled {
+  type: "handled";
+  command_id: string;
+  error?: ErrorInfo | undefined;
+}
+
+/** A session's writer. A command is JSON, and safe to repeat: a writer may die before it has stored the answer. */
+export interface Recipient<Command> {
+  /** While it is busy, the lease is kept. */
+  readonly activity: Activity;
+  /** Commands take effect in the order of the calls. */
+  execute(command: Command): PromiseLike<unknown>;
+}
+
+export interface InboxOptions {
+  readonly scope: StorageScope;
+  readonly id: string;
+  /** Names the session in messages. */
+  readonly what: string;
+  readonly logger: Logger;
+  readonly journal: { readonly state: { readonly handled: ReadonlyMap<string, Handled> } };
+  acknowledge(record: Handled): Awaitable<void>;
+}
+
+/** How hosts that share storage reach a session's writer. */
+export class Inbox<Command> {
+  /** Commands that this host has sent, and whose answers it has yet to read. */
+  readonly unanswered = new Map<string, PromiseWithResolvers<void>>();
+  readonly #options: InboxOptions;
+
+  constructor(options: InboxOptions) {
+    this.#options = options;
+  }
+
+  async send(command: Command): Promise<{ answered: Promise<void> }> {
+    const { scope, id } = this.#options;
+    const letter: Letter<Command> = { format: FORMAT, command_id: crypto.randomUUID(), command };
+    await scope.append(inbox_key(id), [JSON.stringify(letter)]);
+    const answer = Promise.withResolvers<void>();
+    this.unanswered.set(letter.command_id, answer);
+    return { answered: answer.promise };
+  }
+
+  /** Settles the sent commands that the log now answers. */
+  collect(): void {
+    for (const [command_id, answer] of this.unanswered) {
+      const handled = this.#options.journal.state.handled.get(command_id);
+      if (!handled) continue;
+      this.unanswered.delete(command_id);
+      if (handled.error) answer.reject(new DowncityError(handled.error.code, handled.error.message));
+      else answer.resolve();
+    }
+  }
+
+  give_up(error: unknown): void {
+    for (const answer of this.unanswered.values()) answer.reject(error);
+    this.unanswered.clear();
+  }
+
+  /** Hands the writer what is in the inbox and whatever comes, until the returned function is called. */
+  async serve(writer: Recipient<Command>): Promise<() => void> {
+    const { scope, id, what, logger, journal } = this.#options;
+    const key = inbox_key(id);
+    const reads = new Queue();
+    let offset = 0;
+    let serving = true;
+    const drain = () =>
+      reads.run(async () => {
+        const page = await scope.read(key, { offset });
+        if (!page || !serving) return;
+        offset = page.offset;
+        for (const letter of parse_records<Letter<Command>>(page.records, `the inbox of ${what}`)) {
+          if (!journal.state.handled.has(letter.command_id)) writer.activity.track(this.#handle(writer, letter));
+        }
+      });
+    const log = (error: unknown) => logger.error(message_of(error), { session_id: id });
+    const unwatch = await scope.watch(key, () => drain().catch(log));
+    await drain().catch(log);
+    return () => {
+      serving = false;
+      unwatch();
+    };
+  }
+
+  async #handle(writer: Recipient<Command>, { command_id, command }: Letter<Command>): Promise<void> {
+    const error = await writer.execute(command).then(() => undefined, error_info);
+    // If the answer cannot be stored, the next writer handles the command again.
+    await Promise.try(() => this.#options.acknowledge({ type: "handled", command_id, error })).then(
+      () => this.collect(),
+      ignore,
+    );
+  }
+}
