@@ -4,5 +4,4 @@ if (Number(process.versions.node.split(".")[0]) < 24) {
   console.error("downcity needs Node 24 or newer, and this is Node %s.", process.versions.node);
   process.exit(1);
 }
-require("node:module").enableCompileCache();
 require("downcity").main(process.argv.slice(2));

@@ -49,5 +49,7 @@ test("the example gives the same files and output under each of the three sandbo
   expect(outcomes[0]).toMatchObject({ code: 0, files: { "total.sh": expect.stringContaining("$2 * $3") } });
   expect(outcomes[1]).toEqual(outcomes[0]);
   expect(outcomes[2]).toEqual(outcomes[0]);
+  const flagged = ["exec", "--sandbox", `docker:${TEST_IMAGE}`, "ls /bin/busybox"];
+  expect((await project(files).run(flagged, { env: { DOCKER_HOST: engine.host } })).stdout).toBe("/bin/busybox\n");
   expect(await engine.docker.listContainers({ all: true })).toEqual([]);
 });

@@ -8,6 +8,7 @@ import { describe_approval } from "../view/tools.ts";
 import { describe_finish } from "../view/turn.ts";
 import { Screen } from "./screen.ts";
 
+const COMMAND = /^\/([a-z]+)(?: +(.*))?$/;
 const HELP = [
   ["/new", "start another session"],
   ["/model <provider/id>", "switch this session's model"],
@@ -55,7 +56,7 @@ export class Chat {
   }
 
   enter(text: string): void {
-    const [, name, argument = ""] = /^\/([a-z]+)(?: +(.*))?$/.exec(text) ?? [];
+    const [, name, argument = ""] = COMMAND.exec(text) ?? [];
     if (name) return void this.#command(name, argument).catch((error) => this.screen.aside(describe_error(error)));
     this.screen.aside(this.#under_way > 0 ? style("dim", "  (the model sees this at its next step)") : "");
     void this.#work(async () => (await this.#open()).send(text));
@@ -73,7 +74,10 @@ export class Chat {
     if (this.#always.has(approval.name)) return true;
     this.screen.lines(...describe_approval(approval));
     let answer: string | undefined = "";
-    while (answer === "") answer = await this.screen.ask("Allow? y(es), n(o), a(lways), or say what to do instead:");
+    while (answer === "" || COMMAND.test(answer ?? "")) {
+      if (answer) this.enter(answer);
+      answer = await this.screen.ask("Allow? y(es), n(o), a(lways), or say what to do instead:");
+    }
     if (answer === undefined) return undefined;
     if (/^a(lways)?$/i.test(answer)) this.#always.add(approval.name);
     if (/^(y(es)?|a(lways)?)$/i.test(answer)) return true;
@@ -114,6 +118,7 @@ export class Chat {
       case "quit":
         return this.screen.close();
       case "new": {
+        if (this.#under_way > 0) return say("A turn is under way. Stop it first, with Esc.");
         const old = this.#conversation;
         this.#conversation = undefined;
         this.#flags = { ...this.#flags, continue: false, session: undefined };

@@ -41,6 +41,8 @@ function starts_soon(): Promise<boolean> {
 export async function confirm(message: string, signal?: AbortSignal): Promise<boolean> {
   const prompts = await import("@clack/prompts");
   const answer = await prompts.confirm({ message, initialValue: false, output: process.stderr, signal });
-  if (prompts.isCancel(answer) && !signal?.aborted) process.kill(process.pid, "SIGINT");
+  const interrupted = prompts.isCancel(answer) && !signal?.aborted;
+  // Listeners hear of it before the caller has its answer, so that a turn stops and does not go on with a refusal.
+  if (interrupted && !process.emit("SIGINT", "SIGINT")) process.kill(process.pid, "SIGINT");
   return answer === true;
 }

@@ -1,5 +1,5 @@
-import { expect, test } from "vitest";
-import { temp_folder } from "../../../../test/support/index.ts";
+import { expect, onTestFinished, test } from "vitest";
+import { missing_postgres, start_postgres } from "../../../storage-postgres/test/support/postgres.ts";
 import { config_files, project, provider_server } from "../support/index.ts";
 
 const titles = async (shop, ...flags) =>
@@ -21,7 +21,10 @@ test("sessions are shown, forked, archived, restored and removed", async () => {
   expect([await titles(shop), await titles(shop, "--archived")]).toEqual([["First"], []]);
 });
 
-test("export and import move history to another provider, where it goes on", async () => {
+test("export and import move history to PostgreSQL, where it goes on", async (context) => {
+  if (missing_postgres) context.skip(missing_postgres);
+  const postgres = await start_postgres();
+  onTestFinished(() => postgres.stop());
   const server = await provider_server(["One.", "Two.", "Three."]);
   const shop = project(config_files(server));
   const old = (await shop.run(["run", "--json", "Old"])).json().session_id;
@@ -29,7 +32,8 @@ test("export and import move history to another provider, where it goes on", asy
   await shop.run(["run", "Line\u2028separator 中文"]);
   const exported = (await shop.run(["sessions", "export"])).stdout;
 
-  const storage = { use: "local", options: { root: temp_folder() } };
+  const storage = { use: "@downcity/storage-postgres", options: { url: { env: "DATABASE_URL" } } };
+  shop.write(".env", `${shop.read(".env")}DATABASE_URL=${postgres.url}`);
   shop.write("downcity.config.json", config_files(server, { storage })["downcity.config.json"]);
   shop.write("saved.jsonl", `\uFEFF${exported.replaceAll("\n", "\r\n")}`);
   expect((await shop.run(["sessions", "import", "saved.jsonl", "--json"])).json().imported).toHaveLength(2);

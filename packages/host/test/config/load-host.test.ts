@@ -65,6 +65,7 @@ test.for([
   ["agents:\n  a:\nworkspace: { path: gone }", "workspace.path: There is no folder"],
   ["sandbox: @downcity/sandbox-vm", "needs quotes"],
   ["agents:\n  a:\nagents:\n  b:", "duplicated"],
+  ["agents:\n  a:\n    plugins:\n      - use: ./say.ts\n        isolate:", "isolate: Expected true, or"],
   ["agent:\n  a:", "Did you mean `agents`?"],
   ["agents: {}", "Expected at least one agent"],
   [Buffer.from("\uFEFFagents:", "utf16le"), "not UTF-8"],

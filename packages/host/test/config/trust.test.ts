@@ -1,5 +1,6 @@
 import { cpSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
+import { pathToFileURL } from "node:url";
 import { trust_config } from "@downcity/agent/config";
 import { expect, test } from "vitest";
 import { temp_folder } from "../../../../test/support/index.ts";
@@ -158,4 +159,18 @@ test("a reload replaces only the plugins whose files changed, and keeps the trus
   await expect(host.reload_plugins()).rejects.toThrow("no start");
   expect(await call(host, "say_it")).toBe("new");
   expect(await changes(folder)).toEqual([]);
+});
+
+test("a host that is installed in the project is read-only to tools, with what it depends on", async () => {
+  const folder = temp_folder({
+    ...config([]),
+    "node_modules/host/package.json": '{ "dependencies": { "part": "1" } }',
+    "node_modules/host/index.js": "",
+    "node_modules/part/index.js": "",
+    "node_modules/unrelated/index.js": "",
+  });
+  const host = await load(folder, { resolve_from: pathToFileURL(join(folder, "node_modules/host/index.js")).href });
+  const overwrite = (name) => call(host, "write", { file_path: `node_modules/${name}/index.js`, content: "1" });
+  for (const name of ["host", "part"]) await expect(overwrite(name)).rejects.toMatchObject({ code: "PATH_READ_ONLY" });
+  await expect(overwrite("unrelated")).resolves.toMatchObject({ bytes: 1 });
 });

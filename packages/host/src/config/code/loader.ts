@@ -8,6 +8,7 @@ import { type HostCode, installed_package, is_inside } from "./packages.ts";
 import { digest_of, type Survey } from "./survey.ts";
 
 const MODULE_SYNTAX = /^[ \t]*(export\s|import\s*[\w{*"'])/m;
+const COMMONJS_SYNTAX = /^(module\.exports|exports\.\w+)\s*=/m;
 
 const path_of = (url: string | undefined) => (url?.startsWith("file:") ? fileURLToPath(url) : undefined);
 
@@ -86,9 +87,11 @@ export class CodeLoader {
     const path = path_of(url) ?? "";
     const digest = this.#survey.files.get(path);
     if (!digest) return next(url, context);
-    const source = new TextDecoder().decode(readFileSync(path));
-    if (this.#refuse && digest_of(source) !== digest) throw this.#refuse(path);
-    if (!/\.m?[jt]s$/.test(path) || !MODULE_SYNTAX.test(source)) return next(url, context);
+    const bytes = readFileSync(path);
+    if (this.#refuse && digest_of(bytes) !== digest) throw this.#refuse(path);
+    const source = new TextDecoder().decode(bytes);
+    if (!/\.m?[jt]s$/.test(path) || !MODULE_SYNTAX.test(source) || COMMONJS_SYNTAX.test(source))
+      return next(url, context);
     // Whatever `type` the project's package.json gives its own code.
     return { format: path.endsWith("ts") ? "module-typescript" : "module", source, shortCircuit: true };
   }

@@ -23,7 +23,7 @@ export class Roots {
     this.#source = source;
     this.#host = host;
     this.survey = new Survey(host);
-    this.survey.add_text(source.real_path, source.text);
+    this.survey.add_bytes(source.real_path, source.bytes);
     if (settings) this.#add_settings(settings);
     else this.#add_script(source.text);
   }

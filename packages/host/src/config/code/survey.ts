@@ -9,11 +9,7 @@ const SCRIPT = /\.[cm]?[jt]s$/;
 const NOT_RUN = /^[ \t]*(\/\/.*|\*.*|(import|export) type [\w\s{},*$]+ from\s*["'].*?["'])/gm;
 const IMPORT = /\b(from|import|require)\s*(?:\(\s*)?(["'`])([^"'`\n]+)\2/g;
 
-/** A BOM is left out, as Node gives a hook some sources with it and some without. */
-export function digest_of(content: string | NodeJS.ArrayBufferView | ArrayBuffer): string {
-  const text = typeof content === "string" ? content : new TextDecoder().decode(content);
-  return hash("sha256", text.replace(/^\uFEFF/, ""));
-}
+export const digest_of = (bytes: Uint8Array) => hash("sha256", bytes);
 
 /**
  * The code that a config would load, found by reading alone. It is a forecast, to show the user and to protect from
@@ -44,13 +40,14 @@ export class Survey {
     if (this.#host.has(path)) return false;
     const folder = installed_package(path);
     if (folder) this.#add_package(folder);
-    else this.add_text(path, new TextDecoder().decode(readFileSync(path)));
+    else this.add_bytes(path, readFileSync(path));
     return true;
   }
 
-  add_text(path: string, text: string): void {
-    this.files.set(path, digest_of(text));
+  add_bytes(path: string, bytes: Uint8Array): void {
+    this.files.set(path, digest_of(bytes));
     if (!SCRIPT.test(path)) return;
+    const text = new TextDecoder().decode(bytes);
     const imports = [...text.replace(NOT_RUN, "").matchAll(IMPORT)].flatMap(([, keyword, , specifier = ""]) => {
       const required = keyword === "require" && locate_required(specifier, path);
       return (required ? [required] : candidates(specifier, path)).flatMap((name) => this.add_named(name, path) ?? []);

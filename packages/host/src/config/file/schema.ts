@@ -6,11 +6,16 @@ import type { GroupOptions } from "../../group/options.ts";
 import { is_object } from "../../support/options.ts";
 import { suggest } from "./faults.ts";
 
-/** An object with only these keys. In YAML, a key with nothing after it is null, which counts as left out. */
+/**
+ * An object with only these keys. In YAML, a key with nothing after it is null, which counts as left out;
+ * but a bare `isolate:` must not leave a stranger's plugin running in the host.
+ */
 function section<Shape extends z.ZodRawShape>(shape: Shape) {
   const unknown_key = (key: string) => `There is no key \`${key}\`. ${suggest(key, Object.keys(shape))}`;
   const without_nulls = (value: unknown) =>
-    is_object(value) ? Object.fromEntries(Object.entries(value).filter(([, item]) => item !== null)) : (value ?? {});
+    is_object(value)
+      ? Object.fromEntries(Object.entries(value).filter(([key, item]) => item !== null || key === "isolate"))
+      : (value ?? {});
   return z.preprocess(
     without_nulls,
     z.strictObject(shape, {

@@ -12,6 +12,7 @@ export interface ConfigSource {
   /** Where the text is, if `path` is a link. Names and paths in it still start from `folder`. */
   real_path: string;
   folder: string;
+  bytes: Uint8Array;
   text: string;
   /** A script has to run before anything is known of it. */
   is_script: boolean;
@@ -48,6 +49,7 @@ export function read_source(path: string, max_bytes = 1_000_000): ConfigSource {
       path,
       real_path: realpathSync(path),
       folder: dirname(path),
+      bytes,
       text,
       is_script: !DATA.includes(extname(path)),
     };

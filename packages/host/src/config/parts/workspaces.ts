@@ -6,7 +6,7 @@ import { DowncityError, type Sandbox, type WorkspaceStorageProvider } from "@dow
 import { is_inside } from "../code/packages.ts";
 import type { Entry, Settings } from "../file/schema.ts";
 import { make, type Parts } from "./make.ts";
-import { sandbox_package } from "./names.ts";
+import { sandbox_package, short_options } from "./names.ts";
 
 export function workspace_path(config_path: string, { workspace }: Settings): string {
   const path = resolve(dirname(config_path), workspace.path ?? ".");
@@ -47,8 +47,10 @@ export async function make_shell(
 ): Promise<Shell | undefined> {
   const use = sandbox_package(override ?? sandbox?.use);
   if (use === undefined) return undefined;
-  const given = use === sandbox_package(sandbox?.use) ? sandbox?.options : undefined;
-  const options = given && { ...given, ...from_config(parts, given, ["read_paths", "write_paths"]) };
+  const kept = use === sandbox_package(sandbox?.use) && { ...short_options(sandbox?.use), ...sandbox?.options };
+  const given = { ...(override === "docker" && { image: "node:24" }), ...kept, ...short_options(override) };
+  const paths = from_config(parts, given, ["read_paths", "write_paths"]);
+  const options = Object.keys(given).length > 0 ? { ...given, ...paths } : undefined;
   return new Shell({ ...shell, sandbox: (await make(parts, { use, options })) as Sandbox, on_progress });
 }
 
