@@ -20,7 +20,7 @@ const FLAGS: Record<keyof Flags, () => Option> = {
   agent: () => new Option("-a, --agent <id>", "which agent (default: the config's first)"),
   group: () => new Option("-g, --group <id>", "a group, instead of an agent").conflicts("agent"),
   model: () => new Option("-m, --model <provider/id>", "use this model instead of the config's"),
-  sandbox: () => new Option("--sandbox <name>", "use this sandbox: local, docker, vm or a package"),
+  sandbox: () => new Option("--sandbox <name>", "use this sandbox: local, vm, docker[:image] or a package"),
   continue: () => new Option("-c, --continue", "carry on the latest session"),
   session: () => new Option("-s, --session <id>", "carry on this session").conflicts("continue"),
   yes: () => new Option("-y, --yes", "approve every tool call (this does not trust a config)"),
@@ -43,7 +43,9 @@ function build(): Command {
     "json",
   ])
     .option("--events", "print each event as a line of JSON")
-    .option("--max-steps <count>", "stop after this many model calls", count);
+    .addOption(
+      new Option("--max-steps <count>", "stop after this many model calls").argParser(count).conflicts("group"),
+    );
   command(program, "chat [prompt...]", "talk in the terminal", () => import("./commands/chat.ts"), TALK).option(
     "-w, --watch",
     "reload local plugins when you edit them",
@@ -56,6 +58,16 @@ function build(): Command {
     "stop the command after this long (default: 2 minutes)",
     count,
   );
+  command(program, "serve", "serve the HTTP API and the console", () => import("./commands/serve.ts"), [
+    "model",
+    "sandbox",
+    "yes",
+  ])
+    .option("-p, --port <port>", "the port, or 0 for any (default: 4317 if it is free)", port)
+    .option("--host <address>", "the address to listen on", "127.0.0.1")
+    .option("--allow-host <name...>", "further names that it is reached by, such as a load balancer's")
+    .option("--allow-origin <origin...>", "other sites whose pages may use it");
+  add_protocols(program);
   add_sessions(program.command("sessions").description("list, read and move an agent's sessions"));
   command(program, "doctor", "check the config and try each sandbox", () => import("./commands/doctor.ts"), [
     "sandbox",
@@ -67,16 +79,36 @@ function build(): Command {
   return program;
 }
 
+function add_protocols(program: Command): void {
+  const add = (name: string, description: string, load: Parameters<typeof command>[3], flags: (keyof Flags)[]) =>
+    command(program, name, description, load, ["agent", ...flags, "sandbox", "yes"])
+      .option("--cwd <folder>", "look for the config from this folder")
+      .option("--max-message-bytes <count>", "the longest message from the client", count, 64_000_000);
+  add("acp", "let an editor drive an agent, over stdin and stdout", () => import("./commands/acp.ts"), ["model"]);
+  add("mcp", "offer an agent's tools to an MCP client, over stdin and stdout", () => import("./commands/mcp.ts"), [])
+    .option("--max-result-bytes <count>", "cut a result's text to this", count, 50_000)
+    .option("--max-image-bytes <count>", "leave out a result's images beyond this", count, 8_000_000)
+    .option("--approval-timeout <ms>", "refuse a call that nobody approves in this time", count, 600_000);
+}
+
 function add_sessions(sessions: Command): void {
   type Name = keyof typeof import("./commands/sessions.ts");
   const add = (usage: string, description: string, name: Name, is_default = false) => {
     const load = async () => ({ default: (await import("./commands/sessions.ts"))[name] });
-    return command(sessions, usage, description, load, ["agent", "json"], is_default);
+    const reads = name === "list" || name === "show";
+    return command(
+      sessions,
+      usage,
+      description,
+      load,
+      reads ? ["agent", "group", "json"] : ["agent", "json"],
+      is_default,
+    );
   };
   add("list", "the latest first (the default)", "list", true)
     .option("--limit <count>", "how many", count, 20)
     .option("--cursor <cursor>", "go on from an earlier page")
-    .option("--archived", "list the archived ones");
+    .addOption(new Option("--archived", "list the archived ones").conflicts("group"));
   add("show <id>", "print a session's messages", "show");
   add("fork <id>", "copy a session, and print the copy's id", "fork").option("--at <message id>", "end the copy there");
   add("archive <id...>", "take sessions off the list", "archive");
@@ -106,6 +138,11 @@ function command(
 function count(text: string): number {
   if (/^[1-9]\d*$/.test(text)) return Number(text);
   throw new InvalidArgumentError("Expected a whole number above 0.");
+}
+
+function port(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) < 65_536) return Number(text);
+  throw new InvalidArgumentError("Expected a number from 0 to 65535.");
 }
 
 /** Runs the `downcity` command, and sets the process's exit code. */
