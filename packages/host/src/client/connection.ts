@@ -12,7 +12,7 @@ export interface RemoteOptions {
   reconnect_ms?: number;
   /** How long the server may be silent before the connection counts as lost. Default: 45,000. */
   silence_ms?: number;
-  fetch?(request: Request): Promise<Response>;
+  fetch?(url: string, init: RequestInit): Promise<Response>;
 }
 
 export interface Call {
@@ -60,7 +60,7 @@ export class Connection {
       throw new DowncityError("INVALID_OPTION", "`token` must be the server's token: ASCII text with no spaces.");
     }
     this.#base = new URL(`${base.origin}${base.pathname.replace(/\/*$/, "/")}v1/`);
-    this.#fetch = options.fetch ?? ((request) => fetch(request));
+    this.#fetch = options.fetch ?? ((url, init) => fetch(url, init));
     this.reconnect_ms = number_option("reconnect_ms", options.reconnect_ms ?? 60_000, 0);
     this.silence_ms = Math.min(number_option("silence_ms", options.silence_ms ?? 45_000), MAX_TIMER_MS / 2);
   }
@@ -96,7 +96,8 @@ export class Connection {
       ...(body && { "content-type": "application/json" }),
     };
     const signal = call.signal ? AbortSignal.any([call.signal, cut]) : cut;
-    const response = await this.#fetch(new Request(url, { method: call.method ?? "GET", headers, body, signal }));
+    // Not a Request of our own: once Node has collected one, its signal no longer aborts the fetch.
+    const response = await this.#fetch(url.href, { method: call.method ?? "GET", headers, body, signal });
     this.#reached = true;
     if (response.ok) return response;
     const told = ((await response.json().catch(() => undefined)) as { error?: ErrorInfo } | undefined)?.error;

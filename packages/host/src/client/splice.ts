@@ -58,6 +58,15 @@ export class Splice {
     return events;
   }
 
+  /** The events to pass on for all that the log holds of the turn. Text that was never stored is taken back. */
+  retell(events: readonly SessionEvent[]): SessionEvent[] {
+    this.reload();
+    const fresh = events.flatMap((event) => this.add(event));
+    const [last, told, retold] = [events.at(-1), this.#told, this.#retold];
+    const is_unstored = retold && DELTAS.some((type) => told[type] !== retold[type]);
+    return is_unstored && last && last.type !== "turn_finish" ? [...fresh, ...restart(last, retold)] : fresh;
+  }
+
   #new_in(event: SessionEvent, retold: Step): SessionEvent[] {
     const told = this.#told;
     this.#retold = retold.add(event);

@@ -48,10 +48,10 @@ test("a turn and a subscription lose and repeat nothing across dropped connectio
 test("a request whose answer was lost takes effect once", async () => {
   const site = await served({ replies: ["Once."] });
   const seen = new Set();
-  const lossy = async (request) => {
-    const response = await fetch(request);
-    const name = request.method + request.url;
-    if (request.method === "GET" || seen.has(name)) return response;
+  const lossy = async (url, init) => {
+    const response = await fetch(url, init);
+    const name = init.method + url;
+    if (init.method === "GET" || seen.has(name)) return response;
     seen.add(name);
     throw new TypeError("fetch failed");
   };

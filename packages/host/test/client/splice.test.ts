@@ -70,3 +70,11 @@ test("the edits between two states turn the one into the other", () => {
   });
   fc.assert(property, { seed: 7, numRuns: 500 });
 });
+
+test("a retelling from the log takes back text that was never stored", () => {
+  const stored = telling(["One."], 9).slice(0, -1);
+  const streamed = [...stored, { type: "text_delta", text: "Lost" }];
+  const splice = new Splice();
+  for (const event of streamed) splice.add(event);
+  expect(text_in([...streamed, ...splice.retell(stored)])).toBe("One.");
+});

@@ -24,6 +24,7 @@ export class GroupEntry {
   /** Aborts when the entry is replaced or deleted. */
   readonly signal: AbortSignal = this.#life.signal;
   #home: Promise<WorkspaceLike> | undefined;
+  #introduced = false;
 
   constructor(settings: Settings, parts: Parts) {
     this.info = { ...parts.info, workspaces: workspace_infos(parts.workspaces), problem: parts.problem?.toJSON() };
@@ -51,6 +52,13 @@ export class GroupEntry {
         ? sessions.self({ workspace: await this.#own_workspace(), resume })
         : sessions.get(id, { workspace: pick_workspace(this.workspaces, workspace_id), resume });
     return opened as Promise<ChatSession>;
+  }
+
+  /** Has the Group know the Workspace of its own session, without creating that session. */
+  async introduce_own_workspace(): Promise<void> {
+    if (this.#introduced) return;
+    await this.group.sessions.list({ workspace: await this.#own_workspace(), limit: 1 });
+    this.#introduced = true;
   }
 
   /** Only for a Group that the server made. */

@@ -1,10 +1,12 @@
 import { DowncityError } from "@downcity/workspace/protocol";
 import type { GroupDefinition } from "../../client/types.ts";
-import { Queue } from "../../support/async.ts";
+import { ignore, in_background, Queue } from "../../support/async.ts";
 import { finish_all } from "../../support/failure.ts";
 import type { Settings } from "../options.ts";
 import { GroupBook } from "./book.ts";
 import { type GroupEntry, resolve, saved_entry, served_entry } from "./entry.ts";
+
+const SWEEP_MS = 3000;
 
 /** The Groups that the host supplies, and those that clients have made. */
 export class Groups {
@@ -14,6 +16,8 @@ export class Groups {
   /** By the definition that each was made from. */
   readonly #saved = new Map<GroupDefinition, GroupEntry>();
   readonly #changes = new Queue();
+  readonly #timer: ReturnType<typeof setInterval> | undefined;
+  #sweeping = false;
   #closed = false;
 
   constructor(settings: Settings) {
@@ -21,6 +25,9 @@ export class Groups {
     this.#settings = settings;
     this.#served = new Map(groups.map((served) => [served.group.id, served_entry(settings, served)]));
     this.#book = editable && new GroupBook(editable.storage.scope(["console", editable.workspaces[0]?.id as string]));
+    const storages = [editable?.storage, ...groups.map(({ workspaces }) => workspaces[0]?.storage)];
+    if (storages.some((storage) => storage?.shared))
+      this.#timer = in_background(setInterval(() => this.#sweep(), SWEEP_MS));
   }
 
   async all(): Promise<GroupEntry[]> {
@@ -50,6 +57,7 @@ export class Groups {
 
   close(): Promise<void> {
     this.#closed = true;
+    clearInterval(this.#timer);
     return this.#changes.run(() => this.#retire([...this.#saved.keys()]));
   }
 
@@ -74,6 +82,14 @@ export class Groups {
       this.#saved.set(definition, entry);
       return entry;
     });
+  }
+
+  /** A host carries on a dead host's rounds only for the Groups, and the Workspaces, that it knows of. */
+  async #sweep(): Promise<void> {
+    if (this.#sweeping) return;
+    this.#sweeping = true;
+    for (const entry of await this.all().catch(() => [])) await entry.introduce_own_workspace().catch(ignore);
+    this.#sweeping = false;
   }
 
   #retire(definitions: GroupDefinition[]): Promise<void> {

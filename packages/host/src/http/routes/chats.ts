@@ -1,4 +1,3 @@
-import { DowncityError, is_downcity_error } from "@downcity/workspace/protocol";
 import { z } from "zod";
 import type { GroupSession } from "../../group/types.ts";
 import { within } from "../../support/async.ts";
@@ -25,14 +24,10 @@ export function chat_routes({ groups, channels, outlets }: Server): Route[] {
     const entry = await groups.find(param("group"));
     return { entry, session: await entry.open(param("session"), query.workspace) };
   };
-  const command = async <Result>(asked: Asked, run: (session: GroupSession) => Promise<Result>, stops = false) => {
+  const command = async <Result>(asked: Asked, run: (session: GroupSession) => Promise<Result>) => {
     const { entry, session } = await open(asked);
-    if (!stops) entry.check_usable();
-    return run(session).catch((error) => {
-      if (!is_downcity_error(error, "SESSION_LOCKED") || !entry.workspaces[0]?.storage?.shared) throw error;
-      // A client tries this again, until it reaches that host or the round is over.
-      throw new DowncityError("SERVER_BUSY", `Another host is running group session "${session.id}". Try again.`);
-    });
+    entry.check_usable();
+    return run(session);
   };
   return [
     route({
@@ -94,7 +89,7 @@ export function chat_routes({ groups, channels, outlets }: Server): Route[] {
       name: "stop_group",
       summary: "Cancels the decision and the members, and drops what was pending.",
       query,
-      run: (asked) => command(asked, (session) => session.stop(), true),
+      run: async (asked) => (await open(asked)).session.stop(),
     }),
     route({
       method: "post",

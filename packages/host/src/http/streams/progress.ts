@@ -34,13 +34,15 @@ async function fold(turn: Turn, live: Live): Promise<void> {
   }
 }
 
-/** Has `progress_of` know the turn under way from its first event. */
+/** Has `progress_of` know every event so far of the turn under way. */
 export async function catch_up({ feeds, state }: Journal): Promise<void> {
   const turn = feeds.get(state.turn?.id ?? "");
-  if (!turn || folds.has(turn)) return;
-  const live = { steps: 0, text_delta: "", reasoning_delta: "", outputs: new Map() };
-  folds.set(turn, live);
-  void fold(turn, live);
+  if (!turn) return;
+  if (!folds.has(turn)) {
+    const live = { steps: 0, text_delta: "", reasoning_delta: "", outputs: new Map() };
+    folds.set(turn, live);
+    void fold(turn, live);
+  }
   await next_tick();
 }
 
