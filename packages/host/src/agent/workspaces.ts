@@ -7,6 +7,10 @@ import { type AgentParts, AgentWorkspace } from "./agent-workspace.ts";
 interface Stay {
   readonly inside: AgentWorkspace;
   readonly entered: Promise<AgentWorkspace>;
+  /** The instance that this one is a sibling of, if a Group made it. */
+  readonly origin: WorkspaceLike | undefined;
+  /** The Agent has since been given `origin` itself, for which the sibling now stands. */
+  adopted?: boolean;
   leaving?: Promise<void>;
 }
 
@@ -36,14 +40,19 @@ export class Workspaces {
     return stay?.leaving ? undefined : stay?.inside.workspace;
   }
 
-  async enter(workspace: WorkspaceLike): Promise<AgentWorkspace> {
+  /** Whether a sibling that a Group made has become the Agent's own. */
+  has_adopted(sibling: WorkspaceLike): boolean {
+    return this.held(sibling.id) === sibling && this.#stays.get(sibling.id)?.adopted === true;
+  }
+
+  async enter(workspace: WorkspaceLike, origin?: WorkspaceLike): Promise<AgentWorkspace> {
     if (typeof workspace?.open !== "function") throw invalid_option("workspace", "a Workspace", workspace);
     this.#signal.throwIfAborted();
     const { id } = workspace;
     const agent_id = this.#parts.settings.id;
     const stay = this.#stays.get(id);
-    if (stay?.leaving) return stay.leaving.catch(ignore).then(() => this.enter(workspace));
-    if (stay?.inside.workspace === workspace) return stay.entered;
+    if (stay?.leaving) return stay.leaving.catch(ignore).then(() => this.enter(workspace, origin));
+    if (stay && is_in(stay, workspace)) return stay.entered;
     const holder = holders.get(workspace);
     if (holder) {
       const remedy = `Give Agent "${agent_id}" an instance of its own, such as workspace.sibling().`;
@@ -52,8 +61,16 @@ export class Workspaces {
         `Agent "${holder.agent_id}" has entered Workspace "${id}". ${remedy}`,
       );
     }
+    if (stay?.origin === workspace) {
+      holders.set(workspace, { agent_id });
+      stay.adopted = true;
+      return stay.entered;
+    }
     if (stay) {
-      const remedy = "Use that instance, leave it first, or choose another id.";
+      const remedy =
+        stay.origin && !stay.adopted
+          ? "It entered that one for a Group. Use the Group's instance, or enter this one before the Group first runs."
+          : "Use that instance, leave it first, or choose another id.";
       throw new DowncityError(
         "WORKSPACE_ID_CONFLICT",
         `Agent "${agent_id}" holds another Workspace with the id "${id}". ${remedy}`,
@@ -69,13 +86,13 @@ export class Workspaces {
       },
     );
     holders.set(workspace, { agent_id });
-    this.#stays.set(id, { inside, entered });
+    this.#stays.set(id, { inside, entered, origin });
     return entered;
   }
 
   async leave(workspace: WorkspaceLike): Promise<void> {
     const stay = this.#stays.get(workspace?.id);
-    if (stay?.inside.workspace !== workspace) return;
+    if (!stay || !is_in(stay, workspace)) return;
     stay.leaving ??= stay.entered.then((inside) => this.#free(inside), ignore);
     return stay.leaving;
   }
@@ -90,8 +107,14 @@ export class Workspaces {
     try {
       await inside.leave();
     } finally {
+      const stay = this.#stays.get(inside.workspace.id);
+      if (stay?.adopted && stay.origin) holders.delete(stay.origin);
       holders.delete(inside.workspace);
       this.#stays.delete(inside.workspace.id);
     }
   }
+}
+
+function is_in({ inside, origin, adopted }: Stay, workspace: WorkspaceLike): boolean {
+  return inside.workspace === workspace || (adopted === true && origin === workspace);
 }

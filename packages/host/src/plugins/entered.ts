@@ -59,6 +59,14 @@ export class EnteredPlugin implements Stage, ActionSet {
     Object.assign(this, await this.find_actions());
   }
 
+  /** The context of one step or call. */
+  context_with<More extends object>(more: More): WorkspaceContext & More {
+    const context = { ...this.context, ...more };
+    if (context.data_path !== undefined) return context;
+    // Where there is no file system, `data_path` is a getter that throws, and a spread leaves it out.
+    return Object.defineProperty(context, "data_path", { get: () => this.context.data_path });
+  }
+
   async find_actions(): Promise<ActionSet> {
     const { timeout_ms, signal } = this.#site;
     const { actions } = this.definition;

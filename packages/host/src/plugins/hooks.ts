@@ -106,7 +106,7 @@ function tap_tool_hooks(hooks: HookSet, plugin: EnteredPlugin): void {
 function tap_step_hooks(hooks: HookSet, plugin: EnteredPlugin): void {
   const { name, definition } = plugin;
   const { instruction } = definition;
-  const context = (scope: Partial<StepScope>) => ({ ...plugin.context, ...scope }) as StepContext;
+  const context = (scope: Partial<StepScope>) => plugin.context_with(scope) as StepContext;
 
   if (instruction) {
     hooks.instruction ??= new tapable.AsyncSeriesHook(["texts", "scope"]);

@@ -28,6 +28,10 @@ export class EventFeed implements AsyncIterable<SessionEvent> {
     });
   }
 
+  so_far(): SessionEvent[] {
+    return this.#items.map((_, position) => this.#event_at(position));
+  }
+
   end(): void {
     this.#ended = true;
     this.#wake();

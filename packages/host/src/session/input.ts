@@ -1,8 +1,9 @@
 import type { PromptOptions, QueryPart, TurnLimits, UserPart } from "@downcity/plugin-api";
 import { DowncityError, type JsonSchema } from "@downcity/workspace/protocol";
+import { TEXT_MEDIA } from "../model/convert.ts";
 import { message_id } from "../support/ids.ts";
 import { invalid_option, is_object, number_option, refuse_unknown, text_option } from "../support/options.ts";
-import { to_base64 } from "../support/text.ts";
+import { base64_to_text, to_base64 } from "../support/text.ts";
 import type { SessionHost } from "./host.ts";
 
 /** A prompt, checked and fit to store. */
@@ -48,7 +49,10 @@ function read_part(part: QueryPart, { redactor }: PromptHost): UserPart {
     throw invalid_option("data", "bytes or base64, and not empty", part.data);
   }
   if (part.type === "image") return { type: "image", data, media_type };
-  return { type: "file", data, media_type, name: part.name && redactor.text(part.name) };
+  const text = TEXT_MEDIA.test(media_type) && redactor.has_secrets ? base64_to_text(data) : "";
+  const hidden = redactor.hide(text);
+  const clean = hidden === text ? data : to_base64(new TextEncoder().encode(hidden));
+  return { type: "file", data: clean, media_type, name: part.name && redactor.text(part.name) };
 }
 
 function read_limits(limits: TurnLimits | undefined): TurnLimits | undefined {

@@ -1,5 +1,6 @@
 import type { EventBody, SessionEvent, TurnResult } from "@downcity/plugin-api";
 import { type Awaitable, DowncityError, message_of, type StorageScope } from "@downcity/workspace/protocol";
+import { Splice } from "../client/splice.ts";
 import { session_key } from "../storage/keys.ts";
 import { RecordLog } from "../storage/record-log.ts";
 import { ignore, is_promise } from "../support/async.ts";
@@ -82,14 +83,29 @@ export class Journal {
 
   #start_over(records: readonly SessionRecord[]): void {
     const state = new SessionState();
-    for (const record of records) state.apply(record);
+    const missed: SessionEvent[][] = [];
+    for (const record of records) {
+      state.apply(record);
+      if (record.type === "turn_finish") missed.push(this.#missed(state, record.result.turn_id));
+    }
+    if (state.turn) missed.push(this.#missed(state, state.turn.id));
     this.state = state;
+    for (const event of missed.flat()) this.#tell(event);
     const unfinished = state.unfinished_turns();
     for (const turn_id of [...this.feeds.keys()].filter((id) => !unfinished.includes(id))) {
       const error = new DowncityError("TURN_INTERRUPTED", "The turn is not in the session's log. Prompt again.");
       const result = state.results.get(turn_id) ?? turn_result(state, turn_id, { stop_reason: "error", error });
       this.#tell(this.#stamp({ type: "turn_finish", ...stored_result(result) }, turn_id));
     }
+  }
+
+  /** What the log holds of a turn that its feed lacks, as after another host took the turn over from this one. */
+  #missed(state: SessionState, turn_id: string): SessionEvent[] {
+    const feed = this.feeds.get(turn_id);
+    if (!feed) return [];
+    const splice = new Splice();
+    for (const event of feed.so_far()) splice.add(event);
+    return splice.retell(replay_turn(state, turn_id).map((body) => this.#stamp(body, turn_id)));
   }
 
   #fold(record: SessionRecord, with_text = false): SessionEvent[] {

@@ -142,5 +142,6 @@ function call_context(snapshot: Snapshot, origin: CallOrigin, call_id: string, p
     const inner = { ...origin, caller: nested, depth: depth + 1 };
     return run_tool(snapshot, inner, { call_id: crypto.randomUUID(), name, input });
   };
-  return { ...base, env, shell, signal, report, caller, session_id, sessions, call_tool, call_id } as CallContext;
+  const own = { env, shell, signal, report, caller, session_id, sessions, call_tool, call_id };
+  return (plugin ? plugin.context_with(own) : { ...base, ...own }) as CallContext;
 }

@@ -199,3 +199,9 @@ test("an action can run a session of its own", async () => {
   await run(await create(), "Outer");
   expect(results_in(model.requests[2])[0].output.value).toBe("From inside.");
 });
+
+test("with no file system, reading data_path throws in an action too", async () => {
+  const { agent } = host({ plugins: [plugin("p", { actions: { t: action((_input, { data_path }) => data_path) } })] });
+  const workspace = { id: "edge", path: "/", get_env: () => ({}), open: async () => ({ tools: {}, close() {} }) };
+  await expect(agent.call_tool({ workspace, name: "p_t" })).rejects.toMatchObject({ code: "DATA_PATH_UNAVAILABLE" });
+});

@@ -175,7 +175,8 @@ test("the log of a turn is structured, and holds no secret", async () => {
       { error: new Error(key) },
     ],
   });
-  const result = await run(await create(), `Use ${key}`);
+  const file = { type: "file", media_type: "text/plain", data: Buffer.from(`KEY=${key}`) };
+  const result = await run(await create(), [{ type: "text", text: `Use ${key}` }, file]);
   const direct = [await call("leak"), await call("fail").catch((error) => error.message)];
   await agent.dispose();
 
