@@ -55,6 +55,20 @@ test("a Workspace that an outsider holds serves, and a member with that id on an
   expect(await chat.messages()).toMatchObject([{}, { text: "a 1" }, { error: { code: "WORKSPACE_ID_CONFLICT" } }]);
 });
 
+test("a member that a Group has run can still be used by itself, with the Workspace that the Group was given", async () => {
+  const { group, chat, workspace, members } = await new_chat();
+  const [a, b] = members;
+  await say(chat, "go");
+  const own = await a.sessions.create({ workspace });
+  await expect(b.enter(workspace)).rejects.toMatchObject({ code: "WORKSPACE_ALREADY_ENTERED" });
+  await expect(b.enter(workspace.sibling())).rejects.toThrow("for a Group");
+  await group.dispose();
+  expect(await (await own.prompt({ query: "And you?" })).finished).toMatchObject({ text: "a 2" });
+  await a.leave(workspace);
+  await expect(own.prompt({ query: "Still there?" })).rejects.toMatchObject({ code: "WORKSPACE_LEFT" });
+  await a.enter(workspace.sibling());
+});
+
 test("a member of two Groups enters once, and leaves with the last of them", async () => {
   const steps = [];
   const hooks = { enter_workspace: () => steps.push("enter"), leave_workspace: () => steps.push("leave") };

@@ -17,7 +17,7 @@ export class MemberWorkspaces {
     if (instance !== held) users.set(instance, new Set());
     if (users.get(instance)?.add(this)) this.#siblings.set(instance, agent);
     try {
-      return await workspaces.enter(instance);
+      return await workspaces.enter(instance, workspace);
     } catch (error) {
       this.#siblings.delete(instance);
       // Two sessions waited for the Agent to leave an earlier instance, and the other one's sibling got in first.
@@ -26,12 +26,12 @@ export class MemberWorkspaces {
     }
   }
 
-  /** Each member leaves its sibling, unless another Group still uses it. */
+  /** Each member leaves its sibling, unless another Group still uses it, or the member does by itself. */
   leave(): Promise<void> {
     const leaving = [...this.#siblings].flatMap(([sibling, agent]) => {
       const groups = users.get(sibling);
       groups?.delete(this);
-      return groups?.size ? [] : agent.leave(sibling);
+      return groups?.size || agent[WORKSPACES].has_adopted(sibling) ? [] : agent.leave(sibling);
     });
     this.#siblings.clear();
     return finish_all(leaving);
