@@ -66,11 +66,6 @@ export class Cell {
     if (!this.#isolate.isDisposed) this.#isolate.dispose();
     // A thread that waits for the host must be let go.
     this.#exchange?.resolve({ text: "{}" });
-    await this.report(reason, message);
-  }
-
-  /** Tells the host that the isolate is gone. */
-  async report(reason: EndReason, message: string): Promise<void> {
     if (this.#ended) return;
     this.#ended = true;
     clearTimeout(this.#alarm);

@@ -29,7 +29,7 @@ function abandoned(): void {
 }
 
 async function out_of_memory(): Promise<void> {
-  await Promise.all([...cells.values()].map((cell) => cell.report("memory", "")));
+  await send({ type: "out_of_memory" });
   die();
 }
 

@@ -81,12 +81,13 @@ class Child {
   }
 
   #receive(message: FromChild): void {
-    const guest = this.#guests.get(message.id);
-    if (message.type === "packet") guest?.receive(message.packet);
+    if (message.type === "packet") this.#guests.get(message.id)?.receive(message.packet);
+    else if (message.type === "ended")
+      void this.#guests.get(message.id)?.ended_by_child(message.reason, message.message);
     else {
-      // The child may die next, and this is the better explanation.
-      void guest?.ended_by_child(message.reason, message.message).then(() => this.#hold());
-      this.#guests.delete(message.id);
+      this.alive = false;
+      for (const guest of this.#guests.values()) void guest.ended_by_child("memory", "");
+      this.#guests.clear();
     }
   }
 

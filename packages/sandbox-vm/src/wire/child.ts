@@ -20,7 +20,10 @@ export type ToChild =
   | { type: "dispose"; id: number };
 
 export type FromChild =
-  { type: "packet"; id: number; packet: Packet } | { type: "ended"; id: number; reason: EndReason; message: string };
+  | { type: "packet"; id: number; packet: Packet }
+  | { type: "ended"; id: number; reason: EndReason; message: string }
+  /** The process is about to end, with every isolate in it. */
+  | { type: "out_of_memory" };
 
 /** What an isolate can ask of the child process. Each call blocks the isolate. */
 export interface Natives {

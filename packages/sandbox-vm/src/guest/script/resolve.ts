@@ -28,8 +28,12 @@ function* folders_above(file: string): Generator<string> {
 
 /** The nearest package.json above a file. */
 export function package_of(file: string): { folder: string; manifest: Manifest } | undefined {
-  const folder = folders_above(file).find(manifest_in);
-  return folder === undefined ? undefined : { folder, manifest: manifest_in(folder) as Manifest };
+  for (const folder of folders_above(file)) {
+    if (path.basename(folder) === "node_modules") break;
+    const manifest = manifest_in(folder);
+    if (manifest) return { folder, manifest };
+  }
+  return undefined;
 }
 
 function find_file(base: string): string | undefined {

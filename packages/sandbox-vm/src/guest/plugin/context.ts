@@ -1,0 +1,142 @@
+// The contexts as the plugin sees them. They only forward: the host decides what is allowed.
+import {
+  type CallContext,
+  DowncityError,
+  type Env,
+  type Logger,
+  type PluginStorage,
+  type WorkspaceFiles,
+  type WorkspaceShell,
+} from "@downcity/plugin-api";
+import { type Invocation, not_granted_message, type ScopeInfo } from "../../wire/plugin.ts";
+import { encode } from "../platform/text.ts";
+import { close_channel, host, open_channel, type Use } from "./link.ts";
+import { sessions_of } from "./sessions.ts";
+
+export interface Scope extends ScopeInfo {
+  readonly life: AbortController;
+  /** As of the latest call. */
+  env: Env | undefined;
+  state?: unknown;
+}
+
+export function logger_of(scope?: number): Logger {
+  const plain = (_: string, value: unknown) => {
+    if (value instanceof Error) return { name: value.name, message: value.message };
+    return typeof value === "bigint" ? String(value) : value;
+  };
+  const at = (level: string) => (message: string, data?: object) => {
+    try {
+      host.notify("log", {
+        scope,
+        level,
+        message: String(message),
+        data: data && JSON.parse(JSON.stringify(data, plain)),
+      });
+    } catch (error) {
+      host.notify("log", { scope, level, message: `${String(message).slice(0, 1000)} (cut short: ${error})` });
+    }
+  };
+  return { debug: at("debug"), info: at("info"), warn: at("warn"), error: at("error") };
+}
+
+/** `signal` is given for an action or a tool hook. */
+export function context_of(scope: Scope, options: unknown, invocation: Invocation, signal?: AbortSignal): CallContext {
+  const { agent_id, plugin_name, workspace } = scope;
+  const { call, caller, session_id } = invocation;
+  const base = { agent_id, plugin_name, options, logger: logger_of(scope.scope), signal: signal ?? scope.life.signal };
+  if (!workspace) return base as CallContext;
+
+  const use: Use = (method, args = {}, bytes) => host.call("use", { scope: scope.scope, call, method, args }, bytes);
+  const context = {
+    ...base,
+    workspace_id: workspace.workspace_id,
+    workspace_path: workspace.workspace_path,
+    state: scope.state,
+    session_id,
+    files: files_of(use),
+    shell: workspace.has_shell ? shell_of(use) : undefined,
+    storage: storage_of(use),
+    refresh_actions: () => use("refresh_actions"),
+    schedule: {
+      set: (job: object) => use("schedule.set", job),
+      remove: (id: string) => use("schedule.remove", { id }),
+      list: () => use("schedule.list"),
+    },
+    ...(caller && {
+      caller,
+      sessions: sessions_of(use),
+      call_tool: (request: object) => use("call_tool", request),
+      report: (chunk: object) => host.notify("report", { ...chunk, call }),
+    }),
+  };
+  // Not enumerable, so that copying a context does not throw.
+  return Object.defineProperties(context, {
+    env: {
+      get: () => (caller ? invocation.env : scope.env) ?? refuse(not_granted_message(plugin_name, "read env", "env")),
+    },
+    data_path: { get: () => refuse("An isolated plugin has no data_path, as it has no file system. Use storage.") },
+  }) as unknown as CallContext;
+}
+
+function refuse(message: string): never {
+  throw new DowncityError("NOT_GRANTED", message);
+}
+
+function files_of(use: Use): WorkspaceFiles {
+  return {
+    read_text: (path) => use("files.read_text", { path }),
+    read_bytes: (path) => use("files.read_bytes", { path }),
+    write: (path, content) => use("files.write", { path }, typeof content === "string" ? encode(content) : content),
+    stat: (path, options) => use("files.stat", { ...options, path }),
+    list: (path) => use("files.list", { path }),
+    find: (pattern, options) => use("files.find", { ...options, pattern }),
+    make_directory: (path) => use("files.make_directory", { path }),
+    remove: (path, options) => use("files.remove", { ...options, path }),
+    move: (from, to) => use("files.move", { from, to }),
+  };
+}
+
+function shell_of(use: Use): WorkspaceShell {
+  return {
+    async exec({ signal, on_output, ...request }) {
+      signal?.throwIfAborted();
+      const channel = open_channel(on_output ?? (() => {}));
+      const close = () => close_channel(channel);
+      signal?.addEventListener("abort", close);
+      try {
+        return await use("shell.exec", { ...request, channel, streams: on_output !== undefined });
+      } catch (error) {
+        throw signal?.aborted ? signal.reason : error;
+      } finally {
+        signal?.removeEventListener("abort", close);
+        close();
+      }
+    },
+  };
+}
+
+/** Updates take turns here, so that only another process can make one try again. */
+let updates: Promise<unknown> = Promise.resolve();
+
+function storage_of(use: Use): PluginStorage {
+  async function update<Value>(key: string, change: (value: Value | undefined) => Value): Promise<Value> {
+    for (;;) {
+      const current = await use<Value | undefined>("storage.get", { key });
+      const expected = JSON.stringify(current);
+      const value = await change(current);
+      if (await use("storage.swap", { key, value, expected })) return value;
+    }
+  }
+  return {
+    get: (key) => use("storage.get", { key }),
+    set: (key, value) => use("storage.set", { key, value }),
+    delete: (key) => use("storage.delete", { key }),
+    keys: () => use("storage.keys"),
+    update(key, change) {
+      const result = updates.then(() => update(key, change));
+      updates = result.catch(() => {});
+      return result;
+    },
+  };
+}

@@ -1,0 +1,57 @@
+import type { JsonSchema, Schema, StandardSchema } from "@downcity/plugin-api";
+import { fromJSONSchema } from "zod";
+
+const MAX_ISSUES = 20;
+const compiled = new WeakMap<object, StandardSchema["~standard"]["validate"]>();
+
+const standard_of = (schema: Schema) => (schema as Partial<StandardSchema>)["~standard"];
+
+export function json_schema_of(schema: Schema): JsonSchema {
+  const standard = standard_of(schema);
+  if (standard?.jsonSchema) return standard.jsonSchema.input({ target: "draft-07" });
+  if (standard) throw new Error(`A ${standard.vendor} schema cannot give its JSON Schema. Use zod 4.2 or newer.`);
+  if (Object.values(schema).some((value) => standard_of(Object(value))))
+    throw new Error("Wrap an object of schemas in z.object().");
+  return schema as JsonSchema;
+}
+
+function compile(schema: Schema): StandardSchema["~standard"]["validate"] {
+  try {
+    return (standard_of(schema) ?? fromJSONSchema(schema as never)["~standard"]).validate;
+  } catch {
+    // As in the host: where zod has no form for a JSON Schema, the action's own checks have to do.
+    return (value) => ({ value });
+  }
+}
+
+/** The result as the host expects it, but with the value as the schema made it. */
+export async function validate(schema: Schema, given: unknown) {
+  const check = compiled.get(schema) ?? compile(schema);
+  compiled.set(schema, check);
+  const result = await check(given);
+  if (!result.issues) return { value: result.value, plain: is_plain(result.value) };
+  const issues = result.issues.slice(0, MAX_ISSUES).map(({ message, path = [] }) => ({
+    message: message.slice(0, 1000),
+    path: path.map((key) => String(typeof key === "object" ? key.key : key).slice(0, 100)),
+  }));
+  return { issues };
+}
+
+/** As `validate`, with a value that JSON can carry. */
+export async function validate_for_host(schema: Schema, given: unknown) {
+  const result = await validate(schema, given);
+  if (result.issues || result.plain) return result;
+  const text = JSON.stringify(result.value, (_, value) => (typeof value === "bigint" ? String(value) : value));
+  return { ...result, value: text && JSON.parse(text) };
+}
+
+export function describe_issues(issues: readonly { message: string; path: string[] }[]): string {
+  return issues.map(({ message, path }) => (path.length > 0 ? `${path.join(".")}: ${message}` : message)).join("; ");
+}
+
+function is_plain(value: unknown): boolean {
+  if (Array.isArray(value) || (value && Object.getPrototypeOf(value) === Object.prototype)) {
+    return Object.values(value as object).every(is_plain);
+  }
+  return value === null || typeof value === "string" || typeof value === "boolean" || Number.isFinite(value);
+}

@@ -1,0 +1,73 @@
+import { resolve } from "node:path";
+import { check_options, DowncityError, type OptionRule } from "@downcity/workspace";
+import { integer_from, MEMORY_MB, MESSAGE_BYTES, with_defaults } from "../machine/options.ts";
+import { GRANTS, type Grant, Grants } from "./grants.ts";
+
+export interface PluginLimits {
+  /** Default 128. */
+  memory_mb: number;
+  /** One action or hook, with what it waits for. Default 2 minutes. */
+  timeout_ms: number;
+  /** Computing without a pause. Default 10 seconds. */
+  busy_ms: number;
+  /** One result, written file or other value that leaves the isolate. Default 16 MiB. */
+  max_message_bytes: number;
+  /** Its `storage` in one Workspace, and again its jobs. Default 64 MiB. */
+  max_storage_bytes: number;
+  /** What it logs in a minute; the rest is dropped. Default 1 MiB. */
+  max_log_bytes: number;
+}
+
+export interface IsolateOptions extends Partial<PluginLimits> {
+  /** The plugin's module: TypeScript or JavaScript. */
+  path: string;
+  /** The plugin's own options, as JSON. */
+  options?: unknown;
+  /** Everything else is denied. */
+  allow?: readonly Grant[];
+}
+
+const MIB = 1024 * 1024;
+const DEFAULTS: PluginLimits = {
+  memory_mb: 128,
+  timeout_ms: 120_000,
+  busy_ms: 10_000,
+  max_message_bytes: 16 * MIB,
+  max_storage_bytes: 64 * MIB,
+  max_log_bytes: MIB,
+};
+
+const RULES: Record<keyof IsolateOptions, OptionRule> = {
+  path: { expected: "the path of a file", accepts: (value) => typeof value === "string" },
+  options: { expected: "JSON", accepts: () => true },
+  allow: {
+    expected: `a list of ${GRANTS.map((grant) => `"${grant}"`).join(", ")}`,
+    accepts: (value) => Array.isArray(value) && value.every((grant) => GRANTS.includes(grant)),
+  },
+  memory_mb: MEMORY_MB,
+  timeout_ms: integer_from(1),
+  busy_ms: integer_from(1),
+  max_message_bytes: MESSAGE_BYTES,
+  max_storage_bytes: integer_from(0),
+  max_log_bytes: integer_from(0),
+};
+
+export function read_options(given: IsolateOptions) {
+  check_options("isolate", given, RULES);
+  const { path, options, allow = [] } = given;
+  if (!path) throw new DowncityError("INVALID_OPTION", 'isolate needs the option "path": the file of the plugin.');
+  // A secret must not be echoed, so this is not left to the rule.
+  if (!is_json(options)) {
+    throw new DowncityError(
+      "INVALID_OPTION",
+      'The "options" of an isolated plugin must be JSON: no function or class.',
+    );
+  }
+  return { path: resolve(path), options, grants: new Grants(allow), limits: with_defaults(DEFAULTS, given) };
+}
+
+function is_json(value: unknown): boolean {
+  if (Object(value) !== value) return typeof value !== "bigint" && typeof value !== "symbol";
+  const is_plain = Array.isArray(value) || [Object.prototype, null].includes(Object.getPrototypeOf(value));
+  return is_plain && Object.values(value as object).every(is_json);
+}

@@ -1,0 +1,128 @@
+import type { CallContext, OutputChunk } from "@downcity/plugin-api";
+import { DowncityError } from "@downcity/workspace";
+import { z } from "zod";
+import type { Guest } from "../../machine/guest.ts";
+import type { Grant } from "../grants.ts";
+import type { limit_context } from "../limit.ts";
+import type { PluginLimits } from "../options.ts";
+import type { Scope } from "../runtime.ts";
+
+/** One use of a context by the isolate. */
+export interface Use {
+  /** The host's own context, with all its power. */
+  context: CallContext;
+  limited: ReturnType<typeof limit_context>;
+  scope: Scope;
+  bytes: Uint8Array | undefined;
+  limits: PluginLimits;
+  guest: Guest;
+  require(what: string, grant: Grant): void;
+  /** Runs `cancel` once: when the plugin asks, the isolate ends, `key` is reused or the returned function is called. */
+  on_cancel(key: string, cancel: () => void): () => void;
+}
+
+export interface Service {
+  args: z.ZodType;
+  /** Exists only while an action or a tool hook runs. */
+  in_call?: boolean;
+  run(args: unknown, use: Use): unknown;
+}
+
+export function service<Args extends z.ZodRawShape>(
+  args: Args,
+  run: (args: z.output<z.ZodObject<Args>>, use: Use) => unknown,
+  in_call = false,
+): Service {
+  return { args: z.object(args), run: run as Service["run"], in_call };
+}
+
+const text = z.string();
+const flag = z.boolean().optional();
+
+export const WORKSPACE_SERVICES: Record<string, Service> = {
+  "files.read_text": service({ path: text }, ({ path }, { limited }) => limited.files.read_text(path)),
+  "files.read_bytes": service({ path: text }, ({ path }, { limited }) => limited.files.read_bytes(path)),
+  "files.list": service({ path: text }, ({ path }, { limited }) => limited.files.list(path)),
+  "files.stat": service({ path: text, follow: flag }, ({ path, ...options }, { limited }) =>
+    limited.files.stat(path, options),
+  ),
+  "files.find": service({ pattern: text, path: text.optional() }, ({ pattern, ...options }, { limited }) =>
+    limited.files.find(pattern, options),
+  ),
+  "files.write": service({ path: text }, ({ path }, { limited, bytes }) => limited.files.write(path, bytes ?? "")),
+  "files.make_directory": service({ path: text }, ({ path }, { limited }) => limited.files.make_directory(path)),
+  "files.remove": service({ path: text, recursive: flag }, ({ path, ...options }, { limited }) =>
+    limited.files.remove(path, options),
+  ),
+  "files.move": service({ from: text, to: text }, ({ from, to }, { limited }) => limited.files.move(from, to)),
+
+  "shell.exec": service(
+    {
+      cmd: text,
+      workdir: text.optional(),
+      timeout_ms: z.number().optional(),
+      env: z.record(text, text).optional(),
+      channel: z.int(),
+      streams: z.boolean(),
+    },
+    ({ channel, streams, ...request }, { limited, guest, on_cancel }) => {
+      const stop = new AbortController();
+      const end = on_cancel(String(channel), () => stop.abort());
+      const on_output = (value: OutputChunk) => guest.notify("channel", { channel, value });
+      return limited.shell?.exec({ ...request, signal: stop.signal, ...(streams && { on_output }) }).finally(end);
+    },
+  ),
+
+  call_tool: service(
+    { name: text, input: z.unknown().optional() },
+    async (call, { context, require }) => {
+      require("call tools", "call_tool");
+      return context.call_tool(call);
+    },
+    true,
+  ),
+
+  refresh_actions: service({}, (_, { context }) => context.refresh_actions()),
+
+  "schedule.list": service({}, (_, use) => schedule_of(use).list()),
+  "schedule.remove": service({ id: text }, ({ id }, use) => schedule_of(use).remove(id)),
+  "schedule.set": service(
+    {
+      id: text,
+      action: text,
+      input: z.unknown().optional(),
+      at: z.union([z.number(), text.max(100)]).optional(),
+      cron: text.max(200).optional(),
+      time_zone: text.max(100).optional(),
+    },
+    (job, use) =>
+      one_at_a_time(use.scope, async () => {
+        const others = (await schedule_of(use).list()).filter(({ id }) => id !== job.id);
+        check_storage(Buffer.byteLength(JSON.stringify([...others, job])), use);
+        return schedule_of(use).set(job);
+      }),
+  ),
+};
+
+function schedule_of({ context, require }: Use) {
+  require("schedule jobs", "schedule");
+  return context.schedule;
+}
+
+const queues = new WeakMap<Scope, Promise<unknown>>();
+
+/** So that two writes cannot both pass the check of one quota. */
+export function one_at_a_time<Result>(scope: Scope, work: () => Promise<Result>): Promise<Result> {
+  const result = (queues.get(scope) ?? Promise.resolve()).then(work);
+  queues.set(
+    scope,
+    result.catch(() => {}),
+  );
+  return result;
+}
+
+export function check_storage(bytes: number, { context, limits }: Use): void {
+  if (bytes <= limits.max_storage_bytes) return;
+  const limit = `its max_storage_bytes of ${limits.max_storage_bytes}`;
+  throw new DowncityError("STORAGE_FULL", `Isolated plugin "${context.plugin_name}" would pass ${limit}. Raise that.`);
+}

@@ -1,0 +1,77 @@
+// The shapes of what a plugin's isolate sends back. Whatever they do not name is dropped.
+import type { JsonSchema, StandardSchema } from "@downcity/plugin-api";
+import { DowncityError } from "@downcity/workspace";
+import { z } from "zod";
+import { HOOKS } from "../wire/plugin.ts";
+
+const NAME = z.string().regex(/^[A-Za-z0-9_-]{1,64}$/);
+const PROSE = z.string().max(100_000);
+export const JSON_SCHEMA = z.record(z.string(), z.unknown());
+
+export const ACTIONS = z
+  .array(
+    z.object({
+      name: NAME,
+      description: PROSE,
+      input: JSON_SCHEMA.optional(),
+      read_only: z.boolean().optional(),
+      approval: z.union([z.boolean(), z.literal("asks")]).optional(),
+      timeout_ms: z.number().positive().optional(),
+    }),
+  )
+  .max(1000);
+
+export const MANIFEST = z.object({
+  name: NAME,
+  description: PROSE.optional(),
+  api_version: z.number(),
+  hooks: z.array(z.enum(HOOKS)),
+  actions: z.union([z.literal("found"), ACTIONS]),
+});
+
+export type Manifest = z.output<typeof MANIFEST>;
+export type ActionShape = z.output<typeof ACTIONS>[number];
+
+const DECISION = z.enum(["allow", "ask", "deny"]);
+export const VERDICT = z.union([DECISION, z.object({ decision: DECISION, reason: PROSE.optional() })]).nullish();
+export const INSTRUCTION = PROSE.nullish();
+
+/** With no `headers` or `provider_options`, which can send a request's content elsewhere. */
+export const MODEL_SETTINGS = z
+  .object({
+    temperature: z.number(),
+    top_p: z.number(),
+    top_k: z.number(),
+    seed: z.number(),
+    max_output_tokens: z.number(),
+    stop_sequences: z.array(z.string()),
+    reasoning: z.enum(["provider-default", "none", "minimal", "low", "medium", "high", "xhigh", "max"]),
+  })
+  .partial();
+
+export const STEP_PATCH = z
+  .object({ instruction: z.string(), reminder: z.string(), tools: z.array(z.string()), model_settings: MODEL_SETTINGS })
+  .partial()
+  .nullish();
+
+const ISSUE = z.object({ message: z.string().max(2000), path: z.array(z.string().max(200)).max(200) });
+export const VALIDATION = z.union([
+  z.object({ issues: z.array(ISSUE).min(1).max(100) }),
+  /** `plain` is false when JSON does not carry the whole value, as with a Date. */
+  z.object({ value: z.unknown(), plain: z.boolean(), issues: z.undefined().optional() }),
+]);
+
+export function read<Shape extends z.ZodType>(shape: Shape, value: unknown, what: string): z.output<Shape> {
+  const result = shape.safeParse(value);
+  if (result.success) return result.data;
+  const why = z.prettifyError(result.error).slice(0, 1000);
+  throw new DowncityError("ISOLATE_BAD_MESSAGE", `An isolated plugin gave ${what} of the wrong shape: ${why}`);
+}
+
+/**
+ * A schema that shows `json` to the model and leaves validation to the isolate. Given plain JSON Schema, the host would
+ * compile it, and run any regular expression in it.
+ */
+export function remote_schema(json: JsonSchema, validate: StandardSchema["~standard"]["validate"]): StandardSchema {
+  return { "~standard": { version: 1, vendor: "downcity-isolate", validate, jsonSchema: { input: () => json } } };
+}
