@@ -38,7 +38,7 @@ export interface GroupOptions extends Partial<typeof LIMITS> {
   storage?: WorkspaceStorageProvider | undefined;
   /** Gives a number from 0 up to 1 for each member that is sampled. */
   random?: (() => number) | undefined;
-  /** Sees each entry that goes to the Group's `logs/`: a torn record, or a listener that threw. */
+  /** Sees each entry that goes to the Group's `logs/`: a torn record, a lost lease, or a listener that threw. */
   on_log?: ((entry: LogEntry) => void) | undefined;
 }
 

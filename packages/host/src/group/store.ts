@@ -12,6 +12,7 @@ import type { ChatRecord } from "./chat/records.ts";
 import { ChatSession } from "./chat/session.ts";
 import type { GroupContext } from "./context.ts";
 import { ChatRescuer } from "./rescuer.ts";
+import { export_chat, import_chat } from "./transfer.ts";
 import type {
   GroupSession,
   GroupSessionPage,
@@ -70,6 +71,20 @@ export class ChatStore implements GroupSessions {
       if (!project || header?.type !== "group_session") return summary;
       return header.workspace_id === workspace.id && (await project.owns(header.place)) ? summary : undefined;
     });
+  }
+
+  async export(id: string, options: { workspace: WorkspaceLike }): Promise<string[]> {
+    await this.get(id, { ...options, resume: false });
+    return export_chat(this.#group, id);
+  }
+
+  async import(records: readonly string[], options: { workspace: WorkspaceLike }): Promise<GroupSession> {
+    const project = await project_of(options?.workspace);
+    refuse_unknown("import()", options, ["workspace"]);
+    this.#group.signal.throwIfAborted();
+    const { workspace } = options;
+    const id = await import_chat(this.#group, records, { workspace_id: workspace.id, place: project.place });
+    return this.#opened(id, workspace, project, "restore");
   }
 
   close(): Promise<void> {

@@ -107,9 +107,9 @@ export type GroupEventBody =
   | { type: "message"; message: GroupMessage }
   | { type: "dispatch"; dispatch: Dispatch }
   | ({ type: "status" } & GroupStatus)
-  /** An event of a member's own session. Only the process that runs the round has these. */
+  /** An event of a member's own session. Where another process runs the round, text comes a step at a time. */
   | { type: "member"; agent_id: string; event: SessionEvent }
-  /** The chat could not be written, and its loop has ended. `idle()` or `prompt()` tries again. */
+  /** The chat could not be written, and its loop has ended. `idle()` or `prompt()` tries again. Never with shared storage. */
   | { type: "error"; error: ErrorInfo };
 
 export type GroupEvent = GroupEventBody & { session_id: string };
@@ -189,4 +189,8 @@ export interface GroupSessions {
   get(id: string, options: OpenGroupSession): Promise<GroupSession>;
   /** Most recently written first. */
   list(options?: ListGroupSessions): Promise<GroupSessionPage>;
+  /** The session's log and its members', as lines of JSON. */
+  export(id: string, options: { workspace: WorkspaceLike }): Promise<string[]>;
+  /** Stores an exported session under its own id, as one of this Workspace. What is pending waits, as with `resume: false`. */
+  import(records: readonly string[], options: { workspace: WorkspaceLike }): Promise<GroupSession>;
 }

@@ -121,6 +121,20 @@ test.each(["asked again", "answered at once", "stopped"])("an approval outlives 
   expect(await chat.approvals()).toEqual([]);
 });
 
+test("a listener hears each event of a member once, when its turn is first read and then taken up", async () => {
+  const tools = { deploy: action(() => "ok", { approval: true }) };
+  const { reopen } = await interrupted([calls("deploy"), "deployed"], { tools });
+  const { chat } = await reopen({ choose: () => [] }, false);
+  const heard = [];
+  chat.subscribe(({ agent_id, event }) => agent_id === "b" && heard.push(event.type));
+  await soon(() => heard).toContain("approval_request");
+  await chat.respond({ approval_id: (await chat.approvals())[0].approval_id, approved: true });
+  await chat.idle();
+  expect(heard.join(" ")).toBe(
+    "turn_start tool_call approval_request tool_result step_finish text_delta step_finish turn_finish",
+  );
+});
+
 /** Storage that refuses a group session's next record of one type, at once or later, as a database would. */
 function failing_storage(later) {
   const memory = new MemoryStorage();

@@ -230,6 +230,7 @@ export class ChatCustody {
     this.#tenure.follower.want(waiting ? "waiting" : listening ? "listening" : "nothing");
     if (listening && !this.#diverged) this.#overhearer.follow();
     else this.#overhearer.stop();
+    if (journal.listeners.size === 0) journal.narrator.forget();
 
     clearTimeout(this.#rest);
     const review = () => this.#review();

@@ -4,6 +4,7 @@ import { RecordLog } from "../../storage/record-log.ts";
 import { is_promise, Queue } from "../../support/async.ts";
 import { deep_freeze } from "../../support/freeze.ts";
 import type { ChatContext } from "../context.ts";
+import { Narrator } from "../members/narrator.ts";
 import type { Dispatch, GroupEvent, GroupEventBody, GroupMessage } from "../types.ts";
 import type { ChatRecord } from "./records.ts";
 import { ChatState } from "./state.ts";
@@ -13,6 +14,7 @@ export class ChatJournal {
   readonly log: RecordLog<ChatRecord>;
   state = new ChatState();
   readonly listeners = new Set<(event: GroupEvent) => unknown>();
+  readonly narrator = new Narrator((event) => this.emit(event));
   readonly #context: ChatContext;
   readonly #on_diverged: (error: unknown) => void;
   /** Keeps events in the order of the log, even when a listener writes to it. */

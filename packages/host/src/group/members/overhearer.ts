@@ -49,7 +49,7 @@ class Ear {
   readonly #reads = new Queue();
   /** Dispatches whose prompts have yet to appear in the log. */
   readonly #expected = new Set<string>();
-  #closed = false;
+  readonly #life = new AbortController();
 
   constructor(agent_id: string, context: ChatContext, chat: ChatJournal) {
     const scope = member_scope(context, agent_id);
@@ -66,29 +66,25 @@ class Ear {
   }
 
   close(): void {
-    this.#closed = true;
+    this.#life.abort();
     this.#follower.want("nothing");
   }
 
   /** A log that cannot be read is for the writer to report, as the member's failure. */
   #look(): Promise<void> {
     const journal = this.#journal;
+    const { signal } = this.#life;
     const read = async () => {
       await journal.catch_up();
+      if (signal.aborted) return;
       for (const dispatch_id of this.#expected) {
         const turn_id = journal.state.inputs.get(dispatch_id);
         if (turn_id === undefined) continue;
         this.#expected.delete(dispatch_id);
-        if (!journal.feeds.has(turn_id)) void this.#relay(turn_id);
+        if (journal.feeds.has(turn_id)) continue;
+        void this.#chat.narrator.tell(this.#agent_id, journal.feed(turn_id), signal);
       }
     };
     return this.#reads.run(read).catch(ignore);
-  }
-
-  async #relay(turn_id: string): Promise<void> {
-    for await (const event of this.#journal.feed(turn_id)) {
-      if (this.#closed) return;
-      this.#chat.emit({ type: "member", agent_id: this.#agent_id, event });
-    }
   }
 }

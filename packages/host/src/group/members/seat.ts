@@ -149,7 +149,7 @@ export class Seat {
 
   #follow(turn: Turn, signal: AbortSignal): Promise<TurnResult> {
     const relay = async () => {
-      for await (const event of turn) this.#journal.emit({ type: "member", agent_id: this.#agent.id, event });
+      await this.#journal.narrator.tell(this.#agent.id, turn);
       if (this.turn === turn) this.turn = undefined;
       return turn.finished;
     };
