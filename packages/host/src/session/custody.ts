@@ -230,11 +230,13 @@ export class Custody {
 
   /** The state may be ahead of the log, and another host may be writing it: stop, and read it all again. */
   #lose(cause: unknown): void {
-    const writer = this.#writer;
-    const halted = writer?.runner.halt("lost", as_downcity_error(cause));
+    const lease = this.journal.log.writer;
+    const halt = () => this.#writer?.runner.halt("lost", as_downcity_error(cause));
+    void halt();
     const start_over = async () => {
-      if (this.#writer !== writer) return;
-      await halted;
+      if (this.journal.log.writer !== lease) return;
+      // A lease can be lost before its writer has been made.
+      await halt();
       await this.#release(false).catch(ignore);
       this.journal.log.rewind();
       this.review();
