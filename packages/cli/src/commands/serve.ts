@@ -46,4 +46,5 @@ export default async function serve(_args: string[], flags: ServeFlags): Promise
   print(given_token ? listener.url : `${listener.url}#token=${token}`);
   await interrupted;
   note("Stopping.");
+  await handler.close({ hand_over: true });
 }

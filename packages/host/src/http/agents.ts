@@ -70,6 +70,14 @@ export function enter(settings: Settings, { param, query }: Asked): Promise<Agen
   return agent[WORKSPACES].enter(pick_workspace(workspaces, query.workspace));
 }
 
+export async function hand_over({ agents }: Settings): Promise<void> {
+  for (const { agent, workspaces } of agents) {
+    for (const workspace of workspaces.filter((each) => agent[WORKSPACES].held(each.id) === each)) {
+      (await agent[WORKSPACES].enter(workspace)).sessions.hands_over = true;
+    }
+  }
+}
+
 export async function open_session(settings: Settings, asked: Asked): Promise<OpenSession> {
   const { sessions: store, workspace } = await enter(settings, asked);
   const session = await store.get(asked.param("session"));

@@ -1,6 +1,8 @@
 import { DowncityError } from "@downcity/workspace/protocol";
 import { Hono } from "hono";
 import { z } from "zod";
+import { run_all } from "../support/failure.ts";
+import { hand_over } from "./agents.ts";
 import { error_response } from "./errors.ts";
 import { check_place, check_token } from "./guard.ts";
 import { describe_api } from "./openapi.ts";
@@ -18,9 +20,10 @@ export interface Handler extends AsyncDisposable {
   fetch(request: Request): Promise<Response>;
   /**
    * Ends the streams, refuses further requests and disposes the Groups that clients made. Call it before disposing the
-   * Agents, which it leaves alone.
+   * Agents, which it leaves running. With `hand_over` and shared storage, disposing them then leaves their turns to
+   * other hosts, rather than stopping them.
    */
-  close(): Promise<void>;
+  close(options?: { hand_over?: boolean }): Promise<void>;
 }
 
 const PREFLIGHT = {
@@ -34,7 +37,7 @@ export function create_handler(options: HandlerOptions): Handler {
   const settings = read_options(options);
   const server = new Server(settings);
   const app = make_app(server);
-  const close = () => server.close();
+  const close: Handler["close"] = (how) => run_all([() => server.close(), () => how?.hand_over && hand_over(settings)]);
 
   async function respond(request: Request, origin: string | undefined): Promise<Response> {
     server.signal.throwIfAborted();

@@ -16,6 +16,8 @@ export interface Keeper {
   readonly host: SessionHost;
   /** Other hosts use the same storage. A writer then keeps its lease only while it works. */
   readonly shared: boolean;
+  /** With shared storage: closing leaves a turn to another host, rather than stopping it. */
+  readonly hands_over: boolean;
   model_for(id: string): LanguageModel;
   not_found(id: string): Promise<DowncityError>;
   set_status(custody: Custody, status: "working" | "idle" | "released"): void;
@@ -132,8 +134,12 @@ export class Custody {
     return this.#queue.run(async () => {
       this.#tenure.stop_serving();
       this.#tenure.inbox.give_up(stopped());
-      await this.#writer?.runner.halt("closing", stopped());
-      await this.#writer?.activity.idle();
+      const writer = this.#writer;
+      const hands_over = this.#keeper.shared && this.#keeper.hands_over;
+      // With the lease gone first, nothing of the halt can reach the log.
+      if (hands_over) await this.#release();
+      await writer?.runner.halt(hands_over ? "lost" : "closing", stopped());
+      if (!hands_over) await writer?.activity.idle();
       this.journal.abandon(stopped(), "stopped");
       this.journal.listeners.clear();
       this.#tenure.follower.want("nothing");

@@ -25,6 +25,7 @@ export class SessionStore implements Keeper {
   readonly scope: StorageScope;
   readonly host: SessionHost;
   readonly shared: boolean;
+  hands_over = false;
   /** What `session.set` chose, by session id. */
   readonly models = new Map<string, LanguageModel>();
   /** One object for each session, for as long as anybody holds it or it holds its lease. */
