@@ -1,8 +1,18 @@
 // Writes a tarball of every built package to dist/packs/, or to the folder that is named.
 import { execFileSync } from "node:child_process";
-import { cpSync, existsSync, globSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  cpSync,
+  existsSync,
+  globSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 
 interface Manifest {
   name: string;
@@ -101,6 +111,10 @@ try {
   for (const item of supplied) for (const needed of needs_of(item)) supplied.add(needed);
   const folder = stage(generator, staging);
   for (const { tarball } of supplied) cpSync(join(out, tarball), join(folder, "dist", "vendor", tarball));
+  // The generator restores these names. As they are, npm would take them for files of the generator's own.
+  for (const file of globSync("template-*/{package.json,.gitignore}", { cwd: folder })) {
+    renameSync(join(folder, file), join(folder, dirname(file), `_${basename(file)}`));
+  }
   npm_pack([folder], out);
 } finally {
   rmSync(staging, { recursive: true, force: true });

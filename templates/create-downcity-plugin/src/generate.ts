@@ -38,7 +38,7 @@ export function generate(folder: string, template: Template): string {
     throw new Error(`Only the packed generator has the Downcity tarballs. Run \`npm run pack\`, then: ${remedy}`);
   }
   const source = join(PACKAGE, `template-${template}`);
-  const manifest: Manifest = JSON.parse(readFileSync(join(source, "package.json"), "utf8"));
+  const manifest: Manifest = JSON.parse(readFileSync(join(source, "_package.json"), "utf8"));
   const names = names_for(folder, manifest);
   const fill = (text: string) =>
     text
@@ -48,8 +48,8 @@ export function generate(folder: string, template: Template): string {
   for (const entry of readdirSync(source, { recursive: true, withFileTypes: true })) {
     if (!entry.isFile()) continue;
     const path = join(entry.parentPath, entry.name);
-    // npm leaves a .gitignore out of a tarball.
-    const target = join(folder, relative(source, path).replace(/^_gitignore$/, ".gitignore"));
+    // `npm run pack` puts a `_` before the files that npm would take for the generator's own.
+    const target = join(folder, relative(source, path).replace(/^_/, ""));
     mkdirSync(dirname(target), { recursive: true });
     writeFileSync(target, fill(readFileSync(path, "utf8")), { flag: "wx" });
   }
