@@ -46,7 +46,7 @@ export interface Session {
   resume(): Promise<Turn | undefined>;
   /** Resolves when the turn has ended. Input that was waiting stays in the history. */
   stop(): Promise<void>;
-  /** Summarises the older history for the model, at the next checkpoint. */
+  /** Summarises the history for the model. During a turn it resolves at once, and happens at the next checkpoint. */
   compact(): Promise<void>;
   /** A new session with the history up to and including that message, by default all of it. */
   fork(options?: { message_id?: string }): Promise<Session>;

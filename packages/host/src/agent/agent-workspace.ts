@@ -55,6 +55,7 @@ export class AgentWorkspace implements SessionHost {
   readonly #plugin_sessions: PluginSessions;
   #opened: OpenWorkspace | undefined;
   #scheduler: Scheduler | undefined;
+  #jobs_ended: Promise<void> | undefined;
   #stop_rescuing: (() => Promise<void>) | undefined;
 
   constructor(workspace: WorkspaceLike, { settings, registry, log }: AgentParts) {
@@ -121,6 +122,7 @@ export class AgentWorkspace implements SessionHost {
 
   /** Stops turns and calls at once. `leave` then waits for them. */
   begin_leaving(reason: DowncityError): void {
+    this.#jobs_ended ??= this.#scheduler?.stop();
     this.#life.abort(reason);
   }
 
@@ -130,7 +132,7 @@ export class AgentWorkspace implements SessionHost {
     return run_all([
       () => finish_all([...this.#stores].map((store) => store.close())),
       () => this.#stop_rescuing?.(),
-      () => this.#scheduler?.stop(),
+      () => this.#jobs_ended,
       () => this.roster?.idle(),
       () => this.roster && this.#registry.leave(this.roster),
       () => this.#opened?.close(),

@@ -7,6 +7,13 @@ export const REDACTED = "[redacted]";
 const MIN_SECRET_LENGTH = 6;
 const ESCAPED_SURROGATE = /\\ud[89a-f]/;
 
+/** JSON would make an empty object of these. */
+function with_contents(value: unknown): unknown {
+  if (value instanceof Map) return Object.fromEntries(value);
+  if (value instanceof Set) return [...value];
+  return value instanceof Error ? { error: value.message } : value;
+}
+
 /** Makes text fit to store and to send: no secrets, and no half characters, which providers reject. */
 export class Redactor {
   readonly #source: () => readonly string[] | undefined;
@@ -28,7 +35,8 @@ export class Redactor {
   /** A clean copy of a value as JSON would carry it. Throws on a cycle or a BigInt. */
   json(value: unknown): JsonValue {
     if (typeof value === "string") return this.text(value);
-    const text = JSON.stringify(value) ?? "null";
+    let text = JSON.stringify(value) ?? "null";
+    if (text.includes("{}")) text = JSON.stringify(value, (_key, item) => with_contents(item));
     const copy: JsonValue = JSON.parse(text);
     const suspect = ESCAPED_SURROGATE.test(text) || this.#secrets().some((secret) => text.includes(secret));
     return suspect ? copy_plain(copy, this.text) : copy;

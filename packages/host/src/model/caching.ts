@@ -6,8 +6,9 @@ const BREAKPOINT = { anthropic: { cacheControl: { type: "ephemeral" } }, bedrock
 /** Claude caches only up to a marked message. Other providers cache a stable prefix by themselves. */
 export function with_breakpoints(prompt: LanguageModelV4Message[], model: LanguageModel): LanguageModelV4Message[] {
   if (!/anthropic|claude/i.test(model.provider) && !/anthropic|claude/i.test(model.modelId)) return prompt;
-  const last = prompt.length - 1;
-  return prompt.map((message, index) =>
-    index === last || message.role === "system" ? { ...message, providerOptions: BREAKPOINT } : message,
-  );
+  const marked = prompt.slice();
+  for (const index of prompt[0]?.role === "system" ? [0, prompt.length - 1] : [prompt.length - 1]) {
+    marked[index] = { ...(prompt[index] as LanguageModelV4Message), providerOptions: BREAKPOINT };
+  }
+  return marked;
 }

@@ -57,7 +57,11 @@ export function model_error(model: Pick<LanguageModel, "provider" | "modelId">, 
   const failed = `${model.provider} model ${model.modelId} failed${status ? ` with status ${status}` : ""}`;
   const message = `The ${failed}: ${message_of(cause)}`;
   if (remedy_for(cause) === "compact") {
-    return new DowncityError("CONTEXT_OVERFLOW", `${message} Shorten the instruction or use fewer tools.`, { cause });
+    return new DowncityError(
+      "CONTEXT_OVERFLOW",
+      `${message} Send less at once, or use a shorter instruction or fewer tools.`,
+      { cause },
+    );
   }
   const remedy = status === 401 || status === 403 ? " Check the provider's API key." : "";
   return new DowncityError("MODEL_ERROR", message + remedy, { cause });

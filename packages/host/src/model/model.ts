@@ -1,5 +1,6 @@
 import type { LanguageModelV4CallOptions } from "@ai-sdk/provider";
 import type { ModelSettings } from "@downcity/plugin-api";
+import type { JsonSchema } from "@downcity/workspace/protocol";
 import { invalid_option, is_object, refuse_unknown } from "../support/options.ts";
 
 /** Any AI SDK language model of provider spec v4 or v3, whichever copy of `@ai-sdk/provider` it was built on. */
@@ -47,4 +48,15 @@ export function request_settings(model: LanguageModel, session_id: string, setti
     request.providerOptions = { ...request.providerOptions, openai };
   }
   return request;
+}
+
+/** Asks for an answer in this shape. Providers enforce only schemas of objects, so any other is in the prompt alone. */
+export function ask_for_json(request: ModelRequest, model: LanguageModel, schema: JsonSchema): void {
+  if (schema.type !== "object") return;
+  request.responseFormat = { type: "json", schema };
+  const provider = /^(.+)\.(chat|responses)$/.exec(model.provider)?.[1];
+  if (!provider) return;
+  // OpenAI's strict mode refuses a schema with an optional field. The answer is validated here in any case.
+  const options = { strictJsonSchema: false, ...request.providerOptions?.[provider] };
+  request.providerOptions = { ...request.providerOptions, [provider]: options };
 }

@@ -78,8 +78,8 @@ export class EnteredPlugin implements Stage, ActionSet {
 
   async tear_down(): Promise<void> {
     const { timeout_ms } = this.#site;
-    if (this.activity.busy) await within(timeout_ms, this.activity.idle(), () => undefined);
     this.#life.abort();
+    if (this.activity.busy) await within(timeout_ms, this.activity.idle(), () => undefined);
     if (!this.#inside) return;
     this.#inside = false;
     const run = () => this.definition.leave_workspace?.(this.context);

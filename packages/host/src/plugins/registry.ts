@@ -25,6 +25,8 @@ export interface AgentPlugins {
   list(): PluginInfo[];
 }
 
+const HOLD_STEPS_MS = 250;
+
 /** An Agent's plugins, and their passage through its Workspaces. */
 export class PluginRegistry implements AgentPlugins {
   /** Changes to the registry. Every checkpoint waits for those made before it. */
@@ -50,7 +52,8 @@ export class PluginRegistry implements AgentPlugins {
   }
 
   register(plugin: Plugin): Promise<void> {
-    return this.change(() => this.#add(new RegisteredPlugin(plugin, this.#home), this.#plugins.length));
+    const add = () => this.#add(new RegisteredPlugin(plugin, this.#home), this.#plugins.length);
+    return this.#change_after(plugin?.name, () => this.#retiring.get(plugin?.name), add);
   }
 
   async unregister(name: string): Promise<void> {
@@ -58,15 +61,14 @@ export class PluginRegistry implements AgentPlugins {
     if (!in_step_only) await within(this.#home.timeout_ms, left, ignore);
   }
 
-  replace(plugin: Plugin): Promise<void> {
-    return this.change(async () => {
-      const next = new RegisteredPlugin(plugin, this.#home);
+  async replace(plugin: Plugin): Promise<void> {
+    const next = new RegisteredPlugin(plugin, this.#home);
+    const steps = () => Promise.all([...this.#rosters].map((roster) => roster.idle()));
+    return this.#change_after(plugin?.name, steps, async () => {
       check_plugins([plugin]);
       await next.options();
       const old = this.#find(plugin.name);
       const index = this.#plugins.indexOf(old);
-      // Later steps wait for this change, so those that use the old plugin only get fewer.
-      await this.#wait_for(old.name, Promise.all([...this.#rosters].map((roster) => roster.idle())));
       await this.#remove(old).left.catch(ignore);
       try {
         await this.#add(next, index);
@@ -134,7 +136,6 @@ export class PluginRegistry implements AgentPlugins {
     for (const roster of this.#rosters) roster.check([plugin]);
     if (this.#rosters.size === 0) check_names([...this.#agent_tools, ...all.flatMap(static_actions)]);
     await plugin.options();
-    await this.#wait_for(plugin.name, this.#retiring.get(plugin.name));
 
     const entered = new Map<Roster, EnteredPlugin[]>();
     if (this.#started) await set_up_all([plugin]);
@@ -167,10 +168,21 @@ export class PluginRegistry implements AgentPlugins {
     return { left, in_step_only: stays.some(({ entered, unused }) => unused && !entered.activity.busy) };
   }
 
-  /** Two versions of a plugin share their storage, so they never run at once. */
-  async #wait_for(name: string, work: Promise<unknown> | undefined): Promise<void> {
-    await within(this.#home.timeout_ms, work, () => {
+  /**
+   * Makes a change once the steps that use a plugin's earlier version have ended: the two share their storage, so they
+   * never run at once. Later steps are held back for a moment to let that happen, but never for a step that goes on.
+   */
+  async #change_after(
+    name: string,
+    steps: () => Promise<unknown> | undefined,
+    task: () => Promise<void>,
+  ): Promise<void> {
+    const deadline = Date.now() + this.#home.timeout_ms;
+    const ended = async (ms: number) => (await within(ms, steps(), () => false)) !== false;
+    const attempt = async () => (await ended(HOLD_STEPS_MS)) && task().then(() => true);
+    while (!(await this.change(attempt))) {
+      if (Date.now() < deadline && (await ended(deadline - Date.now()))) continue;
       throw new DowncityError("PLUGIN_BUSY", `A step still uses plugin "${name}". Try again when that step has ended.`);
-    });
+    }
   }
 }

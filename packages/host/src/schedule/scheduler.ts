@@ -29,6 +29,7 @@ export class Scheduler {
   readonly #running = new Set<string>();
   readonly #activity = new Activity();
   #timer: ReturnType<typeof setTimeout> | undefined;
+  #stopped = false;
   #started: Promise<void> | undefined;
   #unwatch: (() => void) | undefined;
 
@@ -46,9 +47,9 @@ export class Scheduler {
 
   /** Starts no further run, and waits for those under way. */
   async stop(): Promise<void> {
+    this.#stopped = true;
     await this.#started?.catch(ignore);
     this.#unwatch?.();
-    this.#unwatch = undefined;
     clearTimeout(this.#timer);
     await this.#activity.idle();
   }
@@ -75,7 +76,7 @@ export class Scheduler {
   /** Sets the timer for the next job that can run here. */
   #arm(earliest_ms = 0): void {
     clearTimeout(this.#timer);
-    if (!this.#unwatch) return;
+    if (!this.#started || this.#stopped) return;
     const next = this.#runnable().reduce((first, job) => Math.min(first, job.next_at), Number.POSITIVE_INFINITY);
     if (next === Number.POSITIVE_INFINITY) return;
     const wait = Math.min(Math.max(next - Date.now(), earliest_ms), MAX_WAIT_MS);
@@ -121,7 +122,7 @@ export class Scheduler {
     let due: StoredJob[] = [];
     await this.#book.change(() => {
       const now = Date.now();
-      due = this.#unwatch ? this.#runnable().filter((job) => job.next_at <= now) : [];
+      due = this.#stopped ? [] : this.#runnable().filter((job) => job.next_at <= now);
       return Promise.all(
         due.map(async (job): Promise<JobChange> => {
           const next_at = job.cron === undefined ? undefined : await next_time(job, now);
@@ -130,6 +131,8 @@ export class Scheduler {
         }),
       );
     });
+    // Runs that were claimed just as the Agent left are handed back.
+    if (this.#stopped && due.length > 0) return this.#book.change(async () => due.map((job) => ({ type: "set", job })));
     for (const job of due) this.#in_background(this.#run(job));
   }
 

@@ -7,6 +7,7 @@ import {
   type SchemaResult,
   type StandardSchema,
 } from "@downcity/workspace/protocol";
+import { is_object } from "../support/options.ts";
 
 /** Any kind of schema that users give, as the host uses it. */
 export interface Validator {
@@ -46,12 +47,28 @@ async function compile(schema: unknown): Promise<Validator> {
   return from_json(schema as JsonSchema);
 }
 
-function from_standard({ "~standard": standard }: StandardSchema): Validator {
-  if (!standard.jsonSchema) {
-    throw new Error(`this ${standard.vendor} schema cannot give its JSON Schema. Use zod 4.2 or newer, not zod/mini.`);
-  }
-  const { $schema: _, ...json } = standard.jsonSchema.input({ target: "draft-07" });
-  return { json, validate: (value) => standard.validate(value) };
+async function from_standard(schema: StandardSchema): Promise<Validator> {
+  const standard = schema["~standard"];
+  const { $schema: _, ...json } = standard.jsonSchema?.input({ target: "draft-07" }) ?? (await convert(schema));
+  return { json: close_objects(json) as JsonSchema, validate: (value) => standard.validate(value) };
+}
+
+/** zod 3 and zod/mini cannot describe themselves. The AI SDK's converter can, and comes with every provider package. */
+async function convert(schema: StandardSchema): Promise<JsonSchema> {
+  const converter = "@ai-sdk/provider-utils";
+  const { asSchema } = await import(converter).catch(() => {
+    throw new Error(`it cannot give its JSON Schema. Use zod 4.2 or newer, or install ${converter}.`);
+  });
+  return asSchema(schema).jsonSchema;
+}
+
+/** A validator drops keys that it does not know, so the model is told to send none. Providers' strict modes demand that. */
+function close_objects(node: unknown): unknown {
+  if (Array.isArray(node)) return node.map(close_objects);
+  // Each half of an intersection has to let the other's keys through.
+  if (!is_object(node) || Array.isArray(node.allOf)) return node;
+  const copy = Object.fromEntries(Object.entries(node).map(([key, value]) => [key, close_objects(value)]));
+  return copy.type === "object" && is_object(copy.properties) ? { additionalProperties: false, ...copy } : copy;
 }
 
 async function from_ai_schema(schema: AiSchema): Promise<Validator> {

@@ -1,6 +1,7 @@
 import { DowncityError, type JsonSchema, type JsonValue, message_of } from "@downcity/workspace/protocol";
 import { text_of } from "../model/reply.ts";
 import { compile_schema, describe_issues } from "../schema/compile.ts";
+import { abortable } from "../support/async.ts";
 import { message_id } from "../support/ids.ts";
 import type { Ending } from "./endings.ts";
 import type { ReplyRecord } from "./records.ts";
@@ -51,6 +52,6 @@ async function read_answer(run: TurnRun, schema: JsonSchema, text: string): Prom
     return `it is not JSON (${message_of(error)})`;
   }
   run.validate ??= (await compile_schema(schema, "the prompt's output")).validate;
-  const result = await run.validate(structuredClone(json));
+  const result = await abortable(Promise.resolve(run.validate(structuredClone(json))), run.signal);
   return result.issues ? describe_issues(result.issues) : { value: result.value, json };
 }

@@ -1,17 +1,16 @@
-import type { AssistantPart, Message } from "@downcity/plugin-api";
+import type { AssistantPart } from "@downcity/plugin-api";
 import { StreamRedactor } from "../agent/redact.ts";
 import { call_model } from "../model/call.ts";
 import { model_error, remedy_for } from "../model/errors.ts";
 import { type OnDelta, Reply, text_of } from "../model/reply.ts";
 import { copy_plain } from "../support/copy.ts";
 import { message_id } from "../support/ids.ts";
-import { is_content } from "../tools/output.ts";
 import type { Toolset } from "../tools/toolset.ts";
 import { compact, type Keep } from "./compaction.ts";
+import { AS_STORED, plainer, sends_attachments } from "./plainness.ts";
 import type { ReplyRecord, SessionRecord } from "./records.ts";
 import { build_request, type StepPlan } from "./request.ts";
 import { model_call_options, type TurnRun } from "./run.ts";
-import type { SessionState } from "./state.ts";
 
 /**
  * Gets the model's reply and stores it. When the provider refuses the history, as too long or as malformed, the history
@@ -28,22 +27,23 @@ export async function ask_model(run: TurnRun, plan: StepPlan, toolset: Toolset):
     return reply;
   });
 
-  const was_plain_before = state.plain_before.get(model_key) ?? 0;
-  let plain_before = was_plain_before;
+  const accepted = state.plainness.get(model_key) ?? AS_STORED;
+  let plainness = accepted;
   let refusal: unknown;
-  const ways_to_shorten: Keep[] = ["recent", "unanswered", "nothing"];
+  const ways_to_shorten: Keep[] = ["recent", "unanswered"];
   for (;;) {
     const started_at = Date.now();
     let whole: Reply;
     try {
-      whole = await call_model(model, build_request(run, plan, plain_before), options);
+      whole = await call_model(model, build_request(run, plan, plainness), options);
     } catch (error) {
       if (signal.aborted) return keep_partial(run, plan, reply, started_at);
-      const remedy = remedy_for(error);
+      const too_heavy = Object(error).statusCode === 413 && sends_attachments(state, plainness);
+      const remedy = too_heavy ? "simplify" : remedy_for(error);
       if (remedy === "compact" && (await shorten(run, plan, ways_to_shorten))) continue;
-      const turn_start = state.turn?.first_message ?? 0;
-      if (remedy !== "simplify" || !could_be_refused(state, plain_before, turn_start)) throw model_error(model, error);
-      plain_before = turn_start;
+      const next = remedy === "simplify" && plainer(state, plainness);
+      if (!next) throw model_error(model, error);
+      plainness = next;
       refusal = error;
       continue;
     }
@@ -55,9 +55,9 @@ export async function ask_model(run: TurnRun, plan: StepPlan, toolset: Toolset):
     if (first && !first.provider_executed && toolset.starts_at_once(first.name)) {
       records.push({ type: "call_start", call_id: first.call_id });
     }
-    if (plain_before !== was_plain_before) {
-      records.unshift({ type: "plain", model: model_key, before: plain_before });
-      const outcome = "Earlier attachments and reasoning are now left out for this model.";
+    if (plainness !== accepted) {
+      records.unshift({ type: "plain", model: model_key, ...plainness });
+      const outcome = "What it refused of earlier turns is now left out for this model.";
       run.host.logger.warn(`${model_error(model, refusal).message} ${outcome}`, { session_id });
     }
     return journal.commit(records);
@@ -77,16 +77,6 @@ function streaming_reply({ journal, turn_id, host: { redactor } }: TurnRun): Rep
 async function shorten(run: TurnRun, { model }: StepPlan, ways: Keep[]): Promise<boolean> {
   for (let keep = ways.shift(); keep; keep = ways.shift()) if (await compact(run, model, keep)) return true;
   return false;
-}
-
-/** Whether these messages hold anything that a plain history leaves out. */
-function could_be_refused(state: SessionState, from: number, to: number): boolean {
-  return state.messages.slice(Math.max(from, state.compaction?.before ?? 0), to).some((message: Message) => {
-    if (message.role === "tool") return is_content(state.shown(message));
-    const is_plain = (part: AssistantPart) =>
-      !part.metadata && (part.type === "text" || (part.type === "tool_call" && !part.provider_executed));
-    return !(message.content as AssistantPart[]).every(is_plain);
-  });
 }
 
 /** The user has read what came before a stop, so the model should know that it said it. */
@@ -129,7 +119,7 @@ function usable_parts(
   return parts.filter((part) => {
     if (part.type === "text" || part.type === "reasoning") {
       // Signed reasoning has to go back exactly as it came.
-      part.text = part.type === "text" ? host.redactor.text(part.text) : part.text.toWellFormed();
+      part.text = part.type === "reasoning" && part.metadata ? part.text.toWellFormed() : host.redactor.text(part.text);
       return part.text !== "" || part.metadata !== undefined;
     }
     if (part.type !== "tool_call") return true;

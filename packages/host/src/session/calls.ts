@@ -2,11 +2,11 @@ import { DowncityError, type JsonValue } from "@downcity/workspace/protocol";
 import { REDACTED } from "../agent/redact.ts";
 import { as_downcity_error, finish_all } from "../support/failure.ts";
 import { head_of } from "../support/text.ts";
-import type { CallOrigin, CallRequest, Snapshot } from "../tools/call.ts";
+import type { CallOrigin, CallRequest, Outcome, Snapshot } from "../tools/call.ts";
 import { READ_RESULT, type ToolSpec } from "../tools/compose.ts";
 import { LiveOutput } from "../tools/live-output.ts";
 import { run_tool, unknown_tool } from "../tools/pipeline.ts";
-import { result_record } from "./endings.ts";
+import { cut_off, result_record } from "./endings.ts";
 import { cut_result, read_result, result_limit } from "./long-results.ts";
 import type { ResultRecord } from "./records.ts";
 import type { TurnRun } from "./run.ts";
@@ -20,7 +20,6 @@ const MAX_LIVE_CHARACTERS = 1_000_000;
 export async function run_calls(run: TurnRun, snapshot: Snapshot, offered: readonly ToolSpec[]): Promise<void> {
   const { calls } = run.journal.state;
   while (calls.size > 0) {
-    run.signal.throwIfAborted();
     const running: Promise<void>[] = [];
     for (const call of calls.values()) {
       const read_only = snapshot.toolset.tools.get(call.part.name)?.tool.read_only;
@@ -28,6 +27,7 @@ export async function run_calls(run: TurnRun, snapshot: Snapshot, offered: reado
       if (!read_only) break;
     }
     await (running.length === 1 ? running[0] : finish_all(running));
+    run.signal.throwIfAborted();
   }
 }
 
@@ -38,6 +38,7 @@ async function run_call(run: TurnRun, snapshot: Snapshot, offered: readonly Tool
   const { call_id, name } = part;
   const limit = result_limit(host.settings);
   let live: LiveOutput | undefined;
+  let begun = false;
   let ended = false;
 
   const origin: CallOrigin = {
@@ -61,6 +62,7 @@ async function run_call(run: TurnRun, snapshot: Snapshot, offered: readonly Tool
     // A hook can make a nested call before this one starts, and that must not be repeated either.
     begin(id, durable) {
       if (ended) return;
+      begun = true;
       if (!call.started && (id === call_id || durable))
         return journal.commit([{ type: "call_start", call_id }], durable);
       return durable ? journal.log.sync() : undefined;
@@ -72,14 +74,16 @@ async function run_call(run: TurnRun, snapshot: Snapshot, offered: readonly Tool
     if (part.malformed !== undefined) throw malformed(name, part.malformed);
     if (offered !== snapshot.toolset.specs) check_offered(name, offered);
     const request = request_for(call, run.real_inputs);
-    const output =
-      name === READ_RESULT ? read_result(journal.state, part.input, limit) : await run_tool(snapshot, origin, request);
+    const { output, for_model }: Outcome =
+      name === READ_RESULT
+        ? { output: read_result(journal.state, part.input, limit) }
+        : await run_tool(snapshot, origin, request);
     record = result_record(turn_id, part, output);
-    const for_model = snapshot.toolset.tools.get(name)?.tool.for_model;
-    if (for_model) record.for_model = host.redactor.json(await for_model({ ...request, output })) ?? "";
+    record.for_model = for_model;
   } catch (thrown) {
-    if (signal.aborted) return;
-    const { message, code } = as_downcity_error(thrown);
+    // A call that was marked as started along with its reply may still be known not to have run.
+    if (signal.aborted && (begun || !call.started)) return;
+    const { message, code } = signal.aborted ? cut_off(false) : as_downcity_error(thrown);
     record = result_record(turn_id, part, host.redactor.text(message), code);
   } finally {
     ended = true;

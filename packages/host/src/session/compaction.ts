@@ -10,8 +10,8 @@ import { message_tokens } from "./gauge.ts";
 import { model_call_options, type Run } from "./run.ts";
 import type { SessionState } from "./state.ts";
 
-/** What stays word for word: the latest steps, only the prompts that are still to be answered, or nothing. */
-export type Keep = "recent" | "unanswered" | "nothing";
+/** What stays word for word: the latest steps, or only the open turn's prompts that are still to be answered. */
+export type Keep = "recent" | "unanswered";
 
 const INSTRUCTION = `You summarise a conversation between a user and an AI agent, so that the agent can carry on with \
 nothing but your summary. Keep what the user asked for and ruled out, in their own words where it matters; the decisions \
@@ -24,6 +24,8 @@ const PIECE_SHARE = 0.5;
 const SUMMARY_SHARE = 0.15;
 const MIN_PIECE = 200;
 const RESULT_BYTES = 4000;
+/** Limits that suit the Agent's answers would cut a summary short. */
+const NOT_FOR_SUMMARIES = { max_output_tokens: undefined, stop_sequences: undefined };
 
 /** Replaces the older history by a summary, for the model alone. False if there was nothing to summarise. */
 export async function compact(run: Run, model: LanguageModel, keep: Keep): Promise<boolean> {
@@ -40,8 +42,8 @@ export async function compact(run: Run, model: LanguageModel, keep: Keep): Promi
 /** Never the index of a result, so that no call is parted from its own. */
 function first_kept(state: SessionState, from: number, keep: Keep, window: number): number {
   const { messages } = state;
-  if (keep === "nothing") return messages.length;
-  let first = Math.max(from, messages.findLastIndex((message) => message.role !== "user") + 1);
+  const is_unanswered = ({ role, turn_id }: Message) => role === "user" && turn_id === state.turn?.id;
+  let first = Math.max(from, messages.findLastIndex((message) => !is_unanswered(message)) + 1);
   if (keep === "unanswered") return first;
 
   const sizes = messages.slice(from).map((message) => message_tokens(state, message));
@@ -76,7 +78,7 @@ function clip(text: string, bytes: number): string {
 /** Goes through the transcript in pieces that fit, each time updating the summary so far. */
 async function summarise(run: Run, model: LanguageModel, earlier: string, transcript: string) {
   const { context_window, model_settings } = run.host.settings;
-  const settings = request_settings(model, run.journal.id, model_settings);
+  const settings = request_settings(model, run.journal.id, { ...model_settings, ...NOT_FOR_SUMMARIES });
   const per_token = transcript.length / estimate_tokens(transcript);
   let piece_size = Math.max(MIN_PIECE, Math.floor(context_window * PIECE_SHARE * per_token));
   let summary_bytes = Math.max(MIN_PIECE, Math.floor(context_window * SUMMARY_SHARE * 4));
@@ -98,8 +100,9 @@ async function summarise(run: Run, model: LanguageModel, earlier: string, transc
         model_call_options(run, model, () => new Reply()),
       );
       usage = add_usage(usage, reply.usage);
-      // A model that will not summarise must not leave the session too long to use.
-      summary = clip(text_of(reply.parts).trim() || `${summary}\n\n${piece}`.trim(), summary_bytes);
+      const whole = reply.finish_reason !== "length" && reply.finish_reason !== "content-filter";
+      // If the model will not summarise, the start and end of the text itself stand in, and the session goes on.
+      summary = clip((whole && text_of(reply.parts).trim()) || `${summary}\n\n${piece}`.trim(), summary_bytes);
       start += piece.length;
     } catch (error) {
       if (remedy_for(error) !== "compact" || text.length < MIN_PIECE * 3) throw model_error(model, error);

@@ -1,4 +1,5 @@
 import type { EventBody, SessionEvent, Turn, TurnResult } from "@downcity/plugin-api";
+import { deep_freeze } from "../support/freeze.ts";
 import { EventFeed } from "./event-feed.ts";
 import type { SessionRecord } from "./records.ts";
 import { SessionState } from "./state.ts";
@@ -13,7 +14,7 @@ export function events_of(record: SessionRecord, state: SessionState, with_text:
     case "reply":
       for (const part of record.message.content) {
         if (part.type === "tool_call") {
-          events.push({ type: "tool_call", call_id: part.call_id, name: part.name, input: part.input });
+          events.push({ type: "tool_call", call_id: part.call_id, name: part.name, input: deep_freeze(part.input) });
         } else if (part.type === "tool_result") {
           const { metadata: _, ...result } = part;
           events.push(result);
@@ -23,7 +24,9 @@ export function events_of(record: SessionRecord, state: SessionState, with_text:
       }
       break;
     case "result": {
-      const { call_id, name, output, error } = record.message;
+      const { call_id, name, error } = record.message;
+      // The model is sent this same object.
+      const output = deep_freeze(record.message.output);
       events.push(
         error ? { type: "tool_result", call_id, name, output, error } : { type: "tool_result", call_id, name, output },
       );

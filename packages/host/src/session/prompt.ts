@@ -2,6 +2,7 @@ import type { LanguageModelV4Message } from "@ai-sdk/provider";
 import type { AssistantMessage, Message, ToolCallPart, ToolMessage, UserPart } from "@downcity/plugin-api";
 import { assistant_message, type Dialect, result_part, user_message } from "../model/convert.ts";
 import type { LanguageModel } from "../model/model.ts";
+import type { Plainness } from "./records.ts";
 import type { SessionState } from "./state.ts";
 
 /**
@@ -9,21 +10,22 @@ import type { SessionState } from "./state.ts";
  * would show in the cost of a step, and the request borrows the list that grows.
  */
 const COPY_UP_TO = 4096;
+const WITHHELD = "[This was left out, as the provider refused it.]";
 
 /** The history as one model is sent it. Each message is converted once, so a step costs the same at any length. */
 export class Prompt {
   #messages: LanguageModelV4Message[] = [];
   /** The index of the first stored message that is not yet converted. */
   #next = 0;
-  #made_for: Record<"state" | "compaction" | "model" | "plain_before" | "system", unknown> | undefined;
+  #made_for: Record<"state" | "compaction" | "model" | "plainness" | "system", unknown> | undefined;
 
   /** Only between steps, when each call has its result. */
-  build(state: SessionState, model: LanguageModel, system: string, plain_before: number): LanguageModelV4Message[] {
+  build(state: SessionState, model: LanguageModel, system: string, plainness: Plainness): LanguageModelV4Message[] {
     const { compaction } = state;
     const made = this.#made_for;
-    const same_history = made?.state === state && made.compaction === compaction && made.plain_before === plain_before;
+    const same_history = made?.state === state && made.compaction === compaction && made.plainness === plainness;
     if (!same_history || made.model !== model || !made.system !== !system) {
-      this.#made_for = { state, compaction, model, plain_before, system };
+      this.#made_for = { state, compaction, model, plainness, system };
       this.#start_over(state, system);
     } else if (system && this.#messages[0]?.content !== system) {
       this.#messages[0] = { role: "system", content: system };
@@ -31,9 +33,13 @@ export class Prompt {
 
     for (; this.#next < state.messages.length; this.#next++) {
       const message = state.messages[this.#next] as Message;
-      const dialect = { model, plain: this.#next < plain_before };
-      if (message.role === "user") this.#messages.push(user_message(with_schema(state, message), dialect));
-      else if (message.role === "assistant") this.#add_step(state, message, dialect);
+      const dialect = { model, plain: this.#next < plainness.before };
+      if (message.role === "assistant") this.#add_step(state, message, dialect, plainness);
+      if (message.role !== "user") continue;
+      const withheld = plainness.withheld.includes(message.id);
+      this.#messages.push(
+        user_message(withheld ? [{ type: "text", text: WITHHELD }] : with_schema(state, message), dialect),
+      );
     }
     return this.#messages.length > COPY_UP_TO ? this.#messages : this.#messages.slice();
   }
@@ -47,7 +53,7 @@ export class Prompt {
   }
 
   /** Results are stored as they come, and sent in the order of their calls. */
-  #add_step(state: SessionState, reply: AssistantMessage, dialect: Dialect): void {
+  #add_step(state: SessionState, reply: AssistantMessage, dialect: Dialect, { withheld }: Plainness): void {
     const converted = assistant_message(reply, dialect);
     if (!converted) return;
     this.#messages.push(converted);
@@ -59,6 +65,7 @@ export class Prompt {
     const content = calls.map((call) => {
       const result = results.find(({ call_id }) => call_id === call.call_id);
       if (!result) return result_part(reply, call, "The result of this call is missing from the log.", true, dialect);
+      if (withheld.includes(result.id)) return result_part(reply, call, WITHHELD, true, dialect);
       return result_part(reply, call, state.shown(result), result.error !== undefined, dialect);
     });
     this.#messages.push({ role: "tool", content });

@@ -46,6 +46,13 @@ export interface ResultRecord {
   cut?: JsonValue | undefined;
 }
 
+export interface Plainness {
+  /** The first `before` messages go without attachments, reasoning and signatures. */
+  before: number;
+  /** The ids of prompts and results that go as a note in place of their content. */
+  withheld: readonly string[];
+}
+
 export type SessionRecord =
   | HeaderRecord
   | InputRecord
@@ -62,8 +69,8 @@ export type SessionRecord =
   | { type: "decision"; approval_id: string; approved: boolean }
   /** The summary stands for the first `before` messages. */
   | { type: "compaction"; summary: string; before: number; usage: Usage }
-  /** This model refused the history until the first `before` messages were put to it plainly. */
-  | { type: "plain"; model: string; before: number }
+  /** This model refused the history until it was put this plainly. */
+  | ({ type: "plain"; model: string } & Plainness)
   /** The result's text is that of the turn's last reply. */
   | { type: "turn_finish"; result: Omit<TurnResult, "text"> }
   /** Answers a command that another host left in the inbox. */

@@ -1,12 +1,19 @@
 import type { LanguageModelV4Message } from "@ai-sdk/provider";
 import type { Message, ModelSettings, StepPatch, StepRequest } from "@downcity/plugin-api";
 import { with_breakpoints } from "../model/caching.ts";
-import { check_model_settings, type LanguageModel, type ModelRequest, request_settings } from "../model/model.ts";
+import {
+  ask_for_json,
+  check_model_settings,
+  type LanguageModel,
+  type ModelRequest,
+  request_settings,
+} from "../model/model.ts";
 import { abortable } from "../support/async.ts";
 import { deep_freeze } from "../support/freeze.ts";
 import type { Snapshot } from "../tools/call.ts";
 import type { ToolSpec } from "../tools/compose.ts";
 import { READ_RESULT_SPEC } from "./long-results.ts";
+import type { Plainness } from "./records.ts";
 import type { TurnRun } from "./run.ts";
 
 /** All of a model request but the history. */
@@ -74,10 +81,10 @@ function apply_patch(plan: StepPlan, { instruction, reminder, tools, model_setti
   }
 }
 
-export function build_request(run: TurnRun, plan: StepPlan, plain_before: number): ModelRequest {
+export function build_request(run: TurnRun, plan: StepPlan, plainness: Plainness): ModelRequest {
   const { model } = plan;
   const { state, id } = run.journal;
-  let prompt = with_breakpoints(run.prompt.build(state, model, plan.instruction, plain_before), model);
+  let prompt = with_breakpoints(run.prompt.build(state, model, plan.instruction, plainness), model);
   if (plan.reminders.length > 0) {
     const content = plan.reminders.map((text) => ({ type: "text" as const, text: run.host.redactor.text(text) }));
     prompt = [...prompt, { role: "user", content } satisfies LanguageModelV4Message];
@@ -85,8 +92,6 @@ export function build_request(run: TurnRun, plan: StepPlan, plain_before: number
   const request = request_settings(model, id, plan.settings) as ModelRequest;
   request.prompt = prompt;
   if (plan.tools.length > 0) request.tools = [...plan.tools, READ_RESULT_SPEC];
-  const schema = state.turn?.output;
-  // Providers enforce only schemas of objects. Any other is in the prompt alone.
-  if (schema?.type === "object") request.responseFormat = { type: "json", schema };
+  if (state.turn?.output) ask_for_json(request, model, state.turn.output);
   return request;
 }

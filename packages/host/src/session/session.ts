@@ -25,11 +25,14 @@ export class AgentSession implements Session {
     const { journal } = this.#custody;
     const input = read_prompt(options, this.#store.host);
     const { output, signal } = options;
-    const sent = await this.#custody.command(async () => {
+    const sending = this.#custody.command(async () => {
       const validator = output && (await compile_schema(output, "the prompt's output"));
       return { type: "prompt", input: { ...input, output: validator?.json }, validate: validator?.validate };
     });
-    const turn = sent ?? this.#followed(journal.state.inputs.get(input.id));
+    // Queued right behind the prompt, so that the model is never asked.
+    const stop = () => ({ type: "stop" as const, turn_ids: [journal.state.inputs.get(input.id) ?? ""] });
+    if (signal?.aborted) this.#custody.command(stop).catch(ignore);
+    const turn = (await sending) ?? this.#followed(journal.state.inputs.get(input.id));
     if (signal) this.#stop_on(signal, turn);
     return turn as Turn<OutputOf<Output>>;
   }

@@ -2,7 +2,7 @@ import type { Approval, Message, ToolCallPart, ToolMessage, TurnLimits, TurnResu
 import { DowncityError, type JsonSchema, type JsonValue, type ProjectPlace } from "@downcity/workspace/protocol";
 import { text_of } from "../model/reply.ts";
 import { add_usage, NO_USAGE } from "../model/usage.ts";
-import type { HeaderRecord, InputRecord, ReplyRecord, ResultRecord, SessionRecord } from "./records.ts";
+import type { HeaderRecord, InputRecord, Plainness, ReplyRecord, ResultRecord, SessionRecord } from "./records.ts";
 
 export interface ApprovalState {
   readonly approval: Approval;
@@ -44,7 +44,8 @@ export class SessionState {
   readonly schemas = new Map<string, JsonSchema>();
   /** `at` is the number of messages that there were when it was made. */
   compaction: { summary: string; before: number; at: number } | undefined;
-  readonly plain_before = new Map<string, number>();
+  /** By model. */
+  readonly plainness = new Map<string, Plainness>();
 
   /** Accepted, and not yet in the history. */
   readonly waiting: InputRecord[] = [];
@@ -139,7 +140,7 @@ export class SessionState {
         if (turn) turn.usage = add_usage(turn.usage, record.usage);
         break;
       case "plain":
-        this.plain_before.set(record.model, record.before);
+        this.plainness.set(record.model, record);
         break;
       case "turn_finish":
         this.results.set(record.result.turn_id, {

@@ -116,8 +116,12 @@ export class Writer {
   async #compact(): Promise<undefined> {
     const settled = this.#settle_leftovers();
     const compacted = this.runner.request_compaction();
+    const in_turn = this.runner.turns.size > 0;
     this.#drive();
-    await Promise.all([settled, compacted]);
+    // The checkpoint may be waiting for the caller, if that is a tool or a hook.
+    if (in_turn)
+      compacted.catch((error) => this.#options.host.logger.warn(`A compaction was not made: ${error.message}`));
+    await Promise.all([settled, in_turn || compacted]);
   }
 
   /** Turns that a dead process left are closed before anything new, unless one was held for approval. */

@@ -1,5 +1,6 @@
 import type { LanguageModelV4FunctionTool, LanguageModelV4ProviderTool } from "@ai-sdk/provider";
 import type { ContentResult, Schema, Tool, ToolContext } from "@downcity/workspace/protocol";
+import { to_base64 } from "../support/text.ts";
 
 /** What the AI SDK's `tool()`, or a provider's own tool, returns. Recognised by shape: `ai` is no dependency. */
 export interface AiTool {
@@ -11,7 +12,7 @@ export interface AiTool {
 interface ModelOutputPart {
   type: string;
   text?: string;
-  data?: string | { data?: unknown };
+  data?: unknown;
   mediaType?: string;
 }
 
@@ -78,7 +79,8 @@ async function last_of(outputs: AsyncIterable<unknown>): Promise<unknown> {
 
 function to_content(value: ModelOutputPart[]): ContentResult {
   const parts = value.map(({ type, text, data, mediaType }): ContentResult["parts"][number] => {
-    const base64 = typeof data === "object" ? data.data : data;
+    const bare = Object(data).type === "data" ? Object(data).data : data;
+    const base64 = bare instanceof Uint8Array ? to_base64(bare) : bare;
     if (typeof base64 === "string" && mediaType) return { type: "image", data: base64, media_type: mediaType };
     return { type: "text", text: text ?? `[${type}]` };
   });

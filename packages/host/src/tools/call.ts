@@ -1,5 +1,5 @@
 import type { Approval, CallContext, Caller, PluginSessions } from "@downcity/plugin-api";
-import type { Awaitable, Env, OutputChunk } from "@downcity/workspace/protocol";
+import type { Awaitable, Env, JsonValue, OutputChunk } from "@downcity/workspace/protocol";
 import type { Redactor } from "../agent/redact.ts";
 import type { EnteredPlugin } from "../plugins/entered.ts";
 import type { Toolset } from "./toolset.ts";
@@ -38,6 +38,12 @@ export interface CallRequest {
   readonly rewritten?: boolean;
   /** An approval was asked for before a restart. It still has to be given, whatever the hooks say now. */
   readonly asked?: boolean;
+}
+
+export interface Outcome {
+  output: JsonValue;
+  /** What the tool shows the model in place of its output. */
+  for_model?: JsonValue;
 }
 
 /** Makes the context that a plugin's action or hook sees during one call. */

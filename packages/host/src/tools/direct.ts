@@ -38,7 +38,7 @@ export async function call_directly(snapshot: Snapshot, call: DirectCall, signal
   };
   try {
     const origin = { caller, signal, approve, report: (chunk: OutputChunk) => output?.report(chunk) };
-    return await run_tool(snapshot, origin, { call_id: crypto.randomUUID(), name, input });
+    return (await run_tool(snapshot, origin, { call_id: crypto.randomUUID(), name, input })).output;
   } finally {
     output?.end();
   }

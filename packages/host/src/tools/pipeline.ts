@@ -9,62 +9,81 @@ import {
 import type { EnteredPlugin } from "../plugins/entered.ts";
 import type { Judgement } from "../plugins/hooks.ts";
 import { describe_issues } from "../schema/compile.ts";
-import { abortable, is_promise, within } from "../support/async.ts";
-import type { CallOrigin, CallRequest, ContextFor, Snapshot } from "./call.ts";
+import { abortable, within } from "../support/async.ts";
+import type { CallOrigin, CallRequest, ContextFor, Outcome, Snapshot } from "./call.ts";
 import type { ComposedTool } from "./compose.ts";
 
 /** How long a stopped tool has to end by itself, so that its true outcome is known. */
 const STOP_GRACE_MS = 1000;
 const MAX_NESTING = 32;
 
-/** The one way in which a tool runs: validate, `tool_input`, `before_tool`, approval, execute, `after_tool`. */
-export async function run_tool(snapshot: Snapshot, origin: CallOrigin, request: CallRequest): Promise<JsonValue> {
-  const { hooks, tools } = snapshot.toolset;
+/** The one way in which a tool runs, whoever calls it. */
+export async function run_tool(snapshot: Snapshot, origin: CallOrigin, request: CallRequest): Promise<Outcome> {
+  const { tools } = snapshot.toolset;
   const { signal } = origin;
-  const { call_id, name } = request;
-  const composed = tools.get(name);
-  if (!composed) throw unknown_tool(name, tools.keys());
-  const { tool, source, plugin } = composed;
-  const context_for: ContextFor = (owner) => call_context(snapshot, origin, call_id, owner);
-
-  plugin?.activity.begin();
+  const composed = tools.get(request.name);
+  if (!composed) throw unknown_tool(request.name, tools.keys());
+  composed.plugin?.activity.begin();
   try {
-    let given: unknown = request.input ?? {};
-    const input = await validate(composed, given);
-    let call: ToolCall = { call_id, name, source, read_only: tool.read_only === true, input };
-
-    if (hooks.tool_input && !request.rewritten) {
-      const rewrite = async (rewritten: unknown) => {
-        given = rewritten;
-        return validate(composed, rewritten);
-      };
-      call = await abortable(hooks.tool_input.promise(call, context_for, rewrite), signal);
-    }
-
-    const judgement: Judgement = { ask: request.asked === true };
-    if (hooks.before_tool) await abortable(hooks.before_tool.promise(call, context_for, judgement), signal);
-    if (tool.approval && !judgement.ask) {
-      judgement.ask = typeof tool.approval === "function" ? await tool.approval(call.input) : true;
-    }
-    if (judgement.ask) {
-      await origin.approve({ call_id, name, input: snapshot.redactor.json(given), reason: judgement.reason });
-    }
-
-    signal.throwIfAborted();
-    const begun = origin.begin?.(call_id, judgement.ask || !call.read_only);
-    if (begun) await begun;
-    signal.throwIfAborted();
-    const result = execute(snapshot, origin, composed, call, judgement);
-    const output = to_json(snapshot, name, is_promise(result) ? await result : result);
-
-    if (!hooks.after_tool) return output;
-    const after = await abortable(hooks.after_tool.promise({ ...call, output }, context_for), signal, STOP_GRACE_MS);
-    return to_json(snapshot, name, after.output);
+    return await abortable(pass_through(snapshot, origin, composed, request), signal, STOP_GRACE_MS);
   } catch (error) {
     throw tool_error(snapshot, composed, signal.aborted ? signal.reason : error);
   } finally {
-    plugin?.activity.end();
+    composed.plugin?.activity.end();
   }
+}
+
+/** Validate, `tool_input`, `before_tool`, approval, execute, `after_tool`. */
+async function pass_through(
+  snapshot: Snapshot,
+  origin: CallOrigin,
+  composed: ComposedTool,
+  request: CallRequest,
+): Promise<Outcome> {
+  const { hooks } = snapshot.toolset;
+  const { signal } = origin;
+  const { call_id, name } = request;
+  const { tool, source } = composed;
+  const context_for: ContextFor = (owner) => call_context(snapshot, origin, call_id, owner);
+
+  let given: unknown = request.input ?? {};
+  const input = await validate(composed, given);
+  let call: ToolCall = { call_id, name, source, read_only: tool.read_only === true, input };
+
+  if (hooks.tool_input && !request.rewritten) {
+    const rewrite = async (rewritten: unknown) => {
+      given = rewritten;
+      return validate(composed, rewritten);
+    };
+    call = await hooks.tool_input.promise(call, context_for, rewrite);
+  }
+
+  const judgement: Judgement = { ask: request.asked === true };
+  if (hooks.before_tool) await hooks.before_tool.promise(call, context_for, judgement);
+  if (tool.approval && !judgement.ask) {
+    judgement.ask = typeof tool.approval === "function" ? await tool.approval(call.input) : true;
+  }
+  signal.throwIfAborted();
+  if (judgement.ask)
+    await origin.approve({ call_id, name, input: snapshot.redactor.json(given), reason: judgement.reason });
+
+  signal.throwIfAborted();
+  const begun = origin.begin?.(call_id, judgement.ask || !call.read_only);
+  if (begun) await begun;
+  signal.throwIfAborted();
+  let result = await execute(snapshot, origin, composed, call, judgement);
+  let output = to_json(snapshot, name, result);
+
+  if (hooks.after_tool) {
+    const after = await hooks.after_tool.promise({ ...call, output }, context_for);
+    // A hook may have changed the output in place, and what it took out must not reach the model.
+    if (tool.for_model && JSON.stringify(after.output) !== JSON.stringify(to_json(snapshot, name, result)))
+      result = after.output;
+    output = to_json(snapshot, name, after.output);
+  }
+  if (!tool.for_model || origin.caller.type !== "model" || origin.depth) return { output };
+  const for_model = await tool.for_model({ call_id, input: call.input, output: result });
+  return { output, for_model: to_json(snapshot, name, for_model) ?? "" };
 }
 
 export function unknown_tool(name: string, known: Iterable<string>): DowncityError {
@@ -95,10 +114,8 @@ function execute(
   let context = call_context(snapshot, timed, call.call_id, plugin);
   for (const narrow of judgement.narrowings ?? []) context = { ...context, ...narrow(context) };
   const running = tool.execute(call.input, context);
-  if (!is_promise(running)) return running;
-  const stoppable = abortable(running, origin.signal, STOP_GRACE_MS);
-  if (!deadline) return stoppable;
-  return within(tool.timeout_ms ?? 0, stoppable, () => {
+  if (!deadline) return running;
+  return within(tool.timeout_ms ?? 0, abortable(Promise.resolve(running), origin.signal, STOP_GRACE_MS), () => {
     const message = `${call.name} did not finish in ${tool.timeout_ms} ms, and may have done part of its work.`;
     deadline.abort(new DowncityError("TOOL_TIMEOUT", message));
     throw deadline.signal.reason;
@@ -140,7 +157,7 @@ function call_context(snapshot: Snapshot, origin: CallOrigin, call_id: string, p
       );
     }
     const inner = { ...origin, caller: nested, depth: depth + 1 };
-    return run_tool(snapshot, inner, { call_id: crypto.randomUUID(), name, input });
+    return (await run_tool(snapshot, inner, { call_id: crypto.randomUUID(), name, input })).output;
   };
   const own = { env, shell, signal, report, caller, session_id, sessions, call_tool, call_id };
   return (plugin ? plugin.context_with(own) : { ...base, ...own }) as CallContext;

@@ -1,6 +1,8 @@
 import { createAnthropic } from "@ai-sdk/anthropic";
+import { createOpenAI } from "@ai-sdk/openai";
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import { expect, test } from "vitest";
+import { z } from "zod";
 import { action, event_of, host, project, run } from "../support/index.ts";
 import { anthropic_stream, anthropic_text, provider_server, refusal } from "../support/provider-server.ts";
 
@@ -153,4 +155,15 @@ test("a refusal that a plainer history does not cure leaves the history as it wa
   expect((await run(session, "Two")).stop_reason).toBe("error");
   await run(session, "Three");
   expect(bodies[3].messages[1].content[0].signature).toBe("sig");
+});
+
+test("an answer's schema goes to OpenAI outside strict mode, which would refuse its optional field", async () => {
+  const stream = [{ choices: [{ index: 0, delta: { content: "{}" }, finish_reason: "stop" }] }];
+  const { bodies, options } = await provider_server([stream]);
+  const session = await host({ model: createOpenAI(options).chat("gpt-5") }).create();
+  expect((await run(session, "Go", { output: z.object({ n: z.number().optional() }) })).output).toEqual({});
+  expect(bodies[0].response_format.json_schema).toMatchObject({
+    strict: false,
+    schema: { additionalProperties: false },
+  });
 });

@@ -205,3 +205,16 @@ test("with no file system, reading data_path throws in an action too", async () 
   const workspace = { id: "edge", path: "/", get_env: () => ({}), open: async () => ({ tools: {}, close() {} }) };
   await expect(agent.call_tool({ workspace, name: "p_t" })).rejects.toMatchObject({ code: "DATA_PATH_UNAVAILABLE" });
 });
+
+test("a replacement that waits for one session's step holds up no other session", async () => {
+  const held = gate();
+  const version = (n) => plugin("p", { actions: { t: action(() => n) } });
+  const { agent, create, call } = host({ plugins: [version(1)], replies: [() => held.pass("Slow."), "Quick."] });
+  await (await create()).prompt({ query: "One" });
+  await held.reached;
+  const replaced = agent.plugins.replace(version(2));
+  expect((await run(await create(), "Two")).text).toBe("Quick.");
+  held.open();
+  await replaced;
+  expect(await call("p_t")).toBe(2);
+});

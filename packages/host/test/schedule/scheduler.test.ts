@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { LocalStorage, Workspace } from "@downcity/workspace";
 import { expect, test, vi } from "vitest";
 import { temp_folder } from "../../../../test/support/index.ts";
-import { action, host, plugin, project } from "../support/index.ts";
+import { action, calls, gate, host, plugin, project } from "../support/index.ts";
 
 function jobs(extras = {}) {
   const ran = [];
@@ -94,4 +94,17 @@ test("times are read in their zone, and what cannot be scheduled is refused", as
   ];
   for (const job of bad)
     await expect(next(job), JSON.stringify(job)).rejects.toMatchObject({ code: "INVALID_SCHEDULE" });
+});
+
+test("a job that falls due while the Agent is being disposed runs after the restart", async () => {
+  const { ran, plugins } = jobs();
+  const { open } = project();
+  const held = gate();
+  const first = open({ plugins, tools: { stuck: action(() => held.pass()) }, replies: [calls("stuck")] });
+  await (await first.create()).prompt({ query: "Go" });
+  await held.reached;
+  await first.call("p_set", { id: "j", at: Date.now() + 500 });
+  await first.agent.dispose();
+  await open({ plugins }).names();
+  await until(() => expect(ran).toHaveLength(1));
 });

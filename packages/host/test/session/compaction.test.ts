@@ -63,11 +63,60 @@ test("a history too long even to summarise at once is summarised in pieces, afte
   expect(user_texts(model.requests.at(-1)).at(-1)).toBe("Go on");
 });
 
-test("a single prompt larger than the window does not end the session", async () => {
+test("a prompt larger than the window fails its own turn, and no later one", async () => {
   const replies = (request) => (size(request) > 5000 ? { error: provider_error(413, "Too big") } : "Ok.");
   const session = await host({ replies }).create();
-  expect((await run(session, "word ".repeat(9000))).success).toBe(true);
+  expect((await run(session, "word ".repeat(9000))).error.code).toBe("CONTEXT_OVERFLOW");
   expect((await run(session, "Next")).success).toBe(true);
+});
+
+test("an attachment that is too heavy costs none of the history", async () => {
+  const replies = (request) => (size(request) > 5000 ? { error: provider_error(413, "Too big") } : "Ok.");
+  const { create, model } = host({ replies });
+  const session = await create();
+  await run(session, "One");
+  expect((await run(session, [{ type: "image", data: "AAAA".repeat(2000), media_type: "image/png" }])).success).toBe(
+    false,
+  );
+  expect((await run(session, "Two")).success).toBe(true);
+  expect(user_texts(model.requests.at(-1))).toEqual(["One", expect.stringContaining("left out"), "Two"]);
+});
+
+test.each(["length", "content-filter"])(
+  "a summary that ends with %s does not replace the facts",
+  async (finish_reason) => {
+    const model_settings = { max_output_tokens: 20 };
+    const { create, model } = host({ model_settings, replies: ["Noted.", { text: "I", finish_reason }, "Ok."] });
+    const session = await create();
+    await run(session, "The code is 4711.");
+    await session.compact();
+    await run(session, "Well?");
+    expect(model.requests[1].maxOutputTokens).toBeUndefined();
+    expect(user_texts(model.requests[2])[0]).toContain("4711");
+  },
+);
+
+test("a prompt or a result whose text the provider refuses blocks no later turn", async () => {
+  const refuses = (request) => JSON.stringify(request.prompt).includes("forbidden");
+  const replies = (request) =>
+    refuses(request)
+      ? { error: provider_error(400, "Against policy") }
+      : user_texts(request).at(-1) === "Look"
+        ? calls("bad")
+        : "Ok.";
+  const { create, model } = host({ replies, tools: { bad: action(() => "forbidden") } });
+  const session = await create();
+  const outcomes = [];
+  for (const query of ["One", "forbidden", "Two", "Look", "Three"]) outcomes.push((await run(session, query)).success);
+  expect(outcomes).toEqual([true, false, true, false, true]);
+  expect(user_texts(model.requests.at(-1))).toEqual([
+    "One",
+    expect.stringContaining("left out"),
+    "Two",
+    "Look",
+    "Three",
+  ]);
+  expect_valid(model.requests.at(-1));
 });
 
 test("a request that no summary can make fit fails with the cause", async () => {
@@ -82,12 +131,9 @@ test("a compaction asked for in a step is made after it, and its failure is not 
   const session = await create();
   const turn = await session.prompt({ query: "Go" });
   await held.reached;
-  const outcomes = Promise.allSettled([session.compact(), session.compact()]);
-  await session.messages();
-  await session.messages();
+  await Promise.all([session.compact(), session.compact()]);
   expect(model.requests).toHaveLength(1);
   held.open();
   expect((await turn.finished).text).toBe("Done.");
-  expect((await outcomes).map((outcome) => outcome.status)).toEqual(["rejected", "fulfilled"]);
   expect(model.requests[3].prompt).toHaveLength(1);
 });

@@ -381,3 +381,28 @@ describe("input and output", () => {
     expect(await session.messages()).toEqual([]);
   });
 });
+
+test.each([
+  ["an approval rule", { tools: { t: action(() => 1, { approval: never }) } }, {}],
+  ["a tool's schema", { tools: { t: action(() => 1, { input: z.object({}).refine(never) }) } }, {}],
+  ["the answer's schema", { replies: ["{}"] }, { output: z.object({}).refine(never) }],
+])("a limit ends a turn that is stuck in %s", async (_what, options, prompt) => {
+  const session = await host({ replies: [calls("t")], ...options }).create();
+  expect((await run(session, "Go", { ...prompt, limits: { ms: 200 } })).stop_reason).toBe("limit");
+});
+
+test("a signal that has already aborted keeps the prompt and asks no model", async () => {
+  const { create, model } = host();
+  const session = await create();
+  expect((await run(session, "Go", { signal: AbortSignal.abort() })).stop_reason).toBe("stopped");
+  expect([model.requests, (await session.messages()).length]).toEqual([[], 1]);
+});
+
+test("a listener cannot change what the model is sent, and collections keep their contents", async () => {
+  const tools = { t: action(() => ({ map: new Map([["a", new Set([1])]]), error: new Error("no") })) };
+  const { create, model } = host({ tools, replies: [calls("t"), "Ok."] });
+  const session = await create();
+  session.subscribe((event) => event.type === "tool_result" && Object.assign(event.output, { map: 0 }));
+  await run(session, "Go");
+  expect(results_in(model.requests[1])[0].output.value).toEqual({ map: { a: [1] }, error: { error: "no" } });
+});

@@ -113,3 +113,37 @@ test("an image result reaches the model as an image", async () => {
     value: [{ type: "file", mediaType: "image/png", data: { type: "data", data: "AQID" } }],
   });
 });
+
+test("toModelOutput gets the tool's own output and its parsed input", async () => {
+  const shot = tool({
+    inputSchema: z.object({ label: z.string().default("screen") }),
+    execute: () => ({ at: new Date(0), bytes: Buffer.from([1, 2, 3]) }),
+    toModelOutput: ({ input, output }) => ({
+      type: "content",
+      value: [
+        { type: "text", text: `${input.label} ${output.at.getTime()}` },
+        { type: "file", data: { type: "data", data: output.bytes }, mediaType: "image/png" },
+      ],
+    }),
+  });
+  const plugins = [plugin("watch", { after_tool() {} })];
+  const { create, model } = host({ tools: { shot }, plugins, replies: [calls("shot"), "Ok."] });
+  await run(await create(), "Go");
+  expect(results_in(model.requests[1])[0].output.value).toMatchObject([
+    { text: "screen 0" },
+    { data: { data: "AQID" } },
+  ]);
+});
+
+test.each(["zod", "zod/v3", "zod/mini"])("a schema of %s is described, closed and enforced", async (library) => {
+  const { z: other } = await import(library);
+  const inputSchema = other.object({ at: other.object({ n: other.number() }) });
+  const { agent, workspace, call } = host({ tools: { t: tool({ inputSchema, execute: ({ at }) => at.n }) } });
+  const closed = { additionalProperties: false };
+  expect((await agent.list_tools({ workspace })).at(-1).input_schema).toMatchObject({
+    ...closed,
+    properties: { at: closed },
+  });
+  expect(await call("t", { at: { n: 1 } })).toBe(1);
+  await expect(call("t", { at: {} })).rejects.toMatchObject({ code: "INVALID_TOOL_INPUT" });
+});
