@@ -5,6 +5,14 @@ import { canonical, peek } from "../files/paths.ts";
 import { read_settings } from "../files/text.ts";
 import { DowncityError } from "../protocol/errors.ts";
 
+const ENV_FILE = /^\.env([._-]|rc$|$)|\.env$|^\.dev\.vars(\.|$)/i;
+const TEMPLATE = /example|sample|template|\.dist$/i;
+
+/** Whether people keep variables in a file of this name. A template is there to be read, and holds stand-ins. */
+export function is_env_file(name: string): boolean {
+  return ENV_FILE.test(name) && !TEMPLATE.test(name);
+}
+
 let dotenv: typeof import("dotenv") | undefined;
 
 export function parse_env(text: string): Record<string, string> {

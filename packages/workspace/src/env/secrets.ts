@@ -9,6 +9,8 @@ import { PROVIDER_KEYS } from "./provider-keys.ts";
 const KEY_SHAPE = /^\S{8,}$/;
 /** `values` is asked for every event, too often to look at the disk each time. */
 const FRESH_MS = 50;
+/** Where a value is not in use, a shorter one is taken for a stand-in, as in `OPENAI_API_KEY=your-key`. */
+const REAL_KEY_LENGTH = 30;
 
 export interface SecretFile {
   path: string;
@@ -24,7 +26,7 @@ interface EnvFile extends SecretFile {
 /** The secrets known so far. One that has been seen stays known, because a replaced key may still be valid. */
 export class Secrets {
   readonly #names: Set<string>;
-  readonly #env_files: (() => EnvFile | undefined)[];
+  readonly #env_files = new Map<string, () => EnvFile | undefined>();
   readonly #holders = new Set<string>();
   #values: readonly string[];
   #checked_at = Number.NEGATIVE_INFINITY;
@@ -32,7 +34,16 @@ export class Secrets {
   constructor(given: Readonly<Record<string, string>>, env_files: string[]) {
     this.#names = new Set([...PROVIDER_KEYS, ...Object.keys(given)]);
     this.#values = Object.freeze([...new Set(Object.values(given))].filter(Boolean));
-    this.#env_files = [...new Set(env_files)].map((path) => this.#track(path));
+    for (const path of env_files) this.#env_files.set(path, this.#track(path, true));
+  }
+
+  /** Looks into one more file from now on, whose variables are not the Workspace's. */
+  consider(path: string): void {
+    if (this.#env_files.has(path) || !peek(path)) return;
+    const read = this.#track(path, false);
+    this.#env_files.set(path, read);
+    const file = read();
+    if (file) this.#judge(file);
   }
 
   /** The same array until there is a new one. */
@@ -52,18 +63,20 @@ export class Secrets {
 
   /** The `.env` files that hold a secret right now. */
   files(): SecretFile[] {
-    const files = this.#env_files.map((read) => read()).filter((file) => file !== undefined);
-    return files.filter(({ text, assignments, stats }) => {
-      const has_secret = this.#occurs_in(text) || assignments.some((it) => this.covers(...it));
-      if (has_secret) this.#holders.add(identity(stats));
-      else this.#holders.delete(identity(stats));
-      return has_secret;
-    });
+    const files = [...this.#env_files.values()].map((read) => read()).filter((file) => file !== undefined);
+    return files.filter((file) => this.#judge(file));
   }
 
   /** Whether this is a file that `files` has listed, under whatever name it has now. */
   was_held_by(stats: Stats): boolean {
     return this.#holders.size > 0 && this.#holders.has(identity(stats));
+  }
+
+  #judge({ text, assignments, stats }: EnvFile): boolean {
+    const has_secret = this.#occurs_in(text) || assignments.some((it) => this.covers(...it));
+    if (has_secret) this.#holders.add(identity(stats));
+    else this.#holders.delete(identity(stats));
+    return has_secret;
   }
 
   #occurs_in(text: string): boolean {
@@ -75,7 +88,7 @@ export class Secrets {
     this.#values = Object.freeze([...this.#values, value]);
   }
 
-  #track(path: string): () => EnvFile | undefined {
+  #track(path: string, is_in_use: boolean): () => EnvFile | undefined {
     return tracked((watch) => {
       watch(path);
       if (!peek(path)) return undefined;
@@ -84,18 +97,17 @@ export class Secrets {
       const stats = peek(real);
       if (!stats?.isFile()) return undefined;
       const text = text_or_nothing(real);
-      const assignments = [...Object.entries(parse_env(text)), ...this.#inactive_keys(text)];
+      const assignments = [...Object.entries(is_in_use ? parse_env(text) : {}), ...this.#real_keys(text)];
       for (const [name, value] of assignments) if (this.#names.has(name)) this.#learn(value);
       return { path: real, stats, text, assignments };
     });
   }
 
-  /** Only values as long as real keys: a template's `# OPENAI_API_KEY=your-key` is no reason to hide the file. */
-  #inactive_keys(text: string): [string, string][] {
+  #real_keys(text: string): [string, string][] {
     return text
       .split(/[\r\n]+/)
       .flatMap((line) => Object.entries(parse_env(line.replace(/^[\s#]+/, ""))))
-      .filter(([name, value]) => this.#names.has(name) && value.length >= 30);
+      .filter(([name, value]) => this.#names.has(name) && value.length >= REAL_KEY_LENGTH);
   }
 }
 

@@ -48,6 +48,8 @@ export class Guard {
         `${path} leads outside the Workspace. Use a path inside ${this.root}.`,
       );
     }
+    if (is_within(this.root, absolute)) this.policy.notice(absolute);
+    this.policy.notice(real);
     if (this.hidden().some((hidden) => may_be_within(hidden, real))) throw hidden_error(path);
     return real;
   }
@@ -79,6 +81,7 @@ export class Guard {
 
   /** Opens a checked path. The caller closes it. */
   open(real: string, shown: string, flags: number = constants.O_RDONLY): OpenFile {
+    this.policy.notice(real);
     const file = open_file(real, flags, shown);
     if (!this.policy.is_secret(file.stats)) return file;
     closeSync(file.fd);

@@ -1,5 +1,6 @@
 import { type Dirent, readdirSync } from "node:fs";
-import { sep } from "node:path";
+import { join, sep } from "node:path";
+import { is_env_file } from "../env/env-file.ts";
 import { tracked } from "./tracked.ts";
 
 /** So many of the shallowest folders are checked on every call. */
@@ -8,9 +9,15 @@ const ALWAYS_CHECKED = 32;
 const SWEEP_SHARE = 0.02;
 const MAX_SWEEP_GAP_MS = 5000;
 
+export interface Findings {
+  /** Folders that hold a `.git`. */
+  repositories: string[];
+  env_files: string[];
+}
+
 interface Folder {
   path: string;
-  listing(): { has_git: boolean; children: Folder[] };
+  listing(): { has_git: boolean; env_files: string[]; children: Folder[] };
 }
 
 export function entries_of(folder: string): Dirent[] {
@@ -21,20 +28,21 @@ export function entries_of(folder: string): Dirent[] {
   }
 }
 
-/** Returns a function that lists the folders under the root that hold a `.git`, `node_modules` and `skipped` aside. */
-export function nested_repositories(root: string, skipped: readonly string[]): () => string[] {
+/** Returns a function that lists what needs protection under the root, `node_modules` and `skipped` aside. */
+export function folder_index(root: string, skipped: readonly string[]): () => Findings {
   const top = index_folder(root, skipped);
-  let swept: string[] = [];
+  let swept: Findings = { repositories: [], env_files: [] };
   let next_sweep = 0;
   return () => {
     const start = performance.now();
     const limit = start < next_sweep ? ALWAYS_CHECKED : Number.POSITIVE_INFINITY;
     const queue = [top];
-    const found: string[] = [];
+    const found: Findings = { repositories: [], env_files: [] };
     for (const [index, folder] of queue.entries()) {
-      if (index === limit) return [...new Set([...swept, ...found])];
-      const { has_git, children } = folder.listing();
-      if (has_git) found.push(folder.path);
+      if (index === limit) return merged(swept, found);
+      const { has_git, env_files, children } = folder.listing();
+      if (has_git) found.repositories.push(folder.path);
+      for (const file of env_files) found.env_files.push(file);
       for (const child of children) if (queue.length <= limit) queue.push(child);
     }
     const end = performance.now();
@@ -42,6 +50,11 @@ export function nested_repositories(root: string, skipped: readonly string[]): (
     swept = found;
     return found;
   };
+}
+
+function merged(a: Findings, b: Findings): Findings {
+  const both = (key: keyof Findings) => [...new Set([...a[key], ...b[key]])];
+  return { repositories: both("repositories"), env_files: both("env_files") };
 }
 
 function index_folder(path: string, skipped: readonly string[]): Folder {
@@ -56,7 +69,10 @@ function index_folder(path: string, skipped: readonly string[]): Folder {
       if (!skipped.includes(child)) children.set(child, known.get(child) ?? index_folder(child, skipped));
     }
     known = children;
-    return { has_git: entries.some(({ name }) => name === ".git"), children: [...children.values()] };
+    const env_files = entries
+      .filter((it) => !it.isDirectory() && is_env_file(it.name))
+      .map((it) => join(path, it.name));
+    return { has_git: entries.some(({ name }) => name === ".git"), env_files, children: [...children.values()] };
   });
   return { path, listing };
 }

@@ -1,9 +1,10 @@
 import type { Stats } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
+import { is_env_file } from "../env/env-file.ts";
 import { type SecretFile, Secrets } from "../env/secrets.ts";
 import { canonical, folders_from, is_within, peek } from "../files/paths.ts";
 import type { PathPolicy } from "../protocol/files.ts";
-import { entries_of, nested_repositories } from "./folder-index.ts";
+import { entries_of, type Findings, folder_index } from "./folder-index.ts";
 import { git_settings } from "./git-settings.ts";
 import { enclosing_repository, outside_git_folders, type Repository } from "./repository.ts";
 import { tracked } from "./tracked.ts";
@@ -23,7 +24,8 @@ export class Policy {
   readonly repository: () => (Repository & { git_folders: string[] }) | undefined;
   readonly #root: string;
   readonly #private_folders: string[];
-  readonly #nested: () => string[];
+  readonly #index: () => Findings;
+  #around: { top: string; index: () => Findings } | undefined;
   readonly #read_only_paths: Set<string>;
   #given: () => string[];
   readonly #settings = new Map<string, () => string[]>();
@@ -33,21 +35,23 @@ export class Policy {
   constructor({ root, private_folders, read_only_paths, env_file, secrets }: PolicySources) {
     this.#root = root;
     this.#private_folders = private_folders;
-    this.#nested = nested_repositories(root, private_folders);
+    this.#index = folder_index(root, private_folders);
     this.repository = tracked((watch) => {
       const repository = enclosing_repository(root, private_folders, watch);
       return repository && { ...repository, git_folders: outside_git_folders(root, repository) };
     });
     this.#read_only_paths = new Set(read_only_paths);
     this.#given = with_links(read_only_paths);
-    // A sandbox may show git the whole work tree, and with it the .env files above the root.
-    const top = this.repository()?.top ?? root;
-    const env_files = [...folders_from(root)].filter((it) => is_within(top, it)).map((it) => join(it, ".env"));
-    this.secrets = new Secrets(secrets, env_file ? [env_file, ...env_files] : env_files);
+    this.secrets = new Secrets(secrets, [env_file ?? [], join(root, ".env")].flat());
   }
 
   protect(path: string): void {
     if (!this.#read_only_paths.has(path)) this.#given = with_links([...this.#read_only_paths.add(path)]);
+  }
+
+  /** Call it before `hidden` or `is_secret` is asked about a path. It spares the file tools a walk of the project. */
+  notice(path: string): void {
+    if (is_env_file(basename(path))) this.secrets.consider(path);
   }
 
   hidden(): string[] {
@@ -67,31 +71,41 @@ export class Policy {
 
   /** Also those of the repositories under a folder, from a fresh walk of it. */
   protected_around(path: string): string[] {
-    const inside = peek(path)?.isDirectory() ? nested_repositories(path, this.#private_folders)() : [];
+    const inside = peek(path)?.isDirectory() ? folder_index(path, this.#private_folders)().repositories : [];
     return [...this.protected_near(path), ...this.#protected(inside).flat()];
   }
 
   /** The same object until something in it changes. */
   current(): PathPolicy {
     const repository = this.repository();
+    const git_folders = repository?.git_folders ?? [];
+    const work_tree = repository?.top !== this.#root && git_folders.length > 0 ? repository?.top : undefined;
+    const { repositories, env_files } = this.#index();
+    for (const path of [...env_files, ...this.#env_files_around(work_tree)]) this.secrets.consider(path);
     const hidden = this.hidden();
-    const lists = this.#protected(this.#nested());
+    const lists = this.#protected(repositories);
     const inputs = [repository, ...hidden, ...lists];
     const last = this.#last;
     if (last?.inputs.length === inputs.length && inputs.every((it, index) => it === last.inputs[index])) {
       return last.policy;
     }
-    const git_folders = repository?.git_folders ?? [];
-    const is_subfolder = repository && repository.top !== this.#root && git_folders.length > 0;
     const policy: PathPolicy = {
       hidden,
       read_only: within_reach(lists.flat(), [this.#root, ...git_folders], hidden),
       git_folders,
-      ...(is_subfolder && { work_tree: repository.top }),
+      ...(work_tree && { work_tree }),
     };
     const is_same = last && JSON.stringify(last.policy) === JSON.stringify(policy);
     this.#last = { inputs, policy: is_same ? last.policy : policy };
     return this.#last.policy;
+  }
+
+  /** A sandbox may show git the whole work tree, and with it the files of other packages. */
+  #env_files_around(top: string | undefined): string[] {
+    if (top === undefined) return [];
+    if (this.#around?.top !== top)
+      this.#around = { top, index: folder_index(top, [this.#root, ...this.#private_folders]) };
+    return this.#around.index().env_files;
   }
 
   #protected(tops: string[]): string[][] {

@@ -17,7 +17,7 @@ export async function exec(
 ): Promise<ExecResult> {
   const { cmd, workdir, env, signal, timeout_ms = limits.timeout_ms } = request;
   if (typeof timeout_ms !== "number" || !(timeout_ms > 0)) {
-    throw new DowncityError("INVALID_INPUT", `"timeout_ms" must be a number above 0, but got ${timeout_ms}.`);
+    throw new DowncityError("INVALID_TOOL_INPUT", `"timeout_ms" must be a number above 0, but got ${timeout_ms}.`);
   }
   const output = new Output(limits.max_output_bytes);
   output.listen(request.on_output);

@@ -59,7 +59,7 @@ export class Launcher {
     const bytes = Buffer.byteLength(text);
     if (bytes <= this.#limits.max_input_bytes) return;
     throw new DowncityError(
-      "INVALID_INPUT",
+      "INVALID_TOOL_INPUT",
       `The ${what} is ${bytes} bytes, over the Shell's max_input_bytes of ${this.#limits.max_input_bytes}. ` +
         "Put the data in a file instead.",
     );
@@ -102,12 +102,16 @@ export class Launcher {
   }
 
   #check({ cmd, env }: Pick<SandboxCommand, "cmd" | "env">): void {
-    if (typeof cmd !== "string") throw new DowncityError("INVALID_INPUT", `"cmd" must be text, not ${typeof cmd}.`);
+    if (typeof cmd !== "string")
+      throw new DowncityError("INVALID_TOOL_INPUT", `"cmd" must be text, not ${typeof cmd}.`);
     this.check_size("command", cmd);
     const name = Object.keys(env).find((key) => key.includes("\0") || env[key]?.includes("\0"));
     if (name === undefined && !cmd.includes("\0")) return;
     const what = name === undefined ? "The command" : `The variable ${JSON.stringify(name)}`;
-    throw new DowncityError("INVALID_INPUT", `${what} holds a NUL character, which no shell can carry. Remove it.`);
+    throw new DowncityError(
+      "INVALID_TOOL_INPUT",
+      `${what} holds a NUL character, which no shell can carry. Remove it.`,
+    );
   }
 
   async #resolve(workdir: string): Promise<string> {

@@ -83,7 +83,7 @@ export function session_tool(sessions: Sessions): Tool<SessionInput> {
       const need = (name: "cmd" | "session_id" | "input"): string => {
         const value = input[name];
         if (value !== undefined) return value;
-        throw new DowncityError("INVALID_INPUT", `The action "${input.action}" of shell_session needs "${name}".`);
+        throw new DowncityError("INVALID_TOOL_INPUT", `The action "${input.action}" of shell_session needs "${name}".`);
       };
       switch (input.action) {
         case "start":

@@ -126,7 +126,30 @@ test("a .env that links outside is loaded only when env_file names it", () => {
   expect(project_at(path, { env_file: outside }).workspace.get_env()).toEqual({ A: "1" });
 });
 
-test("a key in the .env of the repository above is hidden too", () => {
-  const top = commit_all(temp_folder({ ".env": `OPENAI_API_KEY=${KEY}`, "app/a": "" }));
-  expect(project_at(join(top, "app")).workspace.policy().hidden).toContain(join(top, ".env"));
+test("keys elsewhere in the repository's work tree are hidden too", () => {
+  const line = `OPENAI_API_KEY=${KEY}`;
+  const top = commit_all(temp_folder({ ".env": line, "api/.env.local": line, "app/a": "" }));
+  const expected = [join(top, ".env"), join(top, "api/.env.local")];
+  expect(project_at(join(top, "app")).workspace.policy().hidden).toEqual(expect.arrayContaining(expected));
+});
+
+test.each([".env.local", ".env.production.local", ".envrc", "prod.env", ".dev.vars", "apps/web/.env"])(
+  "hides a key in %s, whichever way it is first reached",
+  async (name) => {
+    const fresh = () => project({ [name]: `export OPENAI_API_KEY=${KEY}\nPORT=80\n` });
+    await expect(fresh().call("read", { file_path: name })).rejects.toEqual(HIDDEN);
+    await expect(fresh().files.move(name, "plain")).rejects.toEqual(HIDDEN);
+    expect(await fresh().call("grep", { query: "sk-" })).toBe("No matches.");
+    const { workspace, at } = fresh();
+    expect(workspace.policy().hidden).toContain(at(name));
+    expect(workspace.get_secrets()).toContain(KEY);
+    expect(workspace.get_env()).toEqual({});
+  },
+);
+
+test("templates, and files with a stand-in for a key, stay readable", async () => {
+  const given = { ".env.example": `OPENAI_API_KEY=sk-${"x".repeat(48)}`, ".env.test": "OPENAI_API_KEY=not-a-real-key" };
+  const { workspace, files } = project(given);
+  workspace.policy();
+  for (const [name, text] of Object.entries(given)) expect(await files.read_text(name)).toBe(text);
 });

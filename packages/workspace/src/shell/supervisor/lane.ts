@@ -77,10 +77,10 @@ export class Lane {
   write(text: string): void {
     const { input } = this.#channel;
     if (this.#reusable || !input.writable) {
-      throw new DowncityError("INVALID_INPUT", "The command's input is closed. Start it again to send more.");
+      throw new DowncityError("INVALID_TOOL_INPUT", "The command's input is closed. Start it again to send more.");
     }
     if (input.writableLength > MOST_UNREAD_INPUT) {
-      throw new DowncityError("INVALID_INPUT", "The command is not reading its input. Wait for it, or stop it.");
+      throw new DowncityError("INVALID_TOOL_INPUT", "The command is not reading its input. Wait for it, or stop it.");
     }
     input.write(text);
   }

@@ -86,6 +86,13 @@ export function check_protection(suite: Suite): void {
     }
   });
 
+  suite.check("hides a provider's key in other files of variables", async (trial) => {
+    const key = "planted-key-4f1c9a7e52-0b6d83e1a4c7";
+    trial.write({ ".env.local": `OPENAI_API_KEY=${key}\n`, "web/.env": `XAI_API_KEY=${key}-2\n` });
+    const { stdout } = await (await trial.enter()).exec("cat .env.local; cat web/.env; grep -r API_KEY .; echo done");
+    assert.equal(stdout, "done\n");
+  });
+
   if (!suite.capabilities.sessions) return;
 
   suite.check("gives a running session no way into a file that the host replaced", async (trial) => {
