@@ -90,7 +90,10 @@ export class Runner {
     const exited = finish();
 
     const write = async () => {
-      throw new DowncityError("INVALID_INPUT", "The vm sandbox has no live stdin. Pipe the text into the command.");
+      throw new DowncityError(
+        "INVALID_TOOL_INPUT",
+        "The vm sandbox has no live stdin. Pipe the text into the command.",
+      );
     };
     return { exited, write, kill: () => kill(KILLED) };
   }
