@@ -206,8 +206,9 @@ export class ChatCustody {
     const { signal, project } = this.#context;
     signal.throwIfAborted();
     if (journal.log.writer) return true;
+    // Before the lease is taken, since it can be lost again while the log is read.
+    if (this.#diverged) await this.#catch_up();
     if (!(await this.#tenure.take())) return false;
-    this.#diverged = false;
     try {
       await check_place(journal.state, this.#context);
       const { place } = project;
