@@ -94,10 +94,10 @@ test(`${SESSIONS} sessions lose nothing and run no tool twice through a kill, a 
 
   /** One user, who prompts until the storm is over and answers each approval. */
   async function work(index) {
-    const session = await agent.sessions.create({ id: `s${index}` });
+    const session = await agent.sessions.create();
     const turns = [];
     do {
-      const tag = `${session.id}-${turns.length}`;
+      const tag = `s${index}-${turns.length}`;
       const turn = await session.prompt({ id: tag, query: job(tag, tools, 150) });
       const events = [];
       for await (const event of turn) {

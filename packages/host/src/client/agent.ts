@@ -2,7 +2,7 @@ import type { SessionPage } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace/protocol";
 import { text_option } from "../support/options.ts";
 import { type Call, Connection, type RemoteOptions } from "./connection.ts";
-import { type Place, random_id } from "./conversation.ts";
+import { create_session, type Place } from "./conversation.ts";
 import { RemoteSession } from "./session.ts";
 import type { AgentInfo, ToolInfo } from "./types.ts";
 
@@ -51,9 +51,7 @@ export class RemoteAgent {
   readonly sessions: RemoteSessions = {
     create: async ({ workspace, ...body } = {}) => {
       const place = await this.#sessions({ workspace });
-      // With an id chosen here, a request whose answer was lost can be sent again.
-      const id = body.id ?? random_id();
-      await this.#send(place, [], { method: "POST", body: { ...body, id }, done_if: "SESSION_EXISTS" });
+      const id = await create_session(this.#connection, place, body);
       return new RemoteSession(this.#connection, place, id);
     },
     get: async (id, options) => {

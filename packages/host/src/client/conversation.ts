@@ -1,4 +1,5 @@
 import type { PromptOptions } from "@downcity/plugin-api";
+import { is_downcity_error } from "@downcity/workspace/protocol";
 import { Queue } from "../support/async.ts";
 import { to_base64 } from "../support/text.ts";
 import type { Call, Connection } from "./connection.ts";
@@ -22,6 +23,19 @@ export function random_id(): string {
 export function encode_query(query: PromptOptions["query"]): PromptOptions["query"] {
   if (!Array.isArray(query)) return query;
   return query.map((part) => (part?.data instanceof Uint8Array ? { ...part, data: to_base64(part.data) } : part));
+}
+
+/** Returns the id. One that is chosen here can be nobody else's, so a request whose answer was lost can be sent again. */
+export async function create_session(connection: Connection, place: Place, body: { id?: string }): Promise<string> {
+  const { path, ...query } = place;
+  const id = body.id ?? random_id();
+  const done_if = body.id === undefined ? "SESSION_EXISTS" : undefined;
+  if (await connection.json({ method: "POST", path, query, body: { ...body, id }, done_if })) return id;
+  // A host that froze in the middle of the first try holds the id, but has no session to show for it.
+  const made = await connection.json({ path: [...path, id], query }).catch((error) => {
+    if (!is_downcity_error(error, "SESSION_NOT_FOUND")) throw error;
+  });
+  return made ? id : create_session(connection, place, body);
 }
 
 const WHOLE_HISTORY_PAGE = 1000;

@@ -11,7 +11,7 @@ import type {
 import { invalid_option, is_object, text_option } from "../support/options.ts";
 import { type InWorkspace, workspace_id } from "./agent.ts";
 import type { Connection } from "./connection.ts";
-import { Conversation, encode_query, type Place, random_id } from "./conversation.ts";
+import { Conversation, create_session, encode_query, type Place, random_id } from "./conversation.ts";
 import type { GroupDefinition, GroupInfo, GroupState } from "./types.ts";
 
 interface Opened {
@@ -94,9 +94,8 @@ export class RemoteGroup {
   }
 
   readonly sessions: RemoteGroupSessions = {
-    create: async ({ workspace, id = random_id() } = {}) => {
-      const { path, ...query } = this.#place({ workspace });
-      await this.#connection.json({ method: "POST", path, query, body: { id }, done_if: "SESSION_EXISTS" });
+    create: async ({ workspace, ...body } = {}) => {
+      const id = await create_session(this.#connection, this.#place({ workspace }), body);
       return this.sessions.get(id, { workspace });
     },
     self: () => this.sessions.get(this.id),

@@ -64,6 +64,15 @@ test("a request whose answer was lost takes effect once", async () => {
   expect((await sessions.list()).items).toEqual([]);
 });
 
+test("a second try does not take somebody else's session for the one that it made", async () => {
+  const site = await served();
+  await site.local.create("taken");
+  let tries = 0;
+  const flaky = (url, init) => (tries++ === 0 ? Promise.reject(new TypeError("fetch failed")) : fetch(url, init));
+  const creating = site.remote({ id: "a", fetch: flaky }).sessions.create({ id: "taken" });
+  await expect(creating).rejects.toMatchObject({ code: "SESSION_EXISTS" });
+});
+
 test("a tool call is never sent twice", async () => {
   let runs = 0;
   const site = await served({ tools: { cut: action(() => void (++runs && site.drop())) } });
