@@ -1,5 +1,6 @@
 import { createRequire } from "node:module";
 import { Command, InvalidArgumentError, Option } from "commander";
+import { with_command_marked } from "./terminal/arguments.ts";
 
 /** The flags that several commands share. A command's own are typed where it is written. */
 export interface Flags {
@@ -29,9 +30,16 @@ const FLAGS: Record<keyof Flags, () => Option> = {
 
 const TALK = ["agent", "group", "model", "sandbox", "continue", "session", "yes"] as const;
 
-function build(): Command {
+function build(json: boolean): Command {
   const { version } = createRequire(import.meta.url)("../package.json");
   const program = new Command("downcity").description("Runs AI agents on your project.").version(version);
+  program.enablePositionalOptions().configureOutput({
+    outputError(text, write) {
+      write(text);
+      const error = { code: "INVALID_ARGUMENT", message: text.replace(/^error: /, "").trim() };
+      if (json) process.stdout.write(`${JSON.stringify({ success: false, error })}\n`);
+    },
+  });
 
   command(program, "init", "write a config for this folder", () => import("./commands/init.ts"), [
     "model",
@@ -147,5 +155,7 @@ function port(text: string): number {
 
 /** Runs the `downcity` command, and sets the process's exit code. */
 export async function main(args: readonly string[]): Promise<void> {
-  await build().parseAsync(args, { from: "user" });
+  const program = build(args.includes("--json"));
+  const exec = program.commands.find((each) => each.name() === "exec") as Command;
+  await program.parseAsync(with_command_marked(exec, args), { from: "user" });
 }

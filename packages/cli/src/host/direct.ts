@@ -6,7 +6,7 @@ import { confirm, has_terminal } from "../terminal/input.ts";
 import { note } from "../terminal/output.ts";
 import { interrupt_signal } from "../terminal/signals.ts";
 import { describe_approval } from "../view/tools.ts";
-import { open_briefly } from "./open.ts";
+import { type OpenOptions, open_briefly } from "./open.ts";
 
 let asking: Promise<unknown> = Promise.resolve();
 
@@ -21,8 +21,9 @@ export function ask_approval(approval: Approval, signal?: AbortSignal): Promise<
 }
 
 /** A host for one call outside any session, where an approval cannot wait for later. */
-export function open_for_call(flags: Flags): Promise<Host> {
+export function open_for_call(flags: Flags, options: OpenOptions = {}): Promise<Host> {
   return open_briefly(flags, {
+    ...options,
     on_approval(approval) {
       if (has_terminal()) return ask_approval(approval);
       const message = `${approval.name} needs approval, and there is no terminal to ask on. Pass --yes to approve it.`;
@@ -34,8 +35,9 @@ export function open_for_call(flags: Flags): Promise<Host> {
 /** Goes through the same validation, hooks and approvals as the model's calls. */
 export function call_directly(
   host: Host,
-  call: { name: string; input: unknown; on_output?(chunk: OutputChunk): void },
+  call: { name: string; input: unknown; signal?: AbortSignal; on_output?(chunk: OutputChunk): void },
 ) {
   const { agent, workspace } = host.agent();
-  return agent.call_tool({ ...call, workspace, caller: { type: "cli" }, signal: interrupt_signal() });
+  const signal = AbortSignal.any([interrupt_signal(), call.signal ?? []].flat());
+  return agent.call_tool({ ...call, workspace, caller: { type: "cli" }, signal });
 }

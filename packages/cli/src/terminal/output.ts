@@ -20,6 +20,13 @@ export function data_for(stream: NodeJS.WriteStream, text: string): string {
   return stream.isTTY ? plain(text) : text;
 }
 
+/** Makes a write wait for a slow reader. Node would queue it all in memory, and has no public way to ask for this. */
+export function wait_for_readers(): void {
+  for (const stream of [process.stdout, process.stderr]) {
+    (stream as { _handle?: { setBlocking?(blocking: boolean): void } })._handle?.setBlocking?.(true);
+  }
+}
+
 /** Progress. */
 export function note(text: string): void {
   process.stderr.write(`${text}\n`);

@@ -1,4 +1,5 @@
 import { constants } from "node:os";
+import { DowncityError } from "@downcity/workspace/protocol";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
@@ -25,7 +26,7 @@ export function interrupt_signal(): AbortSignal {
   const controller = new AbortController();
   on_interrupt((exit_code) => {
     process.exitCode = exit_code;
-    controller.abort();
+    controller.abort(new DowncityError("CALL_CANCELLED", "Interrupted. Part of the work may have been done."));
   });
   return controller.signal;
 }

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { BIN, GATED_PLUGIN, project, start_node } from "../support/index.ts";
+import { BIN, GATED_PLUGIN, KEY, project, start_node } from "../support/index.ts";
 
 const FILES = {
   "downcity.config.yaml": `sandbox: "@downcity/sandbox-vm"
@@ -39,6 +39,37 @@ test("exec runs where it was typed, and exits with the command's code", async ()
   const result = await shop.run(["exec", "-a", "other", "echo out; echo err >&2; exit 7"]);
   expect(result).toMatchObject({ code: 7, stdout: "out\n", stderr: "err\n" });
   expect((await shop.run(["exec", "-a", "other", "cat", "a b.txt"], { cwd: "src" })).stdout).toBe("inside\n");
+});
+
+test("exec leaves a command's own flags to it", async () => {
+  const shop = project(FILES);
+  const printed = async (...args) => (await shop.run(["exec", "-a", "other", ...args])).stdout;
+  expect(await printed("echo", "install", "-y", "--json", "--version")).toBe("install -y --json --version\n");
+  expect(await printed("echo", "-a")).toBe("-a\n");
+  expect(JSON.parse(await printed("echo a", "--json")).stdout).toBe("a\n");
+  expect(JSON.parse(await printed("true", "--json")).exit_code).toBe(0);
+});
+
+test("exec passes on all of a long output, redacted, and says so when it was not text", async () => {
+  const text = "中 line\n".repeat(300_000);
+  const shop = project({ ...FILES, ".env": `OPENAI_API_KEY=${KEY}`, big: text + KEY, image: Buffer.of(0xff) });
+  const { stdout } = await shop.run(["exec", "-a", "other", "cat big"]);
+  expect(stdout === `${text}[redacted]`).toBe(true);
+  expect((await shop.run(["exec", "-a", "other", "cat image"])).stderr).toContain("not UTF-8");
+});
+
+test("exec ends its command when the reader has gone", async () => {
+  const shop = project({
+    "downcity.config.yaml": "sandbox: { use: local, options: { confine: false } }\nagents: { a: }",
+  });
+  const { child, done } = shop.start(["exec", "while echo line; do sleep 0.05; done"]);
+  child.stdout.once("data", () => child.stdout.destroy());
+  expect(await done).toMatchObject({ code: 141, stderr: "" });
+});
+
+test("with --json, a wrong command line is reported as JSON too", async () => {
+  const result = await project({}).run(["run", "--json", "--nope"]);
+  expect([result.code, result.json().error.code]).toEqual([1, "INVALID_ARGUMENT"]);
 });
 
 test("on an old Node the command says which version it needs", async () => {

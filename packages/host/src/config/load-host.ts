@@ -19,6 +19,8 @@ export interface LoadHostOptions extends ConfigOptions, Pick<AgentOptions, "on_a
   bare?: boolean;
   /** Told of slow set-up, such as pulling an image. */
   on_progress?(message: string): void;
+  /** The Shell's option of that name. */
+  stream_whole_output?: boolean;
 }
 
 /** Loads the nearest config. It checks trust only when given `on_trust`. */
@@ -39,9 +41,7 @@ export async function load_host(options: LoadHostOptions = {}): Promise<Host> {
     const chosen = choose(settings, options);
     const loaded: Awaited<ReturnType<typeof make_agent>>[] = [];
     for (const [id, each] of chosen.agents) loaded.push(await make_agent(parts, id, each, options));
-    const shell = options.bare
-      ? undefined
-      : await at("sandbox", () => make_shell(parts, settings, options.sandbox, options.on_progress));
+    const shell = options.bare ? undefined : await at("sandbox", () => make_shell(parts, settings, options));
     storage = await at("storage", () => make_storage(parts, settings.storage));
     const groups = [];
     for (const [id, each] of chosen.groups) {

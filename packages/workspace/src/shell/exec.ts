@@ -14,12 +14,13 @@ export async function exec(
   launcher: Launcher,
   limits: ShellLimits,
   request: ExecRequest & { env: Env },
+  streams_whole: boolean,
 ): Promise<ExecResult> {
   const { cmd, workdir, env, signal, timeout_ms = limits.timeout_ms } = request;
   if (typeof timeout_ms !== "number" || !(timeout_ms > 0)) {
     throw new DowncityError("INVALID_TOOL_INPUT", `"timeout_ms" must be a number above 0, but got ${timeout_ms}.`);
   }
-  const output = new Output(limits.max_output_bytes);
+  const output = new Output(limits.max_output_bytes, streams_whole);
   output.listen(request.on_output);
   const child = await launcher.start({ cmd, workdir, env, signal, interactive: false, on_data: output.on_data });
   let exit_code: number | undefined;

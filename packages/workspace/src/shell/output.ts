@@ -1,4 +1,7 @@
+import { StringDecoder } from "node:string_decoder";
 import type { OutputChunk } from "../protocol/tool.ts";
+
+const STREAMS = ["stdout", "stderr"] as const;
 
 /**
  * Keeps the head and the tail of one stream, in fixed memory. The listener gets the head as it comes and the rest at
@@ -70,33 +73,38 @@ export class BoundedText {
 /** A command's two streams. */
 export class Output {
   readonly #streams: Record<OutputChunk["stream"], BoundedText>;
+  readonly #whole: Record<OutputChunk["stream"], StringDecoder> | undefined;
   #listener: ((chunk: OutputChunk) => void) | undefined;
 
-  constructor(limit: number) {
-    const bounded = (stream: OutputChunk["stream"]) => new BoundedText(limit, (text) => this.#tell({ stream, text }));
+  /** With `streams_whole` the listener hears everything, and only what `take` returns is bounded. */
+  constructor(limit: number, streams_whole = false) {
+    if (streams_whole) this.#whole = { stdout: new StringDecoder(), stderr: new StringDecoder() };
+    const bounded = (stream: OutputChunk["stream"]) =>
+      new BoundedText(limit, streams_whole ? () => {} : (text) => this.#tell(stream, text));
     this.#streams = { stdout: bounded("stdout"), stderr: bounded("stderr") };
   }
 
-  readonly on_data = (stream: OutputChunk["stream"], bytes: Uint8Array): void => this.#streams[stream].push(bytes);
+  readonly on_data = (stream: OutputChunk["stream"], bytes: Uint8Array): void => {
+    this.#streams[stream].push(bytes);
+    if (this.#whole) this.#tell(stream, this.#whole[stream].write(bytes));
+  };
 
   /** Tells the listener what is waiting, and then what comes, until `take`. */
   listen(listener: ((chunk: OutputChunk) => void) | undefined): void {
     this.#listener = listener;
-    for (const stream of ["stdout", "stderr"] as const) {
-      const text = this.#streams[stream].head;
-      if (text !== "") this.#tell({ stream, text });
-    }
+    for (const stream of STREAMS) this.#tell(stream, this.#streams[stream].head);
   }
 
   take(open: boolean): { stdout: string; stderr: string } {
     const taken = { stdout: this.#streams.stdout.take(open), stderr: this.#streams.stderr.take(open) };
+    if (this.#whole && !open) for (const stream of STREAMS) this.#tell(stream, this.#whole[stream].end());
     this.#listener = undefined;
     return taken;
   }
 
-  #tell(chunk: OutputChunk): void {
+  #tell(stream: OutputChunk["stream"], text: string): void {
     try {
-      this.#listener?.(chunk);
+      if (text !== "") this.#listener?.({ stream, text });
     } catch {
       // The caller is the sandbox's reader, which other commands share. The result still holds the text.
     }

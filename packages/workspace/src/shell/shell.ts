@@ -23,6 +23,8 @@ export interface ShellLimits {
 
 export interface ShellOptions extends Partial<ShellLimits> {
   sandbox: Sandbox;
+  /** Streams all that `shell_exec` prints, past `max_output_bytes` too. For a listener that keeps none of it. */
+  stream_whole_output?: boolean;
   /** Told of slow set-up, such as pulling an image. */
   on_progress?(message: string): void;
 }
@@ -49,6 +51,7 @@ const SANDBOX = "a sandbox, such as new LocalSandbox() from @downcity/sandbox-lo
 export class Shell {
   readonly sandbox: Sandbox;
   readonly #limits: ShellLimits;
+  readonly #streams_whole: boolean;
   readonly #on_progress: ShellOptions["on_progress"];
 
   constructor(options: ShellOptions) {
@@ -58,6 +61,7 @@ export class Shell {
       max_output_bytes: POSITIVE_INTEGER,
       max_input_bytes: POSITIVE_INTEGER,
       max_sessions: POSITIVE_INTEGER,
+      stream_whole_output: { expected: "true or false", accepts: (value) => typeof value === "boolean" },
       on_progress: { expected: "a function", accepts: (value) => typeof value === "function" },
     });
     const { sandbox } = options;
@@ -70,6 +74,7 @@ export class Shell {
       );
     }
     this.sandbox = sandbox;
+    this.#streams_whole = options.stream_whole_output ?? false;
     this.#on_progress = options.on_progress;
     this.#limits = {
       timeout_ms: options.timeout_ms ?? 120_000,
@@ -85,7 +90,8 @@ export class Shell {
     const { capabilities } = this.sandbox;
     const launcher = new Launcher(this.sandbox, binding, limits, this.#on_progress);
     const shell: WorkspaceShell = {
-      exec: (request) => exec(launcher, limits, { ...request, env: request.env ?? binding.get_env() }),
+      exec: (request) =>
+        exec(launcher, limits, { ...request, env: request.env ?? binding.get_env() }, this.#streams_whole),
     };
     const tools: Record<string, Tool> = { shell_exec: exec_tool(shell, capabilities, limits) };
     if (capabilities.sessions) tools.shell_session = session_tool(new Sessions(launcher, limits));

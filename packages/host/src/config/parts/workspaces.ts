@@ -5,6 +5,7 @@ import { LocalStorage, MemoryStorage, Shell, Workspace } from "@downcity/workspa
 import { DowncityError, type Sandbox, type WorkspaceStorageProvider } from "@downcity/workspace/protocol";
 import { is_inside } from "../code/packages.ts";
 import type { Entry, Settings } from "../file/schema.ts";
+import type { LoadHostOptions } from "../load-host.ts";
 import { make, type Parts } from "./make.ts";
 import { sandbox_package, short_options } from "./names.ts";
 
@@ -42,8 +43,7 @@ export async function make_storage(parts: Parts, entry: Entry = { use: "local" }
 export async function make_shell(
   parts: Parts,
   { sandbox, shell }: Settings,
-  override: string | undefined,
-  on_progress: ((message: string) => void) | undefined,
+  { sandbox: override, on_progress, stream_whole_output }: LoadHostOptions,
 ): Promise<Shell | undefined> {
   const use = sandbox_package(override ?? sandbox?.use);
   if (use === undefined) return undefined;
@@ -51,7 +51,12 @@ export async function make_shell(
   const given = { ...(override === "docker" && { image: "node:24" }), ...kept, ...short_options(override) };
   const paths = from_config(parts, given, ["read_paths", "write_paths"]);
   const options = Object.keys(given).length > 0 ? { ...given, ...paths } : undefined;
-  return new Shell({ ...shell, sandbox: (await make(parts, { use, options })) as Sandbox, on_progress });
+  return new Shell({
+    ...shell,
+    sandbox: (await make(parts, { use, options })) as Sandbox,
+    on_progress,
+    stream_whole_output,
+  });
 }
 
 /** Paths start from the config's folder, wherever the command was typed. */
