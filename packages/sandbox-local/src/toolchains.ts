@@ -20,6 +20,7 @@ const MANAGERS = [
   { entry: ".volta/bin", variable: "VOLTA_HOME", root: ".volta", parts: [""] },
   { entry: ".asdf/shims", variable: "ASDF_DATA_DIR", root: ".asdf", parts: [""] },
   { entry: ".pyenv/shims", variable: "PYENV_ROOT", root: ".pyenv", parts: [""] },
+  { entry: ".local/bin", variable: "UV_PYTHON_INSTALL_DIR", root: ".local/share/uv/python", parts: [""] },
   { entry: ".rbenv/shims", variable: "RBENV_ROOT", root: ".rbenv", parts: [""] },
   { entry: ".nodenv/shims", variable: "NODENV_ROOT", root: ".nodenv", parts: [""] },
 ];

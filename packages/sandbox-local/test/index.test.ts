@@ -101,6 +101,15 @@ describe("with bubblewrap", () => {
     expect(guarded.map((name) => trial.read(name))).toEqual(before);
   });
 
+  test("git does not prune a worktree that the sandbox does not show", async () => {
+    const trial = trial_with();
+    trial.write({ "a.txt": "a" });
+    for (const args of ["init", "add .", "commit -m first", "worktree add ../other"]) trial.git(...args.split(" "));
+    const shell = await trial.enter();
+    expect(await shell.ok("git worktree prune --verbose 2>&1; git gc -q; ls -A ../other")).toBe(".git\n");
+    expect(trial.git("-C", "../other", "status", "--short")).toBe("");
+  });
+
   test("puts back a protected link, and tells the command", async () => {
     const trial = trial_with();
     trial.git("init");
@@ -129,6 +138,20 @@ describe("with bubblewrap", () => {
     await until("the repository is there", () => trial.read("made") === "");
     expect((await shell.exec("touch go; echo x >> .git/config")).exit_code).not.toBe(0);
     expect(await first).toBe("finished\n");
+  });
+
+  test("a venv works whose Python uv installed under the home folder", async () => {
+    const trial = trial_with();
+    const python = "../home/.local/share/uv/python/cpython-3.13/bin/python3";
+    trial.program(python, "echo python");
+    trial.program("../home/.local/bin/uv", "true");
+    trial.write({ "../home/.local/share/uv/credentials/credentials.toml": SECRET, ".venv/bin/activate": "" });
+    symlinkSync(trial.path(python), trial.path(".venv/bin/python"));
+    trial.put_on_path("../home/.local/bin");
+    const { stdout } = await (await trial.enter()).exec(
+      `.venv/bin/python; grep -rl ${SECRET} ${trial.path("../home")}`,
+    );
+    expect(stdout).toBe("python\n");
   });
 
   test("npm test runs on a Node under the home folder, the rest of which stays unreadable", async () => {

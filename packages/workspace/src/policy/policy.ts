@@ -6,7 +6,7 @@ import { canonical, folders_from, is_within, peek } from "../files/paths.ts";
 import type { PathPolicy } from "../protocol/files.ts";
 import { entries_of, type Findings, folder_index } from "./folder-index.ts";
 import { git_settings } from "./git-settings.ts";
-import { enclosing_repository, outside_git_folders, type Repository } from "./repository.ts";
+import { enclosing_repository, outside_git_folders, type Repository, work_tree_pointers } from "./repository.ts";
 import { tracked } from "./tracked.ts";
 
 export interface PolicySources {
@@ -21,7 +21,7 @@ export interface PolicySources {
 /** Knows what is hidden and what is read-only, as the project stands now. */
 export class Policy {
   readonly secrets: Secrets;
-  readonly repository: () => (Repository & { git_folders: string[] }) | undefined;
+  readonly repository: () => (Repository & { git_folders: string[]; pointers: string[] }) | undefined;
   readonly #root: string;
   readonly #private_folders: string[];
   readonly #index: () => Findings;
@@ -38,7 +38,9 @@ export class Policy {
     this.#index = folder_index(root, private_folders);
     this.repository = tracked((watch) => {
       const repository = enclosing_repository(root, private_folders, watch);
-      return repository && { ...repository, git_folders: outside_git_folders(root, repository) };
+      if (!repository) return undefined;
+      const pointers = work_tree_pointers(repository, watch).filter((path) => !is_within(root, path));
+      return { ...repository, git_folders: outside_git_folders(root, repository), pointers };
     });
     this.#read_only_paths = new Set(read_only_paths);
     this.#given = with_links(read_only_paths);
@@ -94,6 +96,7 @@ export class Policy {
       read_only: within_reach(lists.flat(), [this.#root, ...git_folders], hidden),
       git_folders,
       ...(work_tree && { work_tree }),
+      ...(repository?.pointers.length && { work_tree_pointers: repository.pointers }),
     };
     const is_same = last && JSON.stringify(last.policy) === JSON.stringify(policy);
     this.#last = { inputs, policy: is_same ? last.policy : policy };

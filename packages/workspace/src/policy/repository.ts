@@ -1,6 +1,7 @@
 import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { canonical, folders_from, is_within, peek } from "../files/paths.ts";
+import { entries_of } from "./folder-index.ts";
 import { parse_git_config, read_git_file } from "./git-config.ts";
 import type { Watch } from "./tracked.ts";
 
@@ -53,6 +54,19 @@ export function outside_git_folders(root: string, { top, git_dir, common_dir }: 
     ([key, value]) => key === "core.worktree" && canonical(resolve(git_dir, value)) === top,
   );
   return is_submodule ? [git_dir] : [];
+}
+
+/** The `.git` files of the repository's linked work trees. A command can name any file, so one must point back. */
+export function work_tree_pointers({ common_dir }: Repository, watch: Watch): string[] {
+  const list = join(common_dir, "worktrees");
+  watch(list);
+  return entries_of(list).flatMap(({ name }) => {
+    const git_dir = join(list, name);
+    watch(join(git_dir, "gitdir"));
+    const pointer = named_in(git_dir, "gitdir", false);
+    if (basename(pointer) !== ".git" || !peek(pointer)?.isFile()) return [];
+    return repository_at(dirname(pointer), () => {})?.git_dir === git_dir ? [pointer] : [];
+  });
 }
 
 /** The path that one of git's one-line files holds. */

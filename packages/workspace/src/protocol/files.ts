@@ -53,4 +53,6 @@ export interface PathPolicy {
   readonly git_folders: readonly string[];
   /** The top of the work tree, when the root is a subfolder of a repository. */
   readonly work_tree?: string;
+  /** The `.git` files of other work trees, for git to read. Without them `git worktree prune` takes those for deleted. */
+  readonly work_tree_pointers?: readonly string[];
 }

@@ -75,7 +75,8 @@ export function plan_layout(
   if (from_host(cover(user_home))) mounts.set(user_home, { path: user_home, writable: false });
   widen([workspace_path, ...grants.write], true);
   widen(in_repository ? policy.git_folders.filter(outside(policy.hidden)) : [], true);
-  widen([...programs, ...work_tree, ...grants.read], false);
+  const pointers = (policy.work_tree_pointers ?? []).filter(outside(policy.hidden));
+  widen([...programs, ...work_tree, ...pointers, ...grants.read], false);
 
   const hidden: string[] = [];
   const wanted = [...grants.read, ...grants.write];
