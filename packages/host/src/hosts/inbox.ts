@@ -41,6 +41,8 @@ export class Inbox<Command> {
   /** Commands that this host has sent, and whose answers it has yet to read. */
   readonly unanswered = new Map<string, PromiseWithResolvers<void>>();
   readonly #options: InboxOptions;
+  /** Up to where that state is known to answer every letter, so that the next tenure need not read them again. */
+  #answered: { state: object; offset: number } | undefined;
 
   constructor(options: InboxOptions) {
     this.#options = options;
@@ -76,7 +78,9 @@ export class Inbox<Command> {
     const { scope, id, what, logger, journal } = this.#options;
     const key = inbox_key(id);
     const reads = new Queue();
-    let offset = 0;
+    const { state } = journal;
+    let offset = this.#answered?.state === state ? this.#answered.offset : 0;
+    let all_answered = true;
     let serving = true;
     const drain = () =>
       reads.run(async () => {
@@ -84,8 +88,11 @@ export class Inbox<Command> {
         if (!page || !serving) return;
         offset = page.offset;
         for (const letter of parse_records<Letter<Command>>(page.records, `the inbox of ${what}`)) {
-          if (!journal.state.handled.has(letter.command_id)) writer.activity.track(this.#handle(writer, letter));
+          if (state.handled.has(letter.command_id)) continue;
+          all_answered = false;
+          writer.activity.track(this.#handle(writer, letter));
         }
+        if (all_answered) this.#answered = { state, offset };
       });
     const log = (error: unknown) => logger.error(message_of(error), { session_id: id });
     const unwatch = await scope.watch(key, () => drain().catch(log));

@@ -39,6 +39,8 @@ export class RecordLog<Entry> {
   #offset = 0;
   #count = 0;
   #first_line: string | undefined;
+  /** A lease's offset counts only if it wrote: one that lapsed unnoticed is behind what has been read since. */
+  #has_written = false;
 
   constructor(scope: StorageScope, key: StorageKey, what: string) {
     this.#scope = scope;
@@ -85,6 +87,7 @@ export class RecordLog<Entry> {
     const lines = records.map((record) => JSON.stringify(record));
     const written = writer.append(lines);
     this.#advance(lines);
+    this.#has_written = true;
     return written;
   }
 
@@ -99,7 +102,8 @@ export class RecordLog<Entry> {
     try {
       await writer.release();
     } finally {
-      if (this.#count > 0) this.#offset = writer.offset;
+      if (this.#count > 0 && this.#has_written) this.#offset = writer.offset;
+      this.#has_written = false;
     }
   }
 

@@ -2,6 +2,7 @@ import { create_handler } from "@downcity/agent/http";
 import { MemoryStorage } from "@downcity/workspace";
 import { storage_errors } from "@downcity/workspace/protocol";
 import { expect, test } from "vitest";
+import { RecordLog } from "../../src/storage/record-log.ts";
 import { manual_model, serving, TOKEN, text_in, until } from "../http/support.ts";
 import { action, calls, event_of, project } from "../support/index.ts";
 
@@ -89,4 +90,17 @@ test("a hand-over in mid-reply stores nothing of it, so the next host finishes t
   await leaving.agent.dispose();
   const resumed = await (await open({ replies: ["Whole."] }).get("s")).resume();
   expect(await resumed.finished).toMatchObject({ turn_id: turn.id, success: true, text: "Whole." });
+});
+
+test("a lease that lapsed before it wrote makes nobody read a record twice", async () => {
+  const { storage, lapse } = lapsing_storage();
+  const scope = storage.scope(["test"]);
+  const log = new RecordLog(scope, ["log"], "a log");
+  await scope.append(["log"], ['{"format":1}']);
+  await log.acquire();
+  await lapse();
+  await scope.append(["log"], ['{"by":"another host"}']);
+  expect((await log.read()).records).toHaveLength(2);
+  await log.release();
+  expect((await log.read()).records).toEqual([]);
 });
