@@ -69,8 +69,9 @@ export class CodeLoader {
     try {
       resolved = next(specifier, context);
     } catch (error) {
-      // So a plugin can import plugin-api and zod in a project that has no node_modules.
-      const found = this.#survey.files.has(importer) && locate(specifier, importer, this.#host.path);
+      // The host supplies any of its packages to a local file, and its own to an installed plugin or sandbox.
+      const is_supplied = this.#survey.files.has(importer) || specifier.startsWith("@downcity/");
+      const found = is_supplied && locate(specifier, importer, this.#host.path);
       if (!found) throw error;
       resolved = { url: pathToFileURL(found.path).href, shortCircuit: true };
       if (found.shipped) return resolved;

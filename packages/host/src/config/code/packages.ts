@@ -5,6 +5,7 @@ export interface Manifest {
   dependencies?: Record<string, string>;
   optionalDependencies?: Record<string, string>;
   peerDependencies?: Record<string, string>;
+  peerDependenciesMeta?: Record<string, object>;
 }
 
 export const is_inside = (folder: string, path: string) => (path + sep).startsWith(join(folder, sep));
@@ -32,8 +33,9 @@ export function read_manifest(folder: string): Manifest {
 export function add_with_dependencies(folder: string, found: Set<string>): void {
   if (found.has(folder)) return;
   found.add(folder);
-  const { dependencies, optionalDependencies, peerDependencies } = read_manifest(folder);
-  for (const name of Object.keys({ ...dependencies, ...optionalDependencies, ...peerDependencies })) {
+  const { dependencies, optionalDependencies, peerDependencies, peerDependenciesMeta } = read_manifest(folder);
+  const named = { ...dependencies, ...optionalDependencies, ...peerDependencies, ...peerDependenciesMeta };
+  for (const name of Object.keys(named)) {
     const dependency = find_above(folder, join("node_modules", name));
     if (dependency) add_with_dependencies(realpathSync(dependency), found);
   }
