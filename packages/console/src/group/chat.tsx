@@ -48,7 +48,7 @@ export function GroupChat({ place, group }: { place: Place; group: GroupInfo }) 
   const remove = () =>
     confirm_delete(
       `Delete ${group.name}?`,
-      "The Group and its chats are deleted for good. Its Agents stay.",
+      "The Group and its chats are deleted for good. Its Agents stay, and so do the files that they wrote.",
       async () => {
         await host.group(group.id).remove();
         go(link("chat"));

@@ -2,6 +2,7 @@ import { Group } from "@downcity/agent";
 import { scripted_model } from "@downcity/agent/testing";
 import { Workspace } from "@downcity/workspace";
 import { expect, onTestFinished, test } from "vitest";
+import { temp_folder } from "../../../../test/support/index.ts";
 import { action, calls, project } from "../support/index.ts";
 import { front, manual_model, until, watching } from "./support.ts";
 
@@ -106,6 +107,48 @@ test("stop cancels a round", async () => {
   await until(async () => expect(await chat.approvals()).toHaveLength(1));
   await chat.stop();
   expect(await chat.checkpoint()).toEqual({ status: "idle", member_ids: [], pending_message_ids: [] });
+});
+
+test("deleting a Group deletes its chats and its members' sessions, so the next of that id starts afresh", async () => {
+  const { site, remote, members } = await started();
+  const { storage } = members[0].workspace;
+  const create = () => site.request("v1/groups", { method: "POST", body: JSON.stringify({ ...TEAM, id: "team" }) });
+  await create();
+  const group = remote.group("team");
+  for (const chat of [await group.sessions.self(), await group.sessions.create()]) {
+    await chat.prompt({ query: "Remember this." });
+    await chat.idle();
+  }
+  const stored = (...key) => storage.scope(["groups", "team", ...key]).list(["sessions"]);
+  expect(await stored("members", "a")).toHaveLength(2);
+  await group.remove();
+  expect([await stored(), await stored("members", "a")]).toEqual([[], []]);
+
+  expect((await create()).status).toBe(200);
+  expect((await group.sessions.list()).items).toEqual([]);
+  expect(await (await group.sessions.self()).messages()).toEqual([]);
+});
+
+test("a client's Group neither inherits nor deletes the chats of another project's Group", async () => {
+  const { site, remote, members } = await started();
+  const { agent, workspace } = members[0];
+  const elsewhere = new Workspace({ id: "elsewhere", path: temp_folder(), storage: workspace.storage });
+  const chat_elsewhere = async (id) => {
+    const other = new Group({ id, members: [agent], model: decider, storage: workspace.storage });
+    onTestFinished(() => other.dispose());
+    const chat = await other.sessions.create({ workspace: elsewhere });
+    await chat.prompt({ query: "Ours." });
+    await chat.idle();
+    return other;
+  };
+  await chat_elsewhere("theirs");
+  const refused = await site.request("v1/groups", { method: "POST", body: JSON.stringify({ ...TEAM, id: "theirs" }) });
+  expect(await refused.json()).toMatchObject({ error: code("GROUP_EXISTS") });
+
+  const { id } = await remote.create_group(TEAM);
+  const other = await chat_elsewhere(id);
+  await remote.group(id).remove();
+  expect((await other.sessions.list()).items).toHaveLength(1);
 });
 
 test("a client's Group can be edited, outlives the server, and can be deleted", async () => {

@@ -1,4 +1,4 @@
-import type { StorageScope } from "@downcity/workspace/protocol";
+import type { Awaitable, StorageScope } from "@downcity/workspace/protocol";
 import type { GroupDefinition } from "../../client/types.ts";
 import { with_lock } from "../../storage/lock.ts";
 import { FORMAT, RecordLog } from "../../storage/record-log.ts";
@@ -10,6 +10,9 @@ interface SavedRecord {
   id: string;
   definition?: GroupDefinition | undefined;
 }
+
+/** Is told whether the Group exists, and throws to refuse the change. */
+export type Check = (exists: boolean) => Awaitable<void>;
 
 const LOG = ["groups.jsonl"];
 const LOCK = ["groups.lock"];
@@ -39,10 +42,10 @@ export class GroupBook {
     });
   }
 
-  /** `check` is told whether the Group exists, and no other host writes between that and the change. */
-  write(id: string, definition: GroupDefinition | undefined, check: (exists: boolean) => void): Promise<void> {
+  /** No other host writes between the check and the change. */
+  write(id: string, definition: GroupDefinition | undefined, check: Check): Promise<void> {
     return with_lock(this.#scope, LOCK, async () => {
-      check((await this.read()).has(id));
+      await check((await this.read()).has(id));
       await this.#scope.append(LOG, [JSON.stringify({ format: FORMAT, id, definition } satisfies SavedRecord)]);
     });
   }

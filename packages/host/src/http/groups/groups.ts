@@ -2,8 +2,9 @@ import { DowncityError } from "@downcity/workspace/protocol";
 import type { GroupDefinition } from "../../client/types.ts";
 import { ignore, in_background, Queue } from "../../support/async.ts";
 import { finish_all } from "../../support/failure.ts";
-import type { Settings } from "../options.ts";
-import { GroupBook } from "./book.ts";
+import type { EditableGroups, Settings } from "../options.ts";
+import { type Check, GroupBook } from "./book.ts";
+import { has_history, remove_chats } from "./chats.ts";
 import { type GroupEntry, resolve, saved_entry, served_entry } from "./entry.ts";
 
 const SWEEP_MS = 3000;
@@ -41,18 +42,21 @@ export class Groups {
   }
 
   async create(definition: GroupDefinition, id: string = crypto.randomUUID()): Promise<GroupEntry> {
-    await this.#write(id, definition, (exists) => {
+    await this.#write(id, definition, async (exists) => {
       if (exists) throw new DowncityError("GROUP_EXISTS", `Group "${id}" exists already. Edit it, or use another id.`);
+      if (!(await has_history(this.#editable.storage, id))) return;
+      throw new DowncityError("GROUP_EXISTS", `Storage holds the chats of another Group "${id}". Use another id.`);
     });
     return this.find(id);
   }
 
-  /** With no definition, deletes the Group. Its sessions stay in storage. */
+  /** With no definition, deletes the Group and its chats. */
   async change(id: string, definition: GroupDefinition | undefined): Promise<void> {
     await this.#write(id, definition, (exists) => {
       if (!exists) throw not_found(id);
     });
     await this.all();
+    if (!definition) await remove_chats(this.#editable, id);
   }
 
   close(): Promise<void> {
@@ -61,7 +65,12 @@ export class Groups {
     return this.#changes.run(() => this.#retire([...this.#saved.keys()]));
   }
 
-  #write(id: string, definition: GroupDefinition | undefined, check: (exists: boolean) => void): Promise<void> {
+  /** Only for after `#write` has found that there is a book. */
+  get #editable(): EditableGroups {
+    return this.#settings.editable_groups as EditableGroups;
+  }
+
+  #write(id: string, definition: GroupDefinition | undefined, check: Check): Promise<void> {
     if (this.#served.has(id) || !this.#book) {
       const what = this.#book ? `Group "${id}" comes` : "This server's Groups come";
       throw new DowncityError("GROUP_READ_ONLY", `${what} from the host's config or code. Make the change there.`);

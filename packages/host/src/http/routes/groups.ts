@@ -56,7 +56,7 @@ export function group_routes({ settings, groups, signal }: Server): Route[] {
       method: "delete",
       path: "/groups/{group}",
       name: "remove_group",
-      summary: "Deletes a Group that a client made.",
+      summary: "Deletes a Group that a client made, and its chats.",
       run: ({ param }) => groups.change(param("group"), undefined),
     }),
     route({
