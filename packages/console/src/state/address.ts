@@ -40,7 +40,7 @@ export function follow_address(): void {
 }
 
 export function link(...parts: string[]): string {
-  return `#/${parts.map(encodeURIComponent).join("/")}`;
+  return `#/${parts.map((part) => encodeURIComponent(part.toWellFormed())).join("/")}`;
 }
 
 export function go(address: string): void {

@@ -1,6 +1,6 @@
 import type { SessionPage } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace/protocol";
-import { text_option } from "../support/options.ts";
+import { invalid_option, is_object, refuse_unknown, text_option } from "../support/options.ts";
 import { type Call, Connection, type RemoteOptions } from "./connection.ts";
 import { create_session, type Place } from "./conversation.ts";
 import { RemoteSession } from "./session.ts";
@@ -33,7 +33,11 @@ export interface RemoteCall extends InWorkspace {
   signal?: AbortSignal;
 }
 
-export function workspace_id({ workspace }: InWorkspace = {}): string | undefined {
+/** Any other option is refused: a misspelt `workspace` would send the call to the server's first. */
+export function workspace_id(options: InWorkspace = {}): string | undefined {
+  if (!is_object(options)) throw invalid_option("options", "an object such as { workspace }", options);
+  refuse_unknown("This call", options, ["workspace"]);
+  const { workspace } = options as InWorkspace;
   return typeof workspace === "object" ? text_option("workspace.id", workspace?.id) : workspace;
 }
 
@@ -75,7 +79,10 @@ export class RemoteAgent {
   }
 
   /** Runs a tool without a model. It is never sent twice, and a lost connection aborts it. */
-  async call_tool<Output = unknown>({ workspace, name, input, approved, signal }: RemoteCall): Promise<Output> {
+  async call_tool<Output = unknown>(options: RemoteCall): Promise<Output> {
+    if (!is_object(options)) throw invalid_option("options", "an object such as { name, input }", options);
+    refuse_unknown("A remote call_tool()", options, ["workspace", "name", "input", "approved", "signal"]);
+    const { workspace, name, input, approved, signal } = options;
     const call = { method: "POST", body: { input, approved }, signal, once: true } as const;
     const path = ["tools", text_option("name", name)];
     return (await this.#send<{ output: Output }>(await this.#place({ workspace }), path, call)).output;

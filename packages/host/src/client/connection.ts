@@ -99,11 +99,14 @@ export class Connection {
     // Not a Request of our own: once Node has collected one, its signal no longer aborts the fetch.
     const response = await this.#fetch(url.href, { method: call.method ?? "GET", headers, body, signal });
     this.#reached = true;
-    if (response.ok) return response;
+    if (response.ok && /json|event-stream/.test(response.headers.get("content-type") ?? "")) return response;
     const told = ((await response.json().catch(() => undefined)) as { error?: ErrorInfo } | undefined)?.error;
     const error = told?.code
       ? new DowncityError(told.code, told.message)
-      : new DowncityError("HTTP_FAILED", `${this.#base} answered with status ${response.status}. Check the address.`);
+      : new DowncityError(
+          "HTTP_FAILED",
+          `${this.#base} gave no answer of Downcity's (status ${response.status}). Check the address.`,
+        );
     if ([502, 503, 504].includes(response.status)) passing.add(error);
     throw error;
   }

@@ -9,7 +9,7 @@ import type {
 } from "@downcity/plugin-api";
 import { DowncityError, type OutputOf, type Schema } from "@downcity/workspace/protocol";
 import { ignore } from "../support/async.ts";
-import { invalid_option, is_object, text_option } from "../support/options.ts";
+import { invalid_option, is_object } from "../support/options.ts";
 import { Conversation, encode_query, random_id } from "./conversation.ts";
 import { RemoteTurn } from "./turn.ts";
 import type { SessionState } from "./types.ts";
@@ -60,7 +60,8 @@ export class RemoteSession extends Conversation<Message, SessionEvent, SessionSt
 
   /** Chooses one of the server's text models by name, from the next checkpoint until the session is closed. */
   async set(settings: { model: string }): Promise<void> {
-    const model = text_option("model", settings?.model);
+    const model = settings?.model;
+    if (typeof model !== "string") throw invalid_option("model", "the name of one of the server's text models", model);
     await this.order.run(async () => {
       await this.post("set", settings);
       this.#model = model;

@@ -1,7 +1,10 @@
 // What the server and the client both know of the protocol, beyond the shapes in types.ts.
 
+import { invalid_option } from "../support/options.ts";
+
 /** An id as one segment of a path. URLs lose the segments `.` and `..` however they are encoded, hence the `~`. */
 export function to_segment(id: string): string {
+  if (!id.isWellFormed()) throw invalid_option("id", "text with no lone surrogate", id);
   return encodeURIComponent(/^(\.\.?$|~)/.test(id) ? `~${id}` : id);
 }
 

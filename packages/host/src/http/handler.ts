@@ -85,8 +85,9 @@ function make_app(server: Server): Hono {
   const { max_body_bytes } = server.settings;
   const app = new Hono();
   for (const each of routes) {
-    app.on(each.method, `/v1${each.path.replace(/\{(\w+)\}/g, ":$1")}`, (context) =>
-      answer(each, context.req, max_body_bytes),
+    // Hono answers a HEAD with the GET route and drops the body, which would leave a stream open with no reader.
+    app.on(each.method, `/v1${each.path.replace(/\{(\w+)\}/g, ":$1")}`, ({ req }) =>
+      each.events && req.method === "HEAD" ? no_route() : answer(each, req, max_body_bytes),
     );
   }
   return app.notFound(no_route).onError((error) => {

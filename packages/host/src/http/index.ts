@@ -1,2 +1,3 @@
+export { RemoteAgent } from "../client/agent.ts";
 export { create_handler, type Handler } from "./handler.ts";
 export type { EditableGroups, HandlerOptions, ServedAgent, ServedGroup } from "./options.ts";

@@ -2,7 +2,11 @@ import { z } from "zod";
 
 const text = z.string();
 const count = z.int();
-export const id = z.string().min(1).max(1000);
+/** An id goes into URLs, which cannot hold a lone surrogate. */
+export const id = text
+  .min(1)
+  .max(1000)
+  .refine((value) => value.isWellFormed(), "It must hold no lone surrogate");
 export const list_of = (item: z.ZodType) => z.object({ items: z.array(item) });
 
 // What requests hold.
@@ -29,7 +33,10 @@ const part = z.discriminatedUnion("type", [
   z.object({ type: z.literal("file"), ...media }),
 ]);
 export const prompt = {
-  query: z.union([text, z.array(part)]),
+  query: z.union(
+    [text, z.array(part)],
+    'It must be text, or a list of { type: "text", text } and { type: "image" or "file", data, media_type }',
+  ),
   id: id.optional().describe("Becomes the message's id, and makes the prompt safe to repeat."),
 };
 export const answer = { approval_id: id, approved: z.boolean() };

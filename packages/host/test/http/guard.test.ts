@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { get } from "node:http";
-import { create_handler } from "@downcity/agent/http";
+import { create_handler, RemoteAgent } from "@downcity/agent/http";
 import { expect, test } from "vitest";
 import { action, host, plugin } from "../support/index.ts";
 import { SESSIONS, served, serving, TOKEN } from "./support.ts";
@@ -103,6 +103,52 @@ test("a client can name neither a path nor a model of its own", async () => {
     await expect(session.set({ model })).rejects.toMatchObject({ code: "MODEL_NOT_FOUND" });
   }
   await expect(site.remote({ id: "b" }).info()).rejects.toMatchObject({ code: "AGENT_NOT_FOUND" });
+});
+
+test("an option that the client does not know is refused, rather than the call going to the first Workspace", async () => {
+  const site = await served();
+  const agent = new RemoteAgent({ url: site.url, token: TOKEN });
+  const { id } = await agent.sessions.create();
+  for (const call of [
+    () => agent.call_tool({ workspace_id: "blog", name: "write", input: { file_path: "a.txt", content: "" } }),
+    () => agent.call_tool({ name: "read", input: { file_path: "a.txt" }, on_approval: () => false }),
+    () => agent.sessions.remove(id, { workspace_id: "blog" }),
+    () => agent.sessions.remove(id, "blog"),
+    () => agent.list_tools({ id: "blog" }),
+  ]) {
+    await expect(call()).rejects.toMatchObject({ code: "INVALID_OPTION" });
+  }
+  expect(await site.local.workspace.files.stat("a.txt")).toBeUndefined();
+  expect((await agent.sessions.list()).items).toHaveLength(1);
+});
+
+test("an id that no URL can hold is refused, by the server and by the client", async () => {
+  const site = await served();
+  expect(await failure(await site.request(SESSIONS, post('{"id":"\\ud800"}')))).toEqual([400, "INVALID_OPTION"]);
+  await expect(site.remote().sessions.get("\ud800")).rejects.toMatchObject({ code: "INVALID_OPTION" });
+});
+
+test("a prompt or a model of the wrong kind is told what is expected", async () => {
+  const session = await (await served()).remote().sessions.create();
+  await expect(session.prompt({ query: [{ type: "image" }] })).rejects.toThrow(/data, media_type/);
+  await expect(session.set({ model: {} })).rejects.toThrow(/name of one of the server's text models/);
+});
+
+test("an address that answers with a web page fails at once", async () => {
+  const site = await served(
+    {},
+    { fallback: () => new Response("<html>", { headers: { "content-type": "text/html" } }) },
+  );
+  await expect(site.remote({ url: `${site.url}app/` }).info()).rejects.toMatchObject({ code: "HTTP_FAILED" });
+});
+
+test("a HEAD request leaves no stream open", async () => {
+  const site = await served({}, { max_streams: 1 });
+  const { id } = await site.remote().sessions.create();
+  await site.request(`${SESSIONS}/${id}/events`, { method: "HEAD" });
+  const response = await site.request(`${SESSIONS}/${id}/events`);
+  expect(response.status).toBe(200);
+  await response.body.cancel();
 });
 
 test("a tool call passes the hooks as `http`, and the Agent's own answer to an approval stands", async () => {
