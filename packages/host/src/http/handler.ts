@@ -41,7 +41,11 @@ export function create_handler(options: HandlerOptions): Handler {
 
   async function respond(request: Request, origin: string | undefined): Promise<Response> {
     server.signal.throwIfAborted();
-    if (!new URL(request.url).pathname.startsWith("/v1/")) return (await settings.fallback?.(request)) ?? no_route();
+    if (!new URL(request.url).pathname.startsWith("/v1/")) {
+      const page = (await settings.fallback?.(request)) ?? no_route();
+      // The headers of a redirect, or of what `fetch` returned, cannot be added to.
+      return new Response(page.body, page);
+    }
     // A browser sends no token with a preflight.
     if (request.method === "OPTIONS" && origin) return new Response(null, { status: 204, headers: PREFLIGHT });
     check_token(request, settings.token);

@@ -2,6 +2,9 @@ import { z } from "zod";
 import type { Route } from "./route.ts";
 import { error_info } from "./shapes.ts";
 
+const EVENTS =
+  "Server-sent events. The schema is that of the data of those with no name. `open` and `reload` have `{}`.";
+
 const RESUME = {
   name: "Last-Event-ID",
   in: "header",
@@ -32,10 +35,10 @@ function operation({ name, summary, path, query, body, result = z.object({}), ev
     operationId: name,
     summary,
     parameters: [...in_path, ...in_query, ...(events && path.endsWith("/events") ? [RESUME] : [])],
-    ...(body && { requestBody: { content: content("application/json", body) } }),
+    ...(body && { requestBody: { required: !body.safeParse({}).success, content: content("application/json", body) } }),
     responses: {
       200: {
-        description: events ? "Server-sent events. The schema is that of each one's data." : "Done.",
+        description: events ? EVENTS : "Done.",
         content: success,
       },
       default: { $ref: "#/components/responses/Failure" },

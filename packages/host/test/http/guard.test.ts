@@ -41,6 +41,8 @@ test("the description gives the rules that requests are held to", async () => {
   const { paths } = await (await site.request("v1/openapi.json")).json();
   const { schema } = paths["/v1/agents/{agent}/sessions/{session}/prompt"].post.requestBody.content["application/json"];
   expect(schema).toMatchObject({ required: ["query"], additionalProperties: false });
+  const is_required = (path) => paths[`/v1/agents/{agent}/sessions${path}`].post.requestBody.required;
+  expect([is_required("/{session}/prompt"), is_required("")]).toEqual([true, false]);
   const names = Object.values(paths).flatMap((methods) => Object.values(methods).map((each) => each.operationId));
   expect(new Set(names).size).toBe(names.length);
 });
@@ -161,6 +163,12 @@ test("a tool call passes the hooks as `http`, and the Agent's own answer to an a
   await expect(strict.call_tool({ name: "bank_pay", approved: true })).rejects.toMatchObject({
     code: "APPROVAL_DENIED",
   });
+});
+
+test("a fallback may answer with a redirect", async () => {
+  const { handler, url } = await served({}, { fallback: (request) => Response.redirect(`${request.url}app/`) });
+  const { status, headers } = await handler.fetch(new Request(url));
+  expect([status, headers.get("location")]).toEqual([302, `${url}app/`]);
 });
 
 test("a failure that is not ours reaches on_error, and not the client", async () => {

@@ -26,7 +26,10 @@ export function session_routes({ settings }: Server): Route[] {
       path: SESSIONS,
       name: "list_sessions",
       summary: "The sessions, most recently written first.",
-      query: { ...shapes.list_range, archived: z.stringbool().optional() },
+      query: {
+        ...shapes.list_range,
+        archived: z.stringbool().optional().describe("`true` lists the archived ones instead."),
+      },
       result: shapes.session_page,
       run: async (asked) => (await store(asked)).list(asked.query),
     }),
