@@ -1,5 +1,6 @@
 import type { UserPart } from "@downcity/agent/client";
 import { Paperclip } from "lucide-react";
+import { useEffect, useEffectEvent } from "react";
 import { revealed } from "../ui/format.ts";
 
 export type AttachedPart = Exclude<UserPart, { type: "text" }> & { name?: string };
@@ -39,4 +40,18 @@ export async function read_attachment(file: File): Promise<AttachedPart> {
   });
   const url = reader.result as string;
   return { type: is_picture ? "image" : "file", data: url.slice(url.indexOf(",") + 1), media_type, name };
+}
+
+/** Takes files that are dropped anywhere on the page. Left to the browser, a near miss would open the file instead. */
+export function useFileDrop(take: (files: FileList) => unknown): void {
+  const on_drag = useEffectEvent((event: DragEvent) => {
+    if (!event.dataTransfer?.types.includes("Files")) return;
+    event.preventDefault();
+    if (event.type === "drop") take(event.dataTransfer.files);
+  });
+  useEffect(() => {
+    const life = new AbortController();
+    for (const type of ["dragover", "drop"] as const) addEventListener(type, on_drag, { signal: life.signal });
+    return () => life.abort();
+  }, []);
 }

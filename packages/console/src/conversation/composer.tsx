@@ -5,7 +5,7 @@ import { report, useAction } from "../state/errors.ts";
 import { kept, put, useStore } from "../state/store.ts";
 import { each } from "../ui/keyed.tsx";
 import { IconButton, Notice } from "../ui/parts.tsx";
-import { type AttachedPart, Attachment, read_attachment } from "./attachment.tsx";
+import { type AttachedPart, Attachment, read_attachment, useFileDrop } from "./attachment.tsx";
 
 const drafts = kept<Record<string, string>>("sessionStorage", "drafts", {});
 const TOUCH = matchMedia("(pointer: coarse)");
@@ -43,6 +43,8 @@ export function Composer({ draft_key, placeholder, disabled, send, stop, childre
     // The hidden twin gives the box its height. See `.grow` in the styles.
     area.current?.parentElement?.setAttribute("data-text", `${text.slice(0, 4000)} `);
   }, [text]);
+
+  useFileDrop((files) => disabled || attach(files));
 
   async function submit() {
     if (attempt.current?.text !== text || attempt.current.attached !== attached) {
@@ -83,11 +85,6 @@ export function Composer({ draft_key, placeholder, disabled, send, stop, childre
           if (can_send) void run(submit);
           area.current?.focus();
         }}
-        onDragOver={(event) => event.dataTransfer.types.includes("Files") && event.preventDefault()}
-        onDrop={(event) => {
-          if (event.dataTransfer.files.length > 0) event.preventDefault();
-          void attach(event.dataTransfer.files);
-        }}
       >
         {attached.length > 0 && (
           <ul className="attached">
@@ -121,7 +118,7 @@ export function Composer({ draft_key, placeholder, disabled, send, stop, childre
         <div className="composer-bar">
           <IconButton
             icon={Paperclip}
-            label="Attach images"
+            label="Attach images or PDFs"
             disabled={disabled}
             onClick={() => picker.current?.click()}
           />

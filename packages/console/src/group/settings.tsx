@@ -108,7 +108,7 @@ export function GroupSettings({ group, on_saved }: { group?: GroupInfo; on_saved
               </select>
             )}
           </Field>
-          <Field label="Round limit">
+          <Field label="Round limit" hint="Ends a long relay.">
             {(control) => <input {...control} {...bind("max_rounds")} type="number" min={1} placeholder="32" />}
           </Field>
         </div>

@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import {
@@ -173,6 +173,42 @@ test("an image reaches the model, a file that cannot is refused, and the model c
       .evaluate((image) => image.naturalWidth),
   ).toBe(1);
   expect(await button(page, "Remove dot.png").count()).toBe(0);
+});
+
+test("a file that is dropped on the conversation, or an image that is pasted, reaches the model", async () => {
+  const page = await app.open_session({ permissions: ["clipboard-read", "clipboard-write"] });
+  const path = join(app.served.project, "报告 1.pdf");
+  writeFileSync(path, "%PDF-1.4");
+  const browser = await page.context().newCDPSession(page);
+  const drag = { x: 700, y: 200, data: { items: [], files: [path], dragOperationsMask: 1 } };
+  for (const type of ["dragEnter", "dragOver", "drop"])
+    await browser.send("Input.dispatchDragEvent", { type, ...drag });
+  await button(page, "Remove 报告 1.pdf").waitFor();
+
+  const paste = async (text) => {
+    await page.evaluate(async (text) => {
+      const canvas = new OffscreenCanvas(1, 1);
+      canvas.getContext("2d");
+      const item = { "image/png": await canvas.convertToBlob(), ...(text && { "text/plain": text }) };
+      await navigator.clipboard.write([new ClipboardItem(item)]);
+    }, text);
+    await message_box(page).press("ControlOrMeta+V");
+  };
+  await paste();
+  await button(page, "Remove image.png").waitFor();
+  await paste("Cells from a spreadsheet");
+  await eventually(() => message_box(page).inputValue()).toBe("Cells from a spreadsheet");
+  await message_box(page).press("Enter");
+  await said(page, "Fixer heard: Cells from a spreadsheet (application/pdf) (image/png)");
+});
+
+test("a session whose id no address can hold does not take the page down", async () => {
+  const page = await app.open();
+  await page.route("**/v1/agents/fixer/sessions?*", (route) =>
+    route.fulfill({ json: { items: [{ id: "\ud800", title: "Odd one", created_at: 1, updated_at: 1 }] } }),
+  );
+  await page.getByRole("link", { name: /^Work/ }).click();
+  await page.getByRole("link", { name: /^Odd one/ }).waitFor();
 });
 
 test("a session is forked from a reply, archived and restored", async () => {
