@@ -15,6 +15,9 @@ const FILES = {
   "careful.mjs": `import { scripted_model } from "@downcity/agent/testing";
     const ask = { calls: [{ name: "work_gated", input: { tag: "gated" } }] };
     export default scripted_model(({ prompt }) => (prompt.at(-1).role === "tool" ? "careful " + process.pid : ask));`,
+  "yes.mjs": `export default {
+    decision: ({ questions }) => ({ answers: questions.map(({ id }) => ({ question_id: id, value: true, probability: 1 })) }),
+  };`,
   "all.mjs": `export default {
     decide_dispatch: ({ trigger, members }) => ({ member_ids: trigger === "user" ? members.map(({ id }) => id) : [] }),
   };`,
@@ -62,4 +65,37 @@ test("two serve processes share a group chat, and one carries on when the other 
   await own.there.idle();
   expect(await texts(own.there)).toEqual(["go", `quick ${first}`, `careful ${second}`]);
   expect(fleet.runs().map(([, pid]) => Number(pid))).toEqual([first, second]);
+}, 300_000);
+
+test("a Group that is deleted on one host, while another has its chat open, leaves no history", async () => {
+  const folder = temp_folder();
+  const fleet = make_fleet(folder, postgres.server.url, { schema: postgres.schema });
+  onTestFinished(fleet.stop);
+  const config = join(folder, "project/downcity.config.json");
+  const agents = { careful: { model: "./careful.mjs", plugins: ["./work.mjs"] } };
+  const groups = { fixed: { members: ["careful"], model: "./yes.mjs" } };
+  writeFileSync(config, JSON.stringify({ ...JSON.parse(readFileSync(config, "utf8")), agents, groups }));
+  for (const [name, source] of Object.entries(FILES)) writeFileSync(join(folder, "project", name), source);
+  const hosts = await fleet.add_hosts(2);
+  const token = "the-token-of-every-host";
+  const [one, two] = hosts.map(({ url }) => new RemoteHost({ url, token }).group("made"));
+  const body = JSON.stringify({ id: "made", name: "Made", members: ["careful"], model: "./yes.mjs" });
+  const create = async () =>
+    (
+      await fetch(`${hosts[0].url}v1/groups`, { method: "POST", body, headers: { authorization: `Bearer ${token}` } })
+    ).json();
+
+  await create();
+  const chat = await two.sessions.self();
+  await chat.prompt({ query: "go" });
+  await soon(() => chat.approvals()).toHaveLength(1);
+  await one.remove();
+  await expect(two.info()).rejects.toMatchObject({ code: "GROUP_NOT_FOUND" });
+  expect(await create()).toMatchObject({ id: "made" });
+  const fresh = await two.sessions.self();
+  expect([await fresh.messages(), await fresh.approvals()]).toEqual([[], []]);
+  await fresh.prompt({ query: "again" });
+  await soon(() => fresh.approvals()).toHaveLength(1);
+  await fresh.stop();
+  expect(fleet.runs()).toEqual([]);
 }, 300_000);
