@@ -4,7 +4,7 @@ import type { Policy } from "../policy/policy.ts";
 import { DowncityError } from "../protocol/errors.ts";
 import { file_error } from "./errors.ts";
 import type { WorkspaceLimits } from "./limits.ts";
-import { canonical, is_within, may_be_within } from "./paths.ts";
+import { canonical, is_within, may_be_within, peek } from "./paths.ts";
 import { type OpenFile, open_file } from "./pinned.ts";
 
 /** Git's executable settings, known by name so that they cannot be planted before a repository exists. */
@@ -42,7 +42,9 @@ export class Guard {
     }
     const absolute = resolve(this.root, path);
     const real = follow ? canonical(absolute) : join(canonical(dirname(absolute)), basename(absolute));
-    if (!is_within(this.root, real)) {
+    // Whoever writes `~/x` means the home folder. A new folder named `~` would invite `rm -r ~`.
+    const means_home = path.startsWith("~/") && !peek(join(this.root, "~"));
+    if (means_home || !is_within(this.root, real)) {
       throw new DowncityError(
         "PATH_OUTSIDE_WORKSPACE",
         `${path} leads outside the Workspace. Use a path inside ${this.root}.`,

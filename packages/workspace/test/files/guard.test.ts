@@ -139,3 +139,9 @@ test("the plain file operations", async () => {
   await files.append("shared", Buffer.from("2"));
   expect([await files.read_text("shared"), readFileSync(other_name, "utf8")]).toEqual(["12", "1"]);
 });
+
+test("~/ is the home folder, unless the project has a folder of that name", async () => {
+  const write = project().call("write", { file_path: "~/.bashrc", content: "" });
+  await expect(write).rejects.toEqual(fault("PATH_OUTSIDE_WORKSPACE"));
+  expect(await project({ "~/a": "odd" }).files.read_text("~/a")).toBe("odd");
+});
