@@ -35,7 +35,7 @@ function build(json: boolean): Command {
   const program = new Command("downcity").description("Runs AI agents on your project.").version(version);
   program.enablePositionalOptions().configureOutput({
     outputError(text, write) {
-      write(text);
+      write(/unknown option '[^']*\s/.test(text) ? `${text}Put -- before text that starts with a dash.\n` : text);
       const error = { code: "INVALID_ARGUMENT", message: text.replace(/^error: /, "").trim() };
       if (json) process.stdout.write(`${JSON.stringify({ success: false, error })}\n`);
     },
@@ -103,13 +103,13 @@ function add_sessions(sessions: Command): void {
   type Name = keyof typeof import("./commands/sessions.ts");
   const add = (usage: string, description: string, name: Name, is_default = false) => {
     const load = async () => ({ default: (await import("./commands/sessions.ts"))[name] });
-    const reads = name === "list" || name === "show";
+    const for_groups = ["list", "show", "export_sessions", "import_sessions"].includes(name);
     return command(
       sessions,
       usage,
       description,
       load,
-      reads ? ["agent", "group", "json"] : ["agent", "json"],
+      for_groups ? ["agent", "group", "json"] : ["agent", "json"],
       is_default,
     );
   };

@@ -58,21 +58,22 @@ export class Chat {
   enter(text: string): void {
     const [, name, argument = ""] = COMMAND.exec(text) ?? [];
     if (name) return void this.#command(name, argument).catch((error) => this.screen.aside(describe_error(error)));
-    this.screen.aside(this.#under_way > 0 ? style("dim", "  (the model sees this at its next step)") : "");
+    const when = this.#flags.group ? "the group sees this in its next round" : "the model sees this at its next step";
+    this.screen.aside(this.#under_way > 0 ? style("dim", `  (${when})`) : "");
     void this.#work(async () => (await this.#open()).send(text));
   }
 
   /** One at a time. A question that a stop or an exit cuts short gets no answer. */
-  approve(approval: Approval): Promise<boolean> {
+  approve(approval: Approval, member?: string): Promise<boolean> {
     const stops = this.#stops;
-    const asked = this.#approvals.then(() => (stops === this.#stops ? this.#ask(approval) : undefined));
+    const asked = this.#approvals.then(() => (stops === this.#stops ? this.#ask(approval, member) : undefined));
     this.#approvals = asked;
     return asked.then((approved) => approved ?? new Promise<boolean>(() => {}));
   }
 
-  async #ask(approval: Approval): Promise<boolean | undefined> {
+  async #ask(approval: Approval, member?: string): Promise<boolean | undefined> {
     if (this.#always.has(approval.name)) return true;
-    this.screen.lines(...describe_approval(approval));
+    this.screen.lines(...describe_approval(approval, member));
     let answer: string | undefined = "";
     while (answer === "" || COMMAND.test(answer ?? "")) {
       if (answer) this.enter(answer);

@@ -23,7 +23,7 @@ export default async function chat_command(words: string[], flags: Flags & { wat
   const aside = (line: string) => (chat ? chat.screen.aside(line) : note(line));
   await using host = await open_briefly(flags, {
     run_jobs: undefined,
-    on_approval: (approval) => chat?.approve(approval) ?? false,
+    on_approval: (approval, agent_id) => chat?.approve(approval, flags.group && agent_id) ?? false,
     on_log: (entry) => describe_log(entry).forEach(aside),
     on_progress: (message) => aside(style("dim", plain(message))),
   });

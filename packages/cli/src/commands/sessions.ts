@@ -1,6 +1,7 @@
 import { createReadStream } from "node:fs";
 import { createInterface } from "node:readline";
 import type { AgentSessions } from "@downcity/agent";
+import type { Host } from "@downcity/agent/config";
 import { DowncityError, is_downcity_error, type WorkspaceLike } from "@downcity/workspace/protocol";
 import { open_briefly } from "../host/open.ts";
 import type { Flags } from "../program.ts";
@@ -83,25 +84,29 @@ export const restore = change("restore");
 export const remove = change("remove");
 
 /** One line for each session: `{ id, archived, records }`. The oldest comes first, so that an import keeps the order. */
-export const export_sessions = with_sessions(async (sessions, here, ids) => {
-  const all = async (archived: boolean) =>
-    (await sessions.list({ ...here, archived, limit: Infinity })).items.map(({ id }) => id).reverse();
-  const archived = new Set(await all(true));
-  const chosen = ids.length > 0 ? ids : [...archived, ...(await all(false))];
+export async function export_sessions(ids: string[], flags: Flags): Promise<void> {
+  await using host = await open_bare(flags);
+  const { sessions, archive, here } = sessions_of(host, flags);
+  const all = { ...here, limit: Infinity };
+  const ids_of = (page?: { items: { id: string }[] }) => page?.items.map(({ id }) => id).reverse() ?? [];
+  const archived = new Set(ids_of(await archive?.list({ ...all, archived: true })));
+  const chosen = ids.length > 0 ? ids : [...archived, ...ids_of(await sessions.list(all))];
   for (const id of chosen) {
     const line = safe_json({ id, archived: archived.has(id), records: await sessions.export(id, here) });
     await new Promise((written) => process.stdout.write(`${line}\n`, written));
   }
   note(`Exported ${counted(chosen.length, "session")}.`);
-});
+}
 
 /** A session that is here already is left as it is, so an import that was cut short can be run again. */
-export const import_sessions = with_sessions(async (sessions, here, [file = "-"], { json }) => {
+export async function import_sessions([file = "-"]: string[], flags: Flags): Promise<void> {
+  await using host = await open_bare(flags);
+  const { sessions, archive, here } = sessions_of(host, flags);
   const result = { imported: [] as string[], existing: [] as string[] };
   for await (const { id, archived, records } of read_export(file)) {
     try {
       const session = await sessions.import(records, here);
-      await (archived ? sessions.archive(session.id, here) : session.close());
+      await (archived && archive ? archive.archive(session.id, here) : session.close());
       result.imported.push(session.id);
     } catch (error) {
       if (!is_downcity_error(error, "SESSION_EXISTS")) throw error;
@@ -109,9 +114,16 @@ export const import_sessions = with_sessions(async (sessions, here, [file = "-"]
       note(plain(`${id} is here already, and was left as it is.`));
     }
   }
-  if (json) print_json(result);
+  if (flags.json) print_json(result);
   else note(`Imported ${counted(result.imported.length, "session")}.`);
-});
+}
+
+/** Only an agent has an archive. */
+function sessions_of(host: Host, { group }: Flags) {
+  const { agent, workspace } = host.agent();
+  if (group === undefined) return { sessions: agent.sessions, archive: agent.sessions, here: { workspace } };
+  return { sessions: host.group(group).group.sessions, here: { workspace } };
+}
 
 async function* read_export(file: string): AsyncGenerator<{ id: string; archived: boolean; records: string[] }> {
   if (file === "-" && process.stdin.isTTY) throw new DowncityError("INVALID_ARGUMENT", "Name a file, or pipe one in.");

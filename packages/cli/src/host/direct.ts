@@ -11,9 +11,9 @@ import { type OpenOptions, open_briefly } from "./open.ts";
 let asking: Promise<unknown> = Promise.resolve();
 
 /** One question at a time, as there is one terminal. */
-export function ask_approval(approval: Approval, signal?: AbortSignal): Promise<boolean> {
+export function ask_approval(approval: Approval, signal?: AbortSignal, member?: string): Promise<boolean> {
   const answer = asking.then(() => {
-    note(describe_approval(approval).join("\n"));
+    note(describe_approval(approval, member).join("\n"));
     return confirm("Allow it?", signal);
   });
   asking = answer;

@@ -36,7 +36,9 @@ export function open_host(flags: Flags, { interactive = has_terminal(), ...optio
 }
 
 /** Warnings and errors, such as a torn record or a failing hook. The rest stays in the logs. */
-export function describe_log({ level, plugin, message }: LogEntry): string[] {
+export function describe_log({ level, plugin, message, data }: LogEntry): string[] {
+  // A failed turn reports itself, with its cause.
+  if (!plugin && (data as { stop_reason?: string } | undefined)?.stop_reason) return [];
   if (level !== "warn" && level !== "error") return [];
   return [style("yellow", plain(`${plugin ? `${plugin}: ` : ""}${message}`))];
 }

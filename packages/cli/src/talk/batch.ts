@@ -17,10 +17,11 @@ export async function run_batch(prompts: readonly string[], flags: BatchFlags): 
   const live = process.stdout.isTTY && !flags.json && !flags.events;
   const display = live ? stream_display(process.stdout) : progress_display();
   const unanswered = Promise.withResolvers<Outcome>();
-  const on_approval = (approval: Approval) => {
+  const on_approval = (approval: Approval, agent_id: string) => {
+    const member = flags.group && agent_id;
     display.lines();
-    if (has_terminal()) return ask_approval(approval, signal);
-    display.lines(...describe_approval(approval));
+    if (has_terminal()) return ask_approval(approval, signal, member);
+    display.lines(...describe_approval(approval, member));
     unanswered.resolve(left_waiting(approval, flags, conversation.id));
     // No answer is given, so the approval stays pending in storage.
     return new Promise<boolean>(() => {});
@@ -58,6 +59,7 @@ function left_waiting(approval: Approval, flags: BatchFlags, session_id: string)
 function progress_display(): Display {
   let held = "";
   return {
+    is_for_progress: true,
     text(delta) {
       held += delta;
     },

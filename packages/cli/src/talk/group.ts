@@ -53,7 +53,9 @@ function outcome_of(messages: GroupMessage[]): Outcome & { messages: GroupMessag
     return { success: true, text, stop_reason: "done", messages, ...(text === "" && { remark: "Nobody answered." }) };
   const stop_reason = ending.error ? "error" : ending.reason === "stopped" ? "stopped" : "limit";
   const error = ending.error && { code: ending.error.code, message: ending.text };
-  return { success: false, text, stop_reason, error, messages };
+  // The chat's own message has been shown already.
+  const remark = error && `Failed (${one_line(error.code, 64)}).`;
+  return { success: false, text, stop_reason, error, remark, messages };
 }
 
 /** Members write at the same time, so their replies are shown whole, and their tool calls under their names. */
@@ -81,8 +83,8 @@ class GroupView {
     if (sender_type === "system") display.lines(style("yellow", plain(text)));
     if (sender_type !== "agent" || text.trim() === "") return;
     display.text(`${one_line(sender_id, 64)}: ${plain(text)}`);
-    display.discard?.();
-    display.lines("");
+    if (display.is_for_progress) display.discard?.();
+    else display.lines("");
   }
 
   #member(id: string): TurnView {

@@ -27,7 +27,9 @@ export async function read_piped({ required = false, max_bytes = 32_000_000 } = 
     }
     chunks.push(chunk);
   }
-  return new TextDecoder().decode(Buffer.concat(chunks));
+  const text = new TextDecoder().decode(Buffer.concat(chunks));
+  if (!text.includes("\0")) return text;
+  throw new DowncityError("INVALID_ARGUMENT", "The piped input is binary data or UTF-16. Pipe in UTF-8 text.");
 }
 
 function starts_soon(): Promise<boolean> {

@@ -39,8 +39,9 @@ export function describe_result({ name, output, error }: ToolResult): string[] {
 }
 
 /** All of the input, uncut: the user answers for every part of it. */
-export function describe_approval({ name, input, reason }: Approval): string[] {
-  const heading = `${style("yellow", "?")} ${style("bold", one_line(name, 64))} needs approval`;
+export function describe_approval({ name, input, reason }: Approval, member?: string): string[] {
+  const asker = member === undefined ? "" : ` (for ${one_line(member, 64)})`;
+  const heading = `${style("yellow", "?")} ${style("bold", one_line(name, 64))} needs approval${asker}`;
   const signed = (sign: "+" | "-", text: unknown) =>
     plain(String(text))
       .split("\n")

@@ -8,6 +8,8 @@ import { describe_call, describe_result } from "./tools.ts";
 
 /** Where a turn is shown. What it is given is already safe for a terminal. */
 export interface Display {
+  /** Replies are printed elsewhere, once the work has ended. */
+  is_for_progress?: boolean;
   /** More of the model's reply. */
   text(delta: string): void;
   /** Ends the reply so far, and adds whole lines. */

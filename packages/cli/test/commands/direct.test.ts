@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { json_server } from "../../../federation/test/server.ts";
 import { BIN, GATED_PLUGIN, KEY, project, start_node } from "../support/index.ts";
 
 const FILES = {
@@ -70,6 +71,18 @@ test("exec ends its command when the reader has gone", async () => {
 test("with --json, a wrong command line is reported as JSON too", async () => {
   const result = await project({}).run(["run", "--json", "--nope"]);
   expect([result.code, result.json().error.code]).toEqual([1, "INVALID_ARGUMENT"]);
+});
+
+test("run refuses piped input that is not text, and says how to start a prompt with a dash", async () => {
+  const shop = project({});
+  expect((await shop.run(["run"], { input: "h\0i\0" })).stderr).toContain("UTF-16");
+  expect((await shop.run(["run", "- a list"])).stderr).toContain("Put -- before");
+});
+
+test("a failed turn is reported once", async () => {
+  const model = { use: "openai-compatible/m", options: { base_url: (await json_server(() => [400, {}])).url } };
+  const shop = project({ "downcity.config.json": JSON.stringify({ agents: { main: { model } } }) });
+  expect((await shop.run(["run", "Hello."])).stderr).toMatch(/^Error: .*\(MODEL_ERROR\)\n$/);
 });
 
 test("on an old Node the command says which version it needs", async () => {

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { temp_folder } from "../../../../test/support/index.ts";
 import { json_server } from "../../../federation/test/server.ts";
 import { GATED_PLUGIN, KEY, project, provider_server, read_tree } from "../support/index.ts";
 
@@ -23,6 +24,7 @@ test("run --group asks typesafe-ai who answers, and a member's approval waits fo
   const shop = team(server, { use: "typesafe-ai/jev-latest", options: { base_url: decisions.url } });
   const first = await shop.run(["run", "--group", "team", "Ship it."]);
   expect([first.code, first.stderr]).toEqual([1, expect.stringContaining("downcity run --group team --session")]);
+  expect(first.stderr).toContain("deploy_ship needs approval (for fixer)");
 
   const second = await shop.run(["run", "--group", "team", "--continue", "--yes"]);
   expect(second).toMatchObject({ code: 0, stdout: "fixer: Shipped.\n" });
@@ -36,6 +38,11 @@ test("run --group asks typesafe-ai who answers, and a member's approval waits fo
   expect((await shop.run(["sessions", "show", id, "--group", "team"])).stdout).toMatch(
     /\[user\].*Ship it.*\[fixer\].*Shipped/s,
   );
+
+  const { stdout: input } = await shop.run(["sessions", "export", "--group", "team"]);
+  const env = { DOWNCITY_HOME: temp_folder() };
+  await shop.run(["sessions", "import", "--group", "team"], { input, env });
+  expect((await shop.run(["sessions", "show", id, "--group", "team"], { env })).stdout).toContain("Shipped.");
 });
 
 test("a Federation can choose, and its failure fails the run", async () => {
@@ -44,6 +51,7 @@ test("a Federation can choose, and its failure fails the run", async () => {
   const shop = team(await provider_server([]), { use: "federation/jev-latest", options });
   const result = await shop.run(["run", "--group", "team", "--json", "Hello."]);
   expect([result.code, result.json().stop_reason]).toEqual([1, "error"]);
+  expect(result.stderr.match(/answered 401/g)).toHaveLength(1);
   expect(federation.requests[0]).toMatchObject({
     headers: { authorization: `Bearer ${TOKEN}` },
     body: { model: "jev-latest" },
@@ -64,4 +72,5 @@ test("the example's group fixes the bug and reviews the fix", async () => {
     code: 0,
     stdout: expect.stringMatching(/^fixer: .*Fixed.*\n\nreviewer: .*passes.*\n$/),
   });
+  expect(result.stderr).not.toContain("\n\n");
 });

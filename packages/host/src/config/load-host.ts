@@ -1,3 +1,4 @@
+import type { Approval } from "@downcity/plugin-api";
 import type { AgentOptions } from "../agent/options.ts";
 import { ConfigFile, type ConfigOptions } from "./config-file.ts";
 import { at_key } from "./file/faults.ts";
@@ -10,7 +11,9 @@ import { env_file_path, make_shell, make_storage, workspace_maker, workspace_pat
 import { PluginReloader } from "./reload.ts";
 
 /** The callbacks serve the agents to which the config gives none. */
-export interface LoadHostOptions extends ConfigOptions, Pick<AgentOptions, "on_approval" | "on_log" | "run_jobs"> {
+export interface LoadHostOptions extends ConfigOptions, Pick<AgentOptions, "on_log" | "run_jobs"> {
+  /** Is also told who asks, as one callback serves every agent. */
+  on_approval?(approval: Approval, agent_id: string): boolean | Promise<boolean>;
   /** Loads this agent alone. `true` means the first. */
   agent?: string | true;
   /** Loads this group and its members alone. */

@@ -1,3 +1,4 @@
+import type { Approval } from "@downcity/plugin-api";
 import { Agent } from "../../agent/agent.ts";
 import type { AgentOptions } from "../../agent/options.ts";
 import { at_key } from "../file/faults.ts";
@@ -21,8 +22,9 @@ export async function make_agent(parts: Parts, id: string, settings: AgentSettin
   for (const [index, each] of options.bare ? [] : entries.entries()) {
     plugins.push(await at(`.plugins[${index}]`, () => make_plugin(parts, each)));
   }
+  const { on_approval } = options;
   const agent_options = {
-    on_approval: options.on_approval,
+    on_approval: on_approval && ((approval: Approval) => on_approval(approval, id)),
     on_log: options.on_log,
     ...rest,
     run_jobs: options.run_jobs ?? rest.run_jobs,
