@@ -2,12 +2,10 @@ import { DowncityError } from "@downcity/workspace/protocol";
 import { z } from "zod";
 import { Redactor } from "../../agent/redact.ts";
 import type { GroupDraft } from "../../client/types.ts";
-import { RETRIES } from "../../group/decision/model.ts";
+import { json_reply } from "../../group/decision/json-reply.ts";
 import { json_line, member_info, section } from "../../group/transcript.ts";
-import { call_model } from "../../model/call.ts";
 import { model_error } from "../../model/errors.ts";
-import { type LanguageModel, type ModelRequest, request_settings } from "../../model/model.ts";
-import { Reply, text_of } from "../../model/reply.ts";
+import { type LanguageModel, request_settings } from "../../model/model.ts";
 import type { Settings } from "../options.ts";
 import { group_definition } from "../shapes.ts";
 
@@ -34,21 +32,17 @@ export async function draft_group(
   const workspaces = settings.agents.flatMap((served) => served.workspaces);
   const redactor = new Redactor(() => workspaces.flatMap((workspace) => workspace.get_secrets?.() ?? []));
   const text = redactor.text(`${section("Agents", agents.map(json_line))}\n\n${section("Goal", [json_line(goal)])}`);
-  const request: ModelRequest = {
-    ...request_settings(model, "group_draft"),
-    responseFormat: { type: "json", schema: schema as object },
-    prompt: [
-      { role: "system", content: INSTRUCTION },
-      { role: "user", content: [{ type: "text", text }] },
-    ],
+  const responseFormat = { type: "json", schema: schema as object } as const;
+  const question = {
+    settings: { ...request_settings(model, "group_draft"), responseFormat },
+    instruction: INSTRUCTION,
+    text,
   };
-  const reply = await call_model(model, request, { ...RETRIES, signal, new_reply: () => new Reply() }).catch(
-    (cause) => {
-      const { code, message } = model_error(model, cause);
-      throw new DowncityError(code, redactor.text(message));
-    },
-  );
-  const draft = read_draft(text_of(reply.parts));
+  const json = await json_reply(model, question, signal).catch((cause) => {
+    const { code, message } = model_error(model, cause);
+    throw new DowncityError(code, redactor.text(message));
+  });
+  const draft = read_draft(json);
   const members = agents.map(({ id }) => id).filter((id) => draft?.members.includes(id));
   if (draft && members.length > 0) return { ...draft, members };
   const remedy = "Try again, describe the goal another way, or choose the members yourself.";
@@ -58,9 +52,9 @@ export async function draft_group(
   );
 }
 
-function read_draft(answer: string): GroupDraft | undefined {
+function read_draft(json: string): GroupDraft | undefined {
   try {
-    return group_draft.parse(JSON.parse(answer.slice(answer.indexOf("{"), answer.lastIndexOf("}") + 1)));
+    return group_draft.parse(JSON.parse(json));
   } catch {
     return undefined;
   }
