@@ -1,5 +1,5 @@
 import type { Agent } from "../agent/agent.ts";
-import { head_of, tail_of } from "../support/text.ts";
+import { cut_middle } from "../support/text.ts";
 import type { GroupSettings } from "./options.ts";
 import type { GroupMessage, MemberInfo } from "./types.ts";
 
@@ -34,12 +34,6 @@ export function group_sections({ id, name, instruction, members }: GroupSettings
 /** `index` is the message's position in the history. A text over `max_bytes` loses its middle. */
 export function message_line(message: GroupMessage, index: number, max_bytes = Infinity): string {
   const { sender_type, sender_id, attachments } = message;
-  const text = shorten(message.text, max_bytes);
+  const text = cut_middle(message.text, max_bytes, () => " […] ");
   return json_line({ number: index + 1, sender_type, sender_id, text, attachments: attachments?.length });
-}
-
-function shorten(text: string, max_bytes: number): string {
-  if (head_of(text, max_bytes).length === text.length) return text;
-  const half = Math.ceil(max_bytes / 2);
-  return `${head_of(text, half)} […] ${tail_of(text, half)}`;
 }

@@ -4,7 +4,7 @@ import { model_error, remedy_for } from "../model/errors.ts";
 import { type LanguageModel, request_settings } from "../model/model.ts";
 import { Reply, text_of } from "../model/reply.ts";
 import { add_usage, NO_USAGE } from "../model/usage.ts";
-import { estimate_tokens, head_of, tail_of } from "../support/text.ts";
+import { cut_middle, estimate_tokens } from "../support/text.ts";
 import { output_text } from "../tools/output.ts";
 import { message_tokens } from "./gauge.ts";
 import { model_call_options, type Run } from "./run.ts";
@@ -71,8 +71,7 @@ function render(state: SessionState, message: Message): string {
 }
 
 function clip(text: string, bytes: number): string {
-  if (head_of(text, bytes).length === text.length) return text;
-  return `${head_of(text, Math.ceil(bytes / 2))}\n[…]\n${tail_of(text, Math.ceil(bytes / 2))}`;
+  return cut_middle(text, bytes, () => "\n[…]\n");
 }
 
 /** Goes through the transcript in pieces that fit, each time updating the summary so far. */

@@ -12,6 +12,14 @@ export function tail_of(text: string, bytes: number): string {
   return new TextDecoder().decode(tail).replace(/^\uFFFD+/, "");
 }
 
+/** A text over `bytes` keeps its two ends, with what `gap` makes of the number of characters left out between them. */
+export function cut_middle(text: string, bytes: number, gap: (left_out: number) => string): string {
+  if (head_of(text, bytes).length === text.length) return text;
+  const half = Math.ceil(bytes / 2);
+  const [head, tail] = [head_of(text, half), tail_of(text, half)];
+  return head + gap(text.length - head.length - tail.length) + tail;
+}
+
 /** About four ASCII characters make a token, and one character of most other scripts does. */
 export function estimate_tokens(text: string): number {
   if (!/[\u0080-\uffff]/.test(text)) return text.length / 4;

@@ -1,6 +1,6 @@
 import type { ToolCallContent, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { ToolResult } from "@downcity/plugin-api";
-import { head_of, tail_of } from "../../support/text.ts";
+import { cut_middle } from "../../support/text.ts";
 import { is_content } from "../../tools/output.ts";
 import { to_block } from "../content.ts";
 import type { ThreadContext } from "../context.ts";
@@ -46,10 +46,7 @@ function content_of({ name, output }: ToolResult, max_bytes: number): ToolCallCo
 const changes_file = (name: string) => name === "write" || name === "edit";
 
 function shorten(text: string, max_bytes: number): string {
-  if (head_of(text, max_bytes).length === text.length) return text;
-  const half = Math.ceil(max_bytes / 2);
-  const [head, tail] = [head_of(text, half), tail_of(text, half)];
-  return `${head}\n[${text.length - head.length - tail.length} characters are not shown.]\n${tail}`;
+  return cut_middle(text, max_bytes, (count) => `\n[${count} characters are not shown.]\n`);
 }
 
 /** Each hunk of the tool's own diff, which is what really changed. Undefined for a diff that was cut, or has none. */
