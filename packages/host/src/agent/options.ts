@@ -1,7 +1,15 @@
 import type { Action, Approval, ModelSettings, Plugin } from "@downcity/plugin-api";
 import { type Awaitable, DowncityError } from "@downcity/workspace/protocol";
 import { check_model, check_model_settings, type LanguageModel } from "../model/model.ts";
-import { invalid_option, is_object, number_option, refuse_unknown, text_option } from "../support/options.ts";
+import {
+  check_function,
+  check_optional_text,
+  invalid_option,
+  is_object,
+  limit_options,
+  refuse_unknown,
+  text_option,
+} from "../support/options.ts";
 import type { AiTool } from "../tools/ai-tool.ts";
 import type { LogEntry } from "./log.ts";
 
@@ -28,7 +36,7 @@ const LIMITS = {
   /** Idle sessions that one Workspace keeps open. Beyond it the oldest give up their lock until they are used again. */
   max_idle_sessions: 256,
 };
-const MAY_BE_ZERO = ["max_retries", "retry_delay_ms", "max_idle_sessions"];
+const MAY_BE_ZERO = ["max_retries", "retry_delay_ms", "max_idle_sessions"] as const;
 
 export interface AgentOptions extends Partial<typeof LIMITS> {
   id: string;
@@ -62,20 +70,11 @@ export function read_options(options: AgentOptions): AgentSettings {
   }
   refuse_unknown("An Agent", options, [...OTHERS, ...TEXTS, ...CALLBACKS, ...Object.keys(LIMITS)]);
   text_option("id", options.id);
-  for (const key of TEXTS) {
-    if (typeof (options[key] ?? "") !== "string") throw invalid_option(key, "text", options[key]);
-  }
-  for (const key of CALLBACKS) {
-    if (options[key] && typeof options[key] !== "function") throw invalid_option(key, "a function", options[key]);
-  }
+  for (const key of TEXTS) check_optional_text(key, options[key]);
+  for (const key of CALLBACKS) if (options[key]) check_function(key, options[key]);
   if (!Array.isArray(options.plugins ?? [])) throw invalid_option("plugins", "an array", options.plugins);
   if (!is_object(options.tools ?? {})) throw invalid_option("tools", "an object of tools by name", options.tools);
   if (options.model !== undefined) check_model(options.model);
   if (options.model_settings !== undefined) check_model_settings(options.model_settings);
-
-  const limits = { ...LIMITS };
-  for (const key of Object.keys(LIMITS) as (keyof typeof LIMITS)[]) {
-    limits[key] = number_option(key, options[key] ?? LIMITS[key], MAY_BE_ZERO.includes(key) ? 0 : 1);
-  }
-  return { ...options, ...limits };
+  return { ...options, ...limit_options(LIMITS, options, MAY_BE_ZERO) };
 }

@@ -2,7 +2,15 @@ import { MemoryStorage } from "@downcity/workspace/memory";
 import { DowncityError, type WorkspaceStorageProvider } from "@downcity/workspace/protocol";
 import { type Agent, WORKSPACES } from "../agent/agent.ts";
 import type { LogEntry } from "../agent/log.ts";
-import { invalid_option, is_object, number_option, refuse_unknown, text_option } from "../support/options.ts";
+import {
+  check_function,
+  check_optional_text,
+  invalid_option,
+  is_object,
+  limit_options,
+  refuse_unknown,
+  text_option,
+} from "../support/options.ts";
 import { check_decision_model, type GroupModel } from "./decision/model.ts";
 import type { DispatchStrategy } from "./types.ts";
 
@@ -22,7 +30,7 @@ const LIMITS = {
   /** How long an idle session keeps its lock. With shared storage it keeps none. */
   idle_lock_ms: 60_000,
 };
-const MAY_BE_ZERO = ["max_decision_messages", "idle_lock_ms"];
+const MAY_BE_ZERO = ["max_decision_messages", "idle_lock_ms"] as const;
 
 export interface GroupOptions extends Partial<typeof LIMITS> {
   id: string;
@@ -45,13 +53,13 @@ export interface GroupOptions extends Partial<typeof LIMITS> {
 export interface GroupSettings extends Readonly<typeof LIMITS> {
   readonly id: string;
   readonly name: string;
-  readonly instruction: string | undefined;
+  readonly instruction?: string | undefined;
   readonly members: readonly Agent[];
-  readonly model: GroupModel | undefined;
-  readonly dispatch_strategy: DispatchStrategy | undefined;
+  readonly model?: GroupModel | undefined;
+  readonly dispatch_strategy?: DispatchStrategy | undefined;
   readonly storage: WorkspaceStorageProvider;
   readonly random: () => number;
-  readonly on_log: GroupOptions["on_log"];
+  readonly on_log?: GroupOptions["on_log"];
 }
 
 const OTHERS = ["id", "name", "instruction", "members", "model", "dispatch_strategy", "storage", "random", "on_log"];
@@ -62,23 +70,18 @@ export function read_group_options(options: GroupOptions): GroupSettings {
   const { id, instruction, model, dispatch_strategy, storage = new MemoryStorage(), random = Math.random } = options;
   text_option("id", id);
   const name = text_option("name", options.name ?? id);
-  if (typeof (instruction ?? "") !== "string") throw invalid_option("instruction", "text", instruction);
+  check_optional_text("instruction", instruction);
   if (model !== undefined) check_decision_model(model);
   if (dispatch_strategy !== undefined && typeof dispatch_strategy?.decide_dispatch !== "function") {
     throw invalid_option("dispatch_strategy", "an object with a `decide_dispatch` method", dispatch_strategy);
   }
   if (typeof storage?.scope !== "function") throw invalid_option("storage", "a storage provider", storage);
   for (const key of ["random", "on_log"] as const) {
-    if (options[key] !== undefined && typeof options[key] !== "function")
-      throw invalid_option(key, "a function", options[key]);
+    if (options[key] !== undefined) check_function(key, options[key]);
   }
-
-  const limits = Object.entries(LIMITS).map(([key, preset]) => [
-    key,
-    number_option(key, options[key] ?? preset, MAY_BE_ZERO.includes(key) ? 0 : 1),
-  ]);
+  const limits = limit_options(LIMITS, options, MAY_BE_ZERO);
   const members = read_members(options.members);
-  return { ...options, ...Object.fromEntries(limits), name, members, storage, random };
+  return { ...options, ...limits, name, members, storage, random };
 }
 
 export function can_decide({ model, dispatch_strategy }: GroupSettings): boolean {

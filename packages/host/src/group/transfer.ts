@@ -1,6 +1,7 @@
-import { DowncityError, message_of, type ProjectPlace } from "@downcity/workspace/protocol";
+import type { ProjectPlace } from "@downcity/workspace/protocol";
 import type { SessionRecord } from "../session/records.ts";
 import { SessionState } from "../session/state.ts";
+import { fold, rehomed, unless_damaged } from "../storage/import.ts";
 import { session_key } from "../storage/keys.ts";
 import { parse_records } from "../storage/record-log.ts";
 import { invalid_option, text_option } from "../support/options.ts";
@@ -29,7 +30,7 @@ export async function export_chat(group: GroupContext, id: string): Promise<stri
   return [...lines, ...(await Promise.all(members)).flat()];
 }
 
-/** Returns the session's id. To import a session is to say that it belongs to `home`. */
+/** Returns the session's id. */
 export async function import_chat(
   group: GroupContext,
   lines: readonly string[],
@@ -41,9 +42,9 @@ export async function import_chat(
     if (lease?.offset !== 0) throw session_exists(id);
     // The chat comes last, so that an import which was cut short can be run again.
     for (const { agent_id, records } of members) {
-      await member_scope(group, agent_id).replace(session_key(id), rehomed(records, { place: home.place }));
+      await member_scope(group, agent_id).replace(session_key(id), lines_at(records, { place: home.place }));
     }
-    await lease.append(rehomed(chat, home));
+    await lease.append(lines_at(chat, home));
     await lease.sync();
   } finally {
     await lease?.release();
@@ -60,7 +61,7 @@ function read_export(lines: readonly string[]) {
   }
   const id = text_option("id", header.id);
   const chat = all.filter((record) => record.type !== "member");
-  try {
+  return unless_damaged(() => {
     fold(new ChatState(), chat);
     const members = all
       .filter((record) => record.type === "member")
@@ -70,15 +71,9 @@ function read_export(lines: readonly string[]) {
         return { agent_id: text_option("agent_id", log.agent_id), records };
       });
     return { id, chat, members };
-  } catch (cause) {
-    throw new DowncityError("STORAGE_CORRUPT", `The import is damaged: ${message_of(cause)}`, { cause });
-  }
+  });
 }
 
-function fold<Entry>(state: { apply(record: Entry): void }, records: readonly Entry[]): void {
-  for (const record of records) state.apply(record);
-}
-
-function rehomed([header, ...rest]: readonly { type: string }[], home: object): string[] {
-  return [{ ...header, ...home }, ...rest.filter(({ type }) => type !== "moved")].map((each) => JSON.stringify(each));
+function lines_at([header, ...rest]: readonly { type: string }[], home: object): string[] {
+  return rehomed({ ...header }, rest, home).map((record) => JSON.stringify(record));
 }

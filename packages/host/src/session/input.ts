@@ -67,3 +67,8 @@ function read_limits(limits: TurnLimits | undefined): TurnLimits | undefined {
   ]);
   return given.length > 0 ? Object.fromEntries(finite) : undefined;
 }
+
+export function check_response(approval_id: unknown, approved: unknown): void {
+  text_option("approval_id", approval_id);
+  if (typeof approved !== "boolean") throw invalid_option("approved", "true or false", approved);
+}

@@ -4,9 +4,9 @@ import { check_model, type LanguageModel } from "../model/model.ts";
 import { compile_schema } from "../schema/compile.ts";
 import { ignore } from "../support/async.ts";
 import { deep_freeze } from "../support/freeze.ts";
-import { invalid_option, refuse_unknown, text_option } from "../support/options.ts";
+import { check_function, refuse_unknown } from "../support/options.ts";
 import type { Custody } from "./custody.ts";
-import { read_prompt } from "./input.ts";
+import { check_response, read_prompt } from "./input.ts";
 import type { SessionStore } from "./store.ts";
 
 /** A session of an Agent in this process. */
@@ -38,7 +38,7 @@ export class AgentSession implements Session {
   }
 
   subscribe(listener: (event: SessionEvent) => void): () => void {
-    if (typeof listener !== "function") throw invalid_option("listener", "a function", listener);
+    check_function("listener", listener);
     const { listeners } = this.#custody.journal;
     const subscription = (event: SessionEvent) => listener(event);
     listeners.add(subscription);
@@ -94,8 +94,7 @@ export class AgentSession implements Session {
   }
 
   async respond({ approval_id, approved }: { approval_id: string; approved: boolean }): Promise<Turn> {
-    text_option("approval_id", approval_id);
-    if (typeof approved !== "boolean") throw invalid_option("approved", "true or false", approved);
+    check_response(approval_id, approved);
     const turn = await this.#custody.command(() => ({ type: "respond", approval_id, approved }));
     return turn ?? this.#followed(this.#custody.journal.state.approvals.get(approval_id)?.turn_id);
   }

@@ -1,10 +1,11 @@
 import type { SessionPage } from "@downcity/plugin-api";
 import { DowncityError, message_of, type StorageScope } from "@downcity/workspace/protocol";
 import type { LanguageModel } from "../model/model.ts";
+import { fold, rehomed, unless_damaged } from "../storage/import.ts";
 import { inbox_key, running_key, session_key } from "../storage/keys.ts";
 import { FORMAT, parse_records } from "../storage/record-log.ts";
 import { finish_all } from "../support/failure.ts";
-import { invalid_option, text_option } from "../support/options.ts";
+import { check_optional_text, invalid_option, text_option } from "../support/options.ts";
 import { Custody, type Keeper } from "./custody.ts";
 import { inherited_records } from "./fork.ts";
 import type { SessionHost } from "./host.ts";
@@ -43,7 +44,7 @@ export class SessionStore implements Keeper {
   }
 
   async create({ id, instruction }: CreateOptions = {}): Promise<AgentSession> {
-    if (typeof (instruction ?? "") !== "string") throw invalid_option("instruction", "text", instruction);
+    check_optional_text("instruction", instruction);
     if (id !== undefined) await this.#check_not_archived(text_option("id", id));
     return this.#create([this.#header(id, instruction)]);
   }
@@ -93,18 +94,9 @@ export class SessionStore implements Keeper {
     const records = parse_records<SessionRecord>(lines.map((line) => line.trim()).filter(Boolean), "the import");
     const [header] = records;
     if (header?.type !== "session") throw invalid_option("records", "what sessions.export() returns", lines);
-    try {
-      const state = new SessionState();
-      for (const record of records) state.apply(record);
-    } catch (cause) {
-      throw new DowncityError("STORAGE_CORRUPT", `The import is damaged: ${message_of(cause)}`, { cause });
-    }
+    unless_damaged(() => fold(new SessionState(), records));
     await this.#check_not_archived(text_option("id", header.id));
-    // To import a session is to say that it belongs here.
-    return this.#create([
-      { ...header, place: this.host.project.place },
-      ...records.slice(1).filter((r) => r.type !== "moved"),
-    ]);
+    return this.#create(rehomed(header, records.slice(1), { place: this.host.project.place }));
   }
 
   close(): Promise<void> {

@@ -22,6 +22,27 @@ export function number_option(name: string, value: unknown, minimum = 1): number
   throw invalid_option(name, `a number of at least ${minimum}`, value);
 }
 
+/** Each limit of `defaults`, as given or else by default. It is at least 1, unless it is named in `may_be_zero`. */
+export function limit_options<Name extends string>(
+  defaults: Readonly<Record<Name, number>>,
+  given: Partial<Record<NoInfer<Name>, unknown>>,
+  may_be_zero: readonly NoInfer<Name>[] = [],
+): Record<Name, number> {
+  const limits: Record<Name, number> = { ...defaults };
+  for (const name of Object.keys(defaults) as Name[]) {
+    limits[name] = number_option(name, given[name] ?? defaults[name], may_be_zero.includes(name) ? 0 : 1);
+  }
+  return limits;
+}
+
+export function check_optional_text(name: string, value: unknown): void {
+  if (typeof (value ?? "") !== "string") throw invalid_option(name, "text", value);
+}
+
+export function check_function(name: string, value: unknown): void {
+  if (typeof value !== "function") throw invalid_option(name, "a function", value);
+}
+
 export function is_object(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }

@@ -1,6 +1,6 @@
-import { read_prompt } from "../../session/input.ts";
+import { check_response, read_prompt } from "../../session/input.ts";
 import { title_of } from "../../session/listing.ts";
-import { invalid_option, is_object, refuse_unknown, text_option } from "../../support/options.ts";
+import { check_function, is_object, refuse_unknown } from "../../support/options.ts";
 import type { ChatContext } from "../context.ts";
 import { check_can_decide } from "../options.ts";
 import type {
@@ -65,7 +65,7 @@ export class ChatSession implements GroupSession {
   }
 
   subscribe(listener: (event: GroupEvent) => void): () => void {
-    if (typeof listener !== "function") throw invalid_option("listener", "a function", listener);
+    check_function("listener", listener);
     return this.custody.listen((event) => listener(event));
   }
 
@@ -80,8 +80,7 @@ export class ChatSession implements GroupSession {
   }
 
   async respond({ approval_id, approved }: { approval_id: string; approved: boolean }): Promise<void> {
-    text_option("approval_id", approval_id);
-    if (typeof approved !== "boolean") throw invalid_option("approved", "true or false", approved);
+    check_response(approval_id, approved);
     check_can_decide(this.#context.settings);
     await this.custody.command(() => ({ type: "respond", approval_id, approved }));
   }
