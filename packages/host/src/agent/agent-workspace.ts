@@ -107,6 +107,7 @@ export class AgentWorkspace implements SessionHost {
     this.roster = new Roster(
       {
         timeout_ms: settings.plugin_timeout_ms,
+        redactor: this.redactor,
         signal,
         context_for: (plugin, plugin_signal) => plugin_context(parts, plugin, plugin_signal),
         on_change: () => void this.#review_jobs().catch((error) => logger.error(message_of(error))),

@@ -69,11 +69,11 @@ export class Agent {
   async list_tools(options: InWorkspace): Promise<ToolInfo[]> {
     const { roster } = await this[WORKSPACES].enter(options?.workspace);
     await this.#registry.changes.pending;
-    return [...roster.toolset.tools.values()].map(({ name, source, tool, validator }) => ({
+    return [...roster.toolset.tools.values()].map(({ name, source, tool, about }) => ({
       name,
-      description: tool.description ?? "",
+      description: about.description,
       source,
-      input_schema: { ...structuredClone(validator.json), type: "object" },
+      input_schema: { ...structuredClone(about.inputSchema), type: "object" },
       read_only: tool.read_only === true,
     }));
   }

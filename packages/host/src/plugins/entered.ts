@@ -1,4 +1,5 @@
 import type { EnterContext, Plugin, WorkspaceContext } from "@downcity/plugin-api";
+import type { Redactor } from "../agent/redact.ts";
 import { Activity, within } from "../support/async.ts";
 import { type ComposedTool, compile_tools, type OfferedTool, offer_actions } from "../tools/compose.ts";
 import { call_lifecycle, type Stage } from "./lifecycle.ts";
@@ -7,6 +8,7 @@ import type { RegisteredPlugin } from "./registered.ts";
 /** What a plugin needs of the Workspace that it enters. */
 export interface PluginSite {
   readonly timeout_ms: number;
+  readonly redactor: Redactor;
   /** Aborts when the Agent leaves. */
   readonly signal: AbortSignal;
   context_for(plugin: EnteredPlugin, signal: AbortSignal): Promise<EnterContext>;
@@ -73,7 +75,7 @@ export class EnteredPlugin implements Stage, ActionSet {
     const run = () => (typeof actions === "function" ? actions(this.context) : actions);
     const found = await call_lifecycle({ plugin: this.name, hook: "actions", timeout_ms, signal, run });
     const offered = offer_actions(this.name, found);
-    return { offered, tools: await compile_tools(offered, this) };
+    return { offered, tools: await compile_tools(offered, this.#site.redactor, this) };
   }
 
   async tear_down(): Promise<void> {

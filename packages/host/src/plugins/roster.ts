@@ -28,7 +28,7 @@ export class Roster {
 
   /** Enters the plugins, or none of them. Their tools appear with `add`. */
   async enter(plugins: readonly RegisteredPlugin[]): Promise<EnteredPlugin[]> {
-    this.#own_tools ??= await compile_tools(this.#offered);
+    this.#own_tools ??= await compile_tools(this.#offered, this.#site.redactor);
     const entered = plugins.map((plugin) => new EnteredPlugin(plugin, this.#site));
     await set_up_all(entered);
     try {

@@ -1,8 +1,10 @@
 import type { LanguageModelV4FunctionTool, LanguageModelV4ProviderTool } from "@ai-sdk/provider";
 import type { ToolSource } from "@downcity/plugin-api";
-import { DowncityError } from "@downcity/workspace/protocol";
+import { DowncityError, type JsonSchema } from "@downcity/workspace/protocol";
+import type { Redactor } from "../agent/redact.ts";
 import type { EnteredPlugin } from "../plugins/entered.ts";
 import { compile_schema, type Validator } from "../schema/compile.ts";
+import { copy_plain } from "../support/copy.ts";
 import { is_object, number_option } from "../support/options.ts";
 import { from_ai_tool, type HostTool, is_ai_tool } from "./ai-tool.ts";
 
@@ -26,6 +28,8 @@ export interface ComposedTool {
   source: ToolSource;
   tool: HostTool<unknown>;
   validator: Validator;
+  /** What callers are told of it. */
+  about: { description: string; inputSchema: JsonSchema };
   spec: ToolSpec;
   plugin?: EnteredPlugin;
 }
@@ -64,7 +68,11 @@ export function check_names(tools: readonly OfferedTool[]): void {
   throw new DowncityError("TOOL_NAME_COLLISION", `Tools share a name:\n${lines.join("\n")}\n${remedy}`);
 }
 
-export async function compile_tools(tools: readonly OfferedTool[], plugin?: EnteredPlugin): Promise<ComposedTool[]> {
+export async function compile_tools(
+  tools: readonly OfferedTool[],
+  redactor: Redactor,
+  plugin?: EnteredPlugin,
+): Promise<ComposedTool[]> {
   const composed: ComposedTool[] = [];
   for (const { name, source, owner, tool: given } of tools) {
     const label = `tool "${name}" of ${owner}`;
@@ -74,17 +82,20 @@ export async function compile_tools(tools: readonly OfferedTool[], plugin?: Ente
     }
     if (tool.timeout_ms !== undefined) number_option(`timeout_ms of ${label}`, tool.timeout_ms);
     const validator = await compile_schema(tool.input, label);
-    const spec = tool.spec?.type === "provider" ? { ...tool.spec, name } : function_spec(name, tool, validator, label);
-    composed.push({ name, source, tool, validator, spec, plugin });
+    // A plugin may build these from its options, and so from a secret.
+    const about = copy_plain({ description: tool.description ?? "", inputSchema: validator.json }, redactor.text);
+    const spec = tool.spec?.type === "provider" ? { ...tool.spec, name } : function_spec(name, tool, about, label);
+    composed.push({ name, source, tool, validator, about, spec, plugin });
   }
   return composed;
 }
 
-function function_spec(name: string, tool: HostTool<unknown>, { json }: Validator, label: string): ToolSpec {
+function function_spec(name: string, tool: HostTool<unknown>, about: ComposedTool["about"], label: string): ToolSpec {
+  const { description, inputSchema: json } = about;
   if ((json.type ?? "object") !== "object") {
     const remedy = "Providers take only objects: wrap it in z.object().";
     throw new DowncityError("INVALID_SCHEMA", `The input of ${label} is of type ${json.type}. ${remedy}`);
   }
   const extras = tool.spec as Partial<LanguageModelV4FunctionTool> | undefined;
-  return { ...extras, type: "function", name, description: tool.description, inputSchema: { ...json, type: "object" } };
+  return { ...extras, type: "function", name, description, inputSchema: { ...json, type: "object" } };
 }

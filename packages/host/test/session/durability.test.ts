@@ -167,7 +167,7 @@ test("the log of a turn is structured, and holds no secret", async () => {
     logger.info(`key ${key}`, { error: new Error(key) });
     return { [key]: [key] };
   });
-  const tools = { leak, fail: action(() => Promise.reject(new Error(key))) };
+  const tools = { leak, fail: action(() => Promise.reject(new Error(key)), { description: key }) };
   const { agent, create, call, model } = place.open({
     tools,
     replies: [
