@@ -1,12 +1,12 @@
 // Times grep, find, read and edit beside pi's and Mastra's tools. pi's find needs fd (Debian's fd-find) on PATH.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { MemoryStorage, Workspace } from "@downcity/workspace";
 import { rgPath } from "@vscode/ripgrep";
 import { z } from "zod";
+import { figure, in_scratch, median, print_header, print_row, QUIET_PEERS } from "../lib/report.mjs";
 
 const ROUNDS = Number(process.env.ROUNDS ?? 15);
 /** A tool that has used this much time on one row gets no further rounds of it. */
@@ -14,9 +14,7 @@ const ROW_BUDGET_MS = 4000;
 
 // pi gets the same ripgrep as ours, and downloads nothing.
 process.env.PATH = dirname(rgPath) + delimiter + process.env.PATH;
-process.env.PI_OFFLINE = "1";
-process.env.PI_TELEMETRY = "0";
-process.env.MASTRA_TELEMETRY_DISABLED = "1";
+Object.assign(process.env, QUIET_PEERS);
 
 const source = (n, lines) =>
   Array.from({ length: lines }, (_, line) => `export const value_${n}_${line} = compute(${line});\n`).join("");
@@ -111,26 +109,21 @@ async function time_row(contenders, work, check) {
       check(result);
     }
   }
-  return samples.map((times) => times.sort((a, b) => a - b)[times.length >> 1]);
+  return samples.map(median);
 }
 
-const ms = (time) => `${Number(time.toPrecision(3)).toLocaleString("en")} ms`;
+const ms = (time) => `${figure(time)} ms`;
 
-console.log("| Work | Downcity | Compared with | Ratio | Target | Met |\n|---|---|---|---|---|---|");
+print_header();
 for (const count of [200, 50_000]) {
-  const root = realpathSync(mkdtempSync(join(tmpdir(), "downcity-bench-")));
-  try {
+  await in_scratch(async (folder) => {
+    const root = join(folder, "project");
     make_tree(root, count);
     const contenders = [await downcity(root), await pi(root), await mastra(root)];
     for (const [name, work, check] of rows_for(root, count)) {
       const [ours, ...peers] = await time_row(contenders, work, check);
       const ratio = Math.min(...peers) / ours;
-      const compared = `pi ${ms(peers[0])}; Mastra ${ms(peers[1])}`;
-      console.log(
-        `| ${name} | ${ms(ours)} | ${compared} | ${ratio.toFixed(2)}× | ≥ 1× the faster | ${ratio >= 1 ? "yes" : "no"} |`,
-      );
+      print_row(name, ms(ours), `pi ${ms(peers[0])}; Mastra ${ms(peers[1])}`, ratio, "≥ 1× the faster", ratio >= 1);
     }
-  } finally {
-    rmSync(root, { recursive: true });
-  }
+  });
 }

@@ -1,21 +1,21 @@
 // A confined command, in the local sandbox and in Docker. The Docker rows start a private engine, which needs root.
 import assert from "node:assert/strict";
 import { execFile, execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { promisify } from "node:util";
 import { LocalStorage, Shell, Workspace } from "@downcity/workspace";
+import { in_scratch, median, print_header, print_row, timed } from "../lib/report.mjs";
 
 const ROUNDS = Number(process.env.ROUNDS ?? 20);
 const run = promisify(execFile);
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
-async function timed(work) {
-  const start = performance.now();
-  const output = await work();
-  const ms = performance.now() - start;
+async function time_echo(echo) {
+  let output;
+  const ms = await timed(async () => {
+    output = await echo();
+  });
   assert.equal(output, "hi\n");
   return ms;
 }
@@ -32,7 +32,7 @@ async function open_shell(root, name, options) {
 /** Runs in a process of its own, so that neither loaded modules nor an earlier peak flatter it. */
 async function measure_fresh(root, name, options) {
   const open = await open_shell(root, name, options);
-  const first_ms = await timed(open.echo);
+  const first_ms = await time_echo(open.echo);
   const before = process.memoryUsage.rss();
   const result = await open.shell.exec({ cmd: "yes | head -c 100000000; echo end", on_output() {} });
   const extra_mib = (process.resourceUsage().maxRSS * 1024 - before) / 2 ** 20;
@@ -47,8 +47,8 @@ async function compare(root, name, options, peer_name, peer) {
   for (let round = 0; round <= ROUNDS; round++) {
     // Back to back, so that no command gains from the shell that was started while the peer ran.
     const burst = [];
-    for (let count = 0; count < 20; count++) burst.push(await timed(open.echo));
-    const peer_ms = await timed(peer);
+    for (let count = 0; count < 20; count++) burst.push(await time_echo(open.echo));
+    const peer_ms = await time_echo(peer);
     if (round === 0) continue;
     ours.push(...burst);
     theirs.push(peer_ms);
@@ -60,18 +60,10 @@ async function compare(root, name, options, peer_name, peer) {
   const extra_mib = Math.max(...fresh.map((each) => each.extra_mib));
   const ratio = median(theirs) / median(ours);
   const compared = `${peer_name} ${median(theirs).toFixed(1)} ms`;
-  const met = (condition) => (condition ? "yes" : "no");
   return [
-    [
-      `Warm command, ${name}`,
-      `${median(ours).toFixed(2)} ms`,
-      compared,
-      `${ratio.toFixed(1)}×`,
-      "≥ 20×",
-      met(ratio >= 20),
-    ],
-    [`First command, ${name}`, `${median(fresh.map((each) => each.first_ms)).toFixed(0)} ms`, "", "", "", ""],
-    [`100 MB of output, ${name}`, `${extra_mib.toFixed(0)} MiB extra`, "", "", "< 50 MiB", met(extra_mib < 50)],
+    [`Warm command, ${name}`, `${median(ours).toFixed(2)} ms`, compared, ratio, "≥ 20×", ratio >= 20],
+    [`First command, ${name}`, `${median(fresh.map((each) => each.first_ms)).toFixed(0)} ms`],
+    [`100 MB of output, ${name}`, `${extra_mib.toFixed(0)} MiB extra`, "", undefined, "< 50 MiB", extra_mib < 50],
   ];
 }
 
@@ -102,7 +94,7 @@ async function docker_rows(root) {
   const { engine_problem, start_engine, TEST_IMAGE } = await import(
     "../../packages/sandbox-docker/test/support/engine.ts"
   );
-  if (engine_problem()) return [["Docker", `not run: ${engine_problem()}`, "", "", "", ""]];
+  if (engine_problem()) return [["Docker", `not run: ${engine_problem()}`]];
   const engine = await start_engine();
   process.env.DOCKER_HOST = engine.host;
   try {
@@ -123,13 +115,10 @@ async function docker_rows(root) {
 if (process.argv[2]) {
   console.log(JSON.stringify(await measure_fresh(...JSON.parse(process.argv[2]))));
 } else {
-  const root = realpathSync(mkdtempSync(join(tmpdir(), "downcity-bench-")));
-  try {
+  await in_scratch(async (root) => {
     execFileSync("git", ["init", "--quiet", join(root, "project")]);
     const rows = [...(await local_rows(root)), ...(await docker_rows(root))];
-    console.log("| Work | Downcity | Compared with | Ratio | Target | Met |\n|---|---|---|---|---|---|");
-    for (const row of rows) console.log(`| ${row.join(" | ")} |`);
-  } finally {
-    rmSync(root, { recursive: true, force: true });
-  }
+    print_header();
+    for (const row of rows) print_row(...row);
+  });
 }
