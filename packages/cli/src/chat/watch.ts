@@ -48,6 +48,8 @@ export function watch_plugins(host: Host, { on_trust, on_reloaded, on_failed }: 
     }
   };
   follow();
+  // A file may have been saved since it was loaded, before anything watched it.
+  reloading = reload();
   return () => {
     stopped = true;
     clearTimeout(timer);
