@@ -1,4 +1,4 @@
-import { DowncityError } from "@downcity/workspace/protocol";
+import { DowncityError, MAX_TIMER_MS } from "@downcity/workspace/protocol";
 
 export interface EmbassyOptions {
   federation_url: string | URL;
@@ -17,9 +17,6 @@ export interface Connection {
   readonly timeout_ms: number;
   readonly max_response_bytes: number;
 }
-
-/** The longest delay that a timer takes. */
-const MAX_LIMIT = 2 ** 31 - 1;
 
 // These messages leave out the value that came, since a misplaced one may be the token.
 const invalid = (message: string) => new DowncityError("INVALID_OPTION", message);
@@ -46,6 +43,6 @@ export function read_options(options: EmbassyOptions): Connection {
 }
 
 function limit(name: string, value: number): number {
-  if (typeof value === "number" && value >= 1) return Math.min(Math.ceil(value), MAX_LIMIT);
+  if (typeof value === "number" && value >= 1) return Math.min(Math.ceil(value), MAX_TIMER_MS);
   throw invalid(`\`${name}\` must be a number of at least 1.`);
 }

@@ -1,5 +1,5 @@
 import type { Agent } from "@downcity/agent";
-import type { WorkspaceLike } from "@downcity/workspace/protocol";
+import { MAX_TIMER_MS, type WorkspaceLike } from "@downcity/workspace/protocol";
 import { INVALID_PARAMS, ProtocolError, Server } from "@modelcontextprotocol/server";
 import { VERSION } from "../host/protocol.ts";
 import { Call } from "./call.ts";
@@ -11,9 +11,6 @@ export interface McpLimits extends ResultLimits {
   /** How long a call waits for the answer to an approval, in milliseconds. */
   approvalTimeout: number;
 }
-
-/** The longest delay that `setTimeout` takes. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** One connection's server. The SDK's low-level one, because the host validates input and owns the list of tools. */
 export function create_server(agent: Agent, workspace: WorkspaceLike, limits: McpLimits): Server {

@@ -1,7 +1,6 @@
-import type { Awaitable } from "@downcity/workspace/protocol";
+import { type Awaitable, MAX_TIMER_MS } from "@downcity/workspace/protocol";
 
-/** The longest delay that `setTimeout` takes. A longer one fires at once. */
-export const MAX_TIMER_MS = 2 ** 31 - 1;
+export { MAX_TIMER_MS };
 
 export function is_promise<T>(value: Awaitable<T>): value is PromiseLike<T> {
   return typeof (value as PromiseLike<T> | undefined)?.then === "function";

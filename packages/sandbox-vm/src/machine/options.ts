@@ -1,9 +1,6 @@
-import type { OptionRule } from "@downcity/workspace";
+import { MAX_TIMER_MS, type OptionRule } from "@downcity/workspace";
 
-/** The largest delay that a timer takes. */
-const MAX_INTEGER = 2 ** 31 - 1;
-
-export function integer_from(least: number, most = MAX_INTEGER): OptionRule {
+export function integer_from(least: number, most = MAX_TIMER_MS): OptionRule {
   return {
     expected: `a whole number from ${least} to ${most}`,
     accepts: (value) => Number.isInteger(value) && (value as number) >= least && (value as number) <= most,

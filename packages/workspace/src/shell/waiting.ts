@@ -1,5 +1,4 @@
-/** Node fires a longer timer at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+import { MAX_TIMER_MS } from "../protocol/timers.ts";
 
 /** Settles as `work` does, or rejects with the signal's reason if that comes first. */
 export function unless_aborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
@@ -16,7 +15,7 @@ export function unless_aborted<T>(work: Promise<T>, signal: AbortSignal | undefi
 export async function within<T>(ms: number, work: Promise<T>, signal?: AbortSignal): Promise<T | undefined> {
   let timer: NodeJS.Timeout | undefined;
   const late = new Promise<undefined>((resolve) => {
-    timer = setTimeout(resolve, Math.min(ms, LONGEST_TIMER_MS), undefined);
+    timer = setTimeout(resolve, Math.min(ms, MAX_TIMER_MS), undefined);
   });
   try {
     return await unless_aborted(Promise.race([work, late]), signal);

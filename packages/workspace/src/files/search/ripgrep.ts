@@ -3,6 +3,7 @@ import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import { rgPath } from "@vscode/ripgrep";
 import { DowncityError } from "../../protocol/errors.ts";
+import { MAX_TIMER_MS } from "../../protocol/timers.ts";
 import { file_error, not_a_file } from "../errors.ts";
 import type { Guard } from "../guard.ts";
 import { folders_from, is_within, peek } from "../paths.ts";
@@ -85,7 +86,7 @@ export async function* ripgrep(guard: Guard, args: string[], separator: string, 
   });
   const ended = new Promise<Error | number | null>((resolve) => child.on("error", resolve).on("close", resolve));
   const stop = () => child.kill("SIGKILL");
-  const timer = setTimeout(stop, Math.min(search_timeout_ms, 2 ** 31 - 1));
+  const timer = setTimeout(stop, Math.min(search_timeout_ms, MAX_TIMER_MS));
   signal?.addEventListener("abort", stop);
   try {
     let rest: Buffer = Buffer.of();
