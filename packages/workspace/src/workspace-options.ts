@@ -1,11 +1,10 @@
 import { join, resolve } from "node:path";
 import type { EnvChanges } from "./env/environment.ts";
-import { invalid_option } from "./files/errors.ts";
 import type { WorkspaceLimits } from "./files/limits.ts";
 import { canonical, is_within, peek } from "./files/paths.ts";
+import { check_options, invalid_option, type OptionRule } from "./option-rules.ts";
 import { DowncityError } from "./protocol/errors.ts";
 import type { WorkspaceStorageProvider } from "./protocol/storage.ts";
-import { check_options, type OptionRule } from "./shell/options.ts";
 import type { Shell } from "./shell/shell.ts";
 import { LocalStorage } from "./storage/local.ts";
 
@@ -52,8 +51,8 @@ const RULES: Record<keyof WorkspaceOptions, OptionRule> = {
 export function check_workspace_options(options: WorkspaceOptions): void {
   check_options("Workspace", options, RULES);
   const { id, path, secrets = {} } = options;
-  if (id === undefined) throw invalid_option("id", TEXT.expected, id);
-  if (path === undefined) throw invalid_option("path", TEXT.expected, path);
+  if (id === undefined) throw invalid_option("Workspace", "id", TEXT.expected, id);
+  if (path === undefined) throw invalid_option("Workspace", "path", TEXT.expected, path);
   if (!secrets || typeof secrets !== "object" || Object.values(secrets).some((it) => typeof it !== "string")) {
     throw new DowncityError(
       "INVALID_OPTION",
@@ -72,7 +71,7 @@ export function env_file_of(root: string, option: boolean | string, private_fold
   if (option === false) return undefined;
   const file = canonical(resolve(root, option === true ? ".env" : option));
   const exists = peek(file)?.isFile();
-  if (option !== true && !exists) throw invalid_option("env_file", "an existing file", option);
+  if (option !== true && !exists) throw invalid_option("Workspace", "env_file", "an existing file", option);
   // A command, or a cloned repository, could link .env to any file of the user's and be handed its contents.
   const is_private = private_folders.some((folder) => is_within(root, folder) && is_within(folder, file));
   if (option === true && exists && (is_private || !is_within(root, file))) {

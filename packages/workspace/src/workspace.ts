@@ -1,13 +1,13 @@
 import { resolve } from "node:path";
 import { read_env_file } from "./env/env-file.ts";
 import { type EnvChanges, Environment, without_secrets } from "./env/environment.ts";
-import { invalid_option } from "./files/errors.ts";
 import { Guard } from "./files/guard.ts";
 import { limits_from } from "./files/limits.ts";
 import { local_files } from "./files/local-files.ts";
 import { local_folders } from "./files/local-folders.ts";
 import { canonical, peek } from "./files/paths.ts";
 import { has_moved, locate } from "./files/place.ts";
+import { invalid_option } from "./option-rules.ts";
 import { Policy } from "./policy/policy.ts";
 import type { PathPolicy, PosixFiles } from "./protocol/files.ts";
 import type { WorkspaceStorageProvider } from "./protocol/storage.ts";
@@ -37,14 +37,15 @@ export class Workspace implements WorkspaceLike {
   constructor(options: WorkspaceOptions) {
     check_workspace_options(options);
     const root = canonical(resolve(options.path));
-    if (!peek(root)?.isDirectory()) throw invalid_option("path", "an existing folder", options.path);
+    if (!peek(root)?.isDirectory()) throw invalid_option("Workspace", "path", "an existing folder", options.path);
     this.id = options.id;
     this.path = root;
     this.shell = options.shell;
     this.storage = options.storage ?? new LocalStorage();
 
     const private_folders = private_folders_of(this.storage);
-    if (private_folders.includes(root)) throw invalid_option("path", "a folder other than private storage", root);
+    if (private_folders.includes(root))
+      throw invalid_option("Workspace", "path", "a folder other than private storage", root);
     const env_file = env_file_of(root, options.env_file ?? true, private_folders);
     const policy = new Policy({
       root,

@@ -1,13 +1,5 @@
 import { DowncityError, is_downcity_error } from "../protocol/errors.ts";
 
-export function invalid_option(name: string, expected: string, got: unknown): DowncityError {
-  const shown = typeof got === "string" ? JSON.stringify(got) : String(got);
-  return new DowncityError(
-    "INVALID_OPTION",
-    `The option "${name}" of Workspace must be ${expected}, but got ${shown}.`,
-  );
-}
-
 export function code_of(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | undefined)?.code;
 }

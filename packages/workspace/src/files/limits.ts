@@ -1,4 +1,4 @@
-import { check_options, POSITIVE_INTEGER } from "../shell/options.ts";
+import { check_options, POSITIVE_INTEGER } from "../option-rules.ts";
 
 export interface WorkspaceLimits {
   /** The text in one result of `read`, `grep` or `find`. A diff gets a fifth of it. Default 40,000. */

@@ -1,3 +1,4 @@
+import { check_options, POSITIVE_INTEGER } from "../option-rules.ts";
 import { DowncityError } from "../protocol/errors.ts";
 import type { PathPolicy, PosixFiles } from "../protocol/files.ts";
 import { SANDBOX_API_VERSION, type Sandbox } from "../protocol/sandbox.ts";
@@ -6,7 +7,6 @@ import type { StorageScope } from "../protocol/storage.ts";
 import type { Env, Tool } from "../protocol/tool.ts";
 import { exec } from "./exec.ts";
 import { Launcher } from "./launcher.ts";
-import { check_options, POSITIVE_INTEGER } from "./options.ts";
 import { Sessions } from "./sessions.ts";
 import { exec_tool, session_tool } from "./tools.ts";
 

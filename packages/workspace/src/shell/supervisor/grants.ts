@@ -1,9 +1,10 @@
 import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
+import { is_within } from "../../files/paths.ts";
+import type { OptionRule } from "../../option-rules.ts";
 import { DowncityError } from "../../protocol/errors.ts";
 import type { SandboxContext } from "../../protocol/sandbox.ts";
-import type { OptionRule } from "../options.ts";
-import { contains, passes_through, real_path_of } from "./paths.ts";
+import { passes_through, real_path_of } from "./paths.ts";
 
 export interface GrantOptions {
   /** Further files and folders that commands can read. A path is absolute, under `~/`, or relative to the project. */
@@ -45,8 +46,8 @@ export function resolve_grants(context: SandboxContext, options: GrantOptions): 
         throw refuse(`is reached through a link that commands could point anywhere. Name ${real} instead.`);
       }
       // A Group's project lies in private storage, and is open all the same.
-      const is_open = (hidden: string) => contains(hidden, workspace_path) && contains(workspace_path, real);
-      if (context.policy().hidden.some((hidden) => contains(hidden, real) && !is_open(hidden))) {
+      const is_open = (hidden: string) => is_within(hidden, workspace_path) && is_within(workspace_path, real);
+      if (context.policy().hidden.some((hidden) => is_within(hidden, real) && !is_open(hidden))) {
         throw refuse("is private storage or holds a secret. Take it off the list.");
       }
       return real;

@@ -1,4 +1,4 @@
-import { DowncityError } from "../protocol/errors.ts";
+import { DowncityError } from "./protocol/errors.ts";
 
 export interface OptionRule {
   /** Completes "must be …". */
@@ -23,11 +23,13 @@ export function check_options(owner: string, options: unknown, rules: Readonly<R
       const known = Object.keys(rules).join(", ");
       throw new DowncityError("INVALID_OPTION", `${owner} has no option "${name}". Its options are: ${known}.`);
     }
-    if (!rule.accepts(value)) {
-      const message = `The option "${name}" of ${owner} must be ${rule.expected}, but got ${show(value)}.`;
-      throw new DowncityError("INVALID_OPTION", message);
-    }
+    if (!rule.accepts(value)) throw invalid_option(owner, name, rule.expected, value);
   }
+}
+
+export function invalid_option(owner: string, name: string, expected: string, value: unknown): DowncityError {
+  const message = `The option "${name}" of ${owner} must be ${expected}, but got ${show(value)}.`;
+  return new DowncityError("INVALID_OPTION", message);
 }
 
 function show(value: unknown): string {
