@@ -1,11 +1,12 @@
 import { lstatSync, readdirSync, type Stats } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { is_within } from "../../files/paths.ts";
 import { DowncityError } from "../../protocol/errors.ts";
 import type { SandboxContext } from "../../protocol/sandbox.ts";
 import type { Launch } from "./enclosure.ts";
 import type { Grants } from "./grants.ts";
-import { contains, lineage, real_path_of } from "./paths.ts";
+import { lineage, real_path_of } from "./paths.ts";
 
 /** Where `Scratch.shared` appears inside. */
 export const SHARED_PATH = "/.downcity";
@@ -56,7 +57,7 @@ export function plan_layout(
       if (stat_of(path) && !(from_host(above) && (above?.writable || !writable))) bind(path, writable);
     }
   };
-  const outside = (folders: readonly string[]) => (path: string) => !folders.some((folder) => contains(folder, path));
+  const outside = (folders: readonly string[]) => (path: string) => !folders.some((folder) => is_within(folder, path));
   // A mount point cannot be renamed or removed, so nothing can be carried off with a folder above it.
   const pin_folders_above = (path: string) => {
     for (const folder of lineage(path).slice(1).reverse()) {
@@ -66,7 +67,7 @@ export function plan_layout(
   };
 
   // A repository of dotfiles would open the whole home folder to any project under it.
-  const in_repository = !policy.work_tree || !contains(policy.work_tree, user_home);
+  const in_repository = !policy.work_tree || !is_within(policy.work_tree, user_home);
   const work_tree = in_repository && policy.work_tree ? [policy.work_tree] : [];
   mounts.set("/tmp", { path: "/tmp", source: scratch.temp, writable: true });
   mounts.set(SHARED_PATH, { path: SHARED_PATH, source: scratch.shared, writable: false });
@@ -80,7 +81,7 @@ export function plan_layout(
 
   const hidden: string[] = [];
   const wanted = [...grants.read, ...grants.write];
-  const dotfiles = contains(workspace_path, user_home) ? dotfiles_of(user_home) : [];
+  const dotfiles = is_within(workspace_path, user_home) ? dotfiles_of(user_home) : [];
   const secrets = [...system.hidden, ...dotfiles].filter(outside(wanted));
   for (const path of outermost_first([...policy.hidden, ...secrets, scratch.root])) {
     if (!from_host(cover(path)) || path === workspace_path) continue;
@@ -90,14 +91,14 @@ export function plan_layout(
     if (stats?.isDirectory()) mounts.set(path, { path, writable: false });
     else if (stats && !stats.isSymbolicLink()) mounts.set(path, { path, source: scratch.empty, writable: false });
     // What lies in a hidden folder and is meant to be seen, such as a Group's own project.
-    const is_inside = (inner: string) => inner !== path && contains(path, inner);
+    const is_inside = (inner: string) => inner !== path && is_within(path, inner);
     widen([workspace_path, ...grants.write].filter(is_inside), true);
     widen(grants.read.filter(is_inside), false);
   }
   bind(home_path, true);
 
   const read_only = outermost_first(policy.read_only).filter((path) => {
-    for (const inner of grants.write) if (inner !== path && contains(path, inner)) mounts.delete(inner);
+    for (const inner of grants.write) if (inner !== path && is_within(path, inner)) mounts.delete(inner);
     const above = cover(path);
     if (!from_host(above) || !above?.writable) return false;
     pin_folders_above(path);
@@ -108,7 +109,7 @@ export function plan_layout(
   // Otherwise a write beside a project under /tmp would seem to work, and land in the sandbox's own temp folder.
   for (const path of [...mounts.keys()]) {
     const top = lineage(path).at(-2);
-    if (top && contains("/tmp", top) && !from_host(mounts.get("/tmp")) && !mounts.has(top)) {
+    if (top && is_within("/tmp", top) && !from_host(mounts.get("/tmp")) && !mounts.has(top)) {
       mounts.set(top, { path: top, writable: false });
     }
   }
@@ -119,7 +120,7 @@ export function plan_layout(
 function dotfiles_of(home: string): string[] {
   if (!stat_of(home)) return [];
   const names = readdirSync(home).filter((name) => name.startsWith(".") && !PROJECT_DOTFILES.has(name));
-  return names.flatMap((name) => real_path_of(join(home, name)) ?? []).filter((path) => contains(home, path));
+  return names.flatMap((name) => real_path_of(join(home, name)) ?? []).filter((path) => is_within(home, path));
 }
 
 function outermost_first(paths: readonly string[]): string[] {

@@ -1,10 +1,6 @@
 import { accessSync, constants, realpathSync, statSync } from "node:fs";
-import { delimiter, dirname, isAbsolute, join, resolve, sep } from "node:path";
-
-/** Whether `path` is `folder` or lies in it. Both are absolute and normal. */
-export function contains(folder: string, path: string): boolean {
-  return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
-}
+import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
+import { is_within } from "../../files/paths.ts";
 
 /** `path` and the folders above it, nearest first, without the root. */
 export function lineage(path: string): string[] {
@@ -23,7 +19,7 @@ export function real_path_of(path: string): string | undefined {
 export function passes_through(writable: readonly string[], path: string): boolean {
   return lineage(path).some((step) => {
     const real = real_path_of(step);
-    return real !== undefined && writable.some((root) => contains(root, real));
+    return real !== undefined && writable.some((root) => is_within(root, real));
   });
 }
 

@@ -2,9 +2,10 @@ import { execFile } from "node:child_process";
 import { mkdir, mkdtemp, readFile, realpath, writeFile } from "node:fs/promises";
 import { homedir, tmpdir } from "node:os";
 import { join, relative } from "node:path";
+import { is_within } from "../../files/paths.ts";
 import type { SandboxContext } from "../../protocol/sandbox.ts";
 import type { Env } from "../../protocol/tool.ts";
-import { contains, find_program, passes_through } from "./paths.ts";
+import { find_program, passes_through } from "./paths.ts";
 
 /** A private folder on the host that lasts as long as a sandbox, across its enclosures. */
 export interface Scratch {
@@ -56,7 +57,7 @@ async function write_git_config(context: SandboxContext, writable: readonly stri
   // Otherwise `git add -A` would commit the empty stand-in of a hidden file.
   const { hidden, work_tree = workspace_path } = context.policy();
   const patterns = hidden
-    .filter((path) => contains(work_tree, path))
+    .filter((path) => is_within(work_tree, path))
     .map((path) => `/${relative(work_tree, path).replace(/[\\*?[ ]/g, "\\$&")}`);
   settings.set("core.excludesfile", join(inside, "gitignore"));
   settings.set("safe.directory", work_tree);

@@ -1,6 +1,7 @@
 import { closeSync, fdatasync, fsync, mkdirSync, openSync } from "node:fs";
 import { dirname } from "node:path";
-import { code_of, unless_missing } from "./errors.ts";
+import { code_of } from "../../files/errors.ts";
+import { unless_missing } from "./errors.ts";
 
 /** Runs one job at a time for each key. Items added while a job runs are handed to the next one together. */
 export class Batches<Item> {

@@ -1,8 +1,5 @@
+import { code_of } from "../../files/errors.ts";
 import { DowncityError, is_downcity_error, message_of } from "../../protocol/errors.ts";
-
-export function code_of(error: unknown): string | undefined {
-  return (error as NodeJS.ErrnoException).code;
-}
 
 /** The result of `work`, or undefined if what it opens is not there. */
 export function unless_missing<T>(work: () => T): T | undefined {

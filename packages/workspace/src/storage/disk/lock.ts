@@ -1,5 +1,5 @@
 import { closeSync, constants, fstatSync, openSync, statSync } from "node:fs";
-import { code_of } from "./errors.ts";
+import { code_of } from "../../files/errors.ts";
 
 interface NativeLocks {
   tryLock(fd: number, offset: number, length: number): boolean;

@@ -1,5 +1,6 @@
 import { closeSync, ftruncateSync, linkSync, openSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { dirname, join, sep } from "node:path";
+import { code_of } from "../../files/errors.ts";
 import {
   check_records,
   type LogWriter,
@@ -8,7 +9,7 @@ import {
   storage_errors,
 } from "../../protocol/storage.ts";
 import { Batches, Folders, sync_file } from "./durability.ts";
-import { code_of, unless_missing } from "./errors.ts";
+import { unless_missing } from "./errors.ts";
 import { type LockedFile, try_lock, unlock } from "./lock.ts";
 import { save_name, segment_of } from "./names.ts";
 import { end_of_records, write_records } from "./records.ts";
