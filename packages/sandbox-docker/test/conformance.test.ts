@@ -1,6 +1,6 @@
 import { sandbox_conformance } from "@downcity/workspace/testing";
 import { afterAll, afterEach, beforeAll, expect, test, vi } from "vitest";
-import { NON_ROOT, run_conformance_as_non_root } from "../../workspace/test/support/non_root.ts";
+import { NON_ROOT, run_conformance_as_non_root } from "../../workspace/test/support/non-root.ts";
 import { engine_problem, start_engine, TEST_IMAGE } from "./support/engine.ts";
 
 const module = new URL("../src/index.ts", import.meta.url);

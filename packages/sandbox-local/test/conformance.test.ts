@@ -1,7 +1,7 @@
 import { sandbox_conformance } from "@downcity/workspace/testing";
 import { describe, test } from "vitest";
 import { missing_programs } from "../../../test/support/index.ts";
-import { run_conformance_as_non_root } from "../../workspace/test/support/non_root.ts";
+import { run_conformance_as_non_root } from "../../workspace/test/support/non-root.ts";
 
 const module = new URL("../src/index.ts", import.meta.url);
 const missing = missing_programs("bwrap", "socat", "curl");

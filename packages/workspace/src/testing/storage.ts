@@ -1,7 +1,7 @@
 import type { Awaitable } from "../protocol/schema.ts";
 import type { WorkspaceStorageProvider } from "../protocol/storage.ts";
-import { LEASE_CASES } from "./storage_leases.ts";
-import { LOG_CASES } from "./storage_logs.ts";
+import { LEASE_CASES } from "./storage/leases.ts";
+import { LOG_CASES } from "./storage/logs.ts";
 
 export interface StorageConformanceOptions {
   /** The test runner's function that registers a test, such as `test` of vitest or of `node:test`. */

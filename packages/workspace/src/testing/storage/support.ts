@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { LogWriter, StorageKey, StorageScope, WorkspaceStorageProvider } from "../protocol/storage.ts";
+import type { LogWriter, StorageKey, StorageScope, WorkspaceStorageProvider } from "../../protocol/storage.ts";
 
 export type StorageCases = Record<
   string,

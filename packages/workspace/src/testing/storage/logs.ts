@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { stat } from "node:fs/promises";
 import { sep } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { fails_with, LOG, names_in, numbered, OTHER, records_of, type StorageCases } from "./storage_support.ts";
+import { fails_with, LOG, names_in, numbered, OTHER, records_of, type StorageCases } from "./support.ts";
 
 const ODD_SEGMENTS = [
   ...["a", "A", "a.", "a ", ".a", ".", "..", "../a", "a/b", "a\\b", "a:b", "%41", "%u0041", "-a", "~", "'", '"'],

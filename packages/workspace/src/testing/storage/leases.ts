@@ -1,15 +1,6 @@
 import assert from "node:assert/strict";
 import { isDeepStrictEqual } from "node:util";
-import {
-  eventually,
-  fails_with,
-  LOG,
-  leased,
-  numbered,
-  OTHER,
-  records_of,
-  type StorageCases,
-} from "./storage_support.ts";
+import { eventually, fails_with, LOG, leased, numbered, OTHER, records_of, type StorageCases } from "./support.ts";
 
 export const LEASE_CASES: StorageCases = {
   "a lease creates the log and has one holder, while anyone can read": async ({ scope, peer }) => {
