@@ -5,7 +5,7 @@ import { networkInterfaces } from "node:os";
 import { DowncityError, message_of } from "@downcity/workspace/protocol";
 import { getRequestListener } from "@hono/node-server";
 
-export const DEFAULT_PORT = 4317;
+const DEFAULT_PORT = 4317;
 /** Longer than load balancers keep a connection, so that they never send on one that is being closed. */
 const KEEP_ALIVE_MS = 75_000;
 const EVERY_ADDRESS = ["0.0.0.0", "::"];

@@ -4,7 +4,7 @@ import type { Program } from "../wire/child.ts";
 
 /** Whether this package runs from src/, as it does under the `@downcity/source` condition. */
 export const FROM_SOURCE = import.meta.url.endsWith(".ts");
-export const BUNDLES = new URL("../../dist/bundles/", import.meta.url);
+const BUNDLES = new URL("../../dist/bundles/", import.meta.url);
 
 const loaded = new Map<Program, string>();
 

@@ -25,7 +25,7 @@ function section<Shape extends z.ZodRawShape>(shape: Shape) {
 }
 
 /** A plugin, model, sandbox or the like that a script made itself. Each has methods, or a plugin's version. */
-export function is_made(value: unknown): value is object {
+function is_made(value: unknown): value is object {
   if (typeof value === "function") return true;
   if (!is_object(value) || "use" in value) return false;
   const is_instance = ![Object.prototype, null].includes(Object.getPrototypeOf(value));

@@ -20,7 +20,7 @@ export function env_file_path(root: string, { workspace: { env_file = true } }: 
 }
 
 /** Readable, and different for two projects of one name. */
-export function workspace_id(path: string): string {
+function workspace_id(path: string): string {
   const name = basename(path)
     .toLowerCase()
     .replace(/[^a-z0-9]+/g, "-")
@@ -69,7 +69,7 @@ function from_config({ config_path }: Parts, options: Record<string, unknown>, k
 }
 
 /** What the host runs, which tools and commands therefore must not change. */
-export function host_code_paths({ config_path, loader, host }: Parts, root: string): string[] {
+function host_code_paths({ config_path, loader, host }: Parts, root: string): string[] {
   const { files, packages } = loader.survey;
   const installed_here = is_inside(root, host.path) ? [...host.folders] : [];
   const packages_here = [...packages, ...installed_here].filter((folder) => is_inside(root, folder) && folder !== root);

@@ -33,7 +33,7 @@ interface TrustRecord {
 }
 
 /** Always on this machine, whatever storage a config names. */
-export const trust_folder = () => join(new LocalStorage().local_root, "trust");
+const trust_folder = () => join(new LocalStorage().local_root, "trust");
 
 /** What the user has agreed to run for one config. */
 export class Trust {
