@@ -8,7 +8,12 @@ const BUDGET_MS = 15_000;
 export const CUT_OFF_MS = 60_000;
 
 async function in_worker(subject, folder, work) {
-  const args = [...process.execArgv, `${import.meta.dirname}/worker.mjs`, JSON.stringify({ subject, folder, work })];
+  const args = [
+    ...process.execArgv,
+    "--expose-gc",
+    `${import.meta.dirname}/worker.mjs`,
+    JSON.stringify({ subject, folder, work }),
+  ];
   const env = { PATH: process.env.PATH, HOME: folder, ...QUIET_PEERS };
   const { stdout } = await promisify(execFile)(process.execPath, args, {
     env,

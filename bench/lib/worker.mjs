@@ -15,6 +15,11 @@ if (work.warm_up) {
 
 const host = await open(folder, work, count);
 const { sessions = 1, steps, deltas } = work;
+if (work.warm_up || work.reopen) {
+  // Otherwise the collection that follows the loading of modules lands in some subjects' time and not in others'.
+  gc();
+  await new Promise((resolve) => setTimeout(resolve, 100));
+}
 const start = performance.now();
 let handle;
 if (work.reopen) assert.equal(await host.reopen(work.reopen), steps * 2);

@@ -2,7 +2,7 @@ import type { Logger } from "@downcity/plugin-api";
 import { type JsonValue, message_of, type StorageScope } from "@downcity/workspace/protocol";
 import { FORMAT } from "../storage/record-log.ts";
 import { ignore, Queue } from "../support/async.ts";
-import type { Redactor } from "./redact.ts";
+import { type Redactor, with_contents } from "./redact.ts";
 
 export interface LogEntry {
   /** ISO 8601. */
@@ -79,9 +79,10 @@ export class WorkspaceLog {
   }
 
   #plain(data: object): JsonValue {
-    const readable = (value: unknown) => (value instanceof Error ? (value.stack ?? value.message) : value);
+    const readable = (value: unknown) =>
+      value instanceof Error ? (value.stack ?? value.message) : with_contents(value);
     try {
-      return this.#redactor.json(JSON.parse(JSON.stringify(data, (_key, value) => readable(value))));
+      return this.#redactor.json(data, readable);
     } catch (error) {
       return `not JSON: ${message_of(error)}`;
     }

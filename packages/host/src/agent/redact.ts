@@ -8,7 +8,7 @@ const MIN_SECRET_LENGTH = 6;
 const ESCAPED_SURROGATE = /\\ud[89a-f]/;
 
 /** JSON would make an empty object of these. */
-function with_contents(value: unknown): unknown {
+export function with_contents(value: unknown): unknown {
   if (value instanceof Map) return Object.fromEntries(value);
   if (value instanceof Set) return [...value];
   return value instanceof Error ? { error: value.message } : value;
@@ -33,10 +33,10 @@ export class Redactor {
   }
 
   /** A clean copy of a value as JSON would carry it. Throws on a cycle or a BigInt. */
-  json(value: unknown): JsonValue {
+  json(value: unknown, describe = with_contents): JsonValue {
     if (typeof value === "string") return this.text(value);
     let text = JSON.stringify(value) ?? "null";
-    if (text.includes("{}")) text = JSON.stringify(value, (_key, item) => with_contents(item));
+    if (text.includes("{}")) text = JSON.stringify(value, (_key, item) => describe(item));
     const copy: JsonValue = JSON.parse(text);
     const suspect = ESCAPED_SURROGATE.test(text) || this.#secrets().some((secret) => text.includes(secret));
     return suspect ? copy_plain(copy, this.text) : copy;

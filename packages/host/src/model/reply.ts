@@ -17,7 +17,7 @@ export class Reply {
   readonly #on_delta: OnDelta | undefined;
   readonly #on_end: (() => void) | undefined;
   /** Text and reasoning under way. Their ids are only unique within one kind. */
-  readonly #open = { text: new Map<string, WrittenPart>(), reasoning: new Map<string, WrittenPart>() };
+  readonly #open: Partial<Record<WrittenPart["type"], Map<string, WrittenPart>>> = {};
 
   /** `on_end` is called when a text or reasoning part, or the whole reply, is complete. */
   constructor(on_delta?: OnDelta, on_end?: () => void) {
@@ -43,7 +43,7 @@ export class Reply {
         const type = part.type.startsWith("text") ? "text" : "reasoning";
         this.#written(type, part.id, metadata);
         if (part.type.endsWith("start")) break;
-        this.#open[type].delete(part.id);
+        this.#open[type]?.delete(part.id);
         this.#on_end?.();
         break;
       }
@@ -79,10 +79,10 @@ export class Reply {
   }
 
   #written(type: "text" | "reasoning", id: string, metadata: ProviderMetadata | undefined): WrittenPart {
-    let part = this.#open[type].get(id);
+    let part = this.#open[type]?.get(id);
     if (!part) {
       part = { type, text: "" };
-      this.#open[type].set(id, part);
+      this.#open[type] = (this.#open[type] ?? new Map()).set(id, part);
       this.parts.push(part);
     }
     if (metadata) part.metadata = metadata;

@@ -51,10 +51,7 @@ export async function ask_model(run: TurnRun, plan: StepPlan, toolset: Toolset):
     const record = reply_record(run, plan, whole, started_at);
     const records: SessionRecord[] = [record];
     const first = record.message.content.find((part) => part.type === "tool_call");
-    // A call that nothing can hold back is marked as started in the same write as the reply.
-    if (first && !first.provider_executed && toolset.starts_at_once(first.name)) {
-      records.push({ type: "call_start", call_id: first.call_id });
-    }
+    if (first && toolset.starts_at_once(first.name)) record.started = first.call_id;
     if (plainness !== accepted) {
       records.unshift({ type: "plain", model: model_key, ...plainness });
       const outcome = "What it refused of earlier turns is now left out for this model.";
@@ -106,6 +103,7 @@ function reply_record(run: TurnRun, { model }: StepPlan, reply: Reply, started_a
     message: { role: "assistant", id: message_id(), turn_id, at: started_at, content, model: name, usage },
     finish_reason,
     model_ms: Date.now() - started_at,
+    started: undefined,
   };
 }
 

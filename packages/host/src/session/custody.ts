@@ -7,6 +7,7 @@ import { as_downcity_error } from "../support/failure.ts";
 import { interrupted, stopped } from "./endings.ts";
 import type { SessionHost } from "./host.ts";
 import { Journal } from "./journal.ts";
+import type { LeaseHolders } from "./lease-holders.ts";
 import type { SessionRecord } from "./records.ts";
 import { type Command, session_locked, Writer } from "./writer.ts";
 
@@ -18,9 +19,9 @@ export interface Keeper {
   readonly shared: boolean;
   /** With shared storage: closing leaves a turn to another host, rather than stopping it. */
   readonly hands_over: boolean;
+  readonly holders: LeaseHolders<Custody>;
   model_for(id: string): LanguageModel;
   not_found(id: string): Promise<DowncityError>;
-  set_status(custody: Custody, status: "working" | "idle" | "released"): void;
 }
 
 /** Gets each command to the session's one writer: this process if it can be, another host if storage is shared. */
@@ -147,9 +148,10 @@ export class Custody {
     });
   }
 
-  /** Starts or stops following the log, after a change in who cares about it. */
+  /** Decides anew whether to keep the lease, or to follow the log, after a change in who cares about the session. */
   review(): void {
     const { feeds, listeners } = this.journal;
+    if (this.#writer) void this.#rest_when_idle(this.#writer);
     if (this.#writer || this.#keeper.host.signal.aborted) this.#tenure.follower.want("nothing");
     else if (feeds.size + this.#tenure.inbox.unanswered.size > 0) this.#tenure.follower.want("waiting");
     else this.#tenure.follower.want(listeners.size > 0 ? "listening" : "nothing");
@@ -167,17 +169,18 @@ export class Custody {
         return await task();
       } finally {
         this.review();
-        if (this.#writer) void this.#rest_when_idle(this.#writer);
       }
     });
   }
 
   async #rest_when_idle(writer: Writer): Promise<void> {
-    if (writer.activity.busy) this.#keeper.set_status(this, "working");
+    // A session that is listened to is in use, and would have to be followed if it gave up its lease.
+    const status = () => (writer.activity.busy || this.journal.listeners.size > 0 ? "working" : "idle");
+    if (status() === "working") this.#keeper.holders.set(this, "working");
     await writer.activity.idle();
     if (this.#writer !== writer) return;
     if (this.#keeper.shared) await this.release_if_idle().catch(ignore);
-    else if (!writer.activity.busy) this.#keeper.set_status(this, "idle");
+    else this.#keeper.holders.set(this, status());
   }
 
   /** Undefined while another process is the writer. */
@@ -204,7 +207,7 @@ export class Custody {
     const model = () => this.#keeper.model_for(journal.id);
     const writer = new Writer({ host, journal, model, incoming: () => this.#queue.pending, carries_on: shared });
     this.#writer = writer;
-    this.#keeper.set_status(this, "working");
+    this.#keeper.holders.set(this, "working");
   }
 
   async #check_project(): Promise<void> {
@@ -253,7 +256,7 @@ export class Custody {
   async #release(held = true): Promise<void> {
     if (!this.#writer) return;
     this.#writer = undefined;
-    this.#keeper.set_status(this, "released");
+    this.#keeper.holders.set(this, "released");
     await this.#tenure.release(held && this.journal.state.unfinished_turns().length === 0);
   }
 }

@@ -53,8 +53,11 @@ export class Journal {
   /** Stores records. The state has them at once, and their events go out when they are stored, or `synced` too. */
   commit(records: readonly SessionRecord[], synced = false): Awaitable<void> {
     const written = this.log.append(records);
-    const events: SessionEvent[] = [];
-    for (const record of records) events.push(...this.#fold(record));
+    let events: SessionEvent[] = [];
+    for (const record of records) {
+      const more = this.#fold(record);
+      if (more.length > 0) events = events.length === 0 ? more : events.concat(more);
+    }
     if (synced || is_promise(written)) return this.#publish_later(events, written, synced);
     for (const event of events) this.#publish(event);
   }

@@ -1,5 +1,5 @@
 import { DowncityError } from "@downcity/workspace/protocol";
-import { abortable, next_tick } from "../support/async.ts";
+import { abortable, is_promise, next_tick } from "../support/async.ts";
 import { judge_answer } from "./answer.ts";
 import { ask_model } from "./ask.ts";
 import { run_calls } from "./calls.ts";
@@ -46,12 +46,15 @@ async function run_step(run: TurnRun, turn: TurnState): Promise<void> {
   if (compacting) await compacting;
   if (run.gauge.is_full(journal.state, host.settings.context_window)) await compact(run, run.model(), "recent");
 
-  const snapshot = await host.checkpoint(signal);
+  // Waiting for what is already there would cost a step more than the rest of its checkpoint.
+  const frozen = host.checkpoint(signal);
+  const snapshot = is_promise(frozen) ? await frozen : frozen;
   try {
     const model = run.model();
     const inputs = deliveries(journal.state, turn.id);
     if (inputs.length > 0) await journal.commit(inputs);
-    const plan = await plan_step(run, snapshot, model);
+    const planned = plan_step(run, snapshot, model);
+    const plan = is_promise(planned) ? await planned : planned;
     await ask_model(run, plan, snapshot.toolset);
     await run_calls(run, snapshot, plan.tools);
   } finally {

@@ -9,7 +9,7 @@ import type { SessionState } from "./state.ts";
  * Up to this many messages a request gets a list of its own, which middleware may keep or change. Beyond it the copy
  * would show in the cost of a step, and the request borrows the list that grows.
  */
-const COPY_UP_TO = 4096;
+const COPY_UP_TO = 512;
 const WITHHELD = "[This was left out, as the provider refused it.]";
 
 /** The history as one model is sent it. Each message is converted once, so a step costs the same at any length. */

@@ -35,6 +35,8 @@ export interface ReplyRecord {
   message: AssistantMessage;
   finish_reason: string;
   model_ms: number;
+  /** The first call, if nothing can hold it back. This stands for its `call_start`, and saves a write. */
+  started?: string | undefined;
 }
 
 export interface ResultRecord {

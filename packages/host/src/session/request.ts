@@ -1,5 +1,6 @@
 import type { LanguageModelV4Message } from "@ai-sdk/provider";
 import type { Message, ModelSettings, StepPatch, StepRequest } from "@downcity/plugin-api";
+import type { Awaitable } from "@downcity/workspace/protocol";
 import { with_breakpoints } from "../model/caching.ts";
 import {
   ask_for_json,
@@ -26,27 +27,32 @@ export interface StepPlan {
   reminders: string[];
 }
 
-export async function plan_step(run: TurnRun, { toolset, env }: Snapshot, model: LanguageModel): Promise<StepPlan> {
-  const { host, journal, signal } = run;
-  const { instruction, before_step } = toolset.hooks;
-  const scope = { session_id: journal.id, turn_id: run.turn_id, env };
-  const texts = [host.settings.instruction ?? "", journal.state.header?.instruction ?? ""].filter((text) =>
-    text.trim(),
-  );
-  if (instruction) await abortable(instruction.promise(texts, scope), signal);
-  const settings = host.settings.model_settings;
-  const plan: StepPlan = { model, instruction: texts.join("\n\n"), tools: toolset.specs, settings, reminders: [] };
+export function plan_step(run: TurnRun, snapshot: Snapshot, model: LanguageModel): Awaitable<StepPlan> {
+  const { instruction: general = "", model_settings: settings } = run.host.settings;
+  const instruction = paragraphs(general, run.journal.state.header?.instruction ?? "");
+  const { specs: tools, hooks } = snapshot.toolset;
+  const plan: StepPlan = { model, instruction, tools, settings, reminders: [] };
+  return hooks.instruction || hooks.before_step ? abortable(ask_plugins(run, snapshot, plan), run.signal) : plan;
+}
 
-  if (before_step) {
-    const view = () => view_of(run, plan);
-    const apply = (patch: StepPatch) => {
-      apply_patch(plan, patch);
-      return view();
-    };
-    await abortable(before_step.promise(view(), scope, apply), signal);
-  }
+function paragraphs(first: string, second: string): string {
+  if (second.trim() === "") return first.trim() && first;
+  return first.trim() === "" ? second : `${first}\n\n${second}`;
+}
+
+async function ask_plugins(run: TurnRun, { toolset, env }: Snapshot, plan: StepPlan): Promise<StepPlan> {
+  const { instruction, before_step } = toolset.hooks;
+  const scope = { session_id: run.journal.id, turn_id: run.turn_id, env };
+  const texts: string[] = [];
+  await instruction?.promise(texts, scope);
+  plan.instruction = texts.reduce(paragraphs, plan.instruction);
+  const apply = (patch: StepPatch) => {
+    apply_patch(plan, patch);
+    return view_of(run, plan);
+  };
+  await before_step?.promise(view_of(run, plan), scope, apply);
   // Plugins put project files into the instruction, and those can hold a secret.
-  if (instruction || before_step) plan.instruction = host.redactor.text(plan.instruction);
+  plan.instruction = run.host.redactor.text(plan.instruction);
   return plan;
 }
 

@@ -5,7 +5,7 @@ import { busy_controller, ignore, MAX_TIMER_MS } from "../support/async.ts";
 import { as_downcity_error } from "../support/failure.ts";
 import { Approvals } from "./approvals.ts";
 import { compact } from "./compaction.ts";
-import { close_calls, close_turn, type Ending, turn_result } from "./endings.ts";
+import { close_calls, close_turn, deliveries, type Ending, turn_result } from "./endings.ts";
 import { Gauge } from "./gauge.ts";
 import type { SessionHost } from "./host.ts";
 import type { Journal } from "./journal.ts";
@@ -134,7 +134,8 @@ export class Runner {
   async #run(turn: LiveTurn): Promise<boolean> {
     const journal = this.#journal;
     const { turn_id } = turn;
-    if (!journal.state.turn) await journal.commit([{ type: "turn_start", turn_id }]);
+    if (!journal.state.turn)
+      await journal.commit([{ type: "turn_start", turn_id }, ...deliveries(journal.state, turn_id)]);
     const ending = await this.#reach_ending(turn, journal.state.turn as TurnState);
     if (this.#halt === "lost") return false;
 

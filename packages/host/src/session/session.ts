@@ -3,7 +3,6 @@ import type { OutputOf, Schema } from "@downcity/workspace/protocol";
 import { check_model, type LanguageModel } from "../model/model.ts";
 import { compile_schema } from "../schema/compile.ts";
 import { ignore } from "../support/async.ts";
-import { deep_freeze } from "../support/freeze.ts";
 import { check_function, refuse_unknown } from "../support/options.ts";
 import type { Custody } from "./custody.ts";
 import { check_response, read_prompt } from "./input.ts";
@@ -49,10 +48,10 @@ export class AgentSession implements Session {
     };
   }
 
-  /** The messages are frozen. */
+  /** Each message is a copy, but what it holds is the session's own: read it, and do not change it. */
   async messages(): Promise<Message[]> {
     await this.#custody.refresh();
-    return this.#custody.journal.state.messages.map((message) => deep_freeze(message));
+    return this.#custody.journal.state.messages.map((message) => ({ ...message }));
   }
 
   active_turn(): Promise<Turn | undefined> {

@@ -181,7 +181,7 @@ export class SessionState {
     for (const part of message.content) {
       if (part.type !== "tool_call") continue;
       this.call_ids.add(part.call_id);
-      if (!part.provider_executed) this.calls.set(part.call_id, { part, started: false });
+      if (!part.provider_executed) this.calls.set(part.call_id, { part, started: part.call_id === record.started });
     }
     if (!this.turn) return;
     this.turn.steps++;

@@ -9,6 +9,7 @@ import { check_optional_text, invalid_option, text_option } from "../support/opt
 import { Custody, type Keeper } from "./custody.ts";
 import { inherited_records } from "./fork.ts";
 import type { SessionHost } from "./host.ts";
+import { LeaseHolders } from "./lease-holders.ts";
 import { type ListOptions, list_sessions } from "./listing.ts";
 import type { HeaderRecord, SessionRecord } from "./records.ts";
 import { AgentSession } from "./session.ts";
@@ -27,20 +28,21 @@ export class SessionStore implements Keeper {
   readonly host: SessionHost;
   readonly shared: boolean;
   hands_over = false;
+  readonly holders: LeaseHolders<Custody>;
   /** What `session.set` chose, by session id. */
   readonly models = new Map<string, LanguageModel>();
   /** One object for each session, for as long as anybody holds it or it holds its lease. */
   readonly #open = new Map<string, WeakRef<Custody>>();
   readonly #sessions = new WeakMap<Custody, AgentSession>();
   readonly #forget = new FinalizationRegistry<string>((id) => this.#open.get(id)?.deref() ?? this.#open.delete(id));
-  readonly #working = new Set<Custody>();
-  /** Longest idle first. */
-  readonly #idle = new Set<Custody>();
 
   constructor(scope: StorageScope, host: SessionHost, shared: boolean) {
     this.scope = scope;
     this.host = host;
     this.shared = shared;
+    this.holders = new LeaseHolders(host.settings.max_idle_sessions, (custody) =>
+      custody.release_if_idle().catch((error) => host.logger.error(message_of(error))),
+    );
   }
 
   async create({ id, instruction }: CreateOptions = {}): Promise<AgentSession> {
@@ -126,17 +128,6 @@ export class SessionStore implements Keeper {
       "SESSION_NOT_FOUND",
       `There is no session "${id}" in this Workspace. List them to see the ids.`,
     );
-  }
-
-  set_status(custody: Custody, status: "working" | "idle" | "released"): void {
-    this.#working.delete(custody);
-    this.#idle.delete(custody);
-    if (status !== "released") (status === "idle" ? this.#idle : this.#working).add(custody);
-    if (this.#idle.size <= this.host.settings.max_idle_sessions) return;
-    const [oldest] = this.#idle;
-    if (!oldest) return;
-    this.set_status(oldest, "working");
-    oldest.release_if_idle().catch((error) => this.host.logger.error(message_of(error)));
   }
 
   #header(id: string = crypto.randomUUID(), instruction?: string): HeaderRecord {

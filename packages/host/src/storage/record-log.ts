@@ -1,6 +1,7 @@
 import {
   type Awaitable,
   DowncityError,
+  type LogPage,
   type LogWriter,
   type StorageKey,
   type StorageScope,
@@ -9,6 +10,8 @@ import { is_object } from "../support/options.ts";
 
 /** The version of every stored format. A log's first record carries it as `format`. */
 export const FORMAT = 1;
+/** A long log is read in pages, so that its text is garbage before the collector has to move it. */
+const PAGE_RECORDS = 1000;
 
 /** `what` names the log in errors, and `first` is the number of records that come before these. */
 export function parse_records<Entry>(lines: readonly string[], what: string, first = 0): Entry[] {
@@ -61,11 +64,19 @@ export class RecordLog<Entry> {
       const head = await this.#scope.read(this.#key, { limit: 1 });
       if (head?.records[0] !== this.#first_line) this.rewind();
     }
-    const page = await this.#scope.read(this.#key, { offset: this.#offset });
     const from_start = this.#count === 0;
-    if (!page || (from_start && page.records.length === 0)) return undefined;
-    const records = parse_records<Entry>(page.records, this.#what, this.#count);
-    this.#advance(page.records);
+    const records: Entry[] = [];
+    let first_line = this.#first_line;
+    let page: LogPage | undefined = { records: [], offset: this.#offset };
+    do {
+      page = await this.#scope.read(this.#key, { offset: page.offset, limit: PAGE_RECORDS });
+      if (!page) return undefined;
+      if (from_start && records.length === 0) first_line = page.records[0];
+      records.push(...parse_records<Entry>(page.records, this.#what, this.#count + records.length));
+    } while (page.records.length === PAGE_RECORDS);
+    if (first_line === undefined) return undefined;
+    this.#first_line = first_line;
+    this.#count += records.length;
     this.#offset = page.offset;
     return { records, from_start };
   }
@@ -86,7 +97,8 @@ export class RecordLog<Entry> {
     const writer = this.#held();
     const lines = records.map((record) => JSON.stringify(record));
     const written = writer.append(lines);
-    this.#advance(lines);
+    if (this.#count === 0) this.#first_line = lines[0];
+    this.#count += lines.length;
     this.#has_written = true;
     return written;
   }
@@ -105,11 +117,6 @@ export class RecordLog<Entry> {
       if (this.#count > 0 && this.#has_written) this.#offset = writer.offset;
       this.#has_written = false;
     }
-  }
-
-  #advance(lines: readonly string[]): void {
-    if (this.#count === 0) this.#first_line = lines[0];
-    this.#count += lines.length;
   }
 
   #held(): LogWriter {

@@ -5,11 +5,12 @@ import {
   is_downcity_error,
   type JsonValue,
   message_of,
+  type SchemaResult,
 } from "@downcity/workspace/protocol";
 import type { EnteredPlugin } from "../plugins/entered.ts";
 import type { Judgement } from "../plugins/hooks.ts";
 import { describe_issues } from "../schema/compile.ts";
-import { abortable, within } from "../support/async.ts";
+import { abortable, is_promise, within } from "../support/async.ts";
 import type { CallOrigin, CallRequest, ContextFor, Outcome, Snapshot } from "./call.ts";
 import type { ComposedTool } from "./compose.ts";
 
@@ -47,13 +48,14 @@ async function pass_through(
   const context_for: ContextFor = (owner) => call_context(snapshot, origin, call_id, owner);
 
   let given: unknown = request.input ?? {};
-  const input = await validate(composed, given);
+  const checked = composed.validator.validate(given);
+  const input = valid_input(name, is_promise(checked) ? await checked : checked);
   let call: ToolCall = { call_id, name, source, read_only: tool.read_only === true, input };
 
   if (hooks.tool_input && !request.rewritten) {
     const rewrite = async (rewritten: unknown) => {
       given = rewritten;
-      return validate(composed, rewritten);
+      return valid_input(name, await composed.validator.validate(rewritten));
     };
     call = await hooks.tool_input.promise(call, context_for, rewrite);
   }
@@ -92,8 +94,7 @@ export function unknown_tool(name: string, known: Iterable<string>): DowncityErr
   return new DowncityError("TOOL_NOT_FOUND", `There is no tool named "${name}". The tools are: ${list}.`);
 }
 
-async function validate({ name, validator }: ComposedTool, input: unknown): Promise<ToolCall["input"]> {
-  const result = await validator.validate(input);
+function valid_input(name: string, result: SchemaResult<unknown>): ToolCall["input"] {
   if (!result.issues) return result.value as ToolCall["input"];
   throw new DowncityError(
     "INVALID_TOOL_INPUT",

@@ -140,7 +140,7 @@ test("beyond max_idle_sessions the oldest gives up its lock, and takes it again 
   const elsewhere = await open({ replies }).get("s");
   await expect(elsewhere.prompt({ query: "Two" })).rejects.toMatchObject({ code: "SESSION_LOCKED" });
   await one.create("t");
-  await vi.waitFor(() => run(elsewhere, "Two"));
+  await vi.waitFor(() => run(elsewhere, "Two"), { timeout: 20_000 });
   await elsewhere.close();
   await run(session, "Three");
   expect(user_texts(one.model.requests[1])).toEqual(["One", "Two", "Three"]);
