@@ -1,12 +1,12 @@
 // Times grep, find, read and edit beside pi's and Mastra's tools. pi's find needs fd (Debian's fd-find) on PATH.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { MemoryStorage, Workspace } from "@downcity/workspace";
 import { rgPath } from "@vscode/ripgrep";
 import { z } from "zod";
 import { figure, in_scratch, median, print_header, print_row, QUIET_PEERS } from "../lib/report.mjs";
+import { make_tree } from "../lib/tree.mjs";
 
 const ROUNDS = Number(process.env.ROUNDS ?? 15);
 /** A tool that has used this much time on one row gets no further rounds of it. */
@@ -15,21 +15,6 @@ const ROW_BUDGET_MS = 4000;
 // pi gets the same ripgrep as ours, and downloads nothing.
 process.env.PATH = dirname(rgPath) + delimiter + process.env.PATH;
 Object.assign(process.env, QUIET_PEERS);
-
-const source = (n, lines) =>
-  Array.from({ length: lines }, (_, line) => `export const value_${n}_${line} = compute(${line});\n`).join("");
-
-function make_tree(root, count) {
-  for (let n = 0; n < count; n++) {
-    const folder = join(root, `pkg${Math.floor(n / 500)}`, `mod${Math.floor(n / 20) % 25}`);
-    if (n % 20 === 0) mkdirSync(folder, { recursive: true });
-    writeFileSync(join(folder, `file${n}.ts`), source(n, 40));
-  }
-  writeFileSync(join(root, "small.txt"), `${source("s", 200)}state = 0;\n`);
-  writeFileSync(join(root, "large.txt"), `${source("l", 20_000)}state = 0;\n`);
-  writeFileSync(join(root, ".gitignore"), "*.txt\n");
-  execFileSync("git", ["init", "-q"], { cwd: root });
-}
 
 async function downcity(path) {
   const { tools } = await new Workspace({ id: "bench", path }).open({ scope: new MemoryStorage().scope(["bench"]) });
