@@ -2,7 +2,7 @@ import { DowncityError, type JsonSchema, type JsonValue, message_of } from "@dow
 import { text_of } from "../model/reply.ts";
 import { compile_schema, describe_issues } from "../schema/compile.ts";
 import { abortable } from "../support/async.ts";
-import { message_id } from "../support/ids.ts";
+import { unique_id } from "../support/ids.ts";
 import type { Ending } from "./endings.ts";
 import type { ReplyRecord } from "./records.ts";
 import type { TurnRun } from "./run.ts";
@@ -39,7 +39,7 @@ export async function judge_answer(run: TurnRun, { finish_reason, message }: Rep
   const content = [
     { type: "text" as const, text: `That answer is not valid: ${fault}. Answer again, with the JSON alone.` },
   ];
-  const correction = { role: "user" as const, id: message_id(), turn_id: run.turn_id, at: Date.now(), content };
+  const correction = { role: "user" as const, id: unique_id(), turn_id: run.turn_id, at: Date.now(), content };
   await run.journal.commit([{ type: "correction", message: correction }]);
 }
 

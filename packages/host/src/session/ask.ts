@@ -4,7 +4,7 @@ import { call_model } from "../model/call.ts";
 import { model_error, remedy_for } from "../model/errors.ts";
 import { type OnDelta, Reply, text_of } from "../model/reply.ts";
 import { copy_plain } from "../support/copy.ts";
-import { message_id } from "../support/ids.ts";
+import { unique_id } from "../support/ids.ts";
 import type { Toolset } from "../tools/toolset.ts";
 import { compact, type Keep } from "./compaction.ts";
 import { AS_STORED, plainer, sends_attachments } from "./plainness.ts";
@@ -100,7 +100,7 @@ function reply_record(run: TurnRun, { model }: StepPlan, reply: Reply, started_a
   const { turn_id } = run;
   return {
     type: "reply",
-    message: { role: "assistant", id: message_id(), turn_id, at: started_at, content, model: name, usage },
+    message: { role: "assistant", id: unique_id(), turn_id, at: started_at, content, model: name, usage },
     finish_reason,
     model_ms: Date.now() - started_at,
     started: undefined,

@@ -3,7 +3,7 @@ import { DowncityError, type JsonValue } from "@downcity/workspace/protocol";
 import { text_of } from "../model/reply.ts";
 import { NO_USAGE } from "../model/usage.ts";
 import { error_info } from "../support/failure.ts";
-import { message_id } from "../support/ids.ts";
+import { unique_id } from "../support/ids.ts";
 import type { ResultRecord, SessionRecord } from "./records.ts";
 import type { SessionState } from "./state.ts";
 
@@ -41,7 +41,7 @@ export function result_record(turn_id: string, call: ToolCallPart, output: JsonV
   const { call_id, name } = call;
   const message: ResultRecord["message"] = {
     role: "tool",
-    id: message_id(),
+    id: unique_id(),
     turn_id,
     at: Date.now(),
     call_id,

@@ -1,7 +1,7 @@
 import type { PromptOptions, QueryPart, TurnLimits, UserPart } from "@downcity/plugin-api";
 import { DowncityError, type JsonSchema } from "@downcity/workspace/protocol";
 import { TEXT_MEDIA } from "../model/convert.ts";
-import { message_id } from "../support/ids.ts";
+import { unique_id } from "../support/ids.ts";
 import { invalid_option, is_object, number_option, refuse_unknown, text_option } from "../support/options.ts";
 import { base64_to_text, to_base64 } from "../support/text.ts";
 import type { SessionHost } from "./host.ts";
@@ -19,7 +19,7 @@ type PromptHost = Pick<SessionHost, "redactor"> & { readonly settings: { readonl
 export function read_prompt(options: PromptOptions, host: PromptHost): Input {
   if (!is_object(options)) throw invalid_option("prompt", "an object such as { query }", options);
   refuse_unknown("prompt()", options, ["query", "output", "signal", "limits", "id"]);
-  const { query, limits, id = message_id() } = options;
+  const { query, limits, id = unique_id() } = options;
   const parts: readonly QueryPart[] = typeof query === "string" ? [{ type: "text", text: query }] : query;
   if (!Array.isArray(parts)) throw invalid_option("query", "text or an array of parts", query);
 

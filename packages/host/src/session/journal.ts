@@ -150,14 +150,14 @@ export class Journal {
     for (const listener of this.listeners) {
       try {
         const heard = listener(event) as Awaitable<void>;
-        if (is_promise(heard)) heard.then(undefined, (error) => this.#listener_failed(error));
+        if (typeof heard === "object" && is_promise(heard)) heard.then(undefined, this.#listener_failed);
       } catch (error) {
         this.#listener_failed(error);
       }
     }
   }
 
-  #listener_failed(error: unknown): void {
+  readonly #listener_failed = (error: unknown): void => {
     this.#host.logger.error(`A session's listener failed: ${message_of(error)}`, { session_id: this.id });
-  }
+  };
 }

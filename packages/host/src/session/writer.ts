@@ -2,6 +2,7 @@ import type { Turn } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace/protocol";
 import type { Validator } from "../schema/compile.ts";
 import { Activity } from "../support/async.ts";
+import { unique_id } from "../support/ids.ts";
 import { close_calls, close_turn, interrupted, stopped } from "./endings.ts";
 import type { Input } from "./input.ts";
 import type { Journal } from "./journal.ts";
@@ -71,7 +72,7 @@ export class Writer {
     }
     const settled = this.#settle_leftovers();
     const last = runner.turns.get(journal.state.unfinished_turns().at(-1) ?? "");
-    const turn_id = last && !last.closing && !output && !limits ? last.turn_id : crypto.randomUUID();
+    const turn_id = last && !last.closing && !output && !limits ? last.turn_id : unique_id();
     const message = { role: "user" as const, id, turn_id, at: Date.now(), content };
     const stored = journal.commit([{ type: "input", message, output, limits }], true);
     runner.take_on(turn_id).validate ??= validate;
