@@ -43,7 +43,11 @@ const SOURCES = [
     node: join(RUNTIME, "node_modules", "node", "bin", process.platform === "win32" ? "node.exe" : "node"),
     install: () => {
       writeFileSync(join(RUNTIME, "package.json"), '{ "private": true }');
-      return npm(process.execPath, ["install", "--prefix", RUNTIME, `node@${NODE_MAJOR}`], { cwd: RUNTIME });
+      // npm's `node` package only fetches this one, from an install script, and those are off here.
+      const { platform, arch } = process;
+      const system = platform === "win32" ? "win" : platform === "darwin" && arch === "arm64" ? "bin-darwin" : platform;
+      const spec = `node@npm:node-${system}-${arch}@${NODE_MAJOR}`;
+      return npm(process.execPath, ["install", "--prefix", RUNTIME, spec], { cwd: RUNTIME });
     },
   },
 ];
