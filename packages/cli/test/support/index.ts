@@ -11,8 +11,15 @@ export const KEY = "sk-test-0123456789abcdefghijklmnop";
 
 /** Only what the CLI needs: no key of the developer's, and no Docker engine but a test's own. */
 export function clean_env(home) {
-  const { PATH, NODE_OPTIONS } = process.env;
-  return { PATH, NODE_OPTIONS, NO_COLOR: "1", DOWNCITY_HOME: home, DOCKER_HOST: `unix://${join(home, "no.sock")}` };
+  const { PATH, HOME, NODE_OPTIONS } = process.env;
+  return {
+    PATH,
+    HOME,
+    NODE_OPTIONS,
+    NO_COLOR: "1",
+    DOWNCITY_HOME: home,
+    DOCKER_HOST: `unix://${join(home, "no.sock")}`,
+  };
 }
 
 /** Starts a Node program. `done` resolves to its exit code and output. */
