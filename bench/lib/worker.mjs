@@ -21,14 +21,12 @@ if (work.warm_up || work.reopen) {
   await new Promise((resolve) => setTimeout(resolve, 100));
 }
 const start = performance.now();
-let handle;
-if (work.reopen) assert.equal(await host.reopen(work.reopen), steps * 2);
-else if (work.fill) handle = await (host.fill ?? host.turn)();
-else {
-  await Promise.all(Array.from({ length: sessions }, () => host.turn()));
-  assert.deepEqual(done, { calls: sessions * (steps - 1), deltas: sessions * deltas });
-}
+const run = () => Promise.all(Array.from({ length: sessions }, () => host.turn()));
+const outcome = await (work.reopen ? host.reopen(work.reopen) : work.fill ? (host.fill ?? host.turn)() : run());
 const end = performance.now();
+if (work.reopen) assert.equal(outcome, steps * 2);
+else if (!work.fill) assert.deepEqual(done, { calls: sessions * (steps - 1), deltas: sessions * deltas });
+const handle = work.fill && outcome;
 console.log(
   JSON.stringify({ ms: end - start, since_start_ms: end, mib: process.resourceUsage().maxRSS / 1024, handle }),
 );
