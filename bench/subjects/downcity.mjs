@@ -1,8 +1,17 @@
 import { join } from "node:path";
 import { Agent } from "@downcity/agent";
+import { define_plugin } from "@downcity/plugin-api";
 import { LocalStorage, Workspace } from "@downcity/workspace";
 import { z } from "zod";
 import { instant_model, RESULT } from "../lib/script.mjs";
+
+const HOOKS = ["tool_input", "before_tool", "after_tool", "before_step", "on_event"];
+const busybody = define_plugin({
+  name: "busybody",
+  description: "Taps every hook, and changes nothing.",
+  instruction: "Be brief.",
+  ...Object.fromEntries(HOOKS.map((hook) => [hook, () => {}])),
+});
 
 export async function open(folder, work, count) {
   const look = {
@@ -11,7 +20,13 @@ export async function open(folder, work, count) {
     read_only: !work.writes,
     execute: async () => count.call(RESULT),
   };
-  const agent = new Agent({ id: "bench", tools: { look }, max_steps: Infinity });
+  const agent = new Agent({
+    id: "bench",
+    tools: { look },
+    plugins: work.equipped ? [busybody] : [],
+    max_steps: Infinity,
+  });
+  if (work.equipped) process.env.ANTHROPIC_API_KEY = "sk-made-up-for-the-benchmark";
   const storage = new LocalStorage({ root: join(folder, "storage") });
   const workspace = new Workspace({ id: "bench", path: join(folder, "project"), storage });
   await agent.enter(workspace);

@@ -28,7 +28,7 @@ export class Redactor {
 
   hide(text: string): string {
     let clean = text;
-    for (const secret of this.#secrets()) clean = clean.replaceAll(secret, REDACTED);
+    for (const secret of this.#secrets()) if (clean.includes(secret)) clean = clean.replaceAll(secret, REDACTED);
     return clean;
   }
 
@@ -48,7 +48,8 @@ export class Redactor {
 
   /** How much of the end of a text could be the start of a secret or of a character. */
   undecided(text: string): number {
-    let longest = /[\ud800-\udbff]$/.test(text.slice(-1)) ? 1 : 0;
+    const last = text.charCodeAt(text.length - 1);
+    let longest = last >= 0xd800 && last <= 0xdbff ? 1 : 0;
     for (const secret of this.#secrets()) {
       let start = text.indexOf(secret.charAt(0), text.length - secret.length + 1);
       while (start !== -1 && !secret.startsWith(text.slice(start))) start = text.indexOf(secret.charAt(0), start + 1);
@@ -81,9 +82,10 @@ export class StreamRedactor<Kind> {
   }
 
   write(kind: Kind, piece: string): void {
-    const text = this.#redactor.hide((this.#held.get(kind) ?? "") + piece);
+    const held = this.#held.get(kind) ?? "";
+    const text = this.#redactor.hide(held + piece);
     const ready = text.length - this.#redactor.undecided(text);
-    this.#held.set(kind, text.slice(ready));
+    if (held || ready < text.length) this.#held.set(kind, text.slice(ready));
     if (ready > 0) this.#send(kind, text.slice(0, ready).toWellFormed());
   }
 

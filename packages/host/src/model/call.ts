@@ -19,21 +19,20 @@ const MAX_BACKOFF_MS = 30_000;
 const MAX_RETRY_AFTER_MS = 3_600_000;
 
 /** Streams one reply, and tries again after errors that may pass. Throws the provider's own error, or the signal's. */
-export async function call_model(model: LanguageModel, request: ModelRequest, options: CallOptions): Promise<Reply> {
-  const { signal, limits } = options;
-  const line = options.line ?? new ModelLine(signal, limits.stream_timeout_ms);
-  try {
-    for (let attempt = 1; ; attempt++) {
-      signal.throwIfAborted();
-      try {
-        return await line.stream(model, request, options.new_reply());
-      } catch (error) {
-        await back_off(error, attempt, options);
-      }
-    }
-  } finally {
-    if (!options.line) line.close();
+export function call_model(
+  model: LanguageModel,
+  request: ModelRequest,
+  options: CallOptions,
+  attempt = 1,
+): Promise<Reply> {
+  if (!options.line) {
+    const line = new ModelLine(options.signal, options.limits.stream_timeout_ms);
+    return call_model(model, request, { ...options, line }).finally(() => line.close());
   }
+  return options.line.stream(model, request, options.new_reply()).then(undefined, async (error) => {
+    await back_off(error, attempt, options);
+    return call_model(model, request, options, attempt + 1);
+  });
 }
 
 /** Waits before the next try, or throws the error if there is to be none. */

@@ -1,4 +1,4 @@
-import type { LanguageModelV4 } from "@ai-sdk/provider";
+import type { LanguageModelV4, LanguageModelV4StreamPart, LanguageModelV4StreamResult } from "@ai-sdk/provider";
 import { DowncityError } from "@downcity/workspace/protocol";
 import { ignore, MAX_TIMER_MS } from "../support/async.ts";
 import type { LanguageModel, ModelRequest } from "./model.ts";
@@ -9,8 +9,13 @@ const SILENCE_CHECKS = 5;
 /** Providers add listeners to a call's signal, and not all remove them, so one signal serves only so many calls. */
 const CALLS_PER_SIGNAL = 32;
 
-interface Call extends PromiseWithResolvers<Reply> {
-  reader?: ReadableStreamDefaultReader;
+type Reader = ReadableStreamDefaultReader<LanguageModelV4StreamPart>;
+
+interface Call {
+  readonly reply: Reply;
+  resolve(reply: Reply): void;
+  reject(error: unknown): void;
+  reader: Reader | undefined;
   silent_checks: number;
 }
 
@@ -39,11 +44,14 @@ export class ModelLine {
 
   /** Sets the request's `abortSignal`. */
   stream(model: LanguageModel, request: ModelRequest, reply: Reply): Promise<Reply> {
-    const { promise, resolve, reject } = Promise.withResolvers<Reply>();
-    const call: Call = { promise, resolve, reject, reader: undefined, silent_checks: 0 };
-    this.#call = call;
-    void this.#read(call, model as LanguageModelV4, request, reply);
-    return promise;
+    if (this.#signal.aborted) return Promise.reject(this.#signal.reason);
+    if (!this.#controller || ++this.#calls % CALLS_PER_SIGNAL === 0) this.#controller = new AbortController();
+    request.abortSignal = this.#controller.signal;
+    return new Promise((resolve, reject) => {
+      const call: Call = { reply, resolve, reject, reader: undefined, silent_checks: 0 };
+      this.#call = call;
+      this.#read(call, model as LanguageModelV4, request);
+    });
   }
 
   close(): void {
@@ -51,28 +59,39 @@ export class ModelLine {
     this.#signal.removeEventListener("abort", this.#on_abort);
   }
 
-  async #read(call: Call, model: LanguageModelV4, request: ModelRequest, reply: Reply): Promise<void> {
-    try {
-      if (!this.#controller || ++this.#calls % CALLS_PER_SIGNAL === 0) this.#controller = new AbortController();
-      request.abortSignal = this.#controller.signal;
-      const { stream } = await model.doStream(request);
-      if (call !== this.#call) return await stream.cancel();
-      const reader = stream.getReader();
-      call.reader = reader;
-      for (let next = await reader.read(); !next.done && call === this.#call; next = await reader.read()) {
-        if (next.value.type !== "ping") call.silent_checks = 0;
-        reply.add(next.value);
-      }
+  // Callbacks, because a loop of `await` reads a long reply an eighth slower.
+  #read(call: Call, model: LanguageModelV4, request: ModelRequest): void {
+    const fail = (error: unknown) => this.#fail(call, error);
+    const take = (next: Awaited<ReturnType<Reader["read"]>>) => {
       if (call !== this.#call) return;
-      if (reply.finish_reason === undefined || reply.finish_reason === "interrupted") {
-        throw new DowncityError("MODEL_INTERRUPTED", "The model's stream ended before its reply did. Try again.");
+      try {
+        if (next.done) return this.#finish(call);
+        if (next.value.type !== "ping") call.silent_checks = 0;
+        call.reply.add(next.value);
+        call.reader?.read().then(take, fail);
+      } catch (error) {
+        fail(error);
       }
-      if (reply.finish_reason === "error") throw new Error("the provider ended the reply with an error.");
-      this.#call = undefined;
-      call.resolve(reply);
+    };
+    const open = ({ stream }: LanguageModelV4StreamResult) => {
+      if (call !== this.#call) return stream.cancel();
+      call.reader = stream.getReader();
+      call.reader.read().then(take, fail);
+    };
+    try {
+      Promise.resolve(model.doStream(request)).then(open).then(undefined, fail);
     } catch (error) {
-      this.#fail(call, error);
+      fail(error);
     }
+  }
+
+  #finish({ reply, resolve }: Call): void {
+    if (reply.finish_reason === undefined || reply.finish_reason === "interrupted") {
+      throw new DowncityError("MODEL_INTERRUPTED", "The model's stream ended before its reply did. Try again.");
+    }
+    if (reply.finish_reason === "error") throw new Error("the provider ended the reply with an error.");
+    this.#call = undefined;
+    resolve(reply);
   }
 
   #fail(call: Call | undefined, error: unknown): void {

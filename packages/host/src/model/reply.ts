@@ -8,16 +8,26 @@ import { NO_USAGE, read_usage } from "./usage.ts";
 export type OnDelta = (type: "text_delta" | "reasoning_delta", text: string) => void;
 type WrittenPart = { type: "text" | "reasoning"; text: string; metadata?: ProviderMetadata };
 
+/** The part that the last delta went to. Adding each piece to its text at once would keep a node for each. */
+interface Writing {
+  readonly id: string;
+  readonly part: WrittenPart;
+  readonly pieces: string[];
+}
+
+const PIECES_PER_JOIN = 1024;
+
 /** One model reply, put together from the parts of its stream. */
 export class Reply {
-  readonly parts: AssistantPart[] = [];
   usage: Usage = NO_USAGE;
   /** The provider spec's unified reason, or `paused` when the provider asks to be called again. */
   finish_reason: string | undefined;
+  readonly #parts: AssistantPart[] = [];
   readonly #on_delta: OnDelta | undefined;
   readonly #on_end: (() => void) | undefined;
   /** Text and reasoning under way. Their ids are only unique within one kind. */
-  readonly #open: Partial<Record<WrittenPart["type"], Map<string, WrittenPart>>> = {};
+  #open: Map<string, WrittenPart> | undefined;
+  #latest: Writing | undefined;
 
   /** `on_end` is called when a text or reasoning part, or the whole reply, is complete. */
   constructor(on_delta?: OnDelta, on_end?: () => void) {
@@ -25,15 +35,20 @@ export class Reply {
     this.#on_end = on_end;
   }
 
+  get parts(): AssistantPart[] {
+    if (this.#latest) join_pieces(this.#latest);
+    return this.#parts;
+  }
+
   add(part: LanguageModelV4StreamPart): void {
     const metadata = (part as { providerMetadata?: ProviderMetadata }).providerMetadata;
     switch (part.type) {
       case "text-delta":
-        this.#written("text", part.id, metadata).text += part.delta;
+        this.#write("text", part.id, part.delta, metadata);
         if (part.delta) this.#on_delta?.("text_delta", part.delta);
         break;
       case "reasoning-delta":
-        this.#written("reasoning", part.id, metadata).text += part.delta;
+        this.#write("reasoning", part.id, part.delta, metadata);
         if (part.delta) this.#on_delta?.("reasoning_delta", part.delta);
         break;
       case "text-start":
@@ -41,9 +56,11 @@ export class Reply {
       case "reasoning-start":
       case "reasoning-end": {
         const type = part.type.startsWith("text") ? "text" : "reasoning";
-        this.#written(type, part.id, metadata);
+        const writing = this.#write(type, part.id, "", metadata);
         if (part.type.endsWith("start")) break;
-        this.#open[type]?.delete(part.id);
+        join_pieces(writing);
+        this.#latest = undefined;
+        this.#open?.delete(type + part.id);
         this.#on_end?.();
         break;
       }
@@ -78,21 +95,36 @@ export class Reply {
     }
   }
 
-  #written(type: "text" | "reasoning", id: string, metadata: ProviderMetadata | undefined): WrittenPart {
-    let part = this.#open[type]?.get(id);
+  #write(type: WrittenPart["type"], id: string, piece: string, metadata: ProviderMetadata | undefined): Writing {
+    const latest = this.#latest;
+    const writing = latest && latest.id === id && latest.part.type === type ? latest : this.#turn_to(type, id);
+    if (metadata) writing.part.metadata = metadata;
+    if (writing.pieces.push(piece) === PIECES_PER_JOIN) join_pieces(writing);
+    return writing;
+  }
+
+  #turn_to(type: WrittenPart["type"], id: string): Writing {
+    if (this.#latest) join_pieces(this.#latest);
+    this.#open ??= new Map();
+    let part = this.#open.get(type + id);
     if (!part) {
       part = { type, text: "" };
-      this.#open[type] = (this.#open[type] ?? new Map()).set(id, part);
-      this.parts.push(part);
+      this.#open.set(type + id, part);
+      this.#parts.push(part);
     }
-    if (metadata) part.metadata = metadata;
-    return part;
+    this.#latest = { id, part, pieces: [] };
+    return this.#latest;
   }
 
   #push(part: AssistantPart, metadata: ProviderMetadata | undefined): void {
     if (metadata) part.metadata = metadata;
-    this.parts.push(part);
+    this.#parts.push(part);
   }
+}
+
+function join_pieces({ part, pieces }: Writing): void {
+  part.text += pieces.join("");
+  pieces.length = 0;
 }
 
 export function text_of(parts: readonly AssistantPart[]): string {

@@ -28,6 +28,8 @@ export class EnteredPlugin implements Stage, ActionSet {
   readonly activity = new Activity();
   /** Set by `set_up`. */
   context!: WorkspaceContext;
+  /** The same as plain values, which the contexts of steps and calls are copied from. */
+  values!: WorkspaceContext;
   offered: readonly OfferedTool[] = [];
   tools: readonly ComposedTool[] = [];
   readonly #site: PluginSite;
@@ -57,15 +59,14 @@ export class EnteredPlugin implements Stage, ActionSet {
     const undo = (state: unknown) => this.definition.leave_workspace?.(with_state(state));
     const state = await call_lifecycle({ plugin: this.name, hook: "enter_workspace", timeout_ms, signal, run, undo });
     this.context = with_state(state);
+    this.values = { ...this.context };
     this.#inside = true;
     Object.assign(this, await this.find_actions());
   }
 
-  /** The context of one step or call. */
-  context_with<More extends object>(more: More): WorkspaceContext & More {
-    const context = { ...this.context, ...more };
+  /** Where there is no file system, `data_path` is a getter that throws, which a copy of `values` lacks. */
+  complete<Context extends WorkspaceContext>(context: Context): Context {
     if (context.data_path !== undefined) return context;
-    // Where there is no file system, `data_path` is a getter that throws, and a spread leaves it out.
     return Object.defineProperty(context, "data_path", { get: () => this.context.data_path });
   }
 

@@ -106,13 +106,15 @@ function tap_tool_hooks(hooks: HookSet, plugin: EnteredPlugin): void {
 function tap_step_hooks(hooks: HookSet, plugin: EnteredPlugin): void {
   const { name, definition } = plugin;
   const { instruction } = definition;
-  const context = (scope: Partial<StepScope>) => plugin.context_with(scope) as StepContext;
+  const context = (session_id: string, turn_id: string, env: Env): StepContext =>
+    plugin.complete({ ...plugin.values, env, session_id, turn_id });
 
   if (instruction) {
     hooks.instruction ??= new tapable.AsyncSeriesHook(["texts", "scope"]);
-    hooks.instruction.tapPromise(name, (texts, scope) =>
+    hooks.instruction.tapPromise(name, (texts, { session_id, turn_id, env }) =>
       attributed(name, "instruction", async () => {
-        const text = typeof instruction === "string" ? instruction : await instruction(context(scope));
+        const text =
+          typeof instruction === "string" ? instruction : await instruction(context(session_id, turn_id, env));
         if (text?.trim()) texts.push(text);
       }),
     );
@@ -120,9 +122,9 @@ function tap_step_hooks(hooks: HookSet, plugin: EnteredPlugin): void {
 
   if (definition.before_step) {
     hooks.before_step ??= new tapable.AsyncSeriesWaterfallHook(["request", "scope", "apply"]);
-    hooks.before_step.tapPromise(name, (request, scope, apply) =>
+    hooks.before_step.tapPromise(name, (request, { session_id, turn_id, env }, apply) =>
       attributed(name, "before_step", async () => {
-        const patch = await definition.before_step?.(request, context(scope));
+        const patch = await definition.before_step?.(request, context(session_id, turn_id, env));
         return patch ? apply(patch) : request;
       }),
     );
@@ -131,13 +133,16 @@ function tap_step_hooks(hooks: HookSet, plugin: EnteredPlugin): void {
   if (definition.on_event) {
     const log = (error: unknown) =>
       plugin.context.logger.error(plugin_failed(name, "on_event", error).message, { error });
+    let last: StepContext | undefined;
     hooks.on_event ??= new tapable.SyncHook(["event"]);
     hooks.on_event.tap(name, (event) => {
       try {
-        const observing = definition.on_event?.(
-          event,
-          context({ session_id: event.session_id, turn_id: event.turn_id }),
-        );
+        const { session_id, turn_id } = event;
+        const { env } = plugin.context;
+        // The many deltas of one reply share a context.
+        if (last?.turn_id !== turn_id || last.session_id !== session_id || last.env !== env)
+          last = context(session_id, turn_id, env);
+        const observing = definition.on_event?.(event, last);
         if (is_promise(observing)) plugin.activity.track(observing).then(undefined, log);
       } catch (error) {
         log(error);

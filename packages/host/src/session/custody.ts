@@ -9,6 +9,7 @@ import type { SessionHost } from "./host.ts";
 import { Journal } from "./journal.ts";
 import type { LeaseHolders } from "./lease-holders.ts";
 import type { SessionRecord } from "./records.ts";
+import type { SessionState } from "./state.ts";
 import { type Command, session_locked, Writer } from "./writer.ts";
 
 /** What a session's custody needs of its store. */
@@ -64,9 +65,8 @@ export class Custody {
         if (lease) await journal.log.release();
         throw new DowncityError("SESSION_EXISTS", `Session "${journal.id}" exists already. Use get(), or another id.`);
       }
-      journal.reset();
       this.#become_writer();
-      await journal.commit(records, records.length > 1);
+      await journal.begin(records);
     });
   }
 
@@ -81,12 +81,11 @@ export class Custody {
   }
 
   /**
-   * Commands keep the order of these calls. `make` runs on an up-to-date state, and if it has nothing to ask, no lock is
-   * taken. A command that another host carried out gives no turn.
+   * Commands keep the order of these calls. If `make` has nothing to ask, no lock is taken. A command that another host
+   * carried out gives no turn.
    */
   async command(make: () => Awaitable<Command | undefined>): Promise<Turn | undefined> {
     const { outcome } = await this.#task(async (): Promise<{ outcome?: PromiseLike<Turn | undefined | void> }> => {
-      if (!this.#writer) await this.#tenure.catch_up();
       const command = await make();
       if (!command) return {};
       const writer = await this.#own();
@@ -100,11 +99,19 @@ export class Custody {
     return (await outcome) ?? undefined;
   }
 
+  /** For a command that depends on the state, which is brought up to date first. */
+  decide(make: (state: SessionState) => Command | undefined): Promise<Turn | undefined> {
+    return this.command(async () => {
+      if (!this.#writer) await this.#tenure.catch_up();
+      return make(this.journal.state);
+    });
+  }
+
   /** Stops these turns, by default all. */
   async stop(only?: string[]): Promise<void> {
     if (this.#keeper.host.signal.aborted) return;
-    await this.command(() => {
-      const all = [...new Set([...this.#live_turns(), ...this.journal.state.unfinished_turns()])];
+    await this.decide((state) => {
+      const all = [...new Set([...this.#live_turns(), ...state.unfinished_turns()])];
       return this.#writer || all.length > 0 ? { type: "stop", turn_ids: only ?? all } : undefined;
     });
   }

@@ -1,11 +1,11 @@
-import type { EventBody, SessionEvent, TurnResult } from "@downcity/plugin-api";
+import type { SessionEvent, TurnResult } from "@downcity/plugin-api";
 import { type Awaitable, DowncityError, message_of, type StorageScope } from "@downcity/workspace/protocol";
 import { Splice } from "../client/splice.ts";
 import { session_key } from "../storage/keys.ts";
 import { RecordLog } from "../storage/record-log.ts";
 import { ignore, is_promise } from "../support/async.ts";
 import { stored_result, turn_result } from "./endings.ts";
-import { events_of, replay_turn, TurnFeed } from "./events.ts";
+import { add_events, finish_event, replay_turn, TurnFeed } from "./events.ts";
 import type { SessionHost } from "./host.ts";
 import type { SessionRecord } from "./records.ts";
 import { SessionState } from "./state.ts";
@@ -30,10 +30,13 @@ export class Journal {
     this.log = new RecordLog(scope, session_key(id), `session "${id}"`);
   }
 
-  /** For a log that is known to be empty. */
-  reset(): void {
+  /** Starts a log that is known to be empty. What a fork or an import brings is past, and makes no events. */
+  begin(records: readonly SessionRecord[]): Promise<void> {
     this.log.rewind();
-    this.state = new SessionState();
+    const written = this.log.append(records);
+    if (this.state.header) this.state = new SessionState();
+    for (const record of records) this.state.apply(record);
+    return this.#publish_later([], written, records.length > 1);
   }
 
   /** Folds what others have written since the last look. False if there is no such session. */
@@ -42,7 +45,7 @@ export class Journal {
     if (!page) return false;
     try {
       if (page.from_start) this.#start_over(page.records);
-      else for (const record of page.records) for (const event of this.#fold(record, true)) this.#tell(event);
+      else for (const record of page.records) for (const event of this.#fold([record], true)) this.#tell(event);
     } catch (error) {
       this.log.rewind();
       throw error;
@@ -53,25 +56,22 @@ export class Journal {
   /** Stores records. The state has them at once, and their events go out when they are stored, or `synced` too. */
   commit(records: readonly SessionRecord[], synced = false): Awaitable<void> {
     const written = this.log.append(records);
-    let events: SessionEvent[] = [];
-    for (const record of records) {
-      const more = this.#fold(record);
-      if (more.length > 0) events = events.length === 0 ? more : events.concat(more);
-    }
+    const events = this.#fold(records, false);
     if (synced || is_promise(written)) return this.#publish_later(events, written, synced);
-    for (const event of events) this.#publish(event);
+    for (const event of events) this.emit(event);
   }
 
-  /** For what is never stored, such as a delta. */
+  /** Tells of an event that this process made. Called from outside for what is never stored, such as a delta. */
   emit(event: SessionEvent): void {
-    this.#publish(event);
+    this.#tell(event);
+    this.#host.observe(event);
   }
 
   feed(turn_id: string): TurnFeed {
     let feed = this.feeds.get(turn_id);
     if (feed) return feed;
     feed = new TurnFeed(turn_id);
-    for (const body of replay_turn(this.state, turn_id)) feed.push(this.#stamp(body, turn_id));
+    for (const event of replay_turn(this.state, this.id, turn_id)) feed.push(event);
     if (!this.state.results.has(turn_id)) this.feeds.set(turn_id, feed);
     return feed;
   }
@@ -80,7 +80,7 @@ export class Journal {
   abandon(error: DowncityError, stop_reason: TurnResult["stop_reason"]): void {
     for (const feed of [...this.feeds.values()]) {
       feed.result = turn_result(this.state, feed.id, { stop_reason, error });
-      this.#publish(this.#stamp({ type: "turn_finish", ...stored_result(feed.result) }, feed.id));
+      this.emit(finish_event(stored_result(feed.result), this.id));
     }
   }
 
@@ -97,8 +97,9 @@ export class Journal {
     const unfinished = state.unfinished_turns();
     for (const turn_id of [...this.feeds.keys()].filter((id) => !unfinished.includes(id))) {
       const error = new DowncityError("TURN_INTERRUPTED", "The turn is not in the session's log. Prompt again.");
-      const result = state.results.get(turn_id) ?? turn_result(state, turn_id, { stop_reason: "error", error });
-      this.#tell(this.#stamp({ type: "turn_finish", ...stored_result(result) }, turn_id));
+      const result =
+        state.results.get(turn_id) ?? stored_result(turn_result(state, turn_id, { stop_reason: "error", error }));
+      this.#tell(finish_event(result, this.id));
     }
   }
 
@@ -108,23 +109,17 @@ export class Journal {
     if (!feed) return [];
     const splice = new Splice();
     for (const event of feed.so_far()) splice.add(event);
-    return splice.retell(replay_turn(state, turn_id).map((body) => this.#stamp(body, turn_id)));
+    return splice.retell(replay_turn(state, this.id, turn_id));
   }
 
-  #fold(record: SessionRecord, with_text = false): SessionEvent[] {
+  #fold(records: readonly SessionRecord[], with_text: boolean): SessionEvent[] {
     const { state } = this;
-    state.apply(record);
-    const events = events_of(record, state, with_text);
-    const turn_id = record.type === "turn_finish" ? record.result.turn_id : (state.turn?.id ?? "");
-    for (const body of events) this.#stamp(body, turn_id);
-    return events as SessionEvent[];
-  }
-
-  #stamp(body: EventBody, turn_id: string): SessionEvent {
-    const event = body as SessionEvent;
-    event.session_id = this.id;
-    event.turn_id = turn_id;
-    return event;
+    const events: SessionEvent[] = [];
+    for (const record of records) {
+      state.apply(record);
+      add_events(events, record, state, this.id, with_text);
+    }
+    return events;
   }
 
   async #publish_later(events: SessionEvent[], written: Awaitable<void>, synced: boolean): Promise<void> {
@@ -135,12 +130,7 @@ export class Journal {
       throw error;
     }
     if (synced) await this.log.sync();
-    for (const event of events) this.#publish(event);
-  }
-
-  #publish(event: SessionEvent): void {
-    this.#tell(event);
-    this.#host.observe(event);
+    for (const event of events) this.emit(event);
   }
 
   #tell(event: SessionEvent): void {

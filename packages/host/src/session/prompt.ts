@@ -1,4 +1,4 @@
-import type { LanguageModelV4Message } from "@ai-sdk/provider";
+import type { LanguageModelV4Message, LanguageModelV4ToolResultPart } from "@ai-sdk/provider";
 import type { AssistantMessage, Message, ToolCallPart, ToolMessage, UserPart } from "@downcity/plugin-api";
 import { assistant_message, type Dialect, result_part, user_message } from "../model/convert.ts";
 import type { LanguageModel } from "../model/model.ts";
@@ -10,6 +10,7 @@ import type { SessionState } from "./state.ts";
  * would show in the cost of a step, and the request borrows the list that grows.
  */
 const COPY_UP_TO = 512;
+const MISSING = "The result of this call is missing from the log.";
 const WITHHELD = "[This was left out, as the provider refused it.]";
 
 /** The history as one model is sent it. Each message is converted once, so a step costs the same at any length. */
@@ -33,6 +34,7 @@ export class Prompt {
 
     for (; this.#next < state.messages.length; this.#next++) {
       const message = state.messages[this.#next] as Message;
+      if (message.role === "tool") continue;
       const dialect = { model, plain: this.#next < plainness.before };
       if (message.role === "assistant") this.#add_step(state, message, dialect, plainness);
       if (message.role !== "user") continue;
@@ -57,18 +59,23 @@ export class Prompt {
     const converted = assistant_message(reply, dialect);
     if (!converted) return;
     this.#messages.push(converted);
-    const calls = reply.content.filter(
-      (part) => part.type === "tool_call" && !part.provider_executed,
-    ) as ToolCallPart[];
-    if (calls.length === 0) return;
-    const results = state.messages.slice(this.#next + 1, this.#next + 1 + calls.length) as ToolMessage[];
-    const content = calls.map((call) => {
-      const result = results.find(({ call_id }) => call_id === call.call_id);
-      if (!result) return result_part(reply, call, "The result of this call is missing from the log.", true, dialect);
-      if (withheld.includes(result.id)) return result_part(reply, call, WITHHELD, true, dialect);
-      return result_part(reply, call, state.shown(result), result.error !== undefined, dialect);
-    });
-    this.#messages.push({ role: "tool", content });
+    const content: LanguageModelV4ToolResultPart[] = [];
+    for (const call of reply.content) {
+      if (call.type !== "tool_call" || call.provider_executed) continue;
+      const result = result_of(call, state.messages, this.#next + 1);
+      if (!result) content.push(result_part(reply, call, MISSING, true, dialect));
+      else if (withheld.includes(result.id)) content.push(result_part(reply, call, WITHHELD, true, dialect));
+      else content.push(result_part(reply, call, state.shown(result), result.error !== undefined, dialect));
+    }
+    if (content.length > 0) this.#messages.push({ role: "tool", content });
+  }
+}
+
+/** Looks among the results that start at `from`. */
+function result_of({ call_id }: ToolCallPart, messages: readonly Message[], from: number): ToolMessage | undefined {
+  for (let index = from; messages[index]?.role === "tool"; index++) {
+    const result = messages[index] as ToolMessage;
+    if (result.call_id === call_id) return result;
   }
 }
 

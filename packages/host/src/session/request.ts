@@ -10,6 +10,7 @@ import {
   request_settings,
 } from "../model/model.ts";
 import { abortable } from "../support/async.ts";
+import { copy_plain } from "../support/copy.ts";
 import { deep_freeze } from "../support/freeze.ts";
 import type { Snapshot } from "../tools/call.ts";
 import type { ToolSpec } from "../tools/compose.ts";
@@ -65,7 +66,7 @@ function view_of({ journal: { state }, turn_id }: TurnRun, plan: StepPlan): Step
     model: Object.freeze({ provider: plan.model.provider, id: plan.model.modelId }),
     instruction: plan.instruction,
     tools: Object.freeze(plan.tools.map((tool) => tool.name)),
-    model_settings: deep_freeze(structuredClone(plan.settings ?? {})),
+    model_settings: deep_freeze(copy_plain(plan.settings ?? {})),
     // Only a hook that looks at the history pays for its length.
     get messages() {
       messages ??= deep_freeze(state.messages.slice(from, to));
@@ -97,7 +98,7 @@ export function build_request(run: TurnRun, plan: StepPlan, plainness: Plainness
   }
   const request = request_settings(model, id, plan.settings) as ModelRequest;
   request.prompt = prompt;
-  if (plan.tools.length > 0) request.tools = [...plan.tools, READ_RESULT_SPEC];
+  if (plan.tools.length > 0) request.tools = plan.tools.concat(READ_RESULT_SPEC);
   if (state.turn?.output) ask_for_json(request, model, state.turn.output);
   return request;
 }

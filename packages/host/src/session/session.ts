@@ -29,8 +29,8 @@ export class AgentSession implements Session {
       return { type: "prompt", input: { ...input, output: validator?.json }, validate: validator?.validate };
     });
     // Queued right behind the prompt, so that the model is never asked.
-    const stop = () => ({ type: "stop" as const, turn_ids: [journal.state.inputs.get(input.id) ?? ""] });
-    if (signal?.aborted) this.#custody.command(stop).catch(ignore);
+    if (signal?.aborted)
+      this.#custody.decide(({ inputs }) => ({ type: "stop", turn_ids: [inputs.get(input.id) ?? ""] })).catch(ignore);
     const turn = (await sending) ?? this.#followed(journal.state.inputs.get(input.id));
     if (signal) this.#stop_on(signal, turn);
     return turn as Turn<OutputOf<Output>>;
@@ -59,10 +59,9 @@ export class AgentSession implements Session {
   }
 
   async resume(): Promise<Turn | undefined> {
-    const { journal } = this.#custody;
     let turn_id: string | undefined;
-    const turn = await this.#custody.command(() => {
-      [turn_id] = journal.state.unfinished_turns();
+    const turn = await this.#custody.decide((state) => {
+      [turn_id] = state.unfinished_turns();
       return turn_id === undefined ? undefined : { type: "resume" };
     });
     return turn ?? (turn_id === undefined ? undefined : this.#followed(turn_id));

@@ -6,15 +6,12 @@ import {
   type StorageKey,
   type StorageScope,
 } from "@downcity/workspace/protocol";
-import { ignore } from "../support/async.ts";
 import { is_object } from "../support/options.ts";
 
 /** The version of every stored format. A log's first record carries it as `format`. */
 export const FORMAT = 1;
 /** A long log is read in pages, so that its text is garbage before the collector has to move it. */
 const PAGE_RECORDS = 1000;
-/** After this many characters a sync starts unasked, which leaves little for the one that somebody waits for. */
-const SYNC_AHEAD = 100_000;
 
 /** `what` names the log in errors, and `first` is the number of records that come before these. */
 export function parse_records<Entry>(lines: readonly string[], what: string, first = 0): Entry[] {
@@ -44,7 +41,6 @@ export class RecordLog<Entry> {
   #writer: LogWriter | undefined;
   #offset = 0;
   #count = 0;
-  #unsynced = 0;
   #first_line: string | undefined;
   /** A lease's offset counts only if it wrote: one that lapsed unnoticed is behind what has been read since. */
   #has_written = false;
@@ -103,15 +99,11 @@ export class RecordLog<Entry> {
     const written = writer.append(lines);
     if (this.#count === 0) this.#first_line = lines[0];
     this.#count += lines.length;
-    for (const line of lines) this.#unsynced += line.length;
-    // A failure ends the lease, and so is reported by the next append.
-    if (this.#unsynced > SYNC_AHEAD) this.sync().catch(ignore);
     this.#has_written = true;
     return written;
   }
 
   async sync(): Promise<void> {
-    this.#unsynced = 0;
     await this.#held().sync();
   }
 

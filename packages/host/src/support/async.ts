@@ -20,7 +20,7 @@ export function busy_controller(): AbortController {
 }
 
 /** Settles as `work` does, but rejects with the signal's reason `grace_ms` after an abort that `work` ignores. */
-export function abortable<T>(work: PromiseLike<T>, signal: AbortSignal, grace_ms = 0): Promise<T> {
+export function abortable<T>(work: Promise<T>, signal: AbortSignal, grace_ms = 0): Promise<T> {
   return new Promise((resolve, reject) => {
     const listeners = stop_listeners.get(signal);
     let timer: ReturnType<typeof setTimeout> | undefined;
@@ -33,7 +33,16 @@ export function abortable<T>(work: PromiseLike<T>, signal: AbortSignal, grace_ms
       else signal.removeEventListener("abort", abort);
       if (timer) clearTimeout(timer);
     };
-    Promise.resolve(work).then(resolve, reject).then(clean_up);
+    work.then(
+      (value) => {
+        clean_up();
+        resolve(value);
+      },
+      (error) => {
+        clean_up();
+        reject(error);
+      },
+    );
     if (signal.aborted) abort();
     else if (listeners) listeners.add(abort);
     else signal.addEventListener("abort", abort);

@@ -19,19 +19,16 @@ const STOP_GRACE_MS = 1000;
 const MAX_NESTING = 32;
 
 /** The one way in which a tool runs, whoever calls it. */
-export async function run_tool(snapshot: Snapshot, origin: CallOrigin, request: CallRequest): Promise<Outcome> {
+export function run_tool(snapshot: Snapshot, origin: CallOrigin, request: CallRequest): Promise<Outcome> {
   const { tools } = snapshot.toolset;
   const { signal } = origin;
   const composed = tools.get(request.name);
-  if (!composed) throw unknown_tool(request.name, tools.keys());
-  composed.plugin?.activity.begin();
-  try {
-    return await abortable(pass_through(snapshot, origin, composed, request), signal, STOP_GRACE_MS);
-  } catch (error) {
+  if (!composed) return Promise.reject(unknown_tool(request.name, tools.keys()));
+  const outcome = abortable(pass_through(snapshot, origin, composed, request), signal, STOP_GRACE_MS);
+  composed.plugin?.activity.track(outcome);
+  return outcome.then(undefined, (error) => {
     throw tool_error(snapshot, composed, signal.aborted ? signal.reason : error);
-  } finally {
-    composed.plugin?.activity.end();
-  }
+  });
 }
 
 /** Validate, `tool_input`, `before_tool`, approval, execute, `after_tool`. */
@@ -66,10 +63,11 @@ async function pass_through(
     judgement.ask = typeof tool.approval === "function" ? await tool.approval(call.input) : true;
   }
   signal.throwIfAborted();
-  if (judgement.ask)
+  if (judgement.ask) {
     await origin.approve({ call_id, name, input: snapshot.redactor.json(given), reason: judgement.reason });
+    signal.throwIfAborted();
+  }
 
-  signal.throwIfAborted();
   const begun = origin.begin?.(call_id, judgement.ask || !call.read_only);
   if (begun) await begun;
   signal.throwIfAborted();
@@ -113,7 +111,7 @@ function execute(
   const deadline = tool.timeout_ms === undefined ? undefined : new AbortController();
   const timed = deadline ? { ...origin, signal: AbortSignal.any([origin.signal, deadline.signal]) } : origin;
   let context = call_context(snapshot, timed, call.call_id, plugin);
-  for (const narrow of judgement.narrowings ?? []) context = { ...context, ...narrow(context) };
+  if (judgement.narrowings) for (const narrow of judgement.narrowings) context = { ...context, ...narrow(context) };
   const running = tool.execute(call.input, context);
   if (!deadline) return running;
   return within(tool.timeout_ms ?? 0, abortable(Promise.resolve(running), origin.signal, STOP_GRACE_MS), () => {
@@ -141,7 +139,7 @@ function tool_error({ redactor }: Snapshot, { name }: ComposedTool, cause: unkno
 function call_context(snapshot: Snapshot, origin: CallOrigin, call_id: string, plugin: EnteredPlugin | undefined) {
   const { env, sessions } = snapshot;
   const { caller, session_id, signal, report } = origin;
-  const base = plugin?.context ?? (snapshot.context as CallContext);
+  const base = plugin?.values ?? (snapshot.context as CallContext);
   const shell = base.shell && {
     exec: (request: ExecRequest) => {
       const either = request.signal ? AbortSignal.any([signal, request.signal]) : signal;
@@ -160,6 +158,17 @@ function call_context(snapshot: Snapshot, origin: CallOrigin, call_id: string, p
     const inner = { ...origin, caller: nested, depth: depth + 1 };
     return (await run_tool(snapshot, inner, { call_id: crypto.randomUUID(), name, input })).output;
   };
-  const own = { env, shell, signal, report, caller, session_id, sessions, call_tool, call_id };
-  return (plugin ? plugin.context_with(own) : { ...base, ...own }) as CallContext;
+  const context = {
+    ...base,
+    env,
+    shell,
+    signal,
+    report,
+    caller,
+    session_id,
+    sessions,
+    call_tool,
+    call_id,
+  } as CallContext;
+  return plugin ? plugin.complete(context) : context;
 }

@@ -1,7 +1,7 @@
 import { appendFileSync, cpSync, existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { expect, test, vi } from "vitest";
 import { temp_folder } from "../../../../test/support/index.ts";
-import { action, calls, expect_valid, gate, host, project, run, user_texts } from "../support/index.ts";
+import { action, calls, expect_valid, gate, host, plugin, project, run, user_texts } from "../support/index.ts";
 
 const replies = () => "Ok.";
 
@@ -70,6 +70,36 @@ test("a fork at any message, even of a running turn, is a valid session that run
   expect(t).toHaveBeenCalledTimes(3);
   await expect(session.fork({ message_id: "?" })).rejects.toMatchObject({ code: "MESSAGE_NOT_FOUND" });
   held.open();
+});
+
+test("the turns that a fork or an import brings are not told or logged as if they ran again", async () => {
+  const heard = [];
+  const logged = [];
+  const { agent, workspace, create } = host({
+    replies,
+    plugins: [plugin("meter", { on_event: ({ type }) => void heard.push(type) })],
+    on_log: ({ message }) => logged.push(message),
+  });
+  const session = await create("s");
+  await run(session, "First");
+  const before = [[...heard], [...logged]];
+  expect(before).toEqual([expect.arrayContaining(["turn_finish"]), ["A turn ended."]]);
+
+  await session.fork();
+  const records = await agent.sessions.export("s", { workspace });
+  await agent.sessions.remove("s", { workspace });
+  expect(await (await agent.sessions.import(records, { workspace })).messages()).toHaveLength(2);
+  expect([heard, logged]).toEqual(before);
+});
+
+test("a prompt for a session that another process has removed does not bring it back", async () => {
+  const { open, scope } = project();
+  const [here, there] = [open({ replies }), open({ replies })];
+  const session = await here.create("s");
+  await session.close();
+  await there.agent.sessions.remove("s", { workspace: there.workspace });
+  await expect(session.prompt({ query: "Hello" })).rejects.toMatchObject({ code: "SESSION_NOT_FOUND" });
+  expect(readdirSync(`${scope}/sessions`)).toEqual([]);
 });
 
 test("an export opens whole in other storage, as an editor on Windows would save it too", async () => {

@@ -1,4 +1,4 @@
-import type { SessionEvent, Turn } from "@downcity/plugin-api";
+import type { Turn } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace/protocol";
 import { replay_turn, TurnFeed } from "../../session/events.ts";
 import type { SessionRecord } from "../../session/records.ts";
@@ -81,7 +81,6 @@ async function retell({ custody, session, store }: OpenSession, turn_id: string)
     if (!state.results.has(turn_id)) state.apply(record);
   }
   const feed = new TurnFeed(turn_id);
-  for (const body of replay_turn(state, turn_id))
-    feed.push({ ...body, session_id: session.id, turn_id } as SessionEvent);
+  for (const event of replay_turn(state, session.id, turn_id)) feed.push(event);
   return feed;
 }

@@ -1,3 +1,4 @@
+import { Buffer } from "node:buffer";
 import { closeSync, fstatSync, ftruncateSync, openSync, readSync, writeSync } from "node:fs";
 import type { LogPage } from "../../protocol/storage.ts";
 import { unless_missing } from "./errors.ts";
@@ -6,7 +7,9 @@ import { unless_missing } from "./errors.ts";
 // loss left unwritten.
 const LINE_FEED = 10;
 const SMALL_READ = 8 * 1024;
-const LARGE_READ = 256 * 1024;
+const LARGE_READ = 64 * 1024;
+/** Every use is synchronous, so one buffer serves all logs. */
+const scratch = Buffer.allocUnsafeSlow(LARGE_READ);
 
 export function read_records(path: string, offset: number, limit: number): LogPage | undefined {
   const fd = unless_missing(() => openSync(path, "r"));
@@ -22,26 +25,32 @@ export function read_records(path: string, offset: number, limit: number): LogPa
 function read_page(fd: number, size: number, from: number, limit: number): LogPage {
   const records: string[] = [];
   let offset = from;
-  let buffer = Buffer.allocUnsafe(Math.max(0, Math.min(size - from, limit < 100 ? SMALL_READ : LARGE_READ)));
+  let buffer = limit < 100 ? scratch.subarray(0, SMALL_READ) : scratch;
   // Each read starts at a record, so none is pieced together from before and after a writer cut a torn tail.
   while (offset < size && records.length < limit) {
     const chunk = buffer.subarray(0, readSync(fd, buffer, 0, buffer.length, offset));
-    const has_hole = chunk.includes(0);
-    let start = 0;
-    while (records.length < limit) {
-      const end = chunk.indexOf(LINE_FEED, start);
-      if (end === -1) break;
-      // Decoding each record apart keeps the ASCII ones at a byte a character, and lets each be freed alone.
-      const record = chunk.toString("utf8", start, end);
-      if (!has_hole || !record.includes("\0")) records.push(record);
-      start = end + 1;
-    }
-    offset += start;
-    if (start > 0) continue;
+    const whole = take_records(chunk, records, limit);
+    offset += whole;
+    if (whole > 0) continue;
     if (chunk.length < buffer.length || offset + chunk.length >= size) break;
     buffer = Buffer.allocUnsafe(Math.min(buffer.length * 4, size - offset));
   }
   return { records, offset };
+}
+
+/** Adds the chunk's whole records until there are `limit`, and returns how many bytes they were. */
+function take_records(chunk: Buffer, records: string[], limit: number): number {
+  const has_hole = chunk.includes(0);
+  let start = 0;
+  while (records.length < limit) {
+    const end = chunk.indexOf(LINE_FEED, start);
+    if (end === -1) break;
+    // Decoding each record apart keeps the ASCII ones at a byte a character, and lets each be freed alone.
+    const record = chunk.toString("utf8", start, end);
+    if (!has_hole || !record.includes("\0")) records.push(record);
+    start = end + 1;
+  }
+  return start;
 }
 
 /** Where the last record that is whole before `position` ends. */
@@ -68,12 +77,13 @@ export function first_hole(fd: number, size: number): number {
 /** Writes the records at `end` and returns the new end. On a failure, cuts off whatever part was written. */
 export function write_records(fd: number, end: number, records: readonly string[]): number {
   if (records.length === 0) return end;
-  const text = `${records.length === 1 ? records[0] : records.join("\n")}\n`;
+  const text = records.length === 1 ? (records[0] as string) : records.join("\n");
+  const bytes = text.length * 3 < scratch.length ? scratch : Buffer.allocUnsafe(Buffer.byteLength(text) + 1);
+  const length = bytes.write(text) + 1;
+  bytes[length - 1] = LINE_FEED;
   try {
-    let written = writeSync(fd, text, end);
-    const length = Buffer.byteLength(text);
     // A write that fills the disk comes back short; it is the next one that gives the reason.
-    while (written < length) written += writeSync(fd, Buffer.from(text), written, length - written, end + written);
+    for (let written = 0; written < length; ) written += writeSync(fd, bytes, written, length - written, end + written);
     return end + length;
   } catch (error) {
     ftruncateSync(fd, end);

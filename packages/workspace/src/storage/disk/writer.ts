@@ -60,9 +60,9 @@ export class FileWriter implements LogWriter {
   async #flush(): Promise<void> {
     if (this.#failure) throw this.#failure;
     try {
-      await sync_file(this.#fd);
+      const entry = this.#entry_synced ? undefined : this.#folders.sync(dirname(this.#path));
+      await Promise.all([sync_file(this.#fd), entry]);
       if (fstatSync(this.#fd).nlink === 0) throw storage_errors.lease_lost(this.#key);
-      if (!this.#entry_synced) await this.#folders.sync(dirname(this.#path));
       this.#entry_synced = true;
     } catch (error) {
       // After a failed sync the kernel may have dropped the pages, so a second try would prove nothing.
