@@ -40,6 +40,7 @@ export async function open(folder, work, count) {
       if (work.iterate) for await (const event of turn) hear(event);
       const { error } = await turn.finished;
       if (error) throw error;
+      await session.close();
       return session.id;
     },
     reopen: async (id) => (await (await agent.sessions.get(id, { workspace })).messages()).length,

@@ -73,14 +73,15 @@ function is_native(message: AssistantMessage, { model, plain }: Dialect): boolea
 }
 
 function assistant_part(part: AssistantPart, native: boolean, dialect: Dialect): AssistantContent[number] | undefined {
-  const v4 = dialect.model.specificationVersion === "v4";
   if (part.type === "text") return { type: "text", text: part.text };
   if (part.type === "tool_call") {
-    const call = { toolCallId: call_id_of(part, native), toolName: legal_name(part.name), input: part.input };
-    if (!part.provider_executed) return { type: "tool-call", ...call };
-    return native ? { type: "tool-call", ...call, providerExecuted: true } : undefined;
+    const toolCallId = call_id_of(part, native);
+    const call = { type: "tool-call", toolCallId, toolName: legal_name(part.name), input: part.input } as const;
+    if (!part.provider_executed) return call;
+    return native ? { ...call, providerExecuted: true } : undefined;
   }
   if (!native) return undefined;
+  const v4 = dialect.model.specificationVersion === "v4";
   switch (part.type) {
     case "reasoning":
       return { type: "reasoning", text: part.text };

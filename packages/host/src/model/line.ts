@@ -1,6 +1,6 @@
 import type { LanguageModelV4, LanguageModelV4StreamPart, LanguageModelV4StreamResult } from "@ai-sdk/provider";
 import { DowncityError } from "@downcity/workspace/protocol";
-import { ignore, MAX_TIMER_MS } from "../support/async.ts";
+import { ignore, MAX_TIMER_MS, on_abort } from "../support/async.ts";
 import type { LanguageModel, ModelRequest } from "./model.ts";
 import type { Reply } from "./reply.ts";
 
@@ -26,14 +26,14 @@ interface Call {
 export class ModelLine {
   readonly #signal: AbortSignal;
   readonly #watchdog: ReturnType<typeof setInterval>;
-  readonly #on_abort = () => this.#fail(this.#call, this.#signal.reason);
+  readonly #stop_listening: () => void;
   #controller: AbortController | undefined;
   #calls = 0;
   #call: Call | undefined;
 
   constructor(signal: AbortSignal, timeout_ms: number) {
     this.#signal = signal;
-    signal.addEventListener("abort", this.#on_abort);
+    this.#stop_listening = on_abort(signal, () => this.#fail(this.#call, signal.reason));
     const check = () => {
       if (!this.#call || ++this.#call.silent_checks <= SILENCE_CHECKS) return;
       const message = `The model sent nothing for ${timeout_ms} ms. Try again, or raise stream_timeout_ms.`;
@@ -56,7 +56,7 @@ export class ModelLine {
 
   close(): void {
     clearInterval(this.#watchdog);
-    this.#signal.removeEventListener("abort", this.#on_abort);
+    this.#stop_listening();
   }
 
   // Callbacks, because a loop of `await` reads a long reply an eighth slower.

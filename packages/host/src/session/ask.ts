@@ -2,6 +2,7 @@ import type { AssistantPart } from "@downcity/plugin-api";
 import { StreamRedactor } from "../agent/redact.ts";
 import { call_model } from "../model/call.ts";
 import { model_error, remedy_for } from "../model/errors.ts";
+import type { LanguageModel } from "../model/model.ts";
 import { type OnDelta, Reply, text_of } from "../model/reply.ts";
 import { copy_plain } from "../support/copy.ts";
 import { unique_id } from "../support/ids.ts";
@@ -20,14 +21,13 @@ export async function ask_model(run: TurnRun, plan: StepPlan, toolset: Toolset):
   const { journal, signal } = run;
   const { state, id: session_id } = journal;
   const { model } = plan;
-  const model_key = `${model.provider}/${model.modelId}`;
   let reply: Reply | undefined;
   const options = model_call_options(run, model, () => {
     reply = streaming_reply(run);
     return reply;
   });
 
-  const accepted = state.plainness.get(model_key) ?? AS_STORED;
+  const accepted = (state.plainness.size > 0 && state.plainness.get(key_of(model))) || AS_STORED;
   let plainness = accepted;
   let refusal: unknown;
   const ways_to_shorten: Keep[] = ["recent", "unanswered"];
@@ -53,13 +53,15 @@ export async function ask_model(run: TurnRun, plan: StepPlan, toolset: Toolset):
     const first = record.message.content.find((part) => part.type === "tool_call");
     if (first && toolset.starts_at_once(first.name)) record.started = first.call_id;
     if (plainness !== accepted) {
-      records.unshift({ type: "plain", model: model_key, ...plainness });
+      records.unshift({ type: "plain", model: key_of(model), ...plainness });
       const outcome = "What it refused of earlier turns is now left out for this model.";
       run.host.logger.warn(`${model_error(model, refusal).message} ${outcome}`, { session_id });
     }
     return journal.commit(records);
   }
 }
+
+const key_of = (model: LanguageModel) => `${model.provider}/${model.modelId}`;
 
 function streaming_reply({ journal, turn_id, host: { redactor } }: TurnRun): Reply {
   const emit: OnDelta = (type, text) => journal.emit({ type, text, session_id: journal.id, turn_id });

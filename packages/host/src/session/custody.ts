@@ -140,15 +140,16 @@ export class Custody {
 
   close(): Promise<void> {
     return this.#queue.run(async () => {
+      const reason = stopped();
       this.#tenure.stop_serving();
-      this.#tenure.inbox.give_up(stopped());
+      this.#tenure.inbox.give_up(reason);
       const writer = this.#writer;
       const hands_over = this.#keeper.shared && this.#keeper.hands_over;
       // With the lease gone first, nothing of the halt can reach the log.
       if (hands_over) await this.#release();
-      await writer?.runner.halt(hands_over ? "lost" : "closing", stopped());
+      await writer?.runner.halt(hands_over ? "lost" : "closing", reason);
       if (!hands_over) await writer?.activity.idle();
-      this.journal.abandon(stopped(), "stopped");
+      this.journal.abandon(reason, "stopped");
       this.journal.listeners.clear();
       this.#tenure.follower.want("nothing");
       await this.#release();

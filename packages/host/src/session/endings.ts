@@ -49,7 +49,7 @@ export function result_record(turn_id: string, call: ToolCallPart, output: JsonV
     output,
   };
   if (error) message.error = error;
-  return { type: "result", message };
+  return { type: "result", message, for_model: undefined, cut: undefined };
 }
 
 /** The error that stands for the result of a call that never got its own. */

@@ -51,8 +51,8 @@ async function run_step(run: TurnRun, turn: TurnState): Promise<void> {
   const snapshot = is_promise(frozen) ? await frozen : frozen;
   try {
     const model = run.model();
-    const inputs = journal.state.waiting.length > 0 && deliveries(journal.state, turn.id);
-    if (inputs && inputs.length > 0) await journal.commit(inputs);
+    const inputs = deliveries(journal.state, turn.id);
+    if (inputs.length > 0) await journal.commit(inputs);
     const planned = plan_step(run, snapshot, model);
     const plan = is_promise(planned) ? await planned : planned;
     await ask_model(run, plan, snapshot.toolset);

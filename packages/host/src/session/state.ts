@@ -62,8 +62,9 @@ export class SessionState {
 
   /** The turn that is open and those that wait behind it, in order. */
   unfinished_turns(): string[] {
-    const waiting = this.waiting.map((input) => input.message.turn_id);
-    return [...new Set(this.turn ? [this.turn.id, ...waiting] : waiting)];
+    const open = this.turn ? [this.turn.id] : [];
+    if (this.waiting.length === 0) return open;
+    return [...new Set(open.concat(this.waiting.map((input) => input.message.turn_id)))];
   }
 
   /** All of a result that the model may read. */

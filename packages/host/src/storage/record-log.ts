@@ -33,6 +33,8 @@ export function parse_records<Entry>(lines: readonly string[], what: string, fir
   });
 }
 
+const to_line = (record: unknown) => JSON.stringify(record);
+
 /** An append-only log of JSON records, which anybody reads and one holder of its lease writes. */
 export class RecordLog<Entry> {
   readonly #scope: StorageScope;
@@ -95,7 +97,7 @@ export class RecordLog<Entry> {
 
   append(records: readonly Entry[]): Awaitable<void> {
     const writer = this.#held();
-    const lines = records.map((record) => JSON.stringify(record));
+    const lines = records.map(to_line);
     const written = writer.append(lines);
     if (this.#count === 0) this.#first_line = lines[0];
     this.#count += lines.length;

@@ -8,31 +8,42 @@ export function is_promise<T>(value: Awaitable<T>): value is PromiseLike<T> {
 
 const stop_listeners = new WeakMap<AbortSignal, Set<() => void>>();
 
-/** A controller whose signal `abortable` can wait on many times over, without the cost of an event listener each time. */
+/** A controller whose signal `on_abort` can wait on many times over, without the cost of an event listener each time. */
 export function busy_controller(): AbortController {
   const controller = new AbortController();
+  const { signal } = controller;
   const listeners = new Set<() => void>();
-  stop_listeners.set(controller.signal, listeners);
-  controller.signal.addEventListener("abort", () => {
+  stop_listeners.set(signal, listeners);
+  const abort = (reason: unknown) => {
+    if (signal.aborted) return;
+    controller.abort(reason);
     for (const listener of listeners) listener();
-  });
-  return controller;
+  };
+  return { signal, abort };
+}
+
+/** Returns the function that takes the listener off again. */
+export function on_abort(signal: AbortSignal, listener: () => void): () => void {
+  const listeners = stop_listeners.get(signal)?.add(listener);
+  if (listeners) return () => listeners.delete(listener);
+  signal.addEventListener("abort", listener);
+  return () => signal.removeEventListener("abort", listener);
 }
 
 /** Settles as `work` does, but rejects with the signal's reason `grace_ms` after an abort that `work` ignores. */
 export function abortable<T>(work: Promise<T>, signal: AbortSignal, grace_ms = 0): Promise<T> {
   return new Promise((resolve, reject) => {
-    const listeners = stop_listeners.get(signal);
     let timer: ReturnType<typeof setTimeout> | undefined;
     const abort = () => {
       if (grace_ms === 0) reject(signal.reason);
       else timer = setTimeout(() => reject(signal.reason), grace_ms);
     };
+    const stop_listening = on_abort(signal, abort);
     const clean_up = () => {
-      if (listeners) listeners.delete(abort);
-      else signal.removeEventListener("abort", abort);
+      stop_listening();
       if (timer) clearTimeout(timer);
     };
+    if (signal.aborted) abort();
     work.then(
       (value) => {
         clean_up();
@@ -43,9 +54,6 @@ export function abortable<T>(work: Promise<T>, signal: AbortSignal, grace_ms = 0
         reject(error);
       },
     );
-    if (signal.aborted) abort();
-    else if (listeners) listeners.add(abort);
-    else signal.addEventListener("abort", abort);
   });
 }
 
@@ -130,8 +138,8 @@ export class Activity {
     return work;
   }
 
-  async idle(): Promise<void> {
-    if (!this.busy) return;
+  idle(): Promise<void> {
+    if (!this.busy) return Promise.resolve();
     this.#idle ??= Promise.withResolvers();
     return this.#idle.promise;
   }

@@ -20,9 +20,10 @@ export function cut_middle(text: string, bytes: number, gap: (left_out: number) 
   return head + gap(text.length - head.length - tail.length) + tail;
 }
 
-/** About four ASCII characters make a token, and one character of most other scripts does. */
+/** About four Latin characters make a token, and one character of most other scripts does. */
 export function estimate_tokens(text: string): number {
-  if (!/[\u0080-\uffff]/.test(text)) return text.length / 4;
+  // V8 answers this without reading a string that it holds at a byte a character.
+  if (!/[\u0100-\uffff]/.test(text)) return text.length / 4;
   return text.length / 4 + (encoder.encode(text).length - text.length) * 0.4;
 }
 
