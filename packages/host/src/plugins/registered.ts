@@ -15,13 +15,13 @@ export interface PluginHome {
 /** A plugin on an Agent, between `start` and `stop`. */
 export class RegisteredPlugin implements Stage {
   readonly definition: Plugin;
-  readonly #home: PluginHome;
+  readonly home: PluginHome;
   #options: Promise<unknown> | undefined;
   #running: { context: AgentContext; life: AbortController } | undefined;
 
   constructor(definition: Plugin, home: PluginHome) {
     this.definition = definition;
-    this.#home = home;
+    this.home = home;
   }
 
   get name(): string {
@@ -35,7 +35,7 @@ export class RegisteredPlugin implements Stage {
 
   async set_up(): Promise<void> {
     const { name, definition } = this;
-    const { agent_id, timeout_ms, signal, log } = this.#home;
+    const { agent_id, timeout_ms, signal, log } = this.home;
     const life = new AbortController();
     const options = await this.options();
     const context = { agent_id, plugin_name: name, options, logger: logger_for(log, name), signal: life.signal };
@@ -56,6 +56,6 @@ export class RegisteredPlugin implements Stage {
     this.#running = undefined;
     running.life.abort();
     const run = () => this.definition.stop?.(running.context);
-    await call_lifecycle({ plugin: this.name, hook: "stop", timeout_ms: this.#home.timeout_ms, run });
+    await call_lifecycle({ plugin: this.name, hook: "stop", timeout_ms: this.home.timeout_ms, run });
   }
 }

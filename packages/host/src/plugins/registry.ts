@@ -3,6 +3,7 @@ import { DowncityError, message_of } from "@downcity/workspace/protocol";
 import { ignore, Queue, within } from "../support/async.ts";
 import { run_all } from "../support/failure.ts";
 import { check_names, type OfferedTool } from "../tools/compose.ts";
+import { is_acting } from "./acting.ts";
 import { check_plugins, static_actions } from "./check.ts";
 import type { EnteredPlugin } from "./entered.ts";
 import { set_up_all, tear_down_all } from "./lifecycle.ts";
@@ -18,7 +19,10 @@ export interface PluginInfo {
 export interface AgentPlugins {
   /** Refused whole if the plugin fails, or its tools collide, in any entered Workspace. */
   register(plugin: Plugin): Promise<void>;
-  /** Waits for the plugin's calls under way. If only a model call still has its tools, it leaves after that step. */
+  /**
+   * Waits for the plugin's calls under way. If only a model call still has its tools, it leaves after that step.
+   * Called from an action, it waits for nothing, and the plugin leaves after that action and its step.
+   */
   unregister(name: string): Promise<void>;
   /** Swaps the plugin of the same name, in its place. The old one leaves first, and comes back if the new one fails. */
   replace(plugin: Plugin): Promise<void>;
@@ -58,7 +62,8 @@ export class PluginRegistry implements AgentPlugins {
 
   async unregister(name: string): Promise<void> {
     const { left, in_step_only } = await this.change(() => this.#remove(this.#find(name)));
-    if (!in_step_only) await within(this.#home.timeout_ms, left, ignore);
+    // No plugin leaves while an action runs beside it, so an action that waited here would wait for itself.
+    if (!in_step_only && !is_acting(this.#home)) await within(this.#home.timeout_ms, left, ignore);
   }
 
   async replace(plugin: Plugin): Promise<void> {

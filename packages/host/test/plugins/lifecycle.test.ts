@@ -150,6 +150,42 @@ test("calls under way finish before their plugin leaves", async () => {
   await expect(agent.plugins.unregister("p")).rejects.toMatchObject({ code: "PLUGIN_NOT_FOUND" });
 });
 
+test("an action can await the removal of its own plugin, which leaves after the action", async () => {
+  const log = [];
+  const quit = action(async () => {
+    await agent.plugins.unregister("p");
+    log.push("removed");
+    return "bye";
+  });
+  const plugins = [traced(log, "p", { actions: { quit } })];
+  const { agent, call } = host({ plugins, plugin_timeout_ms: 3_600_000 });
+  expect(await call("p_quit")).toBe("bye");
+  await vi.waitFor(() => expect(log.slice(2)).toEqual(["removed", "p.leave_workspace", "p.stop"]));
+});
+
+test("a removal by what an ended action left behind waits like any other", async () => {
+  const log = [];
+  const later = Promise.withResolvers();
+  const slow = Promise.withResolvers();
+  let removed;
+  const actions = {
+    plan: action(async () => {
+      removed = later.promise.then(() => agent.plugins.unregister("p")).then(() => log.push("removed"));
+    }),
+    slow: action(() => {
+      later.resolve();
+      return slow.promise;
+    }),
+  };
+  const { agent, call } = host({ plugins: [traced(log, "p", { actions })] });
+  await call("p_plan");
+  const called = call("p_slow");
+  await vi.waitFor(() => expect(agent.plugins.list()).toEqual([]));
+  slow.resolve();
+  await Promise.all([called, removed]);
+  expect(log.slice(2)).toEqual(["p.leave_workspace", "p.stop", "removed"]);
+});
+
 test("a registration that collides in any one Workspace is refused whole", async () => {
   const log = [];
   const { agent, names } = host({ tools: { p_taken: action(() => 1) } });
