@@ -48,9 +48,9 @@ export function define_plugin<
   State = never,
   Inputs = Record<never, never>,
 >(definition: PluginDefinition<OptionsSchema, State, Inputs>): PluginFactory<InputOf<OptionsSchema>> {
-  const plugin = { ...definition, api_version: PLUGIN_API_VERSION };
+  const plugin = { ...definition, name: definition.name, api_version: PLUGIN_API_VERSION };
   const factory = (given_options?: unknown) => ({ ...plugin, given_options });
-  // A function's own `name` cannot be assigned, only redefined.
+  // A function's own `name` cannot be assigned, only redefined. It must not stand in for a missing one either.
   return Object.defineProperties(factory, Object.getOwnPropertyDescriptors(plugin)) as never;
 }
 

@@ -1,13 +1,9 @@
-import { PLUGIN_API_VERSION, type Plugin } from "@downcity/plugin-api";
+import { actions_fault, definition_fault, PLUGIN_API_VERSION, type Plugin } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace/protocol";
 import { describe_issues } from "../schema/compile.ts";
 import { invalid_option } from "../support/options.ts";
-import { LEGAL_NAME, type OfferedTool, offer_actions } from "../tools/compose.ts";
-
-const HOOKS = "start stop enter_workspace leave_workspace tool_input before_tool after_tool before_step on_event".split(
-  " ",
-);
-const FIELDS = [...HOOKS, ..."name description api_version options given_options actions instruction".split(" ")];
+import { is_ai_tool } from "../tools/ai-tool.ts";
+import { type OfferedTool, offer_actions } from "../tools/compose.ts";
 
 /** Everything that can be known to be wrong with a set of plugins before any of their code runs. */
 export function check_plugins(plugins: readonly Plugin[]): void {
@@ -32,22 +28,24 @@ function check_plugin(plugin: Plugin): void {
       `Plugin "${name}" was built for ${versions}. Upgrade the older one.`,
     );
   }
-  const refuse = (fault: string) => new DowncityError("INVALID_PLUGIN", `Plugin "${name}" ${fault}`);
-  if (typeof name !== "string" || !LEGAL_NAME.test(name)) {
-    throw refuse("needs a name of 1 to 64 letters, digits, `_` and `-`, as it prefixes tool names.");
-  }
-  for (const [key, value] of Object.entries(plugin)) {
-    // A misspelt `before_tool` would otherwise leave tools unguarded without a word.
-    if (!FIELDS.includes(key)) throw refuse(`has an unknown field \`${key}\`. The fields are: ${FIELDS.join(", ")}.`);
-    if (HOOKS.includes(key) && value && typeof value !== "function")
-      throw refuse(`has a \`${key}\` that is no function.`);
-  }
-  if (plugin.options && !plugin.options["~standard"]) throw refuse("has `options` that are no schema. Use z.object().");
+  refuse_fault(plugin, definition_fault(plugin));
+}
+
+function refuse_fault({ name }: Plugin, fault: string | undefined): void {
+  if (fault) throw new DowncityError("INVALID_PLUGIN", `${name ? `Plugin "${name}"` : "A plugin"} ${fault}`);
+}
+
+/** An AI SDK tool serves as an action, but has no `approval`: one that is given it was meant as an action. */
+const is_foreign = (action: object) => is_ai_tool(action) && !("approval" in action);
+
+export function checked_actions(plugin: Plugin, actions: object | undefined): OfferedTool[] {
+  refuse_fault(plugin, actions_fault(actions, is_foreign));
+  return offer_actions(plugin.name, actions);
 }
 
 /** The actions that are known without running the plugin. */
 export function static_actions(plugin: Plugin): OfferedTool[] {
-  return typeof plugin.actions === "function" ? [] : offer_actions(plugin.name, plugin.actions);
+  return typeof plugin.actions === "function" ? [] : checked_actions(plugin, plugin.actions);
 }
 
 export async function read_plugin_options({ name, options, given_options }: Plugin): Promise<unknown> {

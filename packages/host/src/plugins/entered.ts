@@ -1,8 +1,9 @@
 import type { EnterContext, Plugin, WorkspaceContext } from "@downcity/plugin-api";
 import type { Redactor } from "../agent/redact.ts";
 import { Activity, within } from "../support/async.ts";
-import { type ComposedTool, compile_tools, type OfferedTool, offer_actions } from "../tools/compose.ts";
+import { type ComposedTool, compile_tools, type OfferedTool } from "../tools/compose.ts";
 import { traced } from "./acting.ts";
+import { checked_actions } from "./check.ts";
 import { call_lifecycle, type Stage } from "./lifecycle.ts";
 import type { RegisteredPlugin } from "./registered.ts";
 
@@ -76,7 +77,7 @@ export class EnteredPlugin implements Stage, ActionSet {
     const { actions } = this.definition;
     const run = () => (typeof actions === "function" ? actions(this.context) : actions);
     const found = await call_lifecycle({ plugin: this.name, hook: "actions", timeout_ms, signal, run });
-    const offered = offer_actions(this.name, found);
+    const offered = checked_actions(this.definition, found);
     const tools = await compile_tools(offered, this.#site.redactor, this);
     return { offered, tools: tools.map((tool) => traced(tool, this.registered.home)) };
   }

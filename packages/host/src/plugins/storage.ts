@@ -1,4 +1,5 @@
 import type { PluginStorage } from "@downcity/plugin-api";
+import { check_storable } from "@downcity/plugin-api";
 import { type JsonValue, message_of, type StorageScope } from "@downcity/workspace/protocol";
 import { with_lock } from "../storage/lock.ts";
 import { FORMAT, parse_records } from "../storage/record-log.ts";
@@ -24,6 +25,7 @@ export function plugin_storage(scope: StorageScope, plugin: string): PluginStora
     } catch (error) {
       throw invalid_option(key, `JSON (${message_of(error)})`, value);
     }
+    check_storable(key, value, line);
     await scope.replace(key_of(key), [line]);
   }
 

@@ -27,7 +27,7 @@ export function proxy_plugin(runtime: Runtime, manifest: shapes.Manifest, shared
     name,
     description,
     api_version,
-    actions: actions === "found" ? find_actions : proxy_actions(runtime, actions),
+    actions: actions ? proxy_actions(runtime, actions) : find_actions,
 
     start(context) {
       for (const hook of ungranted) {

@@ -4,7 +4,7 @@ import { DowncityError } from "@downcity/workspace";
 import { z } from "zod";
 import { HOOKS } from "../wire/plugin.ts";
 
-const NAME = z.string().regex(/^[A-Za-z0-9_-]{1,64}$/);
+const NAME = z.string().regex(/^[A-Za-z0-9_-]{1,64}$/, "A name has 1 to 64 letters, digits, `_` and `-`.");
 const PROSE = z.string().max(100_000);
 export const JSON_SCHEMA = z.record(z.string(), z.unknown());
 
@@ -26,7 +26,8 @@ export const MANIFEST = z.object({
   description: PROSE.optional(),
   api_version: z.number(),
   hooks: z.array(z.enum(HOOKS)),
-  actions: z.union([z.literal("found"), ACTIONS]),
+  /** Absent if they are found at run time. */
+  actions: ACTIONS.optional(),
 });
 
 export type Manifest = z.output<typeof MANIFEST>;

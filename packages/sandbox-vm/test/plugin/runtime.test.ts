@@ -124,3 +124,22 @@ test("logs under the plugin's name, up to a limit", async () => {
   expect(lines.length).toBeLessThan(12);
   expect(lines.at(-1)[1]).toContain("max_log_bytes");
 });
+
+test.each([
+  ["actions: { t: action(() => 1, { needsApproval: true }) }", "unknown field `needsApproval`"],
+  ["actions: { t: action(() => 1, { inputSchema: z.object({}) }) }", "unknown field `inputSchema`"],
+  ["actions: { t() {} }", 'action "t" with no `execute`'],
+  ['actions: { "a b": action(() => 1) }', "1 to 64 letters"],
+  ["options: { limit: z.number() }", "`options` that are no schema"],
+])("refuses %s", async (fields, message) => {
+  await expect(isolated(fields)).rejects.toThrow(message);
+});
+
+test("storage refuses a Map rather than keep it empty", async () => {
+  const plugin = await isolated(`actions: {
+    set: action((_, { storage }) => storage.set("k", new Map([[1, 2]]))),
+    update: action((_, { storage }) => storage.update("k", () => new Map([[1, 2]]))),
+  }`);
+  const { call } = await host_with({ plugins: [plugin] });
+  for (const name of ["p_set", "p_update"]) await expect(call(name)).rejects.toThrow('"k" holds a Map');
+});

@@ -1,6 +1,7 @@
 // The contexts as the plugin sees them. They only forward: the host decides what is allowed.
 import {
   type CallContext,
+  check_storable,
   DowncityError,
   type Env,
   type Logger,
@@ -125,12 +126,16 @@ function storage_of(use: Use): PluginStorage {
       const current = await use<Value | undefined>("storage.get", { key });
       const expected = JSON.stringify(current);
       const value = await change(current);
+      check_storable(key, value);
       if (await use("storage.swap", { key, value, expected })) return value;
     }
   }
   return {
     get: (key) => use("storage.get", { key }),
-    set: (key, value) => use("storage.set", { key, value }),
+    async set(key, value) {
+      check_storable(key, value);
+      await use("storage.set", { key, value });
+    },
     delete: (key) => use("storage.delete", { key }),
     keys: () => use("storage.keys"),
     update(key, change) {

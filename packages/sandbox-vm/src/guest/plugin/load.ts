@@ -1,10 +1,7 @@
-import { type Action, DowncityError, type Plugin } from "@downcity/plugin-api";
+import { type Action, actions_fault, DowncityError, definition_fault, type Plugin } from "@downcity/plugin-api";
 import { HOOKS, needs_node_message } from "../../wire/plugin.ts";
 import { hooks } from "../platform/native.ts";
 import { describe_issues, json_schema_of, validate } from "./schema.ts";
-
-const LIFECYCLE = ["start", "stop", "enter_workspace", "leave_workspace"];
-const FIELDS = [...HOOKS, ...LIFECYCLE, "name", "description", "api_version", "options", "given_options", "actions"];
 
 // The bundle calls this in place of a Node module that is required or imported late.
 Object.assign(globalThis, {
@@ -23,13 +20,16 @@ export async function load_plugin(path: string, code: string, given: unknown) {
   const made = typeof exported === "function" ? await exported(given) : exported;
   if (made?.api_version === undefined) throw new Error("its default export is not what define_plugin() returns.");
   const plugin: Plugin = made;
-  const unknown = Object.keys(plugin).find((key) => !FIELDS.includes(key));
-  if (unknown) throw new Error(`it has an unknown field \`${unknown}\`. The fields are: ${FIELDS.join(", ")}.`);
+  refuse_fault(definition_fault(plugin));
   const is_own_factory = typeof exported === "function" && exported.api_version === undefined;
   return {
     plugin,
     options: await read_options(plugin, (is_own_factory ? undefined : given) ?? plugin.given_options ?? {}),
   };
+}
+
+function refuse_fault(fault: string | undefined): void {
+  if (fault) throw new Error(`it ${fault}`);
 }
 
 async function read_options({ options }: Plugin, given: object): Promise<unknown> {
@@ -48,17 +48,22 @@ export function describe_plugin(plugin: Plugin) {
     description,
     api_version,
     hooks: present,
-    actions: typeof actions === "function" ? "found" : describe_actions(actions),
+    actions: typeof actions === "function" ? undefined : describe_actions(actions),
   };
 }
 
 export function describe_actions(actions: Record<string, Action>) {
-  return Object.entries(actions).map(([name, { description, input, read_only, approval, timeout_ms }]) => ({
-    name,
-    description,
-    input: input && json_schema_of(input),
-    read_only,
-    approval: typeof approval === "function" ? "asks" : approval,
-    timeout_ms,
-  }));
+  refuse_fault(actions_fault(actions));
+  return Object.entries(actions).map(([name, action]) => {
+    if (typeof action?.execute !== "function") refuse_fault(`has an action "${name}" with no \`execute\` function.`);
+    const { description = "", input, read_only, approval, timeout_ms } = action;
+    return {
+      name,
+      description,
+      input: input && json_schema_of(input),
+      read_only,
+      approval: typeof approval === "function" ? "asks" : Boolean(approval),
+      timeout_ms,
+    };
+  });
 }
