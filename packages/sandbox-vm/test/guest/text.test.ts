@@ -1,6 +1,11 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { decode, encode, TextDecoder as GuestDecoder } from "../../src/guest/platform/text.ts";
+import {
+  decode,
+  encode,
+  TextDecoder as GuestDecoder,
+  TextEncoder as GuestEncoder,
+} from "../../src/guest/platform/text.ts";
 
 const SEEDED = { seed: 7, numRuns: 500 };
 const any_text = fc.string({ unit: fc.integer({ min: 0, max: 0xffff }).map((unit) => String.fromCharCode(unit)) });
@@ -11,6 +16,16 @@ test("encodes as Node does", () => {
     fc.property(texts, (text) => void expect(encode(text)).toEqual(new TextEncoder().encode(text))),
     SEEDED,
   );
+});
+
+test("encodes into a buffer as much as Node does", () => {
+  const fill = (encoder, text, size) => {
+    const target = new Uint8Array(size);
+    return [encoder.encodeInto(text, target), target];
+  };
+  const check = (text, size) =>
+    void expect(fill(new GuestEncoder(), text, size)).toEqual(fill(new TextEncoder(), text, size));
+  fc.assert(fc.property(fc.oneof(any_text, fc.string({ unit: "binary" })), fc.nat(30), check), SEEDED);
 });
 
 test("decodes a stream that is cut anywhere", () => {

@@ -143,3 +143,13 @@ test("storage refuses a Map rather than keep it empty", async () => {
   const { call } = await host_with({ plugins: [plugin] });
   for (const name of ["p_set", "p_update"]) await expect(call(name)).rejects.toThrow('"k" holds a Map');
 });
+
+test("a result keeps what a Map, a Set or an Error holds, as in the host", async () => {
+  const plugin = await isolated(`actions: {
+    t: action(() => ({ map: new Map([["a", new Set([1])]]), failure: new Error("No."), empty: {} })),
+    protect: action((_, { protect }) => protect("run.sh")),
+  }`);
+  const { call } = await host_with({ plugins: [plugin] });
+  expect(await call("p_t")).toEqual({ map: { a: [1] }, failure: { error: "No." }, empty: {} });
+  await expect(call("p_protect")).rejects.toMatchObject({ code: "NOT_GRANTED" });
+});

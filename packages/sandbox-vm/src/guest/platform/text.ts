@@ -49,6 +49,15 @@ export class TextEncoder {
   encode(text = ""): Uint8Array {
     return encode(String(text));
   }
+
+  encodeInto(text: string, target: Uint8Array): { read: number; written: number } {
+    // No unit takes less than a byte. One more keeps a pair at the cut whole.
+    const bytes = encode(String(text).slice(0, target.length + 1));
+    let written = Math.min(bytes.length, target.length);
+    while (((bytes[written] ?? 0) & 0xc0) === 0x80) written--;
+    target.set(bytes.subarray(0, written));
+    return { read: decode(bytes.subarray(0, written)).length, written };
+  }
 }
 
 export class TextDecoder {

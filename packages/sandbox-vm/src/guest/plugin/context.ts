@@ -58,6 +58,7 @@ export function context_of(scope: Scope, options: unknown, invocation: Invocatio
     files: files_of(use),
     shell: workspace.has_shell ? shell_of(use) : undefined,
     storage: storage_of(use),
+    protect: () => refuse("An isolated plugin cannot protect files, as it runs nothing outside the sandbox."),
     refresh_actions: () => use("refresh_actions"),
     schedule: {
       set: (job: object) => use("schedule.set", job),

@@ -73,6 +73,17 @@ async function input_of({ input, raw }: ActionCall, action: Action): Promise<Rec
   return result.value as Record<string, unknown>;
 }
 
+/** A result as the host would write it. Left to JSON, a Map, a Set or an Error would arrive as an empty object. */
+function whole(result: unknown): unknown {
+  if (Object(result) !== result || !JSON.stringify(result)?.includes("{}")) return result;
+  const contents = (_: string, item: unknown) => {
+    if (item instanceof Error) return { error: item.message };
+    if (item instanceof Set) return Array.from(item);
+    return item instanceof Map ? Object.fromEntries(item) : item;
+  };
+  return JSON.parse(JSON.stringify(result, contents));
+}
+
 const set_up = with_context(async (_, context, scope) => {
   scope.state = await (scope.workspace ? plugin.enter_workspace?.(context) : plugin.start?.(context));
 });
@@ -116,13 +127,14 @@ Object.assign(handlers, {
 
   execute: with_context<ActionCall>(async (call, context, scope) => {
     const action = await action_of(call, context, scope);
-    return action.execute(await input_of(call, action), context);
+    return whole(await action.execute(await input_of(call, action), context));
   }),
 
   hook: with_context<Invocation & { hook: HookName; subject: unknown }>(async ({ hook, subject }, context) => {
     const { instruction } = plugin;
     if (hook === "instruction") return typeof instruction === "function" ? instruction(context as never) : instruction;
     const result = await plugin[hook]?.(subject as never, context as never);
+    if (hook === "after_tool") return whole(result);
     return hook === "on_event" ? undefined : result;
   }),
 });
