@@ -54,6 +54,10 @@ test.for([
   ["agents:\n  a:\n    plugins: [./gone.ts]", "agents.a.plugins[0]: There is no file ./gone.ts"],
   ["agents:\n  a:\n    plugins: [say.ts]", "write ./say.ts"],
   ["agents:\n  a:\n    plugins: [some-plugin]", "npm install some-plugin"],
+  ["agents:\n  a:\n    plugins: [skills]", 'Did you mean "@downcity/plugin-skills"?'],
+  ["agents:\n  a:\n    plugins: [downcity/plugin-mcp]", 'Did you mean "@downcity/plugin-mcp"?'],
+  ['agents:\n  a:\n    plugins: ["@downcity/plugin-memroy"]', 'Did you mean "@downcity/plugin-memory"?'],
+  ["storage: postgres\nagents:\n  a:", 'Did you mean "@downcity/storage-postgres"?'],
   ['agents:\n  a:\n    plugins: ["@downcity/plugin-none"]', "dist/packs/downcity-plugin-none-"],
   ["agents:\n  a:\n    plugins: [{ use: ./say.ts, options: { a: { env: UNSET_NAME } } }]", "UNSET_NAME is not set"],
   ["agents:\n  a:\ngroups:\n  g: { members: [a], model: anthropic/x }", "groups.g.model: anthropic/x is a text model"],
@@ -74,6 +78,17 @@ test.for([
   const message = await fault({ "downcity.config.yaml": text, "say.ts": plugin("1") });
   expect(message).toContain("downcity.config.yaml");
   expect(message).toContain(expected);
+});
+
+test.each([
+  ["export const n = (1 +;", "Expression expected"],
+  ["export const n = JSON.parse(undefined.text);", "Cannot read properties of undefined"],
+  ['import { CallContext } from "@downcity/plugin-api"; export const n = 1;', "write `import type`"],
+])("a plugin that fails to load names the file and the line: %s", async (source, message) => {
+  const files = { "say.ts": plugin("n", 'import { n } from "./我的 code/n.ts";'), "我的 code/n.ts": `// n\n${source}` };
+  const error = await load(temp_folder({ ...config(), ...files })).catch((error) => error);
+  expect(error).toMatchObject({ code: "CONFIG_INVALID", message: expect.stringContaining(message) });
+  expect(error.message).toContain("我的 code/n.ts:2: ");
 });
 
 test("there must be exactly one config in the nearest folder that has any", async () => {

@@ -1,9 +1,8 @@
 import { readFileSync, statSync } from "node:fs";
 import { createRequire, isBuiltin, type LoadHookSync, type ResolveHookSync, registerHooks } from "node:module";
-import { basename } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { DowncityError } from "@downcity/workspace/protocol";
-import { is_path, is_probing, locate, native } from "./locate.ts";
+import { load_failure, not_found } from "./explain.ts";
+import { is_probing, locate, native } from "./locate.ts";
 import { type HostCode, installed_package, is_inside } from "./packages.ts";
 import { digest_of, type Survey } from "./survey.ts";
 
@@ -48,14 +47,16 @@ export class CodeLoader {
   /** The file that a name in the config means: from the config's folder, else among the host's packages. */
   find(specifier: string): string {
     const found = locate(specifier, this.#config_path, this.#host.path);
-    if (!found) throw this.#not_found(specifier);
+    if (!found) throw not_found(specifier, this.#config_path);
     if (!found.shipped) this.#admit(found.path);
     return found.path;
   }
 
   import(specifier: string): Promise<Record<string, unknown>> {
     const path = this.find(specifier);
-    return native.native_import(this.#versioned(pathToFileURL(path).href, path));
+    return native.native_import(this.#versioned(pathToFileURL(path).href, path)).catch((cause) => {
+      throw load_failure(cause, this.#survey.files.keys());
+    });
   }
 
   close(): void {
@@ -116,20 +117,5 @@ export class CodeLoader {
     const versioned = new URL(url);
     versioned.searchParams.set("reload", String(this.#generation));
     return versioned.href;
-  }
-
-  #not_found(specifier: string): DowncityError {
-    const name = /^(@[^/]+\/)?[^/]+/.exec(specifier)?.[0] ?? specifier;
-    const tarball = `<checkout>/dist/packs/downcity-${basename(name)}-<version>.tgz`;
-    let fault = `The package ${name} is not installed, or does not export ${specifier}. Run \`npm install ${name}\`.`;
-    if (is_path(specifier)) {
-      fault = `There is no file ${specifier}. Paths start from the config's folder.`;
-    } else if (name.startsWith("@downcity/")) {
-      const remedy = `Run \`npm run pack\` in a Downcity checkout, then \`npm install ${tarball}\` here`;
-      fault = `The package ${name} is not installed. ${remedy}. Do not install it by name: that name on npm is not ours.`;
-    } else if (locate(`./${specifier}`, this.#config_path)) {
-      fault = `A path starts with a dot: write ./${specifier}.`;
-    }
-    return new DowncityError("MODULE_NOT_FOUND", fault);
   }
 }

@@ -2,13 +2,17 @@ import { DowncityError, is_downcity_error, message_of } from "@downcity/workspac
 
 /** Says that `name` is not among the `known`, and which of them was probably meant. */
 export function suggest(name: string, known: readonly string[]): string {
-  const plain = (text: string) => text.toLowerCase().replace(/[-_]/g, "").slice(0, 100);
-  const [best] = known
-    .map((candidate) => ({ candidate, edits: distance(plain(name), plain(candidate)) }))
-    .sort((a, b) => a.edits - b.edits);
+  const best = nearest(name, known);
   if (!best) return "There are none.";
   const close = best.edits <= Math.max(2, name.length / 3);
-  return close ? `Did you mean \`${best.candidate}\`?` : `Choose from: ${known.join(", ")}.`;
+  return close ? `Did you mean \`${best.name}\`?` : `Choose from: ${known.join(", ")}.`;
+}
+
+export function nearest(name: string, known: readonly string[]): { name: string; edits: number } | undefined {
+  const plain = (text: string) => text.toLowerCase().replace(/[-_]/g, "").slice(0, 100);
+  return known
+    .map((candidate) => ({ name: candidate, edits: distance(plain(name), plain(candidate)) }))
+    .sort((a, b) => a.edits - b.edits)[0];
 }
 
 /** Levenshtein's. */
