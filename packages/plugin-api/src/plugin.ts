@@ -43,9 +43,13 @@ export interface Plugin extends Lifecycle<unknown, unknown>, Hooks {
 export type PluginFactory<Given> = Plugin &
   (object extends Given ? (options?: Given) => Plugin : (options: Given) => Plugin);
 
+/** Its name is the remedy, which TypeScript shows: it infers a definition from the top down. */
+// biome-ignore lint/suspicious/noEmptyInterface: any state must fit it, and only an interface keeps its name in errors.
+export interface NoState_WriteEnterWorkspaceAbove {}
+
 export function define_plugin<
   OptionsSchema extends StandardSchema = StandardSchema<Record<string, never>>,
-  State = never,
+  State = NoState_WriteEnterWorkspaceAbove | void,
   Inputs = Record<never, never>,
 >(definition: PluginDefinition<OptionsSchema, State, Inputs>): PluginFactory<InputOf<OptionsSchema>> {
   const plugin = { ...definition, name: definition.name, api_version: PLUGIN_API_VERSION };

@@ -1,5 +1,4 @@
-import type { PluginStorage } from "@downcity/plugin-api";
-import { check_storable } from "@downcity/plugin-api";
+import { check_storable, type PluginStorage } from "@downcity/plugin-api";
 import { type JsonValue, message_of, type StorageScope } from "@downcity/workspace/protocol";
 import { with_lock } from "../storage/lock.ts";
 import { FORMAT, parse_records } from "../storage/record-log.ts";

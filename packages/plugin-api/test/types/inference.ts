@@ -60,3 +60,21 @@ define_plugin({
     add: { description: "", input: z.object({ text: z.string() }), execute: ({ txet }) => txet },
   },
 });
+
+// Where nothing above it uses `state`, `enter_workspace` may come anywhere.
+define_plugin({
+  name: "late",
+  instruction: ({ workspace_id }) => workspace_id,
+  enter_workspace: ({ data_path }) => ({ data_path }),
+});
+define_plugin({
+  name: "late_and_stateless",
+  instruction: ({ workspace_id }) => workspace_id,
+  enter_workspace: ({ logger }) => logger.info("Entered."),
+});
+define_plugin({
+  name: "early_use",
+  // @ts-expect-error: the state is not known yet
+  instruction: ({ state }) => state.data_path,
+  enter_workspace: ({ data_path }) => ({ data_path }),
+});
