@@ -1,5 +1,6 @@
 import { type ChildProcess, type StdioOptions, spawn } from "node:child_process";
 import { once } from "node:events";
+import { existsSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from "@modelcontextprotocol/client";
 import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
@@ -85,7 +86,10 @@ export class ProcessTransport implements Transport {
       void this.close();
     });
     child.on("close", () => this.onclose?.());
-    await once(child, "spawn");
+    await once(child, "spawn").catch((error) => {
+      if (error.code === "ENOENT") this.#remember(what_is_missing(command, cwd));
+      throw error;
+    });
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
@@ -134,6 +138,14 @@ export class ProcessTransport implements Transport {
   #remember(text: string): void {
     this.last_words = (this.last_words + text).slice(-2000).trimStart();
   }
+}
+
+/** The system says ENOENT of the program even when it is the folder that is missing. */
+function what_is_missing(command: string, cwd: string): string {
+  if (!existsSync(cwd)) return `Its \`cwd\`, ${cwd}, does not exist.`;
+  if (/[\s~$]/.test(command))
+    return "No shell reads `command`: give the program's path in full, and the rest in `args`.";
+  return `Install ${command}, or give its full path.`;
 }
 
 function is_running({ pid, exitCode, signalCode }: ChildProcess): boolean {

@@ -29,13 +29,18 @@ export class Server {
       this.#context.logger.warn(message_of(error));
       return;
     }
+    const names = this.tools.map((tool) => tool.name);
+    const its_tools = `Its tools are: ${names.join(", ")}.`;
+    // No error, as a server may list more later.
+    for (const name of this.config.tools?.filter((name) => !names.includes(name)) ?? []) {
+      this.#context.logger.warn(`\`tools\` of MCP server "${this.name}" names "${name}". ${its_tools}`);
+    }
     // A misspelt name would leave unguarded the tool that was meant.
     const guarded = [this.config.approval, this.config.exclude_tools].filter(Array.isArray).flat();
-    const names = this.tools.map((tool) => tool.name);
     const unknown = guarded.find((name) => !names.includes(name));
     if (unknown === undefined) return;
     const fault = `\`approval\` or \`exclude_tools\` of MCP server "${this.name}" names "${unknown}"`;
-    throw new DowncityError("INVALID_OPTION", `${fault}. Its tools are: ${names.join(", ")}.`);
+    throw new DowncityError("INVALID_OPTION", `${fault}. ${its_tools}`);
   }
 
   async stop(): Promise<void> {

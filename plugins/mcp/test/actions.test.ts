@@ -19,6 +19,18 @@ test("every page of tools is offered, in a fixed order, less those left out", as
   expect(await tool_names(host)).toEqual(["mcp_s_a", "mcp_s_b", "mcp_s_d", "mcp_s_e", "mcp_t_y"]);
 });
 
+test("a name in `tools` that the server lacks is logged", async () => {
+  const log = [];
+  const host = await host_with(
+    { s: offering(["x", "y"], { tools: ["x", "z"] }) },
+    { on_log: (entry) => log.push(entry) },
+  );
+  expect(await tool_names(host)).toEqual(["mcp_s_x"]);
+  expect(log).toContainEqual(
+    expect.objectContaining({ message: expect.stringContaining('"z". Its tools are: x, y.') }),
+  );
+});
+
 test("get.x and get_x collide, and so do two servers' tools; the error names them all", async () => {
   const error = await host_with({ db: offering(["get.x", "get_x", "a_b"]), db_a: offering(["b"]) }).catch((e) => e);
   expect(error.code).toBe("TOOL_NAME_COLLISION");

@@ -62,6 +62,13 @@ describe("stdio", () => {
     expect(await host.call("mcp_s_big", { bytes: 3 })).toBe("xxx");
   });
 
+  test.each([
+    [{ cwd: "gone" }, /`cwd`, .*gone, does not exist/],
+    [{ command: "node server.js", args: [] }, /the rest in `args`/],
+  ])("%j says what is missing", async (config, message) => {
+    await expect(host_with({ s: sample(config) })).rejects.toThrow(message);
+  });
+
   test("a server that cannot start is named with its last words, unless it is optional", async () => {
     const broken = { command: process.execPath, args: ["-e", "console.error('API_KEY is not set'); process.exit(1)"] };
     const silent = { command: process.execPath, args: ["-e", "process.stdin.resume()"] };

@@ -13,6 +13,9 @@ export interface Catalog {
   problems: { path: string; message: string }[];
 }
 
+/** Most projects lack one of these, or both. */
+export const USUAL_PATHS = [".agents/skills", ".claude/skills"];
+
 /** Skills may be sorted into folders, but not without end: a link can lead back to where it started. */
 const MAX_DEPTH = 4;
 
@@ -24,7 +27,11 @@ export async function find_skills(context: EnterContext<Options>): Promise<Catal
 
   async function visit(source: Source, path: string, depth: number): Promise<void> {
     try {
-      if (folders_left < 0 || (await source.stat(path))?.type !== "directory") return;
+      if (folders_left < 0) return;
+      if ((await source.stat(path))?.type !== "directory") {
+        if (depth > 0 || USUAL_PATHS.includes(path)) return;
+        throw new Error("It is in `paths`, but there is no such folder.");
+      }
       if (folders_left-- === 0) throw new Error(`The search stopped here, at max_folders (${options.max_folders}).`);
       const entries = await list_sorted(source, path);
       const file = entries.find((entry) => entry.name.toLowerCase() === SKILL_FILE.toLowerCase());

@@ -1,10 +1,10 @@
 import { DowncityError, define_plugin, type WorkspaceContext } from "@downcity/plugin-api";
 import { z } from "zod";
-import { type Catalog, find_skills } from "./catalog.ts";
+import { type Catalog, find_skills, USUAL_PATHS } from "./catalog.ts";
 
 const options = z.strictObject({
   /** Folders of skills: relative to the project, absolute, or under `~`. Of two skills with one name, the first wins. */
-  paths: z.array(z.string().min(1)).default([".agents/skills", ".claude/skills"]),
+  paths: z.array(z.string().min(1)).default(USUAL_PATHS),
   max_skills: z.int().positive().default(200),
   /** How many folders to look through. */
   max_folders: z.int().positive().default(2000),

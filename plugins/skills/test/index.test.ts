@@ -148,3 +148,9 @@ test("a linked skill counts once, and a link out of the project is not followed"
     problems: [{ path: ".claude/skills/outer" }],
   });
 });
+
+test("a folder in `paths` that is missing is a problem, unless it is a usual one", async () => {
+  await using host = await test_host({ plugins: [skills({ paths: [".agents/skills", "skils"] })] });
+  const { problems } = await host.call("skills_list");
+  expect(problems).toEqual([{ path: "skils", message: expect.stringContaining("no such folder") }]);
+});

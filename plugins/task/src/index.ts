@@ -18,7 +18,8 @@ export default define_plugin({
       description:
         "Have a prompt run later, once or on a schedule. Give exactly one of in_minutes, at and cron. " +
         "Each run is a new session that knows nothing of this conversation, so the prompt must stand on its own.",
-      input: z.object({
+      // Strict, as a task that lost its `timezone` would run at the wrong hour.
+      input: z.strictObject({
         prompt: z.string().trim().min(1).max(10_000),
         in_minutes: z.number().nonnegative().max(10_000_000).optional().describe("Run once, this long from now."),
         at: z.string().optional().describe("Run once at this ISO 8601 time, such as 2030-01-31T09:00."),

@@ -56,7 +56,8 @@ async function check_time({ in_minutes, at, cron, time_zone }: Request, min_inte
     if (at !== undefined) times = [new CronDate(at.trim().replace(" ", "T"), time_zone).getTime()];
     if (cron !== undefined) times = new Cron(cron, { timezone: "UTC" }).nextRuns(100).map(Number);
   } catch (error) {
-    throw invalid(`"${at ?? cron}" cannot be scheduled: ${message_of(error)}`);
+    const remedy = at === undefined ? "" : " Give a time like 2030-01-31T09:00, and any time_zone like Europe/Paris.";
+    throw invalid(`"${at ?? cron}" cannot be scheduled: ${message_of(error)}${remedy}`);
   }
   // Models seldom know the date.
   if (times.some((time) => time < Date.now() - GRACE_MS)) {

@@ -84,7 +84,7 @@ test.each([
   [{ at: "2020-01-01T09:00" }, "has passed: it is now"],
   [{ at: "2020-01-01" }, "has passed: it is now"],
   [{ at: "2020-01-01 09:00+08:00" }, "has passed: it is now"],
-  [{ at: "tomorrow" }, "cannot be scheduled"],
+  [{ at: "tomorrow" }, "Give a time like"],
   [{ at: "2099-02-30T09:00" }, "cannot be scheduled"],
   [{ cron: "often" }, "cannot be scheduled"],
   [{ cron: "0,1 0 9 * * *" }, "more often than"],
@@ -94,6 +94,11 @@ test.each([
   const refusal = { code: "INVALID_SCHEDULE", message: expect.stringContaining(words) };
   await expect(host.call("schedule", { prompt: "x", ...when })).rejects.toMatchObject(refusal);
   expect((await host.call("list")).tasks).toEqual([]);
+});
+
+test("a misspelt time_zone is refused rather than dropped", async () => {
+  const request = { prompt: "x", cron: "0 9 * * *", timezone: "Asia/Tokyo" };
+  await expect(open().call("schedule", request)).rejects.toThrow('"timezone"');
 });
 
 test("max_tasks holds under concurrent calls, and old tasks are forgotten", async () => {
