@@ -97,6 +97,7 @@ test.each([
   ["Café $& Notes", "cafe-notes", "cafe-notes"],
   ["笔记", "downcity-my-plugin", "my-plugin"],
   ["zod", "downcity-plugin-zod", "zod"],
+  ["events", "downcity-plugin-events", "events"],
   ["x".repeat(70), "x".repeat(70), "x".repeat(40)],
 ])("the folder %s, a new repository, gives legal names", async (name, package_name, plugin_name) => {
   const folder = write_files(join(root, name), { ".git/HEAD": "" });

@@ -1,4 +1,5 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { isBuiltin } from "node:module";
 import { basename, dirname, join, relative, resolve } from "node:path";
 
 export const TEMPLATES = {
@@ -39,7 +40,7 @@ export function generate(folder: string, template: Template): string {
   }
   const source = join(PACKAGE, `template-${template}`);
   const manifest: Manifest = JSON.parse(readFileSync(join(source, "_package.json"), "utf8"));
-  const names = names_for(folder, manifest);
+  const names = names_for(folder, template, manifest);
   const fill = (text: string) =>
     text
       .replace(/(downcity-)?\bmy-(?:plugin|sandbox)/g, (_, is_package) => (is_package ? names.package : names.short))
@@ -58,7 +59,7 @@ export function generate(folder: string, template: Template): string {
 }
 
 /** The folder `downcity-plugin-notes` gives that package name, and `notes` as the name in tools and messages. */
-function names_for(folder: string, manifest: Manifest): { package: string; short: string } {
+function names_for(folder: string, template: Template, manifest: Manifest): { package: string; short: string } {
   const words = basename(resolve(folder))
     .normalize("NFKD")
     .replace(/\p{M}/gu, "")
@@ -68,7 +69,9 @@ function names_for(folder: string, manifest: Manifest): { package: string; short
   const short = name.replace(/^downcity-((plugin|sandbox)-)?(?=.)/, "").slice(0, LONGEST_NAME);
   // npm refuses to install a package under one of the same name.
   const is_taken = Object.hasOwn({ ...manifest.dependencies, ...manifest.devDependencies }, name);
-  return { package: is_taken ? `downcity-plugin-${name}` : name, short };
+  // In a config or an import, these names mean Node's module or Downcity's own sandbox.
+  const is_shadowed = isBuiltin(name) || (template === "sandbox" && ["local", "docker"].includes(name));
+  return { package: is_taken || is_shadowed ? `downcity-${template}-${name}` : name, short };
 }
 
 function tarball_of(stem: string): string | undefined {
