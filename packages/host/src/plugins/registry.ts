@@ -119,7 +119,8 @@ export class PluginRegistry implements AgentPlugins {
   async stop(): Promise<void> {
     await this.changes.pending;
     await Promise.allSettled(this.#retiring.values());
-    await tear_down_all(this.#plugins);
+    // Until they have started, they may not even be plugins.
+    if (this.#started) await tear_down_all(this.#plugins);
   }
 
   #move(task: () => Promise<void>): Promise<void> {

@@ -15,10 +15,12 @@ test.each([
   ["a list as its `actions`", plugin("p", { actions: [action(ran)] })],
   ["A plugin needs a name", define_plugin({})],
 ])("a plugin is refused: %s", async (message, faulty) => {
-  await expect(host({ plugins: [faulty] }).call("p_t")).rejects.toMatchObject({
+  const { agent, call } = host({ plugins: [faulty] });
+  await expect(call("p_t")).rejects.toMatchObject({
     code: "INVALID_PLUGIN",
     message: expect.stringContaining(message),
   });
+  await expect(agent.dispose()).resolves.toBeUndefined();
 });
 
 test("an AI SDK tool and an instance of a class serve as actions", async () => {
