@@ -19,7 +19,8 @@ export class LocalSandbox implements Sandbox {
   constructor(options: LocalSandboxOptions = {}) {
     check_local_options(options);
     this.#options = structuredClone(options);
-    this.capabilities = { native_programs: true, streaming: true, sessions: true, note: describe(options) };
+    const note = describe(options);
+    this.capabilities = { native_programs: true, streaming: true, sessions: true, input: true, note };
   }
 
   async open(context: SandboxContext): Promise<SandboxInstance> {

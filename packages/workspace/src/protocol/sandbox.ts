@@ -10,6 +10,8 @@ export interface SandboxCapabilities {
   readonly streaming: boolean;
   /** Keeps long-running commands with live stdin, which is what `shell_session` needs. */
   readonly sessions: boolean;
+  /** Gives a command's `input` to it, byte for byte. */
+  readonly input?: boolean;
   /** Tells the model what this sandbox lacks, in the shell tool's description. */
   readonly note?: string;
 }
@@ -43,8 +45,10 @@ export interface SandboxCommand {
   readonly cwd: string;
   /** For the command alone, never for a launcher on the host. */
   readonly env: Env;
-  /** Keeps stdin open for `write`. Otherwise the command reads end-of-file at once. */
+  /** Keeps stdin open for `write`. Otherwise the command reads `input`, if any, and then end-of-file. */
   readonly interactive: boolean;
+  /** Given only with the `input` capability. If it throws, the command is ended and `exited` rejects. */
+  readonly input?: AsyncIterable<Uint8Array> | undefined;
   /** The bytes are only valid during the call. */
   on_data(stream: "stdout" | "stderr", bytes: Uint8Array): void;
 }

@@ -1,4 +1,4 @@
-import type { Env, OutputChunk } from "./tool.ts";
+import type { Env, OutputChunk, Stdio } from "./tool.ts";
 
 export interface ExecRequest {
   cmd: string;
@@ -8,6 +8,7 @@ export interface ExecRequest {
   env?: Env;
   signal?: AbortSignal;
   on_output?(chunk: OutputChunk): void;
+  stdio?: Stdio | undefined;
 }
 
 export interface ExecResult {

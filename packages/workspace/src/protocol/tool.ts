@@ -25,6 +25,14 @@ export interface OutputChunk {
   text: string;
 }
 
+/** A command's streams as bytes. */
+export interface Stdio {
+  /** Read as fast as the command takes it. Needs a sandbox with the `input` capability. */
+  readonly input?: AsyncIterable<Uint8Array> | undefined;
+  /** Hears all that the command prints, however long. The bytes are only valid during the call. */
+  readonly on_bytes?: ((stream: OutputChunk["stream"], bytes: Uint8Array) => void) | undefined;
+}
+
 /** What every tool call is given. */
 export interface ToolContext {
   /** Aborts on a stop, a timeout or disposal. */
@@ -33,6 +41,8 @@ export interface ToolContext {
   readonly env: Env;
   /** Shows output while the call runs, as a `tool_output` event. The model sees only the result. */
   report(chunk: OutputChunk): void;
+  /** From a direct caller that has bytes for a command, or wants its bytes in place of `report`'s text. */
+  readonly stdio?: Stdio | undefined;
 }
 
 export interface Tool<Input = unknown, Context = ToolContext> {

@@ -1,6 +1,7 @@
 import { mkdtemp, realpath } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { invalid_option } from "../option-rules.ts";
 import { DowncityError } from "../protocol/errors.ts";
 import type { Sandbox, SandboxCommand, SandboxInstance, SandboxProcess } from "../protocol/sandbox.ts";
 import { remove_folder } from "./remove.ts";
@@ -101,7 +102,14 @@ export class Launcher {
     return this.#temp_home;
   }
 
-  #check({ cmd, env }: Pick<SandboxCommand, "cmd" | "env">): void {
+  #check({ cmd, env, input }: Pick<SandboxCommand, "cmd" | "env" | "input">): void {
+    if (input !== undefined && typeof input?.[Symbol.asyncIterator] !== "function") {
+      throw invalid_option("exec", "stdio.input", "a stream of bytes", typeof input);
+    }
+    if (input && !this.#sandbox.capabilities.input) {
+      const remedy = "Save the input in the project, and have the command read that file.";
+      throw new DowncityError("INVALID_OPTION", `The ${this.#sandbox.name} sandbox gives commands no input. ${remedy}`);
+    }
     if (typeof cmd !== "string")
       throw new DowncityError("INVALID_TOOL_INPUT", `"cmd" must be text, not ${typeof cmd}.`);
     this.check_size("command", cmd);

@@ -1,5 +1,5 @@
 import { StringDecoder } from "node:string_decoder";
-import type { OutputChunk } from "../protocol/tool.ts";
+import type { OutputChunk, Stdio } from "../protocol/tool.ts";
 
 const STREAMS = ["stdout", "stderr"] as const;
 
@@ -74,10 +74,12 @@ export class BoundedText {
 export class Output {
   readonly #streams: Record<OutputChunk["stream"], BoundedText>;
   readonly #whole: Record<OutputChunk["stream"], StringDecoder> | undefined;
+  readonly #on_bytes: Stdio["on_bytes"];
   #listener: ((chunk: OutputChunk) => void) | undefined;
 
   /** With `streams_whole` the listener hears everything, and only what `take` returns is bounded. */
-  constructor(limit: number, streams_whole = false) {
+  constructor(limit: number, streams_whole = false, on_bytes?: Stdio["on_bytes"]) {
+    this.#on_bytes = on_bytes;
     if (streams_whole) this.#whole = { stdout: new StringDecoder(), stderr: new StringDecoder() };
     const bounded = (stream: OutputChunk["stream"]) =>
       new BoundedText(limit, streams_whole ? () => {} : (text) => this.#tell(stream, text));
@@ -87,6 +89,7 @@ export class Output {
   readonly on_data = (stream: OutputChunk["stream"], bytes: Uint8Array): void => {
     this.#streams[stream].push(bytes);
     if (this.#whole) this.#tell(stream, this.#whole[stream].write(bytes));
+    quietly(() => this.#on_bytes?.(stream, bytes));
   };
 
   /** Tells the listener what is waiting, and then what comes, until `take`. */
@@ -103,10 +106,14 @@ export class Output {
   }
 
   #tell(stream: OutputChunk["stream"], text: string): void {
-    try {
-      if (text !== "") this.#listener?.({ stream, text });
-    } catch {
-      // The caller is the sandbox's reader, which other commands share. The result still holds the text.
-    }
+    if (text !== "") quietly(() => this.#listener?.({ stream, text }));
+  }
+}
+
+function quietly(tell: () => void): void {
+  try {
+    tell();
+  } catch {
+    // The caller is the sandbox's reader, which other commands share. The result still holds the text.
   }
 }

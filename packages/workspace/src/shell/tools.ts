@@ -53,7 +53,8 @@ export function exec_tool(
         timeout_ms,
         env: context.env,
         signal: context.signal,
-        on_output: (chunk) => context.report(chunk),
+        stdio: context.stdio,
+        on_output: context.stdio?.on_bytes ? undefined : (chunk) => context.report(chunk),
       }),
   };
 }

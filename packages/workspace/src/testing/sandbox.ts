@@ -3,6 +3,7 @@ import { check_confinement } from "./sandbox/confinement.ts";
 import { check_contract } from "./sandbox/contract.ts";
 import { check_endings } from "./sandbox/endings.ts";
 import { type SandboxFactory, Suite } from "./sandbox/harness.ts";
+import { check_input } from "./sandbox/input.ts";
 import { check_protection } from "./sandbox/protection.ts";
 import { check_sessions } from "./sandbox/sessions.ts";
 
@@ -30,6 +31,7 @@ export async function sandbox_conformance(
   check_commands(suite);
   check_endings(suite, confined);
   if (suite.capabilities.sessions) check_sessions(suite);
+  if (suite.capabilities.input) check_input(suite);
   if (!confined) return;
   check_confinement(suite);
   check_protection(suite);

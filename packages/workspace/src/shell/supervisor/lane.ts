@@ -1,8 +1,9 @@
+import { Readable } from "node:stream";
 import { DowncityError } from "../../protocol/errors.ts";
 import type { SandboxCommand } from "../../protocol/sandbox.ts";
 import type { Channel } from "./enclosure.ts";
 import { sandbox_lost } from "./errors.ts";
-import { type CommandScript, command_script, lane_script } from "./scripts.ts";
+import { type CommandScript, command_script, lane_script, next_word } from "./scripts.ts";
 import { make_nonce, SignalReader } from "./signals.ts";
 
 type Stream = "stdout" | "stderr";
@@ -37,6 +38,7 @@ export class Lane {
   readonly #nonce = make_nonce();
   readonly #ready = new Set<Stream>();
   #job: Job | undefined;
+  #feeding: Readable | undefined;
   #reusable = true;
   #closed = false;
 
@@ -68,7 +70,7 @@ export class Lane {
     job.exited.promise.catch(() => {});
     this.#job = job;
     // Input that the command leaves unread must never be taken for script.
-    this.#reusable = !script.interactive;
+    this.#reusable = !script.keeps_input;
     if (this.#closed) this.#fail(sandbox_lost());
     else this.#channel.input.write(command_script(this.#nonce, script));
     return { started: job.started.promise, exited: job.exited.promise };
@@ -85,6 +87,14 @@ export class Lane {
     input.write(text);
   }
 
+  /** Gives the running command all of `input`, no faster than it reads, and then end-of-file. */
+  feed(input: AsyncIterable<Uint8Array>): void {
+    if (this.#closed) return;
+    this.#feeding = Readable.from(input, { objectMode: false });
+    // No end-of-file after a failure, or the command would take half of its input for the whole.
+    this.#feeding.on("error", (error) => this.#fail(error)).pipe(this.#channel.input);
+  }
+
   close_input(): void {
     this.#channel.input.end();
   }
@@ -93,6 +103,7 @@ export class Lane {
     if (this.#closed) return;
     this.#closed = true;
     this.#fail(reason);
+    this.#feeding?.destroy();
     this.#channel.destroy();
     this.#events.closed(this);
   }
@@ -135,6 +146,6 @@ export class Lane {
       return;
     }
     this.#events.ready(this);
-    if (!this.#closed) this.#channel.input.write("next\n");
+    if (!this.#closed) this.#channel.input.write(`${next_word(this.#nonce)}\n`);
   }
 }

@@ -15,7 +15,7 @@ function signal_both(nonce: string, text: string): string {
 }
 
 /**
- * A lane runs one command at a time. On "next" it starts a fresh shell, which then waits for its command on the same
+ * A lane runs one command at a time. On `next_word` it starts a fresh shell, which then waits for its command on the same
  * stdin, so that no process is started between a request and its answer. The lane is only ready again once the command
  * has left no job that could write to its streams, so no command ever sees another's output. There are two ways to know.
  *
@@ -54,15 +54,25 @@ relayed() {
 }
 shell=$(command -v bash || command -v sh); detach=$(command -v setsid); serve=relayed
 ${!shares_processes} && [ -p /proc/$$/fd/1 ] && [ -w /proc/$$/fd/1 ] && serve=direct && trap : HUP INT QUIT TERM
-while ${signal_both(nonce, "ready")}; read -r word && [ "$word" = next ]; do $serve; done; exit; }
+while ${signal_both(nonce, "ready")}; read -r word && [ "$word" = ${next_word(nonce)} ]; do $serve; done
+cat >/dev/null; exit; }
 `;
+}
+
+/**
+ * Input that a command leaves unread reaches the lane, and must not pass for this. The lane drains such input until the
+ * host hangs up: a write to a lane that had gone could break a connection on which output is still on its way.
+ */
+export function next_word(nonce: string): string {
+  return `next-${nonce}`;
 }
 
 export interface CommandScript {
   cmd: string;
   cwd: string;
   env: Env;
-  interactive: boolean;
+  /** Otherwise the command reads end-of-file at once. */
+  keeps_input: boolean;
   tag: string;
 }
 
@@ -73,7 +83,7 @@ const EXPORTABLE = /^(?!(?:E?UID|PPID|SHELLOPTS|BASHOPTS|BASH_VERSINFO)$)[A-Za-z
  * kept in the limit on file locks, which Linux no longer enforces, shows in /proc, and hands down through setsid,
  * double forks and cleared environments alike. Bash calls that limit -x, and dash -w.
  */
-export function command_script(nonce: string, { cmd, cwd, env, interactive, tag }: CommandScript): string {
+export function command_script(nonce: string, { cmd, cwd, env, keeps_input, tag }: CommandScript): string {
   const assignments = (exportable: boolean) =>
     Object.entries(env)
       .filter(([name]) => EXPORTABLE.test(name) === exportable)
@@ -84,7 +94,7 @@ export function command_script(nonce: string, { cmd, cwd, env, interactive, tag 
   const steps = [
     `{ ulimit -S -x ${tag} || ulimit -S -w ${tag}; } 2>/dev/null`,
     `${signal(nonce, "start $$")} >&3`,
-    interactive ? "exec 3>&-" : "exec 3>&- </dev/null",
+    keeps_input ? "exec 3>&-" : "exec 3>&- </dev/null",
     `cd ${quote(cwd)} || exit`,
     odd && 'set -- "$(command -v env)"',
     `export ${assignments(true)}`,

@@ -62,7 +62,8 @@ export class Supervisor {
     if (this.#reason) throw this.#reason;
     const tag = `${this.#tag_prefix}${++this.#count}`;
     const env = { ...this.#enclosure.env, ...command.env };
-    const run = lane.run({ ...command, env, tag }, command.on_data);
+    const keeps_input = command.interactive || command.input !== undefined;
+    const run = lane.run({ ...command, env, keeps_input, tag }, command.on_data);
     const pid = await within(
       STARTING_MS,
       run.started.then((id) => id ?? 0),
@@ -75,6 +76,8 @@ export class Supervisor {
       throw sandbox_lost();
     }
     this.#track(pid);
+    // Not before the start, as a shell may read ahead while it reads its command.
+    if (command.input) lane.feed(command.input);
     let ended = false;
     let killing: Promise<void> | undefined;
     const kill = () => (killing ??= this.#kill(run.exited, tag, pid));
