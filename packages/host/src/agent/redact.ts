@@ -42,6 +42,13 @@ export class Redactor {
     return suspect ? copy_plain(copy, this.text) : copy;
   }
 
+  /** The same secrets, for bytes that are held as text with one character for each. */
+  for_bytes(): Redactor {
+    const encoder = new TextEncoder();
+    const forms = this.#secrets().map((form) => String.fromCharCode(...encoder.encode(form)));
+    return new Redactor(() => forms);
+  }
+
   get has_secrets(): boolean {
     return this.#secrets().length > 0;
   }
@@ -72,11 +79,11 @@ export class Redactor {
 
 /** Redacts text that comes in pieces, even where two pieces share a secret. Pieces of one `kind` make one text. */
 export class StreamRedactor<Kind> {
-  readonly #redactor: Redactor;
+  readonly #redactor: Pick<Redactor, "hide" | "undecided">;
   readonly #send: (kind: Kind, text: string) => void;
   readonly #held = new Map<Kind, string>();
 
-  constructor(redactor: Redactor, send: (kind: Kind, text: string) => void) {
+  constructor(redactor: Pick<Redactor, "hide" | "undecided">, send: (kind: Kind, text: string) => void) {
     this.#redactor = redactor;
     this.#send = send;
   }

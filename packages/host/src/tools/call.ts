@@ -1,5 +1,5 @@
 import type { Approval, CallContext, Caller, PluginSessions } from "@downcity/plugin-api";
-import type { Awaitable, Env, JsonValue, OutputChunk } from "@downcity/workspace/protocol";
+import type { Awaitable, Env, JsonValue, OutputChunk, Stdio } from "@downcity/workspace/protocol";
 import type { Redactor } from "../agent/redact.ts";
 import type { EnteredPlugin } from "../plugins/entered.ts";
 import type { Toolset } from "./toolset.ts";
@@ -24,6 +24,8 @@ export interface CallOrigin {
   /** How many calls this one is nested in. */
   readonly depth?: number;
   report(chunk: OutputChunk): void;
+  /** For the called tool alone: neither a hook nor a nested call gets it. */
+  readonly stdio?: Stdio | undefined;
   /** Resolves if the call is approved, and rejects otherwise. */
   approve(request: Omit<Approval, "approval_id">): Promise<void>;
   /** The last thing before the tool runs. `durable` is set for a call that must not run twice. */

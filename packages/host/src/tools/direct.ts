@@ -3,6 +3,7 @@ import { DowncityError, type JsonValue, type OutputChunk } from "@downcity/works
 import type { OnApproval } from "../agent/options.ts";
 import { abortable } from "../support/async.ts";
 import type { CallOrigin, Snapshot } from "./call.ts";
+import { type DirectStdio, LiveBytes } from "./live-bytes.ts";
 import { LiveOutput } from "./live-output.ts";
 import { run_tool } from "./pipeline.ts";
 
@@ -13,6 +14,8 @@ export interface DirectCall {
   caller?: Caller;
   signal?: AbortSignal;
   on_output?(chunk: OutputChunk): void;
+  /** For `shell_exec`. With `on_bytes`, `on_output` hears only what hooks report. */
+  stdio?: DirectStdio;
   /** In place of the Agent's. */
   on_approval?: OnApproval;
 }
@@ -25,6 +28,8 @@ export function not_approved(name: string): DowncityError {
 export async function call_directly(snapshot: Snapshot, call: DirectCall, signal: AbortSignal): Promise<JsonValue> {
   const { name, input, caller = { type: "sdk" }, on_output, on_approval } = call;
   const output = on_output && new LiveOutput(snapshot.redactor, Number.POSITIVE_INFINITY, on_output);
+  const bytes = call.stdio?.on_bytes && new LiveBytes(snapshot.redactor, call.stdio);
+  const stdio = call.stdio && { input: call.stdio.input, on_bytes: bytes?.write };
   const approve: CallOrigin["approve"] = async (request) => {
     if (!on_approval) {
       const remedy = "Give the Agent an on_approval callback, or make the call in a session.";
@@ -37,9 +42,10 @@ export async function call_directly(snapshot: Snapshot, call: DirectCall, signal
     if ((await abortable(answer, signal)) !== true) throw not_approved(request.name);
   };
   try {
-    const origin = { caller, signal, approve, report: (chunk: OutputChunk) => output?.report(chunk) };
+    const origin = { caller, signal, approve, stdio, report: (chunk: OutputChunk) => output?.report(chunk) };
     return (await run_tool(snapshot, origin, { call_id: crypto.randomUUID(), name, input })).output;
   } finally {
     output?.end();
+    bytes?.end();
   }
 }

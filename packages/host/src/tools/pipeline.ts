@@ -111,6 +111,7 @@ function execute(
   const deadline = tool.timeout_ms === undefined ? undefined : new AbortController();
   const timed = deadline ? { ...origin, signal: AbortSignal.any([origin.signal, deadline.signal]) } : origin;
   let context = call_context(snapshot, timed, call.call_id, plugin);
+  if (origin.stdio && !origin.depth) context = { ...context, stdio: origin.stdio };
   if (judgement.narrowings) for (const narrow of judgement.narrowings) context = { ...context, ...narrow(context) };
   const running = tool.execute(call.input, context);
   if (!deadline) return running;
