@@ -1,11 +1,12 @@
 import { isAbsolute, relative, sep } from "node:path";
 import type { ExecResult, OutputChunk } from "@downcity/plugin-api";
-import { DowncityError } from "@downcity/workspace/protocol";
+import { DowncityError, type Sandbox } from "@downcity/workspace/protocol";
 import { call_directly, open_for_call } from "../host/direct.ts";
 import type { Flags } from "../program.ts";
-import { read_piped } from "../terminal/input.ts";
-import { data_for, note, print_json, wait_for_readers } from "../terminal/output.ts";
-import { shell_word } from "../terminal/text.ts";
+import { is_meant_as_input, read_piped, starts_soon } from "../terminal/input.ts";
+import { note, print_json } from "../terminal/output.ts";
+import { Relay } from "../terminal/relay.ts";
+import { plain, shell_word } from "../terminal/text.ts";
 
 /** As a shell reports a command that SIGPIPE ended. */
 const BROKEN_PIPE = 141;
@@ -14,36 +15,50 @@ export default async function exec(words: string[], flags: Flags & { timeout?: n
   // Several words are a program and its arguments, which the user's own shell has already split.
   const cmd = words.length > 1 ? words.map(shell_word).join(" ") : (words[0] ?? (await read_piped({ required: true })));
   if (cmd.trim() === "") throw new DowncityError("INVALID_ARGUMENT", "Give a command, as in: downcity exec 'ls -l'");
-  await using host = await open_for_call(flags, { stream_whole_output: !flags.json });
+  await using host = await open_for_call(flags);
   const { workspace } = host.agent();
   if (!workspace.shell) {
     const remedy = "Add `sandbox:` to it, or pass --sandbox local.";
     throw new DowncityError("CONFIG_INVALID", `${host.config_path} names no sandbox to run commands in. ${remedy}`);
   }
 
-  wait_for_readers();
-  const unread = new AbortController();
-  process.stdout.once("error", (error) => unread.abort(error));
-  let streamed = false;
-  let is_damaged = false;
-  const write = ({ stream, text }: OutputChunk) => {
-    if (unread.signal.aborted) return;
-    streamed = true;
-    is_damaged ||= stream === "stdout" && !process.stdout.isTTY && text.includes("\uFFFD");
-    process[stream].write(data_for(process[stream], text));
-  };
+  const stdin = words.length > 0 ? await piped_input(workspace.shell.sandbox) : undefined;
+  const relay = new Relay();
+  const { signal, on_bytes, on_redacted } = relay;
+  const stdio = { input: stdin, ...(!flags.json && { on_bytes, on_redacted }) };
+  const on_output = flags.json ? undefined : ({ text }: OutputChunk) => void process.stderr.write(plain(text));
   const here = relative(workspace.path, process.cwd());
   const is_inside = here !== "" && here.split(sep)[0] !== ".." && !isAbsolute(here);
   const input = { cmd, ...(is_inside && { workdir: here }), ...(flags.timeout && { timeout_ms: flags.timeout }) };
-  const call = { name: "shell_exec", input, signal: unread.signal, on_output: flags.json ? undefined : write };
-  const result = (await call_directly(host, call).catch((error) => {
-    if (unread.signal.reason?.code !== "EPIPE") throw error;
-  })) as ExecResult | undefined;
-  if (!result) return BROKEN_PIPE;
+  let result: ExecResult;
+  try {
+    result = (await call_directly(host, { name: "shell_exec", input, signal, stdio, on_output })) as ExecResult;
+    signal.throwIfAborted();
+  } catch (error) {
+    if (signal.reason?.code === "EPIPE") return BROKEN_PIPE;
+    throw error;
+  } finally {
+    // Input that is still open would keep this process alive.
+    if (!process.stdin.isTTY) process.stdin.destroy();
+  }
 
-  if (flags.json) print_json(result);
-  else if (!streamed) for (const stream of ["stdout", "stderr"] as const) write({ stream, text: result[stream] ?? "" });
-  if (is_damaged) note("Bytes that are not UTF-8 text became U+FFFD. To keep them, redirect inside the command.");
+  if (flags.json) {
+    print_json(result);
+    if (result.stdout?.includes("\uFFFD")) note("In JSON, bytes that are not UTF-8 become U+FFFD. Leave out --json.");
+  } else if (!relay.has_written) {
+    for (const stream of ["stdout", "stderr"] as const) on_bytes(stream, Buffer.from(result[stream] ?? ""));
+  }
   if (result.timed_out) note("The command timed out. Give it longer with --timeout <ms>.");
   return result.exit_code;
+}
+
+/** A terminal is not passed on, as approvals are asked there. */
+async function piped_input({ name, capabilities }: Sandbox): Promise<AsyncIterable<Uint8Array> | undefined> {
+  if (process.stdin.isTTY) return undefined;
+  if (capabilities.input) return process.stdin;
+  const lack = `The ${name} sandbox gives commands no input`;
+  if (!(await starts_soon(250)) && is_meant_as_input()) note(plain(`${lack}, so the pipe is not read.`));
+  if (process.stdin.readableLength === 0) return undefined;
+  const remedy = "Have the command read a file in the project, or add </dev/null if it needs none.";
+  throw new DowncityError("INVALID_ARGUMENT", `${lack}, and some was piped in. ${remedy}`);
 }

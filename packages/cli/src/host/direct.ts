@@ -1,12 +1,13 @@
+import type { Agent } from "@downcity/agent";
 import type { Host } from "@downcity/agent/config";
-import type { Approval, OutputChunk } from "@downcity/plugin-api";
+import type { Approval } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace/protocol";
 import type { Flags } from "../program.ts";
 import { confirm, has_terminal } from "../terminal/input.ts";
 import { note } from "../terminal/output.ts";
 import { interrupt_signal } from "../terminal/signals.ts";
 import { describe_approval } from "../view/tools.ts";
-import { type OpenOptions, open_briefly } from "./open.ts";
+import { open_briefly } from "./open.ts";
 
 let asking: Promise<unknown> = Promise.resolve();
 
@@ -21,9 +22,8 @@ export function ask_approval(approval: Approval, signal?: AbortSignal, member?: 
 }
 
 /** A host for one call outside any session, where an approval cannot wait for later. */
-export function open_for_call(flags: Flags, options: OpenOptions = {}): Promise<Host> {
+export function open_for_call(flags: Flags): Promise<Host> {
   return open_briefly(flags, {
-    ...options,
     on_approval(approval) {
       if (has_terminal()) return ask_approval(approval);
       const message = `${approval.name} needs approval, and there is no terminal to ask on. Pass --yes to approve it.`;
@@ -33,10 +33,7 @@ export function open_for_call(flags: Flags, options: OpenOptions = {}): Promise<
 }
 
 /** Goes through the same validation, hooks and approvals as the model's calls. */
-export function call_directly(
-  host: Host,
-  call: { name: string; input: unknown; signal?: AbortSignal; on_output?(chunk: OutputChunk): void },
-) {
+export function call_directly(host: Host, call: Omit<Parameters<Agent["call_tool"]>[0], "workspace">) {
   const { agent, workspace } = host.agent();
   const signal = AbortSignal.any([interrupt_signal(), call.signal ?? []].flat());
   return agent.call_tool({ ...call, workspace, caller: { type: "cli" }, signal });

@@ -10,8 +10,7 @@ export const has_terminal = () => Boolean(process.stdin.isTTY && process.stderr.
 export async function read_piped({ required = false, max_bytes = 32_000_000 } = {}): Promise<string> {
   if (process.stdin.isTTY) return "";
   if (!required && !(await starts_soon())) {
-    // Node's `spawn` leaves a socket open on stdin whether or not it means to write. A shell's pipe is worth waiting for.
-    if (fstatSync(0).isSocket()) {
+    if (!is_meant_as_input()) {
       process.stdin.destroy();
       return "";
     }
@@ -32,11 +31,15 @@ export async function read_piped({ required = false, max_bytes = 32_000_000 } = 
   throw new DowncityError("INVALID_ARGUMENT", "The piped input is binary data or UTF-16. Pipe in UTF-8 text.");
 }
 
-function starts_soon(): Promise<boolean> {
+/** Node's `spawn` leaves a socket open on stdin whether or not it means to write. A shell's pipe is worth waiting for. */
+export const is_meant_as_input = () => !fstatSync(0).isSocket();
+
+/** Whether stdin has data, or has ended, within this time. */
+export function starts_soon(ms = 1000): Promise<boolean> {
   const waiting = new AbortController();
   const { signal } = waiting;
   const started = once(process.stdin, "readable", { signal }).then(() => true);
-  return Promise.race([started, delay(1000, false, { signal })]).finally(() => waiting.abort());
+  return Promise.race([started, delay(ms, false, { signal })]).finally(() => waiting.abort());
 }
 
 /** Asks on the terminal. Ctrl-C answers no, and interrupts as it would elsewhere. */

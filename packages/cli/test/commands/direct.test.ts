@@ -51,12 +51,11 @@ test("exec leaves a command's own flags to it", async () => {
   expect(JSON.parse(await printed("true", "--json")).exit_code).toBe(0);
 });
 
-test("exec passes on all of a long output, redacted, and says so when it was not text", async () => {
+test("exec passes on all of a long output, redacted", async () => {
   const text = "中 line\n".repeat(300_000);
-  const shop = project({ ...FILES, ".env": `OPENAI_API_KEY=${KEY}`, big: text + KEY, image: Buffer.of(0xff) });
+  const shop = project({ ...FILES, ".env": `OPENAI_API_KEY=${KEY}`, big: text + KEY });
   const { stdout } = await shop.run(["exec", "-a", "other", "cat big"]);
   expect(stdout === `${text}[redacted]`).toBe(true);
-  expect((await shop.run(["exec", "-a", "other", "cat image"])).stderr).toContain("not UTF-8");
 });
 
 test("exec ends its command when the reader has gone", async () => {

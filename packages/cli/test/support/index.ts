@@ -30,7 +30,7 @@ export function start_node(args, { cwd, env, input }) {
     stdio: [input === undefined ? "ignore" : "pipe", "pipe", "pipe"],
   });
   onTestFinished(() => void child.kill("SIGKILL"));
-  if (typeof input === "string") child.stdin.end(input);
+  if (typeof input === "string" || Buffer.isBuffer(input)) child.stdin.on("error", () => {}).end(input);
   const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"]) child[name].setEncoding("utf8").on("data", (text) => (output[name] += text));
   const done = once(child, "close").then(([code]) => ({ code, ...output, json: () => JSON.parse(output.stdout) }));

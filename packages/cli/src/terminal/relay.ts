@@ -1,0 +1,55 @@
+import { DowncityError, type OutputChunk } from "@downcity/workspace/protocol";
+import { wait_for_readers } from "./output.ts";
+import { plain } from "./text.ts";
+
+type Stream = OutputChunk["stream"];
+
+/** Passes a command's output on: exact to a file or a pipe, and as harmless text to a terminal. */
+export class Relay {
+  readonly #stop = new AbortController();
+  readonly #decoders = { stdout: new TextDecoder(), stderr: new TextDecoder() };
+  readonly #strict = new TextDecoder("utf-8", { fatal: true });
+  #is_binary = false;
+  #is_redacted = false;
+  has_written = false;
+
+  constructor() {
+    wait_for_readers();
+    process.stdout.once("error", (error) => this.#stop.abort(error));
+  }
+
+  /** Aborts when stdout cannot be written, or could only be given damaged data. */
+  get signal(): AbortSignal {
+    return this.#stop.signal;
+  }
+
+  readonly on_redacted = (stream: Stream): void => {
+    this.#is_redacted ||= stream === "stdout";
+  };
+
+  readonly on_bytes = (stream: Stream, bytes: Uint8Array): void => {
+    const target = process[stream];
+    if (stream === "stdout" && !target.isTTY) this.#check(bytes);
+    if (this.signal.aborted) return;
+    this.has_written = true;
+    target.write(target.isTTY ? plain(this.#decoders[stream].decode(bytes, { stream: true })) : bytes);
+  };
+
+  /** Text is still of use with a secret taken out. An archive or an image is not. */
+  #check(bytes: Uint8Array): void {
+    this.#is_binary ||= bytes.includes(0) || !this.#continues_text(bytes);
+    if (!this.#is_binary || !this.#is_redacted) return;
+    const cause = "The output is binary and holds a secret. Redacting that damages it, so it was cut short.";
+    const remedy = "Leave out the file with the secret, or redirect to a file inside the command.";
+    this.#stop.abort(new DowncityError("SECRET_IN_OUTPUT", `${cause} ${remedy}`));
+  }
+
+  #continues_text(bytes: Uint8Array): boolean {
+    try {
+      this.#strict.decode(bytes, { stream: true });
+      return true;
+    } catch {
+      return false;
+    }
+  }
+}
