@@ -1,8 +1,14 @@
 import { existsSync, readdirSync } from "node:fs";
-import { homedir } from "node:os";
 import { basename, delimiter, dirname, join } from "node:path";
 import type { Env } from "@downcity/workspace/protocol";
-import { contains, host_path_entries, is_program, passes_through, real_path_of } from "@downcity/workspace/supervisor";
+import {
+  contains,
+  host_path_entries,
+  is_program,
+  passes_through,
+  real_path_of,
+  user_home,
+} from "@downcity/workspace/supervisor";
 
 export interface Toolchains {
   /** Canonical paths for commands to read. */
@@ -27,7 +33,7 @@ const MANAGERS = [
 
 /** What the programs on the host's `PATH` need, beyond the `system` folders that commands read anyway. */
 export function find_toolchains(system: readonly string[], writable: readonly string[]): Toolchains {
-  const home = real_path_of(homedir()) ?? homedir();
+  const home = real_path_of(user_home()) ?? user_home();
   const paths = new Set<string>();
   const env: Record<string, string> = {};
   const is_system = (path: string) => !contains(home, path) && system.some((folder) => contains(folder, path));

@@ -1,5 +1,5 @@
-import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
+import { user_home } from "../files/home.ts";
 import { canonical } from "../files/paths.ts";
 import { read_settings } from "../files/text.ts";
 
@@ -41,7 +41,7 @@ function parse_value(raw: string): string {
 /** The user's and the system's config, which apply to every repository. */
 export function shared_configs(): string[] {
   const { GIT_CONFIG_GLOBAL, GIT_CONFIG_SYSTEM, XDG_CONFIG_HOME } = process.env;
-  const own = [join(homedir(), ".gitconfig"), join(XDG_CONFIG_HOME || join(homedir(), ".config"), "git", "config")];
+  const own = [join(user_home(), ".gitconfig"), join(XDG_CONFIG_HOME || join(user_home(), ".config"), "git", "config")];
   return [GIT_CONFIG_SYSTEM || "/etc/gitconfig", ...(GIT_CONFIG_GLOBAL ? [GIT_CONFIG_GLOBAL] : own)];
 }
 
@@ -65,5 +65,5 @@ export function read_configs(paths: string[], visit: (path: string) => void): [s
 }
 
 export function config_path(base: string, value: string): string {
-  return value.startsWith("~/") ? join(homedir(), value.slice(2)) : resolve(base, value);
+  return value.startsWith("~/") ? join(user_home(), value.slice(2)) : resolve(base, value);
 }

@@ -1,5 +1,5 @@
-import { homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
+import { user_home } from "../files/home.ts";
 import { canonical, folders_from, is_within, peek } from "../files/paths.ts";
 import { entries_of } from "./folder-index.ts";
 import { parse_git_config, read_git_file } from "./git-config.ts";
@@ -29,7 +29,7 @@ export function repository_at(top: string, watch: Watch): Repository | undefined
  * dotfiles is not part of every project under it.
  */
 export function enclosing_repository(root: string, storage: readonly string[], watch: Watch): Repository | undefined {
-  const ceilings = [canonical(homedir()), ...storage];
+  const ceilings = [canonical(user_home()), ...storage];
   for (const folder of folders_from(root)) {
     if (folder !== root && ceilings.includes(folder)) return undefined;
     const repository = repository_at(folder, watch);

@@ -1,5 +1,5 @@
-import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
+import { user_home } from "../../files/home.ts";
 import { is_within } from "../../files/paths.ts";
 import type { OptionRule } from "../../option-rules.ts";
 import { DowncityError } from "../../protocol/errors.ts";
@@ -32,7 +32,7 @@ export function writable_roots(context: SandboxContext, grants: Grants): string[
 
 export function resolve_grants(context: SandboxContext, options: GrantOptions): Grants {
   const { workspace_path } = context;
-  const locate = (path: string) => resolve(workspace_path, path.replace(/^~(?=\/|$)/, homedir));
+  const locate = (path: string) => resolve(workspace_path, path.replace(/^~(?=\/|$)/, user_home));
   const writable = [workspace_path, ...(options.write_paths ?? []).flatMap((path) => real_path_of(locate(path)) ?? [])];
   const resolve_all = (option: keyof GrantOptions) =>
     (options[option] ?? []).map((given) => {

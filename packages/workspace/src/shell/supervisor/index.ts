@@ -1,3 +1,4 @@
+export { user_home } from "../../files/home.ts";
 export { is_within as contains } from "../../files/paths.ts";
 export { check_options, type OptionRule, POSITIVE_INTEGER } from "../../option-rules.ts";
 export type { Backend, Channel, Enclosure, Launch } from "./enclosure.ts";

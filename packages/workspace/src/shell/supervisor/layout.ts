@@ -1,6 +1,6 @@
 import { lstatSync, readdirSync, type Stats } from "node:fs";
-import { homedir } from "node:os";
 import { join } from "node:path";
+import { user_home } from "../../files/home.ts";
 import { is_within } from "../../files/paths.ts";
 import { DowncityError } from "../../protocol/errors.ts";
 import type { SandboxContext } from "../../protocol/sandbox.ts";
@@ -46,7 +46,7 @@ export function plan_layout(
   if (workspace_path === "/") {
     throw new DowncityError("SANDBOX_UNAVAILABLE", "A project at / cannot be confined. Choose a folder below it.");
   }
-  const user_home = real_path_of(homedir()) ?? homedir();
+  const home = real_path_of(user_home()) ?? user_home();
   const mounts = new Map<string, Mount>();
   const cover = (path: string) => mounts.get(lineage(path).find((step) => mounts.has(step)) ?? "");
   const from_host = (mount: Mount | undefined) => mount !== undefined && mount.source === mount.path;
@@ -67,13 +67,13 @@ export function plan_layout(
   };
 
   // A repository of dotfiles would open the whole home folder to any project under it.
-  const in_repository = !policy.work_tree || !is_within(policy.work_tree, user_home);
+  const in_repository = !policy.work_tree || !is_within(policy.work_tree, home);
   const work_tree = in_repository && policy.work_tree ? [policy.work_tree] : [];
   mounts.set("/tmp", { path: "/tmp", source: scratch.temp, writable: true });
   mounts.set(SHARED_PATH, { path: SHARED_PATH, source: scratch.shared, writable: false });
   const programs = system.read.filter(outside(policy.hidden));
   widen(programs, false);
-  if (from_host(cover(user_home))) mounts.set(user_home, { path: user_home, writable: false });
+  if (from_host(cover(home))) mounts.set(home, { path: home, writable: false });
   widen([workspace_path, ...grants.write], true);
   widen(in_repository ? policy.git_folders.filter(outside(policy.hidden)) : [], true);
   const pointers = (policy.work_tree_pointers ?? []).filter(outside(policy.hidden));
@@ -81,7 +81,7 @@ export function plan_layout(
 
   const hidden: string[] = [];
   const wanted = [...grants.read, ...grants.write];
-  const dotfiles = is_within(workspace_path, user_home) ? dotfiles_of(user_home) : [];
+  const dotfiles = is_within(workspace_path, home) ? dotfiles_of(home) : [];
   const secrets = [...system.hidden, ...dotfiles].filter(outside(wanted));
   for (const path of outermost_first([...policy.hidden, ...secrets, scratch.root])) {
     if (!from_host(cover(path)) || path === workspace_path) continue;

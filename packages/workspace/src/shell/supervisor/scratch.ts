@@ -1,7 +1,8 @@
 import { execFile } from "node:child_process";
 import { mkdir, mkdtemp, readFile, realpath, writeFile } from "node:fs/promises";
-import { homedir, tmpdir } from "node:os";
+import { tmpdir } from "node:os";
 import { join, relative } from "node:path";
+import { user_home } from "../../files/home.ts";
 import { is_within } from "../../files/paths.ts";
 import type { SandboxContext } from "../../protocol/sandbox.ts";
 import type { Env } from "../../protocol/tool.ts";
@@ -50,9 +51,9 @@ const CARRIED = "^(user\\.(name|email)|init\\.defaultbranch|core\\.(autocrlf|eol
 async function write_git_config(context: SandboxContext, writable: readonly string[], shared: string, inside: string) {
   const { workspace_path } = context;
   const settings = await read_git_settings(workspace_path, writable);
-  const config_home = process.env.XDG_CONFIG_HOME || join(homedir(), ".config");
+  const config_home = process.env.XDG_CONFIG_HOME || join(user_home(), ".config");
   const ignore_file =
-    settings.get("core.excludesfile")?.replace(/^~(?=\/)/, homedir) ?? join(config_home, "git/ignore");
+    settings.get("core.excludesfile")?.replace(/^~(?=\/)/, user_home) ?? join(config_home, "git/ignore");
   const ignored = passes_through(writable, ignore_file) ? "" : await readFile(ignore_file, "utf8").catch(() => "");
   // Otherwise `git add -A` would commit the empty stand-in of a hidden file.
   const { hidden, work_tree = workspace_path } = context.policy();
