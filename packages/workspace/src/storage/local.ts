@@ -1,4 +1,5 @@
 import { join, resolve, sep } from "node:path";
+import { user_home } from "../files/home.ts";
 import { canonical } from "../files/paths.ts";
 import { DowncityError } from "../protocol/errors.ts";
 import {
@@ -38,7 +39,7 @@ export class LocalStorage implements WorkspaceStorageProvider {
     if (typeof lock_timeout_ms !== "number" || !(lock_timeout_ms >= 0)) {
       throw new DowncityError("INVALID_OPTION", `lock_timeout_ms must be a number from 0; got ${lock_timeout_ms}.`);
     }
-    const expanded = root.replace(/^~(?=$|[/\\])/, () => process.getBuiltinModule("node:os").homedir());
+    const expanded = root.replace(/^~(?=$|[/\\])/, user_home);
     this.local_root = canonical(resolve(expanded));
     this.#files = new LogFiles(lock_timeout_ms);
   }

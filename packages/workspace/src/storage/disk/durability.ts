@@ -1,4 +1,4 @@
-import { closeSync, fdatasync, fsync, mkdirSync, openSync } from "node:fs";
+import { closeSync, fdatasync, fsync, mkdirSync, openSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { code_of } from "../../files/errors.ts";
 import { unless_missing } from "./errors.ts";
@@ -58,10 +58,17 @@ export class Folders {
   readonly #unsynced = new Set<string>();
   readonly #syncs = new Batches<void>(sync_folder);
 
+  /** Node's recursive mkdir never returns where a folder exists and yet refuses entries with ENOENT, as /proc does. */
   create(folder: string): void {
-    const first = mkdirSync(folder, { recursive: true, mode: 0o700 });
-    if (first === undefined) return;
-    for (let made = folder; made.length >= first.length; made = dirname(made)) this.#unsynced.add(made);
+    if (statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return;
+    if (dirname(folder) !== folder) this.create(dirname(folder));
+    try {
+      mkdirSync(folder, { mode: 0o700 });
+    } catch (error) {
+      // Another process may have got there first.
+      if (code_of(error) !== "EEXIST" || !statSync(folder).isDirectory()) throw error;
+    }
+    this.#unsynced.add(folder);
   }
 
   /** Covers the entries in `folder`, and those of the new folders that lead to it. */
