@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { dirname, extname, join } from "node:path";
 import { DowncityError, message_of } from "@downcity/workspace/protocol";
-import { defaultLoaders } from "cosmiconfig";
+import { loadJson, loadYaml } from "cosmiconfig/dist/loaders.js";
 
 const DATA = [".yaml", ".yml", ".json"];
 const NAMES = [...DATA, ".js", ".mjs", ".ts", ".mts"].map((extension) => `downcity.config${extension}`);
@@ -58,10 +58,13 @@ export function read_source(path: string, max_bytes = 1_000_000): ConfigSource {
   }
 }
 
-/** Only cosmiconfig's loaders are used: its search would run `.config/config.js` and let package.json redirect it. */
+/**
+ * Only cosmiconfig's loaders are used: its search would run `.config/config.js` and let package.json redirect it. Its
+ * index also throws on import for a user with no home folder.
+ */
 export function parse_data({ path, text }: ConfigSource): unknown {
   try {
-    return defaultLoaders[path.endsWith(".json") ? ".json" : ".yaml"](path, text);
+    return (path.endsWith(".json") ? loadJson : loadYaml)(path, text);
   } catch (cause) {
     const hint = /:\s+@|-\s+@/.test(text) ? '\nA name that starts with @ needs quotes: "@downcity/sandbox-local".' : "";
     throw new DowncityError("CONFIG_INVALID", message_of(cause) + hint, { cause });

@@ -1,5 +1,5 @@
 import { hash, randomUUID } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { LocalStorage } from "@downcity/workspace";
 import { type Awaitable, DowncityError } from "@downcity/workspace/protocol";
@@ -63,7 +63,9 @@ export class Trust {
     const request = { config_path: this.#config_path, first_time: !record, changes };
     if (changes.length > 0 && (await on_trust(request)) !== true) throw untrusted(request);
     const next = { format: FORMAT, config_path: this.#config_path, code, wanted };
-    if (JSON.stringify(next) !== JSON.stringify(record)) this.#write(next);
+    if (JSON.stringify(next) === JSON.stringify(record)) return;
+    await new LocalStorage().scope(["trust"]).local_folder([]);
+    this.#write(next);
   }
 
   /** For a file that trusted code tried to load. The next check puts it to the user. */
@@ -90,7 +92,6 @@ export class Trust {
   }
 
   #write(record: TrustRecord): void {
-    mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
     const draft = `${this.#file}.${randomUUID()}`;
     writeFileSync(draft, JSON.stringify(record), { mode: 0o600 });
     renameSync(draft, this.#file);
