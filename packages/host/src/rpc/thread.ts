@@ -55,6 +55,9 @@ export class Thread {
 
   async prompt(blocks: readonly ContentBlock[], request: AbortSignal): Promise<StopReason> {
     const query = blocks.map((block) => to_part(block, this.#context.root));
+    if (query.every((part) => part.type === "text" && part.text.trim() === "")) {
+      throw new DowncityError("INVALID_OPTION", "The prompt is empty. Write a message, or attach a file or an image.");
+    }
     const { signal } = this.#cancellation;
     // The end of the connection aborts the request too, but must leave a turn that waits for permission waiting.
     request.addEventListener("abort", () => this.#context.connection.signal.aborted || this.cancel());

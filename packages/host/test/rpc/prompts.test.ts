@@ -48,6 +48,7 @@ test("a prompt that cannot be taken is refused, and the session goes on", async 
   for (const bad of [[], " ", [{ type: "audio", data: "AAAA", mimeType: "audio/wav" }], [image]]) {
     await expect(editor.prompt(id, bad)).rejects.toMatchObject({ code: -32602, data: { code: "INVALID_OPTION" } });
   }
+  for (const blank of [[], " \n"]) await expect(editor.prompt(id, blank)).rejects.toThrow("The prompt is empty.");
   expect(await editor.prompt(id, "Hi.")).toBe("end_turn");
 });
 
