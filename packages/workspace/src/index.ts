@@ -1,4 +1,5 @@
 export { read_env_file } from "./env/env-file.ts";
+export { holds_home } from "./files/home.ts";
 export type { WorkspaceLimits } from "./files/limits.ts";
 export { check_options, type OptionRule, POSITIVE_INTEGER } from "./option-rules.ts";
 export * from "./protocol/index.ts";

@@ -1,5 +1,7 @@
 import { homedir } from "node:os";
+import { isAbsolute, resolve } from "node:path";
 import { DowncityError } from "../protocol/errors.ts";
+import { canonical, may_be_within } from "./paths.ts";
 
 /** The user's home folder, which holds private storage and is what commands are kept out of. */
 export function user_home(): string {
@@ -10,4 +12,10 @@ export function user_home(): string {
     const remedy = "Set HOME to a folder that this user can write, outside the project.";
     throw new DowncityError("HOME_UNKNOWN", `There is no home folder: ${fault}. ${remedy}`, { cause });
   }
+}
+
+/** Whether a project at this folder would take in the user's home folder, with the keys that are kept there. */
+export function holds_home(folder: string): boolean {
+  const home = user_home();
+  return isAbsolute(home) && may_be_within(canonical(resolve(folder)), canonical(resolve(home)));
 }
