@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import { realpathSync, statSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
-import { LocalStorage, MemoryStorage, Shell, Workspace } from "@downcity/workspace";
+import { holds_home, LocalStorage, MemoryStorage, Shell, Workspace } from "@downcity/workspace";
 import { DowncityError, type Sandbox, type WorkspaceStorageProvider } from "@downcity/workspace/protocol";
 import { is_inside } from "../code/packages.ts";
 import type { Entry, Settings } from "../file/schema.ts";
@@ -11,6 +11,11 @@ import { sandbox_package, short_options } from "./names.ts";
 
 export function workspace_path(config_path: string, { workspace }: Settings): string {
   const path = resolve(dirname(config_path), workspace.path ?? ".");
+  if (workspace.path === undefined && holds_home(path)) {
+    const fault = `The project would be ${path}, which is or holds your home folder, so the agent could read your keys`;
+    const remedy = 'Move the config into a project\'s folder, or set `workspace.path`: to "." if you mean all of it.';
+    throw new DowncityError("CONFIG_INVALID", `${fault}. ${remedy}`);
+  }
   if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return realpathSync.native(path);
   throw new DowncityError("CONFIG_INVALID", `There is no folder ${path}.`);
 }
