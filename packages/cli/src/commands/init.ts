@@ -1,7 +1,7 @@
 import { realpathSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { find_config, type TrustRequest, trust_config } from "@downcity/agent/config";
-import { read_env_file } from "@downcity/workspace";
+import { holds_home, read_env_file } from "@downcity/workspace";
 import { DowncityError, is_downcity_error } from "@downcity/workspace/protocol";
 import { resolve_from } from "../host/open.ts";
 import { probe_shipped, SANDBOXES } from "../host/probe.ts";
@@ -21,6 +21,10 @@ export default async function init(_args: string[], flags: Flags): Promise<void>
   const existing = find_config(folder);
   if (existing && dirname(existing) === folder) {
     throw new DowncityError("CONFIG_EXISTS", `${existing} is here already. Edit it, or remove it first.`);
+  }
+  if (holds_home(folder)) {
+    const fault = `${folder} is or holds your home folder, so an agent that works here could read your keys`;
+    throw new DowncityError("INVALID_ARGUMENT", `${fault}. Run \`downcity init\` in a project's folder.`);
   }
   if (flags.model && !/^[\w-]+\/./.test(flags.model)) {
     throw new DowncityError("INVALID_ARGUMENT", `--model takes <provider>/<model id>, such as ${MODELS[0].model}.`);

@@ -1,5 +1,7 @@
+import { readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { temp_folder } from "../../../../test/support/index.ts";
 import { BIN, project, start_node } from "../support/index.ts";
 
 const FILES = { "downcity.config.yaml": "sandbox: vm\nagents: { a: }", "a-file": "" };
@@ -21,4 +23,23 @@ test("a user with no home folder is told to set HOME", async () => {
     require(${JSON.stringify(BIN)});`;
   const { code, stderr } = await start_node(["-e", script], { cwd: shop.path, env: shop.env }).done;
   expect([code, stderr]).toEqual([1, expect.stringMatching(/Set HOME .*HOME_UNKNOWN/)]);
+});
+
+test("the home folder, or one above it, is the project only if the config names it", async () => {
+  const shop = project({ ...FILES, "me/.ssh/id": "key", "me/work/notes": "" });
+  const link = join(temp_folder(), "home");
+  symlinkSync(shop.path, link);
+  const read = (HOME) => shop.run(["call", "read", '{"file_path":"me/.ssh/id"}'], { env: { HOME }, cwd: "me/work" });
+  for (const home of [shop.path, join(shop.path, "me"), link]) {
+    expect(await read(home)).toMatchObject({ code: 1, stderr: expect.stringMatching(/home folder.*workspace\.path/) });
+  }
+  expect((await read(`${shop.path}-other`)).code).toBe(0);
+  shop.write("downcity.config.yaml", "workspace: { path: . }\nagents: { a: }");
+  expect((await read(shop.path)).stdout).toContain("key");
+});
+
+test("init writes no config in the home folder", async () => {
+  const shop = project({});
+  expect((await shop.run(["init"], { env: { HOME: shop.path } })).stderr).toContain("in a project's folder");
+  expect(readdirSync(shop.path)).toEqual([]);
 });
