@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { appendFileSync } from "node:fs";
+import { appendFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { temp_folder } from "../../../../test/support/index.ts";
@@ -138,4 +138,11 @@ test("a search that hangs can be stopped, and times out", async () => {
   });
   const hasty = project_at(path, { limits: { search_timeout_ms: 50 } });
   await expect(hasty.files.find("*")).rejects.toEqual(fault("SEARCH_FAILED", "50 ms"));
+});
+
+test.each([2, 20])("find lists only names that can be opened, in a folder of %i files", async (count) => {
+  const names = Array.from({ length: count }, (_, n) => `é${String(n).padStart(2, "0")}`);
+  const { call, at } = project(Object.fromEntries(names.map((name) => [name, ""])));
+  writeFileSync(Buffer.concat([Buffer.from(at("z")), Buffer.of(0xff)]), "");
+  expect(await call("find", { pattern: "*" })).toBe(names.join("\n"));
 });

@@ -1,10 +1,13 @@
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Guard } from "../guard.ts";
 import { in_folder } from "../pinned.ts";
 import { decoded } from "../text.ts";
 import { type Found, in_path_order } from "./path-order.ts";
 import { ripgrep, search_scope } from "./ripgrep.ts";
+
+/** From about this many files on, one listing of their folder is quicker than asking for each. */
+const WORTH_LISTING = 8;
 
 export interface FileQuery {
   pattern: string;
@@ -43,7 +46,12 @@ function really_there(guard: Guard, files: string[]): string[] {
   for (const [folder, inside] of Map.groupBy(files, dirname)) {
     try {
       in_folder(join(guard.root, folder), (pinned) => {
-        for (const file of inside) if (existsSync(`${pinned}/${basename(file)}`)) present.add(file);
+        const listed = new Set(inside.length < WORTH_LISTING ? [] : readdirSync(pinned));
+        for (const file of inside) {
+          const name = basename(file);
+          // A name that is not UTF-8 is listed alike, and yet no tool could open it.
+          if ((listed.has(name) && !name.includes("\uFFFD")) || existsSync(`${pinned}/${name}`)) present.add(file);
+        }
       });
     } catch {
       // The folder has gone, and its files with it.
