@@ -1,4 +1,5 @@
 import {
+  close as close_later,
   closeSync,
   constants,
   fchmodSync,
@@ -59,6 +60,9 @@ function try_replace(guard: Guard, real: string, path: string, change: Change): 
     // Windows cannot rename over an open file.
     if (process.platform === "win32") close();
     in_folder(dirname(real), (folder) => swap_in(folder, basename(real), content, current?.stats));
+    // Closing the replaced file frees its blocks, the slowest step of all. Nobody needs its lock any more.
+    if (current && is_open) close_later(current.fd, () => {});
+    is_open = false;
     return true;
   } finally {
     close();

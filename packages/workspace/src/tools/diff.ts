@@ -1,5 +1,5 @@
 import { structuredPatch } from "diff/lib/patch/create.js";
-import { character_start } from "../files/text.ts";
+import { character_start, count_lines } from "../files/text.ts";
 
 const CONTEXT = 3;
 const NEWLINE = 10;
@@ -19,8 +19,7 @@ export function unified_diff(path: string, before: Buffer | undefined, after: Bu
     maxEditLength: MAX_EDIT_LENGTH,
   });
 
-  let skipped = 0;
-  for (let at = old.indexOf(NEWLINE); at !== -1 && at < start; at = old.indexOf(NEWLINE, at + 1)) skipped++;
+  const skipped = count_lines(old.subarray(0, start)).count;
   const range = (first: number, lines: number) => `${skipped + first - (lines === 0 ? 1 : 0)},${lines}`;
   let diff = `--- ${before ? `a/${path}` : "/dev/null"}\n+++ b/${path}\n`;
   for (const hunk of patch?.hunks ?? [whole_block(old_text, new_text)]) {

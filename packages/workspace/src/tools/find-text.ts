@@ -13,7 +13,8 @@ export function find_text(content: string, text: string, { disjoint, limit }: { 
     const wanted = text.replace(ignored, "");
     // Blank lines alone would then match every line end.
     if (wanted !== text && ignored !== IGNORED_AT_LINE_END[0] && !wanted.trim()) break;
-    const plain = content.replace(ignored, "");
+    const is_plain = ignored === IGNORED_AT_LINE_END[0] && !content.includes("\r");
+    const plain = is_plain ? content : content.replace(ignored, "");
     const mapping = () => (plain.length === content.length ? (at: number) => at : original_positions(content, ignored));
     const [start_of, end_of] = [mapping(), mapping()];
     const step = disjoint ? wanted.length : 1;

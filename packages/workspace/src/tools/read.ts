@@ -1,7 +1,15 @@
 import { isUtf8 } from "node:buffer";
 import { setImmediate as next_turn } from "node:timers/promises";
 import type { Guard } from "../files/guard.ts";
-import { character_start, is_binary, read_at, read_whole, type TextView, text_view } from "../files/text.ts";
+import {
+  character_start,
+  count_lines,
+  is_binary,
+  read_at,
+  read_whole,
+  type TextView,
+  text_view,
+} from "../files/text.ts";
 import { DowncityError } from "../protocol/errors.ts";
 import type { ContentResult } from "../protocol/tool.ts";
 
@@ -56,11 +64,9 @@ async function line_start(view: TextView, line: number, path: string, signal?: A
   let start = 0;
   for (let position = 0; lines < line && position < view.size; position += SCAN_BYTES) {
     if (position > 0) await next_turn(undefined, { signal });
-    const chunk = view.read(position, SCAN_BYTES);
-    for (let at = chunk.indexOf(NEWLINE); at !== -1 && lines < line; at = chunk.indexOf(NEWLINE, at + 1)) {
-      lines++;
-      start = position + at + 1;
-    }
+    const { count, end } = count_lines(view.read(position, SCAN_BYTES), line - lines);
+    lines += count;
+    if (count > 0) start = position + end;
   }
   if (lines === line && start < view.size) return start;
   const last = start < view.size ? lines : lines - 1;

@@ -157,3 +157,12 @@ test("a long diff is cut, and a binary file gets none", async () => {
   expect(on_disk("new/f")).toBe(content);
   expect((await call("write", { file_path: "bin", content: "a" })).diff).toMatch(/^Binary files/);
 });
+
+test("numbers a change far into a file, and leaves no file open", async () => {
+  const { call } = project({ f: `${"a line\n".repeat(50_000)}0\n` });
+  const open_files = () => readdirSync("/dev/fd").length;
+  expect((await call("edit", change("0", "1"))).diff).toContain("@@ -49998,4 +49998,4 @@");
+  const before = open_files();
+  for (let n = 1; n < 20; n++) await call("edit", change(`${n}`, `${n + 1}`));
+  await expect.poll(open_files).toBeLessThanOrEqual(before);
+});
