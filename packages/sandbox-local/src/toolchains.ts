@@ -1,4 +1,4 @@
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, readlinkSync } from "node:fs";
 import { basename, delimiter, dirname, join } from "node:path";
 import type { Env } from "@downcity/workspace/protocol";
 import {
@@ -36,6 +36,7 @@ export function find_toolchains(system: readonly string[], writable: readonly st
   const home = real_path_of(user_home()) ?? user_home();
   const paths = new Set<string>();
   const env: Record<string, string> = {};
+  const followed = new Set<string>();
   const is_system = (path: string) => !contains(home, path) && system.some((folder) => contains(folder, path));
   const add = (path: string) => {
     const real = real_path_of(path);
@@ -50,7 +51,12 @@ export function find_toolchains(system: readonly string[], writable: readonly st
   };
   // Installers link a program into a folder on PATH from where it really lies.
   const follow_links = (folder: string) => {
+    if (followed.has(folder)) return;
+    followed.add(folder);
+    const is_open = is_system(folder);
     for (const name of links_in(folder)) {
+      // Most of the system's hundreds of links name a neighbour, which is readable, or a link that has its own turn.
+      if (is_open && names_neighbour(`${folder}/${name}`)) continue;
       const target = real_path_of(join(folder, name));
       if (!target || is_system(target) || !is_program(target) || passes_through(writable, target)) continue;
       const packages = /^.*?\/node_modules(?=\/)/.exec(target)?.[0];
@@ -87,5 +93,13 @@ function links_in(folder: string): string[] {
     return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => (entry.isSymbolicLink() ? entry.name : []));
   } catch {
     return [];
+  }
+}
+
+function names_neighbour(link: string): boolean {
+  try {
+    return !readlinkSync(link).includes("/");
+  } catch {
+    return false;
   }
 }
