@@ -31,7 +31,7 @@ const FLAGS: Record<keyof Flags, () => Option> = {
 const TALK = ["agent", "group", "model", "sandbox", "continue", "session", "yes"] as const;
 
 function build(json: boolean): Command {
-  const { version } = createRequire(import.meta.url)("../package.json");
+  const { version } = createRequire(import.meta.url)("downcity/package.json");
   const program = new Command("downcity").description("Runs AI agents on your project.").version(version);
   program.enablePositionalOptions().configureOutput({
     outputError(text, write) {

@@ -5,7 +5,7 @@ import { DowncityError } from "@downcity/workspace/protocol";
 import type { Flags } from "../program.ts";
 import { type OpenOptions, open_host } from "./open.ts";
 
-export const VERSION: string = createRequire(import.meta.url)("../../package.json").version;
+export const VERSION: string = createRequire(import.meta.url)("downcity/package.json").version;
 
 export interface ProtocolFlags extends Flags {
   cwd?: string;

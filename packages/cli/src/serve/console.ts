@@ -3,7 +3,7 @@ import { extname, join, relative, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 
 /** The same folder whether this file runs from src/ or from dist/. */
-const FOLDER = fileURLToPath(new URL("../../dist/console", import.meta.url));
+const FOLDER = fileURLToPath(new URL("dist/console", import.meta.resolve("downcity/package.json")));
 
 /** A reply is untrusted text. Should any of it become markup, it can still run nothing and reach no other site. */
 const POLICY = [

@@ -1,10 +1,12 @@
 import { Console } from "node:console";
 import { is_downcity_error, message_of } from "@downcity/workspace/protocol";
+import { keep_compiled_code } from "../host/compile-cache.ts";
 import { note, print_json, style } from "./output.ts";
 import { plain } from "./text.ts";
 
 /** Runs one command to the end of the process. */
 export async function execute(run: () => Promise<number | void>, { json }: { json?: boolean }): Promise<void> {
+  keep_compiled_code();
   // A plugin's console.log must not get into a result, or into a protocol on stdout.
   const { log, info, debug } = new Console(process.stderr);
   Object.assign(console, { log, info, debug });

@@ -1,4 +1,4 @@
-import { readdirSync, symlinkSync } from "node:fs";
+import { existsSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { temp_folder } from "../../../../test/support/index.ts";
@@ -42,4 +42,12 @@ test("init writes no config in the home folder", async () => {
   const shop = project({});
   expect((await shop.run(["init"], { env: { HOME: shop.path } })).stderr).toContain("in a project's folder");
   expect(readdirSync(shop.path)).toEqual([]);
+});
+
+test("compiled code is kept in private storage, whose root is never made for it", async () => {
+  const shop = project(FILES);
+  await shop.run(["tools"]);
+  expect(readdirSync(join(shop.home, "cache"), { recursive: true }).length).toBeGreaterThan(1);
+  await shop.run(["trust", "--revoke"], { env: { DOWNCITY_HOME: join(shop.home, "new") } });
+  expect(existsSync(join(shop.home, "new"))).toBe(false);
 });
