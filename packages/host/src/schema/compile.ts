@@ -87,7 +87,7 @@ async function from_ai_schema(schema: AiSchema): Promise<Validator> {
 /** zod is loaded on the first call, so that it is not paid for at start-up. */
 function from_json(json: JsonSchema): Validator {
   let validate: Validator["validate"] = async (value) => {
-    const { fromJSONSchema } = await import("zod");
+    const { fromJSONSchema } = await import("./from-json.ts");
     try {
       validate = fromJSONSchema(json)["~standard"].validate;
     } catch {

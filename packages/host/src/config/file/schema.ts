@@ -1,6 +1,8 @@
 import type { ModelSettings } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace/protocol";
-import { z } from "zod";
+// As a namespace, so that the build takes in only the parts that are used.
+import * as z from "zod";
+import { toDotPath } from "zod/v4/core";
 import type { AgentOptions } from "../../agent/options.ts";
 import type { GroupOptions } from "../../group/options.ts";
 import { is_object } from "../../support/options.ts";
@@ -146,6 +148,6 @@ export type PluginEntry = z.output<typeof plugin>;
 export function validate_config(path: string, value: unknown): Settings {
   const result = config.safeParse(value);
   if (result.success) return result.data;
-  const faults = result.error.issues.map((issue) => [path, z.core.toDotPath(issue.path), issue.message]);
+  const faults = result.error.issues.map((issue) => [path, toDotPath(issue.path), issue.message]);
   throw new DowncityError("CONFIG_INVALID", faults.map((fault) => fault.filter(Boolean).join(": ")).join("\n"));
 }
