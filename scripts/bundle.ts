@@ -1,6 +1,7 @@
-import { globSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join, resolve, sep } from "node:path";
+import { globSync, readFileSync, rmSync } from "node:fs";
+import { resolve, sep } from "node:path";
 import { build, type Plugin } from "esbuild";
+import { libraries_of, write_notices } from "./licenses.ts";
 
 /** A library's name, and the folders of the package in which imports of it are replaced by its code. */
 export type Inlined = Record<string, string[]>;
@@ -33,7 +34,7 @@ export async function bundle(folder: string, inlined: Inlined): Promise<void> {
     sourcemap: true,
     sourcesContent: false,
   });
-  write_licenses(folder, Object.keys(metafile.inputs));
+  write_notices(`${folder}/dist`, libraries_of(Object.keys(metafile.inputs)));
 }
 
 function keep_outside(folder: string, inlined: Inlined): Plugin {
@@ -47,15 +48,4 @@ function keep_outside(folder: string, inlined: Inlined): Plugin {
         return within?.some((inner) => is_under(inner, importer)) ? undefined : { path, external: true };
       }),
   };
-}
-
-function write_licenses(folder: string, inputs: string[]): void {
-  const libraries = new Set(inputs.flatMap((input) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(input) ?? []));
-  const notices = [...libraries].sort().map((library) => {
-    const { name, version } = JSON.parse(readFileSync(join(library, "package.json"), "utf8"));
-    const [license] = globSync(`${library}/{LICENSE,license}*`);
-    if (!license) throw new Error(`${library} has no licence file, so it cannot be bundled.`);
-    return `${name} ${version}\n\n${readFileSync(license, "utf8").trim()}\n`;
-  });
-  if (notices.length > 0) writeFileSync(`${folder}/dist/THIRD-PARTY-LICENSES.txt`, notices.join("\n\n"));
 }
