@@ -1,4 +1,5 @@
 import type { Action, Approval, ModelSettings, Plugin } from "@downcity/plugin-api";
+import { actions_fault } from "@downcity/plugin-api";
 import { type Awaitable, DowncityError } from "@downcity/workspace/protocol";
 import { check_model, check_model_settings, type LanguageModel } from "../model/model.ts";
 import {
@@ -10,7 +11,7 @@ import {
   refuse_unknown,
   text_option,
 } from "../support/options.ts";
-import type { AiTool } from "../tools/ai-tool.ts";
+import { type AiTool, is_plain_ai_tool } from "../tools/ai-tool.ts";
 import type { LogEntry } from "./log.ts";
 
 /** `session_id` is absent for a call made outside a session. Only `true` approves. */
@@ -74,6 +75,8 @@ export function read_options(options: AgentOptions): AgentSettings {
   for (const key of CALLBACKS) if (options[key]) check_function(key, options[key]);
   if (!Array.isArray(options.plugins ?? [])) throw invalid_option("plugins", "an array", options.plugins);
   if (!is_object(options.tools ?? {})) throw invalid_option("tools", "an object of tools by name", options.tools);
+  const fault = actions_fault(options.tools ?? {}, is_plain_ai_tool);
+  if (fault) throw new DowncityError("INVALID_TOOL", `Agent "${options.id}" ${fault}`);
   if (options.model !== undefined) check_model(options.model);
   if (options.model_settings !== undefined) check_model_settings(options.model_settings);
   return { ...options, ...limit_options(LIMITS, options, MAY_BE_ZERO) };

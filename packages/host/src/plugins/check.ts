@@ -2,7 +2,7 @@ import { actions_fault, definition_fault, PLUGIN_API_VERSION, type Plugin } from
 import { DowncityError } from "@downcity/workspace/protocol";
 import { describe_issues } from "../schema/compile.ts";
 import { invalid_option } from "../support/options.ts";
-import { is_ai_tool } from "../tools/ai-tool.ts";
+import { is_plain_ai_tool } from "../tools/ai-tool.ts";
 import { type OfferedTool, offer_actions } from "../tools/compose.ts";
 
 /** Everything that can be known to be wrong with a set of plugins before any of their code runs. */
@@ -35,11 +35,8 @@ function refuse_fault({ name }: Plugin, fault: string | undefined): void {
   if (fault) throw new DowncityError("INVALID_PLUGIN", `${name ? `Plugin "${name}"` : "A plugin"} ${fault}`);
 }
 
-/** An AI SDK tool serves as an action, but has no `approval`: one that is given it was meant as an action. */
-const is_foreign = (action: object) => is_ai_tool(action) && !("approval" in action);
-
 export function checked_actions(plugin: Plugin, actions: object | undefined): OfferedTool[] {
-  refuse_fault(plugin, actions_fault(actions, is_foreign));
+  refuse_fault(plugin, actions_fault(actions, is_plain_ai_tool));
   return offer_actions(plugin.name, actions);
 }
 

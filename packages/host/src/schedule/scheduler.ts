@@ -2,7 +2,7 @@ import type { Job, JobOptions, Logger, Schedule } from "@downcity/plugin-api";
 import { DowncityError, message_of, type StorageScope } from "@downcity/workspace/protocol";
 import type { Project } from "../agent/project.ts";
 import { Activity, ignore } from "../support/async.ts";
-import { text_option } from "../support/options.ts";
+import { refuse_unknown, text_option } from "../support/options.ts";
 import type { DirectCall } from "../tools/direct.ts";
 import { JobBook, type JobChange, job_key, SCHEDULE, type StoredJob } from "./job-book.ts";
 import { next_time } from "./times.ts";
@@ -91,6 +91,8 @@ export class Scheduler {
   async #set(plugin: string, options: JobOptions, has_action: (action: string) => boolean): Promise<Job> {
     const { id, action, cron, time_zone } = options;
     text_option("id", id);
+    // `next_at` is let through, so that a listed job can be set again.
+    refuse_unknown("schedule.set()", options, ["id", "action", "input", "at", "cron", "time_zone", "next_at"]);
     const refuse = (fault: string) =>
       new DowncityError("INVALID_SCHEDULE", `Job "${id}" cannot be scheduled: ${fault}`);
     if (!has_action(action)) throw refuse(`plugin "${plugin}" has no action "${action}".`);

@@ -40,6 +40,11 @@ export function is_ai_tool(tool: object): tool is AiTool {
   return "inputSchema" in tool;
 }
 
+/** An AI SDK tool has no `approval`: one that is given it was meant as an action. */
+export function is_plain_ai_tool(tool: object): boolean {
+  return is_ai_tool(tool) && !("approval" in tool);
+}
+
 export function from_ai_tool(given: AiTool): HostTool<ToolContext & { call_id: string }> {
   const tool = given as KnownFields;
   const { description = "", needsApproval, execute, toModelOutput, strict, inputExamples, providerOptions } = tool;

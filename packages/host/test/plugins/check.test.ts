@@ -51,3 +51,8 @@ test("storage refuses a Set rather than keep it empty, and keeps the old value",
   const { call } = host({ plugins: [plugin("p", { actions: { t } })] });
   expect(await call("p_t")).toEqual([expect.stringContaining('"seen" holds a Set'), { files: {} }]);
 });
+
+test.each([{ needsApproval: true }, { inputSchema: z.object({}), approval: true }])(
+  "an Agent's own tool that would run unasked is refused: %o",
+  (more) => expect(() => host({ tools: { t: action(ran, more) } })).toThrow('action "t" with an unknown field'),
+);

@@ -94,6 +94,7 @@ test("times are read in their zone, and what cannot be scheduled is refused", as
   ];
   for (const job of bad)
     await expect(next(job), JSON.stringify(job)).rejects.toMatchObject({ code: "INVALID_SCHEDULE" });
+  await expect(next({ cron: "0 9 * * *", timezone: "Asia/Tokyo" })).rejects.toThrow("no option `timezone`");
 });
 
 test("a job that falls due while the Agent is being disposed runs after the restart", async () => {
