@@ -22,9 +22,9 @@ export default async function exec(words: string[], flags: Flags & { timeout?: n
     throw new DowncityError("CONFIG_INVALID", `${host.config_path} names no sandbox to run commands in. ${remedy}`);
   }
 
-  const stdin = words.length > 0 ? await piped_input(workspace.shell.sandbox) : undefined;
   const relay = new Relay();
   const { signal, on_bytes, on_redacted } = relay;
+  const stdin = words.length > 0 ? await piped_input(workspace.shell.sandbox, relay) : undefined;
   const stdio = { input: stdin, ...(!flags.json && { on_bytes, on_redacted }) };
   const on_output = flags.json ? undefined : ({ text }: OutputChunk) => void process.stderr.write(plain(text));
   const here = relative(workspace.path, process.cwd());
@@ -53,12 +53,23 @@ export default async function exec(words: string[], flags: Flags & { timeout?: n
 }
 
 /** A terminal is not passed on, as approvals are asked there. */
-async function piped_input({ name, capabilities }: Sandbox): Promise<AsyncIterable<Uint8Array> | undefined> {
+async function piped_input(
+  { name, capabilities }: Sandbox,
+  relay: Relay,
+): Promise<AsyncIterable<Uint8Array> | undefined> {
   if (process.stdin.isTTY) return undefined;
-  if (capabilities.input) return process.stdin;
+  if (capabilities.input) return is_meant_as_input() ? process.stdin : unless_silent(relay);
   const lack = `The ${name} sandbox gives commands no input`;
   if (!(await starts_soon(250)) && is_meant_as_input()) note(plain(`${lack}, so the pipe is not read.`));
   if (process.stdin.readableLength === 0) return undefined;
   const remedy = "Have the command read a file in the project, or add </dev/null if it needs none.";
   throw new DowncityError("INVALID_ARGUMENT", `${lack}, and some was piped in. ${remedy}`);
+}
+
+/** A parent that leaves a socket open and writes nothing must not make `cat` wait for ever. */
+async function* unless_silent(relay: Relay): AsyncIterable<Uint8Array> {
+  if (await starts_soon()) return yield* process.stdin;
+  const message =
+    "Input began after the command had been told that there is none. Write it within a second, or use a pipe.";
+  process.stdin.once("data", () => relay.stop(new DowncityError("INVALID_ARGUMENT", message)));
 }

@@ -8,8 +8,7 @@ import { plain } from "./text.ts";
 export async function execute(run: () => Promise<number | void>, { json }: { json?: boolean }): Promise<void> {
   keep_compiled_code();
   // A plugin's console.log must not get into a result, or into a protocol on stdout.
-  const { log, info, debug } = new Console(process.stderr);
-  Object.assign(console, { log, info, debug });
+  Object.assign(console, new Console(process.stderr));
   for (const stream of [process.stdout, process.stderr]) {
     // The reader has gone, as `head` does. The work still ends in order.
     stream.on("error", (error: NodeJS.ErrnoException) => {
@@ -21,7 +20,7 @@ export async function execute(run: () => Promise<number | void>, { json }: { jso
     process.exitCode ||= code ?? 0;
   } catch (error) {
     process.exitCode ||= 1;
-    note(describe_error(error));
+    note(describe_error(error) + where_thrown(error));
     if (json) print_json({ success: false, error: error_info(error) });
   }
   // A timer or socket that a plugin left open must not keep a finished command alive.
@@ -37,6 +36,15 @@ export function error_info(error: unknown): { code: string; message: string } {
 export function describe_error(error: unknown): string {
   const { code, message } = error_info(error);
   return `${style("red", "Error:")} ${plain(message)} ${style("dim", `(${plain(code)})`)}`;
+}
+
+/** For a plugin's author. Only the first frame is taken from the stack, whose message has not been redacted. */
+function where_thrown(error: unknown): string {
+  if (!is_downcity_error(error) || !/^(TOOL|PLUGIN)_FAILED$/.test(error.code) || !(error.cause instanceof Error))
+    return "";
+  const { stack = "", message } = error.cause;
+  const frame = stack.includes(message) && /^ {4}at .*/m.exec(stack.replace(message, ""))?.[0];
+  return frame ? `\n${style("dim", plain(frame))}` : "";
 }
 
 /** An error as an event or a stored result carries it. */

@@ -18,9 +18,13 @@ export class Relay {
     process.stdout.once("error", (error) => this.#stop.abort(error));
   }
 
-  /** Aborts when stdout cannot be written, or could only be given damaged data. */
+  /** Aborts when stdout cannot be written, or could only be given damaged data, and on `stop`. */
   get signal(): AbortSignal {
     return this.#stop.signal;
+  }
+
+  stop(reason: DowncityError): void {
+    this.#stop.abort(reason);
   }
 
   readonly on_redacted = (stream: Stream): void => {
@@ -41,7 +45,7 @@ export class Relay {
     if (!this.#is_binary || !this.#is_redacted) return;
     const cause = "The output is binary and holds a secret. Redacting that damages it, so it was cut short.";
     const remedy = "Leave out the file with the secret, or redirect to a file inside the command.";
-    this.#stop.abort(new DowncityError("SECRET_IN_OUTPUT", `${cause} ${remedy}`));
+    this.stop(new DowncityError("SECRET_IN_OUTPUT", `${cause} ${remedy}`));
   }
 
   #continues_text(bytes: Uint8Array): boolean {

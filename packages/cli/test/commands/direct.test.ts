@@ -10,7 +10,7 @@ agents:
   other:
 `,
   "deploy.ts": GATED_PLUGIN,
-  "noisy.js": `console.log("loading"); setInterval(() => {}, 1000);
+  "noisy.js": `console.log("loading"); console.dir({}); console.table([1]); setInterval(() => {}, 1000);
     export default { name: "noisy", api_version: 1 };`,
   "src/a b.txt": "inside\n",
 };
@@ -88,4 +88,12 @@ test("on an old Node the command says which version it needs", async () => {
   const pretend = `Object.defineProperty(process.versions, "node", { value: "20.11.0" }); require(${JSON.stringify(BIN)})`;
   const result = await start_node(["-e", pretend], {}).done;
   expect(result).toMatchObject({ code: 1, stderr: "downcity needs Node 24 or newer, and this is Node 20.11.0.\n" });
+});
+
+test("an action that throws is shown with its file and line", async () => {
+  const shop = project({
+    "downcity.config.yaml": "agents: { main: { plugins: [./p.mjs] } }",
+    "p.mjs": `export default { name: "p", api_version: 1, actions: {\n a: { execute: (input) => input.x.y } } };`,
+  });
+  expect((await shop.run(["call", "p_a", "{}"])).stderr).toMatch(/TOOL_FAILED\)\n {4}at .*p\.mjs:2:/);
 });

@@ -2,9 +2,9 @@ import { execFileSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { missing_programs } from "../../../../test/support/index.ts";
-import { BIN, KEY, project } from "../support/index.ts";
+import { BIN, KEY, PATIENT, project } from "../support/index.ts";
 
 const GUARD = `export default {
   name: "guard",
@@ -58,6 +58,15 @@ test("input that stays open holds nothing up, and --json takes input too", async
   expect(await folder.run(["exec", "echo hi"], { input: true })).toMatchObject({ code: 0, stdout: "hi\n" });
   const result = await folder.run(["exec", "--json", "cat"], { input: Buffer.of(0x61, 0xff) });
   expect([result.json().stdout, result.stderr]).toEqual(["a\uFFFD", expect.stringContaining("not UTF-8")]);
+});
+
+test("a parent that writes nothing gives an empty input, and one that writes late gets an error", async (context) => {
+  const folder = shop(context);
+  expect(await folder.run(["exec", "cat"], { input: true })).toMatchObject({ code: 0, stdout: "" });
+  const { child, output, done } = folder.start(["exec", "cat; echo read; sleep 60"], { input: true });
+  await vi.waitFor(() => expect(output.stdout).toBe("read\n"), PATIENT);
+  child.stdin.write("late");
+  expect(await done).toMatchObject({ code: 1, stderr: expect.stringContaining("Input began after") });
 });
 
 test("a sandbox that takes no input refuses some, before the command runs", async () => {
