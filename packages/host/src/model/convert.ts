@@ -7,6 +7,7 @@ import type {
 import type { AssistantMessage, AssistantPart, FilePart, ToolCallPart, UserPart } from "@downcity/plugin-api";
 import type { ImagePart, JsonValue } from "@downcity/workspace/protocol";
 import { base64_to_text } from "../support/text.ts";
+import { LEGAL_NAME } from "../tools/compose.ts";
 import { is_content } from "../tools/output.ts";
 import type { LanguageModel } from "./model.ts";
 
@@ -138,5 +139,5 @@ function call_id_of({ call_id }: ToolCallPart, native: boolean): string {
 
 /** A model can make up a name that its own provider would refuse to be sent back. */
 function legal_name(name: string): string {
-  return /^[\w-]{1,64}$/.test(name) ? name : name.replace(/[^\w-]/g, "_").slice(0, 64) || "unnamed";
+  return LEGAL_NAME.test(name) ? name : name.replace(/[^\w-]/g, "_").slice(0, 64) || "unnamed";
 }

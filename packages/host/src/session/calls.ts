@@ -1,4 +1,4 @@
-import { DowncityError, type JsonValue } from "@downcity/workspace/protocol";
+import { type Awaitable, DowncityError, type JsonValue } from "@downcity/workspace/protocol";
 import { REDACTED } from "../agent/redact.ts";
 import { as_downcity_error, finish_all } from "../support/failure.ts";
 import { head_of } from "../support/text.ts";
@@ -17,18 +17,20 @@ const MODEL = Object.freeze({ type: "model" } as const);
 const MAX_LIVE_CHARACTERS = 1_000_000;
 
 /** Runs the latest reply's calls: neighbours that are read-only together, and the others one by one, in order. */
-export async function run_calls(run: TurnRun, snapshot: Snapshot, offered: readonly ToolSpec[]): Promise<void> {
+export function run_calls(run: TurnRun, snapshot: Snapshot, offered: readonly ToolSpec[]): Awaitable<void> {
   const { calls } = run.journal.state;
-  while (calls.size > 0) {
-    const running: Promise<void>[] = [];
-    for (const call of calls.values()) {
-      const read_only = snapshot.toolset.tools.get(call.part.name)?.tool.read_only;
-      if (read_only || running.length === 0) running.push(run_call(run, snapshot, offered, call));
-      if (!read_only) break;
-    }
-    await (running.length === 1 ? running[0] : finish_all(running));
-    run.signal.throwIfAborted();
+  if (calls.size === 1) return run_call(run, snapshot, offered, calls.values().next().value as OpenCall);
+  if (calls.size === 0) return;
+  const running: Promise<void>[] = [];
+  for (const call of calls.values()) {
+    const read_only = snapshot.toolset.tools.get(call.part.name)?.tool.read_only;
+    if (read_only || running.length === 0) running.push(run_call(run, snapshot, offered, call));
+    if (!read_only) break;
   }
+  return finish_all(running).then(() => {
+    run.signal.throwIfAborted();
+    return run_calls(run, snapshot, offered);
+  });
 }
 
 /** Stores the call's result, unless a stop cut it off: the end of the turn then accounts for it. */

@@ -23,7 +23,7 @@ export async function run_turn(run: TurnRun, turn: TurnState): Promise<Ending> {
     const incoming = run.incoming();
     if (incoming) await abortable(incoming, run.signal);
     const { reply } = turn;
-    if (reply && reply.message === state.messages.at(-1) && state.calls.size === 0) {
+    if (reply && reply.message === state.messages[state.messages.length - 1] && state.calls.size === 0) {
       const ending = await judge_answer(run, reply);
       if (ending && deliveries(state, turn.id).length === 0) {
         run.closing = true;

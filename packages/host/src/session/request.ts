@@ -98,7 +98,7 @@ export function build_request(run: TurnRun, plan: StepPlan, plainness: Plainness
   }
   const request = request_settings(model, id, plan.settings) as ModelRequest;
   request.prompt = prompt;
-  if (plan.tools.length > 0) request.tools = plan.tools.concat(READ_RESULT_SPEC);
+  if (plan.tools.length > 0) request.tools = [...plan.tools, READ_RESULT_SPEC];
   if (state.turn?.output) ask_for_json(request, model, state.turn.output);
   return request;
 }

@@ -31,25 +31,8 @@ export class Batches<Item> {
   }
 }
 
-/** Node's few threads take work in order, so a burst of syncs would hold up folder syncs, file reads and DNS lookups. */
-const MAX_FILE_SYNCS = 32;
-const waiting: (() => void)[] = [];
-let syncing = 0;
-
-export function sync_file(fd: number): Promise<void> {
-  return new Promise((resolve, reject) => {
-    const start = () =>
-      fdatasync(fd, (error) => {
-        const next = waiting.shift();
-        if (next) next();
-        else syncing--;
-        if (error) reject(error);
-        else resolve();
-      });
-    if (syncing === MAX_FILE_SYNCS) return void waiting.push(start);
-    start();
-    syncing++;
-  });
+export function sync_file(fd: number, call = fdatasync as typeof fsync | typeof fdatasync): Promise<void> {
+  return new Promise((resolve, reject) => call(fd, (error) => (error ? reject(error) : resolve())));
 }
 
 /** Creates the folders of one tree, and makes their entries outlive a power loss. */
@@ -90,7 +73,7 @@ async function sync_folder(folder: string): Promise<void> {
   const fd = process.platform === "win32" ? undefined : unless_missing(() => openSync(folder, "r"));
   if (fd === undefined) return;
   try {
-    await new Promise<void>((resolve, reject) => fsync(fd, (error) => (error ? reject(error) : resolve())));
+    await sync_file(fd, fsync);
   } catch (error) {
     // Nor can some network and container mounts.
     if (code_of(error) !== "EINVAL") throw error;
