@@ -159,7 +159,7 @@ export class Custody {
   /** Decides anew whether to keep the lease, or to follow the log, after a change in who cares about the session. */
   review(): void {
     const { feeds, listeners } = this.journal;
-    if (this.#writer) void this.#rest_when_idle(this.#writer);
+    this.#rest_if_idle();
     if (this.#writer || this.#keeper.host.signal.aborted) this.#tenure.follower.want("nothing");
     else if (feeds.size + this.#tenure.inbox.unanswered.size > 0) this.#tenure.follower.want("waiting");
     else this.#tenure.follower.want(listeners.size > 0 ? "listening" : "nothing");
@@ -181,14 +181,13 @@ export class Custody {
     });
   }
 
-  async #rest_when_idle(writer: Writer): Promise<void> {
+  #rest_if_idle(): void {
+    const { shared, holders } = this.#keeper;
+    if (!this.#writer) return;
+    const { busy } = this.#writer.activity;
     // A session that is listened to is in use, and would have to be followed if it gave up its lease.
-    const status = () => (writer.activity.busy || this.journal.listeners.size > 0 ? "working" : "idle");
-    if (status() === "working") this.#keeper.holders.set(this, "working");
-    await writer.activity.idle();
-    if (this.#writer !== writer) return;
-    if (this.#keeper.shared) await this.release_if_idle().catch(ignore);
-    else this.#keeper.holders.set(this, status());
+    if (!shared) holders.set(this, busy || this.journal.listeners.size > 0 ? "working" : "idle");
+    else if (!busy) this.release_if_idle().catch(ignore);
   }
 
   /** Undefined while another process is the writer. */
@@ -214,6 +213,7 @@ export class Custody {
     const { host, shared } = this.#keeper;
     const model = () => this.#keeper.model_for(journal.id);
     const writer = new Writer({ host, journal, model, incoming: () => this.#queue.pending, carries_on: shared });
+    writer.activity.on_idle = () => this.#rest_if_idle();
     this.#writer = writer;
     this.#keeper.holders.set(this, "working");
   }

@@ -113,8 +113,15 @@ export class TurnFeed extends EventFeed implements Turn {
   override push(event: SessionEvent): void {
     super.push(event);
     if (event.type !== "turn_finish") return;
-    const { type: _type, session_id: _session_id, ...result } = event;
     this.end();
-    this.#resolve(this.result ?? result);
+    this.#resolve(this.result ?? result_in(event));
   }
+}
+
+function result_in({
+  type: _type,
+  session_id: _session_id,
+  ...result
+}: SessionEvent & { type: "turn_finish" }): TurnResult {
+  return result;
 }

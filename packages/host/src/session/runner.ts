@@ -101,7 +101,7 @@ export class Runner {
     this.#halt = why;
     this.cancel_compactions(reason);
     for (const turn of this.turns.values()) turn.abort(reason);
-    return this.drive();
+    return this.turns.size > 0 || this.#driving ? this.drive() : Promise.resolve();
   }
 
   async #drive(): Promise<void> {

@@ -114,6 +114,8 @@ export class Queue {
 
 /** Counts work under way, so that tear-down can wait for it. */
 export class Activity {
+  /** Called each time that the last piece of work ends. */
+  on_idle: (() => void) | undefined;
   #count = 0;
   #idle: PromiseWithResolvers<void> | undefined;
 
@@ -129,6 +131,7 @@ export class Activity {
     if (--this.#count > 0) return;
     this.#idle?.resolve();
     this.#idle = undefined;
+    this.on_idle?.();
   }
 
   track<T>(work: PromiseLike<T>): PromiseLike<T> {

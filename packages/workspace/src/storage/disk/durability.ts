@@ -3,31 +3,41 @@ import { dirname } from "node:path";
 import { code_of } from "../../files/errors.ts";
 import { unless_missing } from "./errors.ts";
 
+interface Batch<Item> {
+  items: Item[];
+  done: PromiseWithResolvers<void>;
+}
+
 /** Runs one job at a time for each key. Items added while a job runs are handed to the next one together. */
 export class Batches<Item> {
-  readonly #queues = new Map<string, { items: Item[]; done: PromiseWithResolvers<void> }>();
-  readonly #running = new Set<string>();
+  /** The batches that wait behind the job under way. */
+  readonly #queues = new Map<string, Batch<Item>[]>();
   readonly #job: (key: string, items: Item[]) => Promise<void>;
+  readonly #max_items: number;
 
-  constructor(job: (key: string, items: Item[]) => Promise<void>) {
+  constructor(job: (key: string, items: Item[]) => Promise<void>, max_items = Number.POSITIVE_INFINITY) {
     this.#job = job;
+    this.#max_items = max_items;
   }
 
   add(key: string, item: Item): Promise<void> {
-    const batch = this.#queues.get(key) ?? { items: [], done: Promise.withResolvers<void>() };
-    this.#queues.set(key, batch);
+    const queue = this.#queues.get(key) ?? [];
+    let batch = queue.at(-1);
+    if (!batch || batch.items.length >= this.#max_items) {
+      batch = { items: [], done: Promise.withResolvers() };
+      queue.push(batch);
+    }
     batch.items.push(item);
-    if (!this.#running.has(key)) void this.#drain(key);
+    if (!this.#queues.has(key)) void this.#drain(key, queue);
     return batch.done.promise;
   }
 
-  async #drain(key: string): Promise<void> {
-    this.#running.add(key);
-    for (let batch = this.#queues.get(key); batch; batch = this.#queues.get(key)) {
-      this.#queues.delete(key);
+  async #drain(key: string, queue: Batch<Item>[]): Promise<void> {
+    this.#queues.set(key, queue);
+    for (let batch = queue.shift(); batch; batch = queue.shift()) {
       await this.#job(key, batch.items).then(batch.done.resolve, batch.done.reject);
     }
-    this.#running.delete(key);
+    this.#queues.delete(key);
   }
 }
 
@@ -35,11 +45,14 @@ export function sync_file(fd: number, call = fdatasync as typeof fsync | typeof 
   return new Promise((resolve, reject) => call(fd, (error) => (error ? reject(error) : resolve())));
 }
 
+/** A crowd of new logs goes on in groups, so that one group's syncs use the disk while the next uses the processor. */
+const LOGS_PER_FOLDER_SYNC = 50;
+
 /** Creates the folders of one tree, and makes their entries outlive a power loss. */
 export class Folders {
   /** Folders whose own entry in their parent may not be on disk yet. */
   readonly #unsynced = new Set<string>();
-  readonly #syncs = new Batches<void>(sync_folder);
+  readonly #syncs = new Batches<void>(sync_folder, LOGS_PER_FOLDER_SYNC);
 
   /** Node's recursive mkdir never returns where a folder exists and yet refuses entries with ENOENT, as /proc does. */
   create(folder: string): void {

@@ -1,7 +1,7 @@
 import { closeSync, copyFileSync, fstatSync, ftruncateSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { check_records, type LogWriter, type StorageKey, storage_errors } from "../../protocol/storage.ts";
-import { Batches, type Folders, sync_file } from "./durability.ts";
+import { type Folders, sync_file } from "./durability.ts";
 import { disk_error } from "./errors.ts";
 import { type LockedFile, unlock } from "./lock.ts";
 import { end_of_records, first_hole, write_records } from "./records.ts";
@@ -15,12 +15,12 @@ export class FileWriter implements LogWriter {
   readonly #path: string;
   readonly #folders: Folders;
   readonly #lost_listeners: (() => void)[] = [];
-  readonly #syncs = new Batches<void>(() => this.#flush());
-  /** The offset that `#last_sync` covers. At first none: the last holder may have left records unsynced. */
+  /** The offset that the latest sync to have started covers. At first none: the last holder may have left records unsynced. */
   #covered?: number;
-  #last_sync?: Promise<void>;
+  #last_sync: Promise<void> = Promise.resolve();
+  /** The sync under way, and the one that waits behind it. */
+  #syncs = 0;
   #entry_synced = false;
-  #failure?: Error;
   #closing?: Promise<void>;
 
   constructor({ fd, size }: LockedFile, key: StorageKey, path: string, folders: Folders) {
@@ -48,17 +48,16 @@ export class FileWriter implements LogWriter {
     }
   }
 
-  async sync(): Promise<void> {
-    if (this.#closing) throw storage_errors.lease_lost(this.#key);
-    if (this.offset !== this.#covered) {
-      this.#covered = this.offset;
-      this.#last_sync = this.#syncs.add("");
+  sync(): Promise<void> {
+    if (this.#closing) return Promise.reject(storage_errors.lease_lost(this.#key));
+    if (this.offset !== this.#covered && this.#syncs < 2) {
+      this.#last_sync = this.#syncs++ === 0 ? this.#flush() : this.#last_sync.then(() => this.#flush());
     }
     return this.#last_sync;
   }
 
   async #flush(): Promise<void> {
-    if (this.#failure) throw this.#failure;
+    this.#covered = this.offset;
     try {
       const entry = this.#entry_synced ? undefined : this.#folders.sync(dirname(this.#path));
       await Promise.all([sync_file(this.#fd), entry]);
@@ -66,10 +65,10 @@ export class FileWriter implements LogWriter {
       this.#entry_synced = true;
     } catch (error) {
       // After a failed sync the kernel may have dropped the pages, so a second try would prove nothing.
-      this.#failure = disk_error(error, this.#path);
       this.#lose();
-      throw this.#failure;
+      throw disk_error(error, this.#path);
     }
+    this.#syncs--;
   }
 
   release(): Promise<void> {
@@ -79,7 +78,7 @@ export class FileWriter implements LogWriter {
 
   async #close(): Promise<void> {
     unlock(this.#fd);
-    await this.#last_sync?.catch(() => {});
+    await this.#last_sync.catch(() => {});
     closeSync(this.#fd);
   }
 
