@@ -35,6 +35,18 @@ const ROWS = {
     peers: ["pi-core", "floor"],
     measures: [{ ...ms, targets: { floor: 0.8 } }],
   },
+  equipped: {
+    title: "1,000 steps with every hook tapped and a secret to redact",
+    work: { steps: 1000, deltas: 1, equipped: true, warm_up: { ...warm_up, equipped: true } },
+    peers: ["pi-core"],
+    measures: [per_step(1000)],
+  },
+  equipped_deltas: {
+    title: "100,000 text deltas, likewise",
+    work: { steps: 1, deltas: 100_000, equipped: true, warm_up: { ...warm_up, equipped: true } },
+    peers: ["pi-core"],
+    measures: [ms],
+  },
   concurrent: {
     title: "1,000 concurrent sessions of 5 steps",
     work: { sessions: 1000, steps: 5, deltas: 1, warm_up },
@@ -67,7 +79,7 @@ for (const [name, { title, work, peers = PEERS, measures }] of Object.entries(RO
     for (const [index, peer] of chosen.entries()) {
       const ratio = theirs[index] && of(theirs[index]) / of(ours);
       const their_figure = theirs[index] ? figure(of(theirs[index])) : `cut off after ${CUT_OFF_MS / 1000} s`;
-      const target = targets[peer];
+      const target = targets?.[peer];
       const first = index === 0 ? [title, `${figure(of(ours))} ${unit}`] : ["", ""];
       print_row(...first, `${peer} ${their_figure}`, ratio, target ? `≥ ${target}×` : "", target && ratio >= target);
     }
