@@ -5,6 +5,7 @@ import { join } from "node:path";
 import type { Env } from "@downcity/workspace/protocol";
 import { type Channel, type Enclosure, find_program, quote } from "@downcity/workspace/supervisor";
 import { execa } from "execa";
+import { knock_after_end } from "./knock.ts";
 import { unavailable } from "./options.ts";
 
 export interface LocalLaunch {
@@ -105,6 +106,7 @@ async function open_channel({ pipes, writable }: LocalLaunch, run: (script: stri
 
 function pipe_channel(stdin: number, stdout: number, stderr: number): Channel {
   const sockets = [new Socket({ fd: stdin, readable: false, writable: true })] as [Socket, ...Socket[]];
+  const stop_knocking = knock_after_end(sockets[0], stdin);
   return {
     input: sockets[0],
     read(on_data, on_end) {
@@ -123,6 +125,7 @@ function pipe_channel(stdin: number, stdout: number, stderr: number): Channel {
       }
     },
     destroy() {
+      stop_knocking();
       for (const socket of sockets) socket.destroy();
     },
   };

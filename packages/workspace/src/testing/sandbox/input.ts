@@ -14,6 +14,13 @@ export function check_input(suite: Suite): void {
     assert.equal(await shell.ok("cat"), "");
   });
 
+  suite.check("input that has ended can still be opened as /dev/stdin", async (trial) => {
+    const shell = await trial.enter();
+    const stdio = { input: Readable.from(Buffer.from("early")) };
+    const result = await shell.exec("sleep 0.2; cat /dev/stdin /dev/stdin", { stdio, timeout_ms: 20_000 });
+    assert.deepEqual([result.stdout, result.exit_code], ["early", 0]);
+  });
+
   suite.check("endless input is taken only as it is read, and what is left is never run", async (trial) => {
     const shell = await trial.enter();
     let taken = 0;

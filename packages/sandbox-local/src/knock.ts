@@ -1,0 +1,36 @@
+import { closeSync, constants, openSync } from "node:fs";
+import type { Socket } from "node:net";
+
+/** Linux's flag for a descriptor that names a file and is neither its reader nor its writer. Node has no constant. */
+const O_PATH = 0o10000000;
+const KNOCK_MS = 25;
+
+/**
+ * On Linux, a program that opens /dev/stdin opens the named pipe anew, and waits there for a writer. So once the input
+ * has ended, a writer keeps coming and going, until the returned function is called.
+ */
+export function knock_after_end(input: Socket, stdin: number): () => void {
+  if (process.platform !== "linux") return () => {};
+  let stop: (() => void) | undefined;
+  input.prependOnceListener("finish", () => {
+    attempt(() => {
+      const pipe = openSync(`/proc/self/fd/${stdin}`, O_PATH);
+      const knock = () => closeSync(openSync(`/proc/self/fd/${pipe}`, constants.O_WRONLY | constants.O_NONBLOCK));
+      const timer = setInterval(attempt, KNOCK_MS, knock).unref();
+      stop = () => {
+        stop = undefined;
+        clearInterval(timer);
+        closeSync(pipe);
+      };
+    });
+  });
+  return () => stop?.();
+}
+
+function attempt(action: () => void): void {
+  try {
+    action();
+  } catch {
+    // The pipe has no reader left, or this process has no descriptor to spare.
+  }
+}
