@@ -36,6 +36,8 @@ export default async function exec(words: string[], flags: Flags & { timeout?: n
     signal.throwIfAborted();
   } catch (error) {
     if (signal.reason?.code === "EPIPE") return BROKEN_PIPE;
+    // Any other failure to write has been reported, as it is for every command.
+    if (signal.reason?.syscall === "write") return 1;
     throw error;
   } finally {
     // Input that is still open would keep this process alive.

@@ -1,5 +1,5 @@
 import { Console } from "node:console";
-import { is_downcity_error, message_of } from "@downcity/workspace/protocol";
+import { DowncityError, is_downcity_error, message_of } from "@downcity/workspace/protocol";
 import { keep_compiled_code } from "../host/compile-cache.ts";
 import { note, print_json, style } from "./output.ts";
 import { plain } from "./text.ts";
@@ -10,11 +10,15 @@ export async function execute(run: () => Promise<number | void>, { json }: { jso
   // A plugin's console.log must not get into a result, or into a protocol on stdout.
   Object.assign(console, new Console(process.stderr));
   for (const stream of [process.stdout, process.stderr]) {
-    // The reader has gone, as `head` does. The work still ends in order.
     stream.on("error", (error: NodeJS.ErrnoException) => {
-      if (error.code !== "EPIPE" && error.code !== "EIO") process.exitCode = 1;
+      if (!has_reader_gone(error)) process.exitCode = 1;
     });
   }
+  process.stdout.once("error", (error) => {
+    if (has_reader_gone(error)) return;
+    const message = `The output is incomplete, as it could not be written: ${error.message}.`;
+    note(describe_error(new DowncityError("OUTPUT_FAILED", message)));
+  });
   try {
     const code = await run();
     process.exitCode ||= code ?? 0;
@@ -26,6 +30,11 @@ export async function execute(run: () => Promise<number | void>, { json }: { jso
   // A timer or socket that a plugin left open must not keep a finished command alive.
   await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write("", done))));
   setTimeout(() => process.exit(), 1000).unref();
+}
+
+/** As `head` does, or a terminal that is closed. The work still ends in order. */
+function has_reader_gone({ code }: NodeJS.ErrnoException): boolean {
+  return code === "EPIPE" || code === "EIO";
 }
 
 export function error_info(error: unknown): { code: string; message: string } {

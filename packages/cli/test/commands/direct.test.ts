@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process";
 import { expect, test } from "vitest";
 import { json_server } from "../../../federation/test/server.ts";
 import { BIN, GATED_PLUGIN, KEY, project, start_node } from "../support/index.ts";
@@ -65,6 +66,14 @@ test("exec ends its command when the reader has gone", async () => {
   const { child, done } = shop.start(["exec", "while echo line; do sleep 0.05; done"]);
   child.stdout.once("data", () => child.stdout.destroy());
   expect(await done).toMatchObject({ code: 141, stderr: "" });
+});
+
+test.each(["tools", "exec 'echo hi'"])("%s says once that a full disk cut its output short", (command) => {
+  const { path, env } = project(FILES);
+  const line = `"$0" "$1" ${command} -a other >/dev/full`;
+  const { status, stderr } = spawnSync("sh", ["-c", line, process.execPath, BIN], { cwd: path, env, encoding: "utf8" });
+  expect(stderr).toMatch(/^Error: The output is incomplete.*ENOSPC.*\(OUTPUT_FAILED\)\n$/);
+  expect(status).toBe(1);
 });
 
 test("with --json, a wrong command line is reported as JSON too", async () => {
