@@ -54,8 +54,13 @@ export function retry_after_ms(error: unknown): number | undefined {
 export function model_error(model: Pick<LanguageModel, "provider" | "modelId">, cause: unknown): DowncityError {
   if (is_downcity_error(cause)) return cause;
   const { statusCode: status } = Object(cause) as ProviderError;
-  const failed = `${model.provider} model ${model.modelId} failed${status ? ` with status ${status}` : ""}`;
-  const message = `The ${failed}: ${message_of(cause)}`;
+  const name = `${model.provider} model ${model.modelId}`;
+  const failed = `${name} failed${status ? ` with status ${status}` : ""}`;
+  // A provider's package words this as a fault in a successful response.
+  const broke_off = status === 200 && is_network_error(cause);
+  const message = broke_off
+    ? `The connection to ${name} broke in the middle of its reply. Try again.`
+    : `The ${failed}: ${message_of(cause)}`;
   if (remedy_for(cause) === "compact") {
     return new DowncityError(
       "CONTEXT_OVERFLOW",

@@ -23,6 +23,8 @@ export function inherited_records(records: readonly SessionRecord[], message_id?
   const undelivered = new Set<SessionRecord>(source.waiting);
   const kept = records.slice(0, end).filter((record) => !NOT_INHERITED.has(record.type) && !undelivered.has(record));
   if (!source.turn) return kept;
+  const next = records.slice(end).find(({ type }) => !NOT_INHERITED.has(type) && type !== "input");
+  if (next?.type === "turn_finish") return [...kept, next];
   source.waiting.length = 0;
   return [...kept, ...close_turn(source, source.turn.id, { stop_reason: "stopped", error: stopped() })];
 }

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { RemoteAgent } from "@downcity/agent/client";
+import { MemoryStorage } from "@downcity/workspace";
 import { build } from "esbuild";
 import { expect, test } from "vitest";
 import { z } from "zod";
@@ -148,4 +149,20 @@ test("the client bundles for a browser, small and with no other package", async 
   });
   expect(Object.keys(metafile.inputs).filter((path) => path.includes("node_modules"))).toEqual([]);
   expect(outputFiles[0].contents.length).toBeLessThan(25_000);
+});
+
+test("close() through a host that is not the writer stops the turn, but leaves an approval waiting", async () => {
+  const { open } = project({}, { storage: Object.assign(new MemoryStorage(), { shared: true }) });
+  const tools = { pay: action(() => "paid", { approval: true }) };
+  const writer = open({ tools, replies: [calls("pay"), never] });
+  const site = await front();
+  site.mount(serving(open({ tools })));
+  const turn = await (await writer.create("s")).prompt({ query: "Go" });
+  const { approval_id } = await event_of(turn, "approval_request");
+  const remote = await site.remote().sessions.get("s");
+  await remote.close();
+  await remote.respond({ approval_id, approved: true });
+  expect(await event_of(turn, "tool_result")).toMatchObject({ output: "paid" });
+  await remote.close();
+  expect((await turn.finished).stop_reason).toBe("stopped");
 });

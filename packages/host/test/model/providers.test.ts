@@ -104,6 +104,7 @@ test("an overload, a dropped connection and a stream that just ends are tried ag
   const result = await run(session, "Go");
   expect(result.text).toBe("Whole.");
   expect(retries(result)).toHaveLength(4);
+  expect(retries(result)[2].error.message).toContain("broke in the middle of its reply");
   expect(await session.messages()).toHaveLength(2);
 });
 

@@ -72,6 +72,19 @@ test("a fork at any message, even of a running turn, is a valid session that run
   held.open();
 });
 
+test("a fork at a turn's last message ends as that turn did, and one further back as stopped", async () => {
+  const { agent, workspace, create } = host({ replies });
+  const session = await create();
+  await run(session, "First");
+  await run(session, "Second");
+  const endings = [];
+  for (const { id: message_id } of (await session.messages()).slice(0, 2)) {
+    const records = await agent.sessions.export((await session.fork({ message_id })).id, { workspace });
+    endings.push(JSON.parse(records.at(-1)).result.stop_reason);
+  }
+  expect(endings).toEqual(["stopped", "done"]);
+});
+
 test("the turns that a fork or an import brings are not told or logged as if they ran again", async () => {
   const heard = [];
   const logged = [];

@@ -102,3 +102,11 @@ test("leases and watches keep no process alive", async () => {
   const idle = open().run(`await scope.lease(["log"]); await scope.watch(["missing", "log"], () => {});`);
   expect(await idle.exited).toBe(0);
 });
+
+test("running out of descriptors names the limit", async () => {
+  const limited = open().run(
+    `try { for (let n = 0; ; n++) await scope.lease([String(n)]); } catch (error) { say(error.message); }`,
+    ["sh", "-c", 'ulimit -n 200 && exec "$@"', "sh"],
+  );
+  expect(await limited.next()).toContain("ulimit -n");
+});

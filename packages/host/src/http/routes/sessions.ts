@@ -89,7 +89,12 @@ export function session_routes({ settings }: Server): Route[] {
       name: "close_session",
       summary: "Stops any turn, but leaves one that waits for approval waiting, and lets another process write.",
       query,
-      run: async (asked) => (await open_session(settings, asked)).session.close(),
+      async run(asked) {
+        const { session, store } = await open_session(settings, asked);
+        // The turn may be running on another host, which closing alone would not reach.
+        if (store.shared && (await session.approvals()).length === 0) await session.stop();
+        await session.close();
+      },
     }),
   ];
 }
