@@ -101,7 +101,17 @@ export function command_script(nonce: string, { cmd, cwd, env, keeps_input, tag 
     odd ? `exec "$1" -- ${odd} "$0" -c -- ${quote(cmd)}` : `eval ${quote(` ${cmd}`)}`,
     "exit",
   ];
-  return `${steps.filter(Boolean).join("; ")}\n`;
+  return read_in_bulk(`${steps.filter(Boolean).join("; ")}\n`);
+}
+
+/**
+ * Bash reads a script from a pipe with a system call for each byte, but `read -N` takes a known length at once. Any
+ * other shell goes on to the script's own line. Only plain ASCII has the same length in every locale.
+ */
+function read_in_bulk(script: string): string {
+  if (/[^\t\n -~]/.test(script)) return script;
+  const line = `unset _line; ${script}`;
+  return `[ "$BASH" ]&&read -rN${line.length} _line 2>&-&&eval "$_line"\n${line}`;
 }
 
 /**
