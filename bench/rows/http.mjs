@@ -109,6 +109,8 @@ async function measure(folder) {
       await many(20, async () => {
         for (let count = 0; count < 60; count++) await stream(await sessions.create(), { deltas: 20 });
       });
+      // A burst of idle sessions is let go after a second.
+      await new Promise((resolve) => setTimeout(resolve, 1500));
       heaps.push(await ask("heap"));
     }
     const [first, last] = [heaps[1], heaps[3]];
