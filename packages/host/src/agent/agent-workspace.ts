@@ -174,9 +174,12 @@ export class AgentWorkspace implements SessionHost {
     }
   }
 
+  get is_observed(): boolean {
+    return this.roster.toolset.hooks.on_event !== undefined;
+  }
+
   observe(event: SessionEvent): void {
     this.roster.toolset.hooks.on_event?.call(event);
-    if (event.type === "text_delta") return;
     if (event.type === "turn_finish") {
       const { session_id, turn_id, stop_reason, usage, error } = event;
       this.logger[stop_reason === "error" ? "error" : "info"]("A turn ended.", {

@@ -40,17 +40,20 @@ export class Reply {
     return this.#parts;
   }
 
+  /** Deltas are kept apart from the rest, as V8 optimises a short function sooner. */
   add(part: LanguageModelV4StreamPart): void {
+    if (part.type !== "text-delta" && part.type !== "reasoning-delta") {
+      this.#add_other(part);
+      return;
+    }
+    const is_text = part.type === "text-delta";
+    this.#write(is_text ? "text" : "reasoning", part.id, part.delta, part.providerMetadata as ProviderMetadata);
+    if (part.delta) this.#on_delta?.(is_text ? "text_delta" : "reasoning_delta", part.delta);
+  }
+
+  #add_other(part: LanguageModelV4StreamPart): void {
     const metadata = (part as { providerMetadata?: ProviderMetadata }).providerMetadata;
     switch (part.type) {
-      case "text-delta":
-        this.#write("text", part.id, part.delta, metadata);
-        if (part.delta) this.#on_delta?.("text_delta", part.delta);
-        break;
-      case "reasoning-delta":
-        this.#write("reasoning", part.id, part.delta, metadata);
-        if (part.delta) this.#on_delta?.("reasoning_delta", part.delta);
-        break;
       case "text-start":
       case "text-end":
       case "reasoning-start":

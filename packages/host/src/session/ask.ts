@@ -3,7 +3,7 @@ import { StreamRedactor } from "../agent/redact.ts";
 import { call_model } from "../model/call.ts";
 import { model_error, remedy_for } from "../model/errors.ts";
 import type { LanguageModel } from "../model/model.ts";
-import { type OnDelta, Reply, text_of } from "../model/reply.ts";
+import { Reply, text_of } from "../model/reply.ts";
 import { copy_plain } from "../support/copy.ts";
 import { unique_id } from "../support/ids.ts";
 import type { Toolset } from "../tools/toolset.ts";
@@ -64,7 +64,7 @@ export async function ask_model(run: TurnRun, plan: StepPlan, toolset: Toolset):
 const key_of = (model: LanguageModel) => `${model.provider}/${model.modelId}`;
 
 function streaming_reply({ journal, turn_id, host: { redactor } }: TurnRun): Reply {
-  const emit: OnDelta = (type, text) => journal.emit({ type, text, session_id: journal.id, turn_id });
+  const emit = journal.delta_emitter(turn_id);
   if (!redactor.has_secrets) return new Reply(emit);
   const deltas = new StreamRedactor(redactor, emit);
   return new Reply(

@@ -13,12 +13,16 @@ export class EventFeed implements AsyncIterable<SessionEvent> {
 
   push(event: SessionEvent): void {
     this.#sample ??= event;
-    if (event.type !== "text_delta") {
+    if (event.type === "text_delta") this.push_text(event.text);
+    else {
       this.#items.push(event);
       this.#wake();
-      return;
     }
-    this.#items.push(event.text);
+  }
+
+  /** A text delta, which is never a turn's first event. */
+  push_text(text: string): void {
+    this.#items.push(text);
     // Waking the readers costs more than a delta does, so the deltas that arrive together wake them once.
     if (!this.#more || this.#waking) return;
     this.#waking = true;

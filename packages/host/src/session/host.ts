@@ -15,6 +15,8 @@ export interface SessionHost {
   readonly signal: AbortSignal;
   /** Waits for the changes that were made so far, and freezes the outcome for one step. */
   checkpoint(signal: AbortSignal): Awaitable<Snapshot>;
+  /** Whether any plugin listens to events. */
+  readonly is_observed: boolean;
   /** Tells the plugins of an event that this process made. */
   observe(event: SessionEvent): void;
 }

@@ -1,6 +1,7 @@
 import type { SessionEvent, TurnResult } from "@downcity/plugin-api";
 import { type Awaitable, DowncityError, message_of, type StorageScope } from "@downcity/workspace/protocol";
 import { Splice } from "../client/splice.ts";
+import type { OnDelta } from "../model/reply.ts";
 import { session_key } from "../storage/keys.ts";
 import { RecordLog } from "../storage/record-log.ts";
 import { ignore, is_promise } from "../support/async.ts";
@@ -10,7 +11,7 @@ import type { SessionHost } from "./host.ts";
 import type { SessionRecord } from "./records.ts";
 import { SessionState } from "./state.ts";
 
-type JournalHost = Pick<SessionHost, "logger" | "observe">;
+type JournalHost = Pick<SessionHost, "logger" | "observe" | "is_observed">;
 
 /** A session's log, the state that it folds to, and the audience of the events that it stands for. */
 export class Journal {
@@ -61,10 +62,23 @@ export class Journal {
     for (const event of events) this.emit(event);
   }
 
-  /** Tells of an event that this process made. Called from outside for what is never stored, such as a delta. */
+  /** Tells of an event that this process made. Called from outside for what is never stored, such as a retry. */
   emit(event: SessionEvent): void {
     this.#tell(event);
     this.#host.observe(event);
+  }
+
+  /** As `emit`, for one reply's deltas. They are so many that a short way of their own shows. */
+  delta_emitter(turn_id: string): OnDelta {
+    const feed = this.feeds.get(turn_id);
+    const { id: session_id, listeners } = this;
+    const host = this.#host;
+    return (type, text) => {
+      if (type !== "text_delta") return this.emit({ type, text, session_id, turn_id });
+      feed?.push_text(text);
+      if (listeners.size > 0) this.#call_listeners({ type, text, session_id, turn_id });
+      if (host.is_observed) host.observe({ type, text, session_id, turn_id });
+    };
   }
 
   feed(turn_id: string): TurnFeed {
@@ -136,7 +150,10 @@ export class Journal {
   #tell(event: SessionEvent): void {
     this.feeds.get(event.turn_id)?.push(event);
     if (event.type === "turn_finish") this.feeds.delete(event.turn_id);
-    if (this.listeners.size === 0) return;
+    if (this.listeners.size > 0) this.#call_listeners(event);
+  }
+
+  #call_listeners(event: SessionEvent): void {
     for (const listener of this.listeners) {
       try {
         const heard = listener(event) as Awaitable<void>;

@@ -55,7 +55,11 @@ class Ear {
     const scope = member_scope(context, agent_id);
     this.#agent_id = agent_id;
     this.#chat = chat;
-    this.#journal = new Journal(context.id, scope, { logger: logger_for(context.log.write), observe: ignore });
+    this.#journal = new Journal(context.id, scope, {
+      logger: logger_for(context.log.write),
+      observe: ignore,
+      is_observed: false,
+    });
     this.#follower = new Follower(scope, session_key(context.id), () => this.#look());
     this.#follower.want("listening");
   }

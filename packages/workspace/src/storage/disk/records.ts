@@ -1,4 +1,3 @@
-import { Buffer } from "node:buffer";
 import { closeSync, fstatSync, ftruncateSync, openSync, readSync, writeSync } from "node:fs";
 import type { LogPage } from "../../protocol/storage.ts";
 import { unless_missing } from "./errors.ts";
