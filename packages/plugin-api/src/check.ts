@@ -1,6 +1,9 @@
-// What is wrong with a plugin, for whatever runs one: the host, or an isolate. Each fault follows the plugin's name.
+// The rules for a plugin and its values, for whatever runs one: the host, or an isolate. Each fault follows its name.
 import { DowncityError } from "@downcity/workspace/protocol";
 import type { Plugin } from "./plugin.ts";
+
+/** What providers take as a tool's name. */
+export const LEGAL_NAME = /^[A-Za-z0-9_-]{1,64}$/;
 
 const HOOKS = "start stop enter_workspace leave_workspace tool_input before_tool after_tool before_step on_event".split(
   " ",
@@ -10,7 +13,7 @@ const ADDED_FIELDS = ["api_version", "given_options"];
 const ACTION_FIELDS = ["description", "input", "execute", "read_only", "approval", "timeout_ms"];
 
 export function definition_fault(plugin: Plugin): string | undefined {
-  if (typeof plugin.name !== "string" || !/^[\w-]{1,64}$/.test(plugin.name)) {
+  if (typeof plugin.name !== "string" || !LEGAL_NAME.test(plugin.name)) {
     return "needs a name of 1 to 64 letters, digits, `_` and `-`, as it prefixes tool names.";
   }
   for (const [key, value] of Object.entries(plugin)) {
@@ -33,6 +36,13 @@ export function actions_fault(actions: object = {}, is_foreign = (_action: objec
     if (key) return `has an action "${name}" with ${unknown_field(key, ACTION_FIELDS)}`;
   }
   return undefined;
+}
+
+/** JSON would make an empty object of these. */
+export function with_contents(value: unknown): unknown {
+  if (value instanceof Map) return Object.fromEntries(value);
+  if (value instanceof Set) return [...value];
+  return value instanceof Error ? { error: value.message } : value;
 }
 
 /** Throws if `json`, made from `value`, has lost the contents of a Map or a Set. */

@@ -17,7 +17,7 @@ export type {
 export { DowncityError, is_downcity_error, message_of } from "@downcity/workspace/protocol";
 export { type Action, define_action, image_result } from "./action.ts";
 // For hosts. A plugin has no use for these.
-export { actions_fault, check_storable, definition_fault } from "./check.ts";
+export { actions_fault, check_storable, definition_fault, LEGAL_NAME, with_contents } from "./check.ts";
 export type * from "./context.ts";
 export type * from "./events.ts";
 export type * from "./hooks.ts";

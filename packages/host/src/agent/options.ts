@@ -1,5 +1,4 @@
-import type { Action, Approval, ModelSettings, Plugin } from "@downcity/plugin-api";
-import { actions_fault } from "@downcity/plugin-api";
+import { type Action, type Approval, actions_fault, type ModelSettings, type Plugin } from "@downcity/plugin-api";
 import { type Awaitable, DowncityError } from "@downcity/workspace/protocol";
 import { check_model, check_model_settings, type LanguageModel } from "../model/model.ts";
 import {

@@ -1,3 +1,4 @@
+import { with_contents } from "@downcity/plugin-api";
 import type { JsonValue } from "@downcity/workspace/protocol";
 import { copy_plain } from "../support/copy.ts";
 
@@ -6,13 +7,6 @@ export const REDACTED = "[redacted]";
 /** A shorter value, such as a port or `true`, is no secret, and hiding it would wreck ordinary text. */
 const MIN_SECRET_LENGTH = 6;
 const ESCAPED_SURROGATE = /\\ud[89a-f]/;
-
-/** JSON would make an empty object of these. */
-export function with_contents(value: unknown): unknown {
-  if (value instanceof Map) return Object.fromEntries(value);
-  if (value instanceof Set) return [...value];
-  return value instanceof Error ? { error: value.message } : value;
-}
 
 /** Makes text fit to store and to send: no secrets, and no half characters, which providers reject. */
 export class Redactor {

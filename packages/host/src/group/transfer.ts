@@ -17,13 +17,17 @@ interface MemberLog {
   records: string[];
 }
 
+/** The members that a chat's log has ever dispatched to, and which may therefore have a session of it. */
+export function members_chosen(lines: readonly string[], id: string): string[] {
+  const records = parse_records<ChatRecord>(lines, `group session "${id}"`);
+  return [...new Set(records.flatMap((record) => (record.type === "dispatch" ? record.dispatch.member_ids : [])))];
+}
+
 export async function export_chat(group: GroupContext, id: string): Promise<string[]> {
   const lines = (await group.scope.read(session_key(id)))?.records ?? [];
   if (lines.length === 0) throw session_not_found(id);
-  const records = parse_records<ChatRecord>(lines, `group session "${id}"`);
-  const chosen = records.flatMap((record) => (record.type === "dispatch" ? record.dispatch.member_ids : []));
   // Read after the chat, so that they hold every turn that it has a reply from.
-  const members = [...new Set(chosen)].map(async (agent_id) => {
+  const members = members_chosen(lines, id).map(async (agent_id) => {
     const { records = [] } = (await member_scope(group, agent_id).read(session_key(id))) ?? {};
     return records.length > 0 ? JSON.stringify({ type: "member", agent_id, records } satisfies MemberLog) : [];
   });

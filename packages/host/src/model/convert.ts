@@ -4,10 +4,16 @@ import type {
   LanguageModelV4ToolResultOutput,
   LanguageModelV4ToolResultPart,
 } from "@ai-sdk/provider";
-import type { AssistantMessage, AssistantPart, FilePart, ToolCallPart, UserPart } from "@downcity/plugin-api";
+import {
+  type AssistantMessage,
+  type AssistantPart,
+  type FilePart,
+  LEGAL_NAME,
+  type ToolCallPart,
+  type UserPart,
+} from "@downcity/plugin-api";
 import type { ImagePart, JsonValue } from "@downcity/workspace/protocol";
 import { base64_to_text } from "../support/text.ts";
-import { LEGAL_NAME } from "../tools/compose.ts";
 import { is_content } from "../tools/output.ts";
 import type { LanguageModel } from "./model.ts";
 

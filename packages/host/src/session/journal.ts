@@ -2,6 +2,7 @@ import type { SessionEvent, TurnResult } from "@downcity/plugin-api";
 import { type Awaitable, DowncityError, message_of, type StorageScope } from "@downcity/workspace/protocol";
 import { Splice } from "../client/splice.ts";
 import type { OnDelta } from "../model/reply.ts";
+import { fold } from "../storage/import.ts";
 import { session_key } from "../storage/keys.ts";
 import { RecordLog } from "../storage/record-log.ts";
 import { ignore, is_promise } from "../support/async.ts";
@@ -36,7 +37,7 @@ export class Journal {
     this.log.rewind();
     const written = this.log.append(records);
     if (this.state.header) this.state = new SessionState();
-    for (const record of records) this.state.apply(record);
+    fold(this.state, records);
     return this.#publish_later([], written, records.length > 1);
   }
 

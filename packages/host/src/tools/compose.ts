@@ -1,5 +1,5 @@
 import type { LanguageModelV4FunctionTool, LanguageModelV4ProviderTool } from "@ai-sdk/provider";
-import type { ToolSource } from "@downcity/plugin-api";
+import { LEGAL_NAME, type ToolSource } from "@downcity/plugin-api";
 import { DowncityError, type JsonSchema } from "@downcity/workspace/protocol";
 import type { Redactor } from "../agent/redact.ts";
 import type { EnteredPlugin } from "../plugins/entered.ts";
@@ -12,7 +12,6 @@ export type ToolSpec = LanguageModelV4FunctionTool | LanguageModelV4ProviderTool
 
 /** The session's own tool for reading on in a result that was cut. Nobody else may take the name. */
 export const READ_RESULT = "read_result";
-export const LEGAL_NAME = /^[A-Za-z0-9_-]{1,64}$/;
 
 /** A tool as its owner gave it, under its final name. */
 export interface OfferedTool {

@@ -1,5 +1,5 @@
 import { mkdirSync } from "node:fs";
-import { homedir, tmpdir } from "node:os";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { wrapCommandWithSandboxMacOS } from "@anthropic-ai/sandbox-runtime/dist/sandbox/macos-sandbox-utils.js";
 import type { SandboxContext } from "@downcity/workspace/protocol";
@@ -10,6 +10,7 @@ import {
   plan_layout,
   real_path_of,
   type Scratch,
+  user_home,
   writable_roots,
 } from "@downcity/workspace/supervisor";
 import { start_enclosure } from "../enclosure.ts";
@@ -59,7 +60,7 @@ export function seatbelt_script(
   open_network: boolean,
   proxy_port: number | undefined,
 ): string {
-  const personal = [homedir(), "/Users", "/Volumes", "/tmp", tmpdir()].flatMap((path) => real_path_of(path) ?? []);
+  const personal = [user_home(), "/Users", "/Volumes", "/tmp", tmpdir()].flatMap((path) => real_path_of(path) ?? []);
   const shown = layout.mounts.filter((mount) => mount.source === mount.path);
   const own = [scratch.temp, pipes_of(scratch)];
   return wrapCommandWithSandboxMacOS({

@@ -1,10 +1,10 @@
 // The shapes of what a plugin's isolate sends back. Whatever they do not name is dropped.
-import type { JsonSchema, StandardSchema } from "@downcity/plugin-api";
+import { type JsonSchema, LEGAL_NAME, type StandardSchema } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace";
 import { z } from "zod";
 import { HOOKS } from "../wire/plugin.ts";
 
-const NAME = z.string().regex(/^[A-Za-z0-9_-]{1,64}$/, "A name has 1 to 64 letters, digits, `_` and `-`.");
+const NAME = z.string().regex(LEGAL_NAME, "A name has 1 to 64 letters, digits, `_` and `-`.");
 const PROSE = z.string().max(100_000);
 export const JSON_SCHEMA = z.record(z.string(), z.unknown());
 

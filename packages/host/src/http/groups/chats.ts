@@ -1,8 +1,8 @@
 import type { WorkspaceStorageProvider } from "@downcity/workspace/protocol";
 import type { ChatRecord } from "../../group/chat/records.ts";
+import { members_chosen } from "../../group/transfer.ts";
 import { type LogHead, list_logs } from "../../session/listing.ts";
 import { folder_key, inbox_key, running_key, session_key } from "../../storage/keys.ts";
-import { parse_records } from "../../storage/record-log.ts";
 import type { EditableGroups } from "../options.ts";
 
 // Storage keeps a Group's chats under its id alone, so other projects may have some there too.
@@ -24,10 +24,9 @@ export async function remove_chats({ storage, workspaces }: EditableGroups, grou
     if (header?.type !== "group_session") continue;
     if (id !== group_id && !workspaces.some((workspace) => workspace.id === header.workspace_id)) continue;
     const lines = (await scope.read(session_key(id)))?.records ?? [];
-    const chosen = parse_records<ChatRecord>(lines, `group session "${id}"`).flatMap((record) =>
-      record.type === "dispatch" ? record.dispatch.member_ids : [],
+    const members = members_chosen(lines, id).map((agent_id) =>
+      storage.scope(["groups", group_id, "members", agent_id]),
     );
-    const members = [...new Set(chosen)].map((agent_id) => storage.scope(["groups", group_id, "members", agent_id]));
     // The chat goes last, since only it names the members.
     for (const each of [...members, scope]) {
       for (const key of [running_key(id), inbox_key(id), session_key(id)]) await each.remove(key);

@@ -1,5 +1,12 @@
 import "../platform/globals.ts";
-import { type Action, type CallContext, message_of, type Plugin, type Schema } from "@downcity/plugin-api";
+import {
+  type Action,
+  type CallContext,
+  message_of,
+  type Plugin,
+  type Schema,
+  with_contents,
+} from "@downcity/plugin-api";
 import type { HookName, Invocation, ScopeInfo } from "../../wire/plugin.ts";
 import { hooks } from "../platform/native.ts";
 import { context_of, logger_of, type Scope } from "./context.ts";
@@ -76,12 +83,7 @@ async function input_of({ input, raw }: ActionCall, action: Action): Promise<Rec
 /** A result as the host would write it. Left to JSON, a Map, a Set or an Error would arrive as an empty object. */
 function whole(result: unknown): unknown {
   if (Object(result) !== result || !JSON.stringify(result)?.includes("{}")) return result;
-  const contents = (_: string, item: unknown) => {
-    if (item instanceof Error) return { error: item.message };
-    if (item instanceof Set) return Array.from(item);
-    return item instanceof Map ? Object.fromEntries(item) : item;
-  };
-  return JSON.parse(JSON.stringify(result, contents));
+  return JSON.parse(JSON.stringify(result, (_, item) => with_contents(item)));
 }
 
 const set_up = with_context(async (_, context, scope) => {
