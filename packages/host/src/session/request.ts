@@ -10,7 +10,6 @@ import {
   request_settings,
 } from "../model/model.ts";
 import { abortable } from "../support/async.ts";
-import { copy_plain } from "../support/copy.ts";
 import { deep_freeze } from "../support/freeze.ts";
 import type { Snapshot } from "../tools/call.ts";
 import type { ToolSpec } from "../tools/compose.ts";
@@ -66,7 +65,7 @@ function view_of({ journal: { state }, turn_id }: TurnRun, plan: StepPlan): Step
     model: Object.freeze({ provider: plan.model.provider, id: plan.model.modelId }),
     instruction: plan.instruction,
     tools: Object.freeze(plan.tools.map((tool) => tool.name)),
-    model_settings: deep_freeze(copy_plain(plan.settings ?? {})),
+    model_settings: deep_freeze(plan.settings ? structuredClone(plan.settings) : {}),
     // Only a hook that looks at the history pays for its length.
     get messages() {
       messages ??= deep_freeze(state.messages.slice(from, to));

@@ -124,3 +124,11 @@ test("a throw in before_step fails the turn by name, and one in on_event or a li
   expect(types).toEqual(["turn_start", "text_delta", "step_finish", "turn_finish"]);
   expect(entries).toContainEqual(expect.objectContaining({ level: "error", plugin: "p" }));
 });
+
+test("the frozen view that before_step gets leaves the caller's own settings unfrozen", async () => {
+  const provider_options = Object.assign(Object.create(null), { any: { flag: true } });
+  const plugins = [plugin("a", { before_step() {} })];
+  const { create } = host({ plugins, model_settings: { provider_options }, replies: ["Ok."] });
+  expect((await run(await create(), "Go")).success).toBe(true);
+  expect(Object.isFrozen(provider_options)).toBe(false);
+});
