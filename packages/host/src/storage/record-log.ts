@@ -9,7 +9,7 @@ import {
 import { is_object } from "../support/options.ts";
 
 /** The version of every stored format. A log's first record carries it as `format`. */
-export const FORMAT = 1;
+export const FORMAT = 2;
 /** A long log is read in pages, so that its text is garbage before the collector has to move it. */
 const PAGE_RECORDS = 1000;
 
