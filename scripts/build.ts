@@ -10,7 +10,7 @@ const PACKAGES = "{packages,plugins,templates}/*";
 /** Each with the libraries of many small files that it takes in, and the folders whose imports of them count. */
 const ON_THE_START_UP_PATH: Record<string, Inlined> = {
   "packages/workspace": {},
-  "packages/host": { zod: ["src/config", "src/schema"] },
+  "packages/host": { zod: ["src/config"] },
   "packages/sandbox-local": { execa: ["src"] },
   "packages/cli": { commander: ["src"] },
 };

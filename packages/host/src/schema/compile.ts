@@ -13,6 +13,8 @@ import { is_object } from "../support/options.ts";
 export interface Validator {
   readonly json: JsonSchema;
   validate(value: unknown): Awaitable<SchemaResult<unknown>>;
+  /** Rejects now if the schema cannot be used, as the first `validate` otherwise would. */
+  load?(): Promise<unknown>;
 }
 
 /** What the AI SDK's `jsonSchema()` and `zodSchema()` return. */
@@ -28,23 +30,23 @@ const compiled = new WeakMap<object, Validator>();
 export async function compile_schema(schema: unknown, owner: string): Promise<Validator> {
   if (schema === undefined) return NO_ARGUMENTS;
   try {
-    const validator = compiled.get(schema as object) ?? (await compile(schema));
+    const validator = compiled.get(schema as object) ?? (await compile(schema, owner));
     compiled.set(schema as object, validator);
     return validator;
   } catch (cause) {
-    throw new DowncityError("INVALID_SCHEMA", `The schema of ${owner} cannot be used: ${message_of(cause)}`, { cause });
+    throw invalid_schema(owner, cause);
   }
 }
 
-async function compile(schema: unknown): Promise<Validator> {
+async function compile(schema: unknown, owner: string): Promise<Validator> {
   if (Object(schema) !== schema) throw new Error("give a zod schema or a JSON Schema object.");
   if ("~standard" in (schema as object)) return from_standard(schema as StandardSchema);
-  if (typeof schema === "function") return compile(schema());
-  if (Symbol.for("vercel.ai.schema") in (schema as object)) return from_ai_schema(schema as AiSchema);
+  if (typeof schema === "function") return compile(schema(), owner);
+  if (Symbol.for("vercel.ai.schema") in (schema as object)) return from_ai_schema(schema as AiSchema, owner);
   if (Object.values(schema as object).some((value) => Object(value)["~standard"])) {
     throw new Error("it is a plain object of schemas. Wrap it in z.object().");
   }
-  return from_json(schema as JsonSchema);
+  return from_json(schema as JsonSchema, owner);
 }
 
 async function from_standard(schema: StandardSchema): Promise<Validator> {
@@ -71,10 +73,10 @@ function close_objects(node: unknown): unknown {
   return copy.type === "object" && is_object(copy.properties) ? { additionalProperties: false, ...copy } : copy;
 }
 
-async function from_ai_schema(schema: AiSchema): Promise<Validator> {
+async function from_ai_schema(schema: AiSchema, owner: string): Promise<Validator> {
   const json = await schema.jsonSchema;
   const { validate } = schema;
-  if (!validate) return from_json(json);
+  if (!validate) return from_json(json, owner);
   return {
     json,
     async validate(value) {
@@ -84,19 +86,23 @@ async function from_ai_schema(schema: AiSchema): Promise<Validator> {
   };
 }
 
-/** zod is loaded on the first call, so that it is not paid for at start-up. */
-function from_json(json: JsonSchema): Validator {
-  let validate: Validator["validate"] = async (value) => {
-    const { fromJSONSchema } = await import("./from-json.ts");
+/** The library is loaded on first use, so that start-up does not pay for it and one bad schema fails only its own tool. */
+function from_json(json: JsonSchema, owner: string): Validator {
+  let validate: Validator["validate"] | undefined;
+  const load = async () => {
+    const { json_schema_validator } = await import("./json-schema.ts");
     try {
-      validate = fromJSONSchema(json)["~standard"].validate;
-    } catch {
-      // Valid JSON Schema that zod has no form for, such as if/then/else. The tool's own checks have to do.
-      validate = NO_ARGUMENTS.validate;
+      validate ??= json_schema_validator(json);
+      return validate;
+    } catch (cause) {
+      throw invalid_schema(owner, cause);
     }
-    return validate(value);
   };
-  return { json, validate: (value) => validate(value) };
+  return { json, load, validate: (value) => (validate ? validate(value) : load().then((loaded) => loaded(value))) };
+}
+
+function invalid_schema(owner: string, cause: unknown): DowncityError {
+  return new DowncityError("INVALID_SCHEMA", `The schema of ${owner} cannot be used: ${message_of(cause)}`, { cause });
 }
 
 export function describe_issues(issues: readonly SchemaIssue[]): string {

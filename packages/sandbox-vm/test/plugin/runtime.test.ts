@@ -153,3 +153,14 @@ test("a result keeps what a Map, a Set or an Error holds, as in the host", async
   expect(await call("p_t")).toEqual({ map: { a: [1] }, failure: { error: "No." }, empty: {} });
   await expect(call("p_protect")).rejects.toMatchObject({ code: "NOT_GRANTED" });
 });
+
+test("a JSON Schema means the same in the isolate as in the host", async () => {
+  const name = { type: "string", pattern: "^\\p{L}+$", not: { const: "root" } };
+  const taking = (properties) =>
+    `action((input) => input, { input: ${JSON.stringify({ type: "object", properties })} })`;
+  const actions = `echo: ${taking({ name, size: { default: 1 } })}, broken: ${taking({ name: { $ref: "#/gone" } })}`;
+  const { call } = await host_with({ plugins: [await isolated(`actions: { ${actions} }`)] });
+  expect(await call("p_echo", { name: "Zoë" })).toEqual({ name: "Zoë", size: 1 });
+  await expect(call("p_echo", { name: "root" })).rejects.toThrow('name: must not match {"const":"root"}');
+  await expect(call("p_broken", {})).rejects.toMatchObject({ code: "INVALID_SCHEMA" });
+});

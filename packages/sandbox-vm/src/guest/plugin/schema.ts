@@ -1,5 +1,6 @@
-import type { JsonSchema, Schema, StandardSchema } from "@downcity/plugin-api";
-import { fromJSONSchema } from "zod";
+import { DowncityError, type JsonSchema, message_of, type Schema, type StandardSchema } from "@downcity/plugin-api";
+// The build copies this into the isolate's program, so that a schema means the same there as in the host.
+import { json_schema_validator } from "../../../../host/src/schema/json-schema.ts";
 
 const MAX_ISSUES = 20;
 const compiled = new WeakMap<object, StandardSchema["~standard"]["validate"]>();
@@ -17,10 +18,9 @@ export function json_schema_of(schema: Schema): JsonSchema {
 
 function compile(schema: Schema): StandardSchema["~standard"]["validate"] {
   try {
-    return (standard_of(schema) ?? fromJSONSchema(schema as never)["~standard"]).validate;
-  } catch {
-    // As in the host: where zod has no form for a JSON Schema, the action's own checks have to do.
-    return (value) => ({ value });
+    return standard_of(schema)?.validate ?? json_schema_validator(schema as JsonSchema);
+  } catch (cause) {
+    throw new DowncityError("INVALID_SCHEMA", `An isolated plugin's schema cannot be used: ${message_of(cause)}`);
   }
 }
 
