@@ -3,8 +3,8 @@ import type { CallContext, StepContext } from "./context.ts";
 import type { SessionEvent } from "./events.ts";
 import type { Message, ModelName, ProviderMetadata } from "./messages.ts";
 
-/** The owner of a tool. */
-export type ToolSource = "workspace" | "agent" | `plugin:${string}`;
+/** The owner of a tool. The host's only one is `read_result`. */
+export type ToolSource = "host" | "workspace" | "agent" | `plugin:${string}`;
 
 export interface ToolCall {
   readonly call_id: string;
@@ -22,7 +22,10 @@ export type Verdict =
   | {
       decision: Decision;
       reason?: string;
-      /** Replaces members of the context that this call's `execute` gets, such as `shell`, to limit what it can do. */
+      /**
+       * Replaces members of the context that this call's `execute` gets, to limit what it can do. A new `files`, `shell`
+       * or `env` also binds the built-in tools, and the calls that this one makes.
+       */
       narrow?(context: CallContext): Partial<CallContext>;
     };
 

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import type { StorageKey } from "@downcity/workspace/protocol";
+import type { StorageKey, WriterFailure } from "@downcity/workspace/protocol";
 import type pg from "pg";
 import { address_of } from "./address.ts";
 import { AppendQueue } from "./appends.ts";
@@ -8,8 +8,8 @@ import { PostgresWriter, type WriterBackend } from "./writer.ts";
 
 /** The leases that this host holds. The database has the last word on each; see `reconcile`. */
 export class Leases implements WriterBackend {
+  readonly host: string;
   readonly #database: Database;
-  readonly #host: string;
   readonly #appends: AppendQueue;
   readonly #free_statement: string;
   /** By lease id. One that has been asked for and not yet granted has no writer. */
@@ -17,7 +17,7 @@ export class Leases implements WriterBackend {
 
   constructor(database: Database, host: string) {
     this.#database = database;
-    this.#host = host;
+    this.host = host;
     this.#appends = new AppendQueue(database);
     this.#free_statement = `update "${database.schema}".logs set host = null, lease = null where id = $1 and lease = $2`;
   }
@@ -30,7 +30,7 @@ export class Leases implements WriterBackend {
       const [row] = await this.#database.call<{ id: string; length: string }>(
         "take_lease",
         ...address_of(key),
-        this.#host,
+        this.host,
         lease,
       );
       writer = row && new PostgresWriter(this, key, lease, row);
@@ -40,6 +40,18 @@ export class Leases implements WriterBackend {
       if (writer) this.#held.set(lease, writer);
       else this.#held.delete(lease);
     }
+  }
+
+  /** A host that closes deletes its row, and one that dies leaves its row but not its advisory lock. */
+  async failure_of(host: string): Promise<WriterFailure | undefined> {
+    const s = `"${this.#database.schema}"`;
+    const [row] = await this.#database.query<{ failure: WriterFailure }>(
+      "failure_of",
+      `select case when pg_try_advisory_xact_lock_shared(id) then 'died' else 'silent' end as failure
+       from ${s}.hosts where id = $1 and not ${s}.is_alive(id)`,
+      [host],
+    );
+    return row?.failure;
   }
 
   append(writer: PostgresWriter, records: readonly string[]): Promise<void> {
@@ -57,7 +69,7 @@ export class Leases implements WriterBackend {
     const writers = [...this.#held.values()];
     const { rows } = await client.query<{ id: string; lease: string }>(
       `select id, lease from "${this.#database.schema}".logs where host = $1`,
-      [this.#host],
+      [this.host],
     );
     const granted = new Set(rows.map((row) => row.lease));
     for (const writer of writers) if (writer && !granted.has(writer.lease)) writer.lose();

@@ -1,6 +1,14 @@
-import { check_records, type LogWriter, type StorageKey, storage_errors } from "@downcity/workspace/protocol";
+import {
+  check_records,
+  type LogWriter,
+  type StorageKey,
+  storage_errors,
+  type WriterFailure,
+} from "@downcity/workspace/protocol";
 
 export interface WriterBackend {
+  readonly host: string;
+  failure_of(host: string): Promise<WriterFailure | undefined>;
   append(writer: PostgresWriter, records: readonly string[]): Promise<void>;
   release(writer: PostgresWriter): Promise<void>;
 }
@@ -25,6 +33,14 @@ export class PostgresWriter implements LogWriter {
     this.lease = lease;
     this.log = row.id;
     this.offset = Number(row.length);
+  }
+
+  get holder(): string {
+    return this.#backend.host;
+  }
+
+  failure_of(holder: string): Promise<WriterFailure | undefined> {
+    return this.#backend.failure_of(holder);
   }
 
   get lost(): boolean {

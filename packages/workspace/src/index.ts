@@ -1,3 +1,4 @@
+export { is_setting } from "./env/credentials.ts";
 export { read_env_file } from "./env/env-file.ts";
 export { holds_home } from "./files/home.ts";
 export type { WorkspaceLimits } from "./files/limits.ts";

@@ -3,7 +3,6 @@ import { read_env_file } from "./env/env-file.ts";
 import { type EnvChanges, Environment, without_secrets } from "./env/environment.ts";
 import { Guard } from "./files/guard.ts";
 import { limits_from } from "./files/limits.ts";
-import { local_files } from "./files/local-files.ts";
 import { local_folders } from "./files/local-folders.ts";
 import { canonical, peek } from "./files/paths.ts";
 import { has_moved, locate } from "./files/place.ts";
@@ -30,7 +29,6 @@ export class Workspace implements WorkspaceLike {
   readonly path: string;
   readonly storage: WorkspaceStorageProvider;
   readonly shell: Shell | undefined;
-  #files: PosixFiles;
   #guard: Guard;
   #environment: Environment;
 
@@ -55,13 +53,12 @@ export class Workspace implements WorkspaceLike {
       read_only_paths: (options.read_only_paths ?? []).map((path) => resolve(root, path)),
     });
     this.#guard = new Guard(root, policy, limits_from(options.limits));
-    this.#files = local_files(this.#guard);
     const variables = env_file ? read_env_file(env_file) : {};
     this.#environment = new Environment(without_secrets(variables, policy.secrets), options.env);
   }
 
   get files(): PosixFiles {
-    return this.#files;
+    return this.#guard.files;
   }
 
   /** A frozen snapshot. The variables of `.env` are those it held when this Workspace was made. */
@@ -80,7 +77,13 @@ export class Workspace implements WorkspaceLike {
   }
 
   get_secrets(): readonly string[] {
-    return this.#guard.policy.secrets.values();
+    const { secrets } = this.#guard.policy;
+    secrets.consider_env(this.get_env());
+    return secrets.values();
+  }
+
+  name_secret(value: string): string | undefined {
+    return this.#guard.policy.secrets.name_of(value);
   }
 
   /** Adds to `read_only_paths`, for this instance and its siblings. */
@@ -106,7 +109,6 @@ export class Workspace implements WorkspaceLike {
     const { id, path, shell, storage } = this;
     const sibling = new Workspace({ id, path, shell, storage, env_file: false });
     sibling.#guard = this.#guard;
-    sibling.#files = this.#files;
     sibling.#environment = new Environment(() => this.get_env());
     return sibling;
   }
@@ -115,7 +117,7 @@ export class Workspace implements WorkspaceLike {
     const shell = await this.shell?.open({
       workspace_path: this.path,
       scope,
-      files: this.#files,
+      files: this.files,
       policy: () => this.policy(),
       get_env: () => this.get_env(),
     });

@@ -76,7 +76,7 @@ test("a key in .env reaches the provider, and no command, result, log or history
   expect(last_message(server.requests[1])).toContain("COLOUR=teal");
   expect(last_message(server.requests[4])).toContain(`\\"length\\":${token.length}`);
   const stored = JSON.stringify(read_tree(shop.home));
-  expect(stored).toContain("using [redacted]");
+  expect(stored).toContain("using [redacted:");
   const everything = [result.stdout, result.stderr, stored, JSON.stringify(server.requests.map((it) => it.messages))];
   for (const text of everything) expect([text.includes(KEY), text.includes(token)]).toEqual([false, false]);
   expect(last_message(server.requests[1])).not.toMatch(/ANTHROPIC_API_KEY|NOTES_TOKEN/);

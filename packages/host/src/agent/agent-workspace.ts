@@ -65,7 +65,7 @@ export class AgentWorkspace implements SessionHost {
     this.signal = this.#life.signal;
     this.#registry = registry;
     this.#scope = storage.scope(["agents", settings.id, "workspaces", workspace.id]);
-    this.redactor = new Redactor(() => workspace.get_secrets?.());
+    this.redactor = new Redactor(workspace);
     this.#log = log.open(this.#scope, this.redactor);
     this.logger = logger_for(this.#log.write);
     const sessions = this.open_store(this.#scope, storage.shared === true);

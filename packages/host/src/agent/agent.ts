@@ -3,6 +3,7 @@ import { DowncityError, type JsonSchema, type WorkspaceLike } from "@downcity/wo
 import type { LanguageModel } from "../model/model.ts";
 import { type AgentPlugins, PluginRegistry } from "../plugins/registry.ts";
 import { run_all } from "../support/failure.ts";
+import { refuse_unknown } from "../support/options.ts";
 import { offer } from "../tools/compose.ts";
 import type { DirectCall } from "../tools/direct.ts";
 import { AgentLog } from "./log.ts";
@@ -68,6 +69,7 @@ export class Agent {
 
   async list_tools(options: InWorkspace): Promise<ToolInfo[]> {
     const { roster } = await this[WORKSPACES].enter(options?.workspace);
+    refuse_unknown("list_tools()", options, ["workspace"]);
     await this.#registry.changes.pending;
     return [...roster.toolset.tools.values()].map(({ name, source, tool, about }) => ({
       name,
@@ -81,6 +83,16 @@ export class Agent {
   /** Runs a tool without a model. Returns its whole output as JSON, and throws on failure. */
   async call_tool<Output = unknown>(call: InWorkspace & DirectCall): Promise<Output> {
     const inside = await this[WORKSPACES].enter(call?.workspace);
+    refuse_unknown("call_tool()", call, [
+      "workspace",
+      "name",
+      "input",
+      "caller",
+      "signal",
+      "on_output",
+      "stdio",
+      "on_approval",
+    ]);
     return inside.call_tool(call) as Promise<Output>;
   }
 

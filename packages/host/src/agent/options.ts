@@ -31,6 +31,8 @@ const LIMITS = {
   max_result_bytes: 50_000,
   /** One prompt, images and files included. */
   max_prompt_bytes: 32_000_000,
+  /** What a model may stream for one reply. */
+  max_reply_bytes: 16_000_000,
   /** How long a plugin may take to start, enter, leave or stop. */
   plugin_timeout_ms: 30_000,
   /** Idle sessions that one Workspace keeps open. Beyond it the oldest give up their lock until they are used again. */

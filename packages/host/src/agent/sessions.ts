@@ -3,6 +3,7 @@ import type { WorkspaceLike } from "@downcity/workspace/protocol";
 import type { ListOptions } from "../session/listing.ts";
 import type { AgentSession } from "../session/session.ts";
 import type { CreateOptions } from "../session/store.ts";
+import { refuse_unknown } from "../support/options.ts";
 import type { Workspaces } from "./workspaces.ts";
 
 export interface InWorkspace {
@@ -27,14 +28,18 @@ export interface AgentSessions {
 
 export function agent_sessions(workspaces: Workspaces): AgentSessions {
   const store = async (options: InWorkspace) => (await workspaces.enter(options?.workspace)).sessions;
+  const only_workspace = (method: string, options: InWorkspace) => {
+    if (options) refuse_unknown(`sessions.${method}()`, options, ["workspace"]);
+    return store(options);
+  };
   return {
     create: async (options) => (await store(options)).create(options),
-    get: async (id, options) => (await store(options)).get(id),
+    get: async (id, options) => (await only_workspace("get", options)).get(id),
     list: async (options) => (await store(options)).list(options),
-    archive: async (id, options) => (await store(options)).archive(id),
-    restore: async (id, options) => (await store(options)).restore(id),
-    remove: async (id, options) => (await store(options)).remove(id),
-    export: async (id, options) => (await store(options)).export(id),
-    import: async (records, options) => (await store(options)).import(records),
+    archive: async (id, options) => (await only_workspace("archive", options)).archive(id),
+    restore: async (id, options) => (await only_workspace("restore", options)).restore(id),
+    remove: async (id, options) => (await only_workspace("remove", options)).remove(id),
+    export: async (id, options) => (await only_workspace("export", options)).export(id),
+    import: async (records, options) => (await only_workspace("import", options)).import(records),
   };
 }

@@ -90,11 +90,10 @@ function note_secrets(secrets: Secrets, settings: Settings, override: string | u
   secrets.note([settings.workspace.env, agents.map((agent) => agent.model_settings)]);
   for (const [index, { options }] of models.entries()) {
     const written_out = options?.api_key ?? options?.apiKey;
-    // A local server's stand-in, such as "ollama", is ordinary text.
-    if (typeof written_out === "string" && written_out.length >= 16) secrets.found[`api_key ${index}`] = written_out;
+    if (typeof written_out === "string") secrets.note_name(`MODEL_${index}_API_KEY`, written_out);
   }
   for (const use of [override, ...models.map((model) => model.use)]) {
     const key_name = typeof use === "string" && /^[\w-]+\/./.test(use) && parse_model_name(use)?.key_name;
-    if (key_name) secrets.note_key(key_name);
+    if (key_name) secrets.note_name(key_name);
   }
 }

@@ -22,10 +22,10 @@ export class ChatRescuer {
 
   constructor(group: GroupContext, carry_on: CarryOn) {
     const { scope, settings, signal } = group;
-    const secrets = () => [...this.#given.values()].flatMap((workspace) => workspace.get_secrets?.() ?? []);
+    const redactor = Redactor.of_all(() => [...this.#given.values()]);
     this.#group = group;
     this.#carry_on = carry_on;
-    this.#log = new WorkspaceLog(scope, new Redactor(secrets), settings.on_log);
+    this.#log = new WorkspaceLog(scope, redactor, settings.on_log);
     if (!this.#able) return;
     this.#stop = start_rescuing({
       scope,

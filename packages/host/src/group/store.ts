@@ -105,7 +105,7 @@ export class ChatStore implements GroupSessions {
     how: Opening,
     resume = false,
   ): Promise<ChatSession> {
-    const redactor = new Redactor(() => workspace.get_secrets?.());
+    const redactor = new Redactor(workspace);
     const log = new WorkspaceLog(this.#group.scope, redactor, this.#group.settings.on_log);
     const context = { ...this.#group, id, workspace, project, redactor, log };
     const known = this.#open.get(id)?.deref();

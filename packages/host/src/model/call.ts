@@ -1,4 +1,5 @@
 import { sleep } from "../support/async.ts";
+import { copy_plain } from "../support/copy.ts";
 import { remedy_for, retry_after_ms } from "./errors.ts";
 import { ModelLine } from "./line.ts";
 import type { LanguageModel, ModelRequest } from "./model.ts";
@@ -6,7 +7,7 @@ import type { Reply } from "./reply.ts";
 
 export interface CallOptions {
   signal: AbortSignal;
-  limits: { max_retries: number; retry_delay_ms: number; stream_timeout_ms: number };
+  limits: { max_retries: number; retry_delay_ms: number; stream_timeout_ms: number; max_reply_bytes: number };
   /** One that many calls share, made with the same signal. Left out, the call has its own. */
   line?: ModelLine | undefined;
   /** Makes the reply that one try fills. */
@@ -29,10 +30,28 @@ export function call_model(
     const line = new ModelLine(options.signal, options.limits.stream_timeout_ms);
     return call_model(model, request, { ...options, line }).finally(() => line.close());
   }
-  return options.line.stream(model, request, options.new_reply()).then(undefined, async (error) => {
-    await back_off(error, attempt, options);
-    return call_model(model, request, options, attempt + 1);
-  });
+  return options.line
+    .stream(model, own_copy(request), options.new_reply(), options.limits.max_reply_bytes)
+    .then(undefined, async (error) => {
+      await back_off(error, attempt, options);
+      return call_model(model, request, options, attempt + 1);
+    });
+}
+
+/**
+ * A request that middleware may change without touching later ones: its lists, and the messages that middleware adds
+ * to. The other messages are shared between requests, and frozen.
+ */
+function own_copy(request: ModelRequest): ModelRequest {
+  const prompt = request.prompt.slice();
+  const asked = prompt.findLastIndex((message) => message.role === "user");
+  for (const index of new Set([0, asked, prompt.length - 2, prompt.length - 1])) {
+    const message = prompt[index];
+    if (message) prompt[index] = copy_plain(message);
+  }
+  const copy = { ...request, prompt };
+  if (request.tools) copy.tools = request.tools.slice();
+  return copy;
 }
 
 /** Waits before the next try, or throws the error if there is to be none. */

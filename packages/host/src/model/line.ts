@@ -1,6 +1,7 @@
 import type { LanguageModelV4, LanguageModelV4StreamPart, LanguageModelV4StreamResult } from "@ai-sdk/provider";
 import { DowncityError } from "@downcity/workspace/protocol";
 import { ignore, MAX_TIMER_MS, on_abort } from "../support/async.ts";
+import { byte_length } from "../support/text.ts";
 import type { LanguageModel, ModelRequest } from "./model.ts";
 import type { Reply } from "./reply.ts";
 
@@ -17,6 +18,16 @@ interface Call {
   reject(error: unknown): void;
   reader: Reader | undefined;
   silent_checks: number;
+  /** How many more bytes the model may stream. */
+  room: number;
+}
+
+/** Never 0, so that a stream of empty parts ends too. */
+function size_of(part: LanguageModelV4StreamPart): number {
+  if ("delta" in part) return byte_length(part.delta) || 1;
+  if (part.type === "error") return 1;
+  const data: unknown = "data" in part ? (Object(part.data).data ?? part.data) : undefined;
+  return data instanceof Uint8Array ? data.length : byte_length(JSON.stringify(part));
 }
 
 /**
@@ -43,12 +54,12 @@ export class ModelLine {
   }
 
   /** Sets the request's `abortSignal`. */
-  stream(model: LanguageModel, request: ModelRequest, reply: Reply): Promise<Reply> {
+  stream(model: LanguageModel, request: ModelRequest, reply: Reply, max_bytes: number): Promise<Reply> {
     if (this.#signal.aborted) return Promise.reject(this.#signal.reason);
     if (!this.#controller || ++this.#calls % CALLS_PER_SIGNAL === 0) this.#controller = new AbortController();
     request.abortSignal = this.#controller.signal;
     return new Promise((resolve, reject) => {
-      const call: Call = { reply, resolve, reject, reader: undefined, silent_checks: 0 };
+      const call: Call = { reply, resolve, reject, reader: undefined, silent_checks: 0, room: max_bytes };
       this.#call = call;
       this.#read(call, model as LanguageModelV4, request);
     });
@@ -67,6 +78,12 @@ export class ModelLine {
       try {
         if (next.done) return this.#finish(call);
         if (next.value.type !== "ping") call.silent_checks = 0;
+        call.room -= size_of(next.value);
+        if (call.room < 0) {
+          const message =
+            "The model's reply went on past max_reply_bytes, and was dropped. Prompt again, or raise that limit.";
+          throw new DowncityError("REPLY_TOO_LARGE", message);
+        }
         call.reply.add(next.value);
         call.reader?.read().then(take, fail);
       } catch (error) {

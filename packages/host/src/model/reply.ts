@@ -1,6 +1,7 @@
 import type { LanguageModelV4StreamPart, LanguageModelV4ToolCall } from "@ai-sdk/provider";
 import type { AssistantPart, ProviderMetadata, ToolCallPart, Usage } from "@downcity/plugin-api";
 import type { JsonValue } from "@downcity/workspace/protocol";
+import { parse_json } from "../support/json.ts";
 import { is_object } from "../support/options.ts";
 import { to_base64 } from "../support/text.ts";
 import { NO_USAGE, read_usage } from "./usage.ts";
@@ -141,7 +142,7 @@ function read_call({ toolCallId, toolName, input, providerExecuted }: LanguageMo
   if (providerExecuted) call.provider_executed = true;
   let parsed: unknown;
   try {
-    parsed = JSON.parse(input);
+    parsed = parse_json(input, "The input");
   } catch {}
   // Providers take only an object back as a call's input.
   if (is_object(parsed)) call.input = parsed as JsonValue;

@@ -11,6 +11,7 @@ import { type Awaitable, DowncityError, type Env, message_of } from "@downcity/w
 import type { AsyncSeriesHook, AsyncSeriesWaterfallHook, SyncHook } from "tapable";
 import { is_promise } from "../support/async.ts";
 import { copy_plain } from "../support/copy.ts";
+import { refuse_unknown } from "../support/options.ts";
 import type { ContextFor } from "../tools/call.ts";
 import type { EnteredPlugin } from "./entered.ts";
 import { tapable } from "./tapable.ts";
@@ -78,12 +79,25 @@ function tap_tool_hooks(hooks: HookSet, plugin: EnteredPlugin): void {
       let verdict: Verdict;
       try {
         verdict = (await definition.before_tool?.(copy_of(call), context_for(plugin))) ?? "allow";
+        if (typeof verdict === "object") refuse_unknown("A verdict", verdict, ["decision", "reason", "narrow"]);
       } catch (cause) {
         throw deny(message_of(cause), cause);
       }
       const { decision, reason, narrow }: Exclude<Verdict, string> =
         typeof verdict === "string" ? { decision: verdict } : verdict;
-      if (narrow) judgement.narrowings = [...(judgement.narrowings ?? []), narrow];
+      const checked = (context: CallContext) => {
+        try {
+          const members = narrow?.(context) ?? {};
+          refuse_unknown("A call's context", members, [
+            ...Object.getOwnPropertyNames(plugin.context),
+            ...Object.keys(context),
+          ]);
+          return members;
+        } catch (cause) {
+          throw deny(message_of(cause), cause);
+        }
+      };
+      if (narrow) judgement.narrowings = [...(judgement.narrowings ?? []), checked];
       if (decision === "allow") return;
       if (decision === "deny") throw deny(reason);
       if (decision !== "ask") throw deny('its before_tool hook returned neither "allow", "ask" nor "deny".');

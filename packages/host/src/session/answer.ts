@@ -3,6 +3,7 @@ import { text_of } from "../model/reply.ts";
 import { compile_schema, describe_issues } from "../schema/compile.ts";
 import { abortable } from "../support/async.ts";
 import { unique_id } from "../support/ids.ts";
+import { parse_json } from "../support/json.ts";
 import type { Ending } from "./endings.ts";
 import type { ReplyRecord } from "./records.ts";
 import type { TurnRun } from "./run.ts";
@@ -47,7 +48,7 @@ export async function judge_answer(run: TurnRun, { finish_reason, message }: Rep
 async function read_answer(run: TurnRun, schema: JsonSchema, text: string): Promise<Ending["output"] | string> {
   let json: JsonValue;
   try {
-    json = JSON.parse(text.trim().replace(/^```(?:json)?(.*)```$/s, "$1"));
+    json = parse_json(text.trim().replace(/^```(?:json)?(.*)```$/s, "$1"), "It") as JsonValue;
   } catch (error) {
     return `it is not JSON (${message_of(error)})`;
   }

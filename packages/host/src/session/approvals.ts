@@ -1,5 +1,6 @@
 import type { Approval } from "@downcity/plugin-api";
 import { DowncityError, message_of } from "@downcity/workspace/protocol";
+import type { Masked } from "../agent/redact.ts";
 import { abortable } from "../support/async.ts";
 import { not_approved } from "../tools/direct.ts";
 import type { SessionHost } from "./host.ts";
@@ -18,7 +19,12 @@ export class Approvals {
   }
 
   /** Resolves once the call is approved, and rejects if it is not. `asked_by` is the model's call that leads to it. */
-  async obtain(request: Omit<Approval, "approval_id">, asked_by: string, signal: AbortSignal): Promise<void> {
+  async obtain(
+    request: Omit<Approval, "approval_id">,
+    asked_by: string,
+    signal: AbortSignal,
+    masked?: Masked,
+  ): Promise<void> {
     const { state } = this.#journal;
     signal.throwIfAborted();
     const approval = state.calls.get(request.call_id)?.approval?.approval ?? {
@@ -29,7 +35,8 @@ export class Approvals {
     const answered = Promise.withResolvers<void>();
     this.#waiting.set(approval_id, answered);
     try {
-      if (!state.approvals.has(approval_id)) await this.#journal.commit([{ type: "approval", approval, asked_by }]);
+      if (!state.approvals.has(approval_id))
+        await this.#journal.commit([{ type: "approval", approval, asked_by, masked }]);
       const entry = state.approvals.get(approval_id);
       if (entry?.approved === undefined) {
         this.#ask_callback(approval).catch(answered.reject);

@@ -4,13 +4,13 @@ import { call_model } from "../model/call.ts";
 import { model_error, remedy_for } from "../model/errors.ts";
 import type { LanguageModel } from "../model/model.ts";
 import { Reply, text_of } from "../model/reply.ts";
-import { copy_plain } from "../support/copy.ts";
+import { FORMAT } from "../storage/record-log.ts";
 import { unique_id } from "../support/ids.ts";
 import type { Toolset } from "../tools/toolset.ts";
 import { compact, type Keep } from "./compaction.ts";
 import { AS_STORED, plainer, sends_attachments } from "./plainness.ts";
 import type { ReplyRecord, SessionRecord } from "./records.ts";
-import { build_request, type StepPlan } from "./request.ts";
+import { build_request, offered_in, type StepPlan } from "./request.ts";
 import { model_call_options, type TurnRun } from "./run.ts";
 
 /**
@@ -51,7 +51,11 @@ export async function ask_model(run: TurnRun, plan: StepPlan, toolset: Toolset):
     const record = reply_record(run, plan, whole, started_at);
     const records: SessionRecord[] = [record];
     const first = record.message.content.find((part) => part.type === "tool_call");
-    if (first && toolset.starts_at_once(first.name)) record.started = first.call_id;
+    const offered = first && offered_in(plan).map((tool) => tool.name);
+    const is_foreign = (part: AssistantPart) => part.type === "tool_call" && !offered?.includes(part.name);
+    if (record.message.content.some(is_foreign)) record.offered = offered;
+    else if (first && toolset.starts_at_once(first.name)) record.started = first.call_id;
+    if (state.format < FORMAT) records.unshift({ type: "format", format: FORMAT });
     if (plainness !== accepted) {
       records.unshift({ type: "plain", model: key_of(model), ...plainness });
       const outcome = "What it refused of earlier turns is now left out for this model.";
@@ -100,20 +104,24 @@ function reply_record(run: TurnRun, { model }: StepPlan, reply: Reply, started_a
   const content = usable_parts(run, reply.parts, finish_reason);
   const name = { provider: model.provider, id: model.modelId };
   const { turn_id } = run;
+  let masked: ReplyRecord["masked"];
+  for (const part of content) {
+    if (part.type !== "tool_call" || part.provider_executed) continue;
+    const stored = run.host.redactor.mask_input(part.input);
+    part.input = stored.input;
+    if (stored.masked) masked = { ...masked, [part.call_id]: stored.masked };
+  }
   return {
     type: "reply",
     message: { role: "assistant", id: unique_id(), turn_id, at: started_at, content, model: name, usage },
     finish_reason,
     model_ms: Date.now() - started_at,
     started: undefined,
+    masked,
   };
 }
 
-function usable_parts(
-  { journal, host, real_inputs }: TurnRun,
-  parts: AssistantPart[],
-  finish_reason: string,
-): AssistantPart[] {
+function usable_parts({ journal, host }: TurnRun, parts: AssistantPart[], finish_reason: string): AssistantPart[] {
   const cut_short = finish_reason === "length" || finish_reason === "content-filter";
   const ids: string[] = [];
   return parts.filter((part) => {
@@ -133,8 +141,6 @@ function usable_parts(
       part.call_id = `call_${crypto.randomUUID().replaceAll("-", "")}`;
     }
     ids.push(part.call_id);
-    real_inputs.set(part.call_id, part.input);
-    part.input = copy_plain(part.input, host.redactor.text);
     part.malformed &&= host.redactor.text(part.malformed);
     return true;
   });

@@ -1,13 +1,13 @@
 import { type Awaitable, DowncityError, type JsonValue } from "@downcity/workspace/protocol";
-import { REDACTED } from "../agent/redact.ts";
 import { as_downcity_error, finish_all } from "../support/failure.ts";
 import { head_of } from "../support/text.ts";
-import type { CallOrigin, CallRequest, Outcome, Snapshot } from "../tools/call.ts";
-import { READ_RESULT, type ToolSpec } from "../tools/compose.ts";
+import type { CallOrigin, CallRequest, Snapshot } from "../tools/call.ts";
+import { READ_RESULT } from "../tools/compose.ts";
 import { LiveOutput } from "../tools/live-output.ts";
 import { run_tool, unknown_tool } from "../tools/pipeline.ts";
 import { cut_off, result_record } from "./endings.ts";
-import { cut_result, read_result, result_limit } from "./long-results.ts";
+import { has_old_mask, type Refusal } from "./format-1.ts";
+import { cut_result, read_result_tool, result_limit } from "./long-results.ts";
 import type { ResultRecord } from "./records.ts";
 import type { TurnRun } from "./run.ts";
 import type { OpenCall } from "./state.ts";
@@ -17,24 +17,24 @@ const MODEL = Object.freeze({ type: "model" } as const);
 const MAX_LIVE_CHARACTERS = 1_000_000;
 
 /** Runs the latest reply's calls: neighbours that are read-only together, and the others one by one, in order. */
-export function run_calls(run: TurnRun, snapshot: Snapshot, offered: readonly ToolSpec[]): Awaitable<void> {
+export function run_calls(run: TurnRun, snapshot: Snapshot, refusal?: Refusal): Awaitable<void> {
   const { calls } = run.journal.state;
-  if (calls.size === 1) return run_call(run, snapshot, offered, calls.values().next().value as OpenCall);
+  if (calls.size === 1) return run_call(run, snapshot, calls.values().next().value as OpenCall, refusal);
   if (calls.size === 0) return;
   const running: Promise<void>[] = [];
   for (const call of calls.values()) {
     const read_only = snapshot.toolset.tools.get(call.part.name)?.tool.read_only;
-    if (read_only || running.length === 0) running.push(run_call(run, snapshot, offered, call));
+    if (read_only || running.length === 0) running.push(run_call(run, snapshot, call, refusal));
     if (!read_only) break;
   }
   return finish_all(running).then(() => {
     run.signal.throwIfAborted();
-    return run_calls(run, snapshot, offered);
+    return run_calls(run, snapshot, refusal);
   });
 }
 
 /** Stores the call's result, unless a stop cut it off: the end of the turn then accounts for it. */
-async function run_call(run: TurnRun, snapshot: Snapshot, offered: readonly ToolSpec[], call: OpenCall): Promise<void> {
+async function run_call(run: TurnRun, snapshot: Snapshot, call: OpenCall, refusal?: Refusal): Promise<void> {
   const { host, journal, turn_id, signal } = run;
   const { part } = call;
   const { call_id, name } = part;
@@ -42,6 +42,7 @@ async function run_call(run: TurnRun, snapshot: Snapshot, offered: readonly Tool
   let live: LiveOutput | undefined;
   let begun = false;
   let ended = false;
+  const versions = new Map<string, string>();
 
   const origin: CallOrigin = {
     caller: MODEL,
@@ -54,8 +55,9 @@ async function run_call(run: TurnRun, snapshot: Snapshot, offered: readonly Tool
       );
       live.report(chunk);
     },
-    approve(request) {
-      if (!ended) return run.approvals.obtain(request, call_id, signal);
+    seen: { get: (path) => journal.state.seen.get(path), set: (path, version) => versions.set(path, version) },
+    approve(request, masked) {
+      if (!ended) return run.approvals.obtain(request, call_id, signal, masked);
       throw new DowncityError(
         "APPROVAL_REQUIRED",
         `${request.name} needs approval, but the call that made it has ended.`,
@@ -74,14 +76,17 @@ async function run_call(run: TurnRun, snapshot: Snapshot, offered: readonly Tool
   let record: ResultRecord;
   try {
     if (part.malformed !== undefined) throw malformed(name, part.malformed);
-    if (offered !== snapshot.toolset.specs) check_offered(name, offered);
-    const request = request_for(call, run.real_inputs);
-    const { output, for_model }: Outcome =
-      name === READ_RESULT
-        ? { output: read_result(journal.state, part.input, limit) }
-        : await run_tool(snapshot, origin, request);
+    const { offered } = journal.state.turn?.reply ?? {};
+    if (offered && !offered.includes(name)) throw unknown_tool(name, offered);
+    const refused = refusal?.(call);
+    if (refused) throw refused;
+    // After a restart, no hook runs for a call until it has its answer. So a turn that waits cannot kill a host.
+    if (call.approval) await run.approvals.obtain(call.approval.approval, call_id, signal);
+    const tool = name === READ_RESULT ? read_result_tool(journal.state, limit) : snapshot.toolset.tools.get(name);
+    const { output, for_model } = await run_tool(snapshot, origin, request_for(run, call), tool);
     record = result_record(turn_id, part, output);
     record.for_model = for_model;
+    if (versions.size > 0) record[tool?.tool.read_only ? "read" : "written"] = Object.fromEntries(versions);
   } catch (thrown) {
     // A call that was marked as started along with its reply may still be known not to have run.
     if (signal.aborted && (begun || !call.started)) return;
@@ -95,22 +100,20 @@ async function run_call(run: TurnRun, snapshot: Snapshot, offered: readonly Tool
   return journal.commit([record]);
 }
 
-/** After a restart a tool gets a copy of what was stored: the very input that was put up for approval, if one was. */
-function request_for({ part, approval }: OpenCall, real_inputs: Map<string, unknown>): CallRequest {
-  const real = real_inputs.get(part.call_id);
-  if (real_inputs.delete(part.call_id)) return { call_id: part.call_id, name: part.name, input: real };
-  const approved = approval && JSON.stringify(approval.approval.input);
-  // A secret that a hook had put in was not stored, so the hook has to put it in again.
-  const rewritten = approved !== undefined && !approved.includes(REDACTED);
-  const input: JsonValue = JSON.parse(rewritten ? approved : JSON.stringify(part.input));
-  return { call_id: part.call_id, name: part.name, input, rewritten, asked: approval !== undefined };
-}
-
-function check_offered(name: string, offered: readonly ToolSpec[]): void {
-  const names = offered.map((tool) => tool.name);
-  if (name !== READ_RESULT && !names.includes(name)) throw unknown_tool(name, names);
+/** A tool gets a copy of what was stored, with its secrets back: the very input that was put up for approval, if one was. */
+function request_for({ host, journal }: TurnRun, { part, approval }: OpenCall): CallRequest {
+  const { call_id, name } = part;
+  // In format 1 a secret that a hook had put in is lost, so the hook has to put it in again.
+  const rewritten = approval !== undefined && !has_old_mask(journal.state, approval.approval.input);
+  const input = rewritten
+    ? host.redactor.unmask_input(approval.approval.input as JsonValue, approval.masked)
+    : host.redactor.unmask_input(part.input, journal.state.turn?.reply?.masked?.[call_id]);
+  return { call_id, name, input, rewritten, asked: approval !== undefined };
 }
 
 function malformed(name: string, text: string): DowncityError {
-  return new DowncityError("INVALID_TOOL_INPUT", `The input for ${name} is not a JSON object: ${head_of(text, 500)}`);
+  return new DowncityError(
+    "INVALID_TOOL_INPUT",
+    `The input for ${name} is not a JSON object, or is too deep or too large: ${head_of(text, 500)}`,
+  );
 }

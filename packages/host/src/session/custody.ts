@@ -145,6 +145,9 @@ export class Custody {
       this.#tenure.inbox.give_up(reason);
       const writer = this.#writer;
       const hands_over = this.#keeper.shared && this.#keeper.hands_over;
+      if (hands_over && writer && this.journal.state.turn) {
+        Promise.try(() => this.journal.commit([{ type: "handover" }])).catch(ignore);
+      }
       // With the lease gone first, nothing of the halt can reach the log.
       if (hands_over) await this.#release();
       await writer?.runner.halt(hands_over ? "lost" : "closing", reason);
@@ -199,7 +202,8 @@ export class Custody {
       this.#become_writer();
     }
     const writer = this.#writer as Writer;
-    await writer.recover();
+    // With shared storage the turn is carried on, which records those outcomes.
+    if (!this.#keeper.shared) await writer.recover();
     if (this.#keeper.shared && !this.#tenure.serving) {
       await this.#check_project();
       await this.#tenure.serve(writer);
@@ -212,7 +216,7 @@ export class Custody {
     const { journal } = this;
     const { host, shared } = this.#keeper;
     const model = () => this.#keeper.model_for(journal.id);
-    const writer = new Writer({ host, journal, model, incoming: () => this.#queue.pending, carries_on: shared });
+    const writer = new Writer({ host, journal, model, incoming: () => this.#queue.pending, shared });
     writer.activity.on_idle = () => this.#rest_if_idle();
     this.#writer = writer;
     this.#keeper.holders.set(this, "working");

@@ -4,7 +4,16 @@ import type { SessionRecord } from "./records.ts";
 import { SessionState } from "./state.ts";
 
 /** Records that belong to one session's own life, and not to the history that a fork inherits. */
-const NOT_INHERITED = new Set(["session", "moved", "approval", "decision", "handled"]);
+const NOT_INHERITED = new Set([
+  "session",
+  "format",
+  "moved",
+  "handover",
+  "takeover",
+  "approval",
+  "decision",
+  "handled",
+]);
 
 /** The history up to a message, with the rest of that message's step, and with nothing left to run. */
 export function inherited_records(records: readonly SessionRecord[], message_id?: string): SessionRecord[] {

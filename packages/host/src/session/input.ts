@@ -3,7 +3,7 @@ import { DowncityError, type JsonSchema } from "@downcity/workspace/protocol";
 import { TEXT_MEDIA } from "../model/convert.ts";
 import { unique_id } from "../support/ids.ts";
 import { invalid_option, is_object, number_option, refuse_unknown, text_option } from "../support/options.ts";
-import { base64_to_text, to_base64 } from "../support/text.ts";
+import { base64_to_text, byte_length, to_base64 } from "../support/text.ts";
 import type { SessionHost } from "./host.ts";
 
 /** A prompt, checked and fit to store. */
@@ -24,7 +24,7 @@ export function read_prompt(options: PromptOptions, host: PromptHost): Input {
   if (!Array.isArray(parts)) throw invalid_option("query", "text or an array of parts", query);
 
   const { max_prompt_bytes } = host.settings;
-  const size = parts.reduce((sum, part) => sum + ((part?.text ?? part?.data)?.length ?? 0), 0);
+  const size = parts.reduce((sum, part) => sum + size_of(part), 0);
   if (size > max_prompt_bytes) {
     const remedy = "Put the content in a file of the Workspace, or raise max_prompt_bytes.";
     throw new DowncityError(
@@ -37,11 +37,20 @@ export function read_prompt(options: PromptOptions, host: PromptHost): Input {
   return { id: text_option("id", id), content, limits: read_limits(limits) };
 }
 
+function size_of(part: QueryPart): number {
+  const values = Object.values(Object(part)).filter((value) => value !== part?.type);
+  return values.reduce<number>(
+    (sum, it) => sum + (typeof it === "string" ? byte_length(it) : (Object(it).length ?? 0)),
+    0,
+  );
+}
+
 function read_part(part: QueryPart, { redactor }: PromptHost): UserPart {
   if (part?.type === "text" && typeof part.text === "string") return { type: "text", text: redactor.text(part.text) };
   if (part?.type !== "image" && part?.type !== "file") {
     throw invalid_option("query part", "{ type: 'text', text } or { type: 'image' | 'file', data, media_type }", part);
   }
+  refuse_unknown("A part of a query", part, ["type", "data", "media_type", "name"]);
   const { media_type } = part;
   if (!/^[\w.+-]+\/[\w.+-]+/.test(media_type)) throw invalid_option("media_type", "such as image/png", media_type);
   const data = part.data instanceof Uint8Array ? to_base64(part.data) : part.data;
@@ -68,7 +77,22 @@ function read_limits(limits: TurnLimits | undefined): TurnLimits | undefined {
   return given.length > 0 ? Object.fromEntries(finite) : undefined;
 }
 
-export function check_response(approval_id: unknown, approved: unknown): void {
-  text_option("approval_id", approval_id);
-  if (typeof approved !== "boolean") throw invalid_option("approved", "true or false", approved);
+/** An answer may be spread from the approval or its event. */
+const ANSWER_KEYS = [
+  "approval_id",
+  "approved",
+  "call_id",
+  "name",
+  "input",
+  "reason",
+  "type",
+  "session_id",
+  "turn_id",
+  "agent_id",
+];
+
+export function check_response(answer: { approval_id: string; approved: boolean }): void {
+  refuse_unknown("respond()", answer, ANSWER_KEYS);
+  text_option("approval_id", answer.approval_id);
+  if (typeof answer.approved !== "boolean") throw invalid_option("approved", "true or false", answer.approved);
 }

@@ -63,6 +63,12 @@ export class Journal {
     for (const event of events) this.emit(event);
   }
 
+  /** As a synced `commit`, but no plugin hears of it. */
+  commit_unobserved(records: readonly SessionRecord[]): Promise<void> {
+    const written = this.log.append(records);
+    return this.#publish_later(this.#fold(records, false), written, true, (event) => this.#tell(event));
+  }
+
   /** Tells of an event that this process made. Called from outside for what is never stored, such as a retry. */
   emit(event: SessionEvent): void {
     this.#tell(event);
@@ -137,7 +143,12 @@ export class Journal {
     return events;
   }
 
-  async #publish_later(events: SessionEvent[], written: Awaitable<void>, synced: boolean): Promise<void> {
+  async #publish_later(
+    events: SessionEvent[],
+    written: Awaitable<void>,
+    synced: boolean,
+    publish = (event: SessionEvent) => this.emit(event),
+  ): Promise<void> {
     try {
       await written;
     } catch (error) {
@@ -145,7 +156,7 @@ export class Journal {
       throw error;
     }
     if (synced) await this.log.sync();
-    for (const event of events) this.emit(event);
+    for (const event of events) publish(event);
   }
 
   #tell(event: SessionEvent): void {

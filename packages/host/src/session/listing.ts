@@ -3,7 +3,7 @@ import type { StorageEntry, StorageKey, StorageScope } from "@downcity/workspace
 import type { Project } from "../agent/project.ts";
 import { folder_key, SUFFIX } from "../storage/keys.ts";
 import { parse_records } from "../storage/record-log.ts";
-import { invalid_option, number_option } from "../support/options.ts";
+import { invalid_option, number_option, refuse_unknown } from "../support/options.ts";
 import type { SessionRecord } from "./records.ts";
 
 export interface ListOptions {
@@ -41,6 +41,7 @@ export async function list_logs<Entry, Item>(
   options: ListOptions,
   describe: (head: LogHead<Entry>) => Promise<Item | undefined>,
 ): Promise<{ items: Item[]; next_cursor?: string }> {
+  refuse_unknown("sessions.list()", options, ["workspace", "limit", "cursor", "archived"]);
   const limit = number_option("limit", options.limit ?? 50);
   const after = options.cursor === undefined ? undefined : read_cursor(options.cursor);
   const entries = (await scope.list(folder))

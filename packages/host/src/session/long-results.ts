@@ -1,12 +1,12 @@
 import { DowncityError, type JsonValue } from "@downcity/workspace/protocol";
 import type { AgentSettings } from "../agent/options.ts";
 import { head_of, tail_of } from "../support/text.ts";
-import { READ_RESULT, type ToolSpec } from "../tools/compose.ts";
+import { type ComposedTool, READ_RESULT, type ToolSpec } from "../tools/compose.ts";
 import { is_content, output_text } from "../tools/output.ts";
 import type { SessionState } from "./state.ts";
 
 /** Offered from a session's first step, because a tool that appeared later would cost the prompt cache. */
-export const READ_RESULT_SPEC: ToolSpec = {
+export const READ_RESULT_SPEC = {
   type: "function",
   name: READ_RESULT,
   description: "Reads on in a tool result that was cut for length.",
@@ -15,7 +15,7 @@ export const READ_RESULT_SPEC: ToolSpec = {
     properties: { call_id: { type: "string" }, offset: { type: "integer", description: "In characters." } },
     required: ["call_id", "offset"],
   },
-};
+} satisfies ToolSpec;
 
 /** One result may fill a tenth of the window, at four bytes a token. */
 const WINDOW_SHARE = 0.1 * 4;
@@ -39,7 +39,20 @@ export function cut_result(call_id: string, output: JsonValue, limit: number): J
   return { type: "content", parts: [{ type: "text", text: cut }, ...images] } as JsonValue;
 }
 
-export function read_result(state: SessionState, input: JsonValue, limit: number): string {
+/** The tool itself, on one session's results. */
+export function read_result_tool(state: SessionState, limit: number): ComposedTool {
+  const { description, inputSchema } = READ_RESULT_SPEC;
+  return {
+    name: READ_RESULT,
+    source: "host",
+    tool: { description, read_only: true, execute: (input) => read_result(state, input, limit) },
+    validator: { json: inputSchema, validate: (value) => ({ value }) },
+    about: { description, inputSchema },
+    spec: READ_RESULT_SPEC,
+  };
+}
+
+function read_result(state: SessionState, input: unknown, limit: number): string {
   const { call_id, offset = 0 } = input as { call_id?: unknown; offset?: number };
   const result = state.messages.findLast((message) => message.role === "tool" && message.call_id === call_id);
   if (result?.role !== "tool" || !Number.isInteger(offset) || offset < 0) {

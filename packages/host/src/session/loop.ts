@@ -5,6 +5,7 @@ import { ask_model } from "./ask.ts";
 import { run_calls } from "./calls.ts";
 import { compact } from "./compaction.ts";
 import { deliveries, type Ending } from "./endings.ts";
+import { old_step_refusal } from "./format-1.ts";
 import { plan_step } from "./request.ts";
 import type { TurnRun } from "./run.ts";
 import type { TurnState } from "./state.ts";
@@ -53,10 +54,10 @@ async function run_step(run: TurnRun, turn: TurnState): Promise<void> {
     const model = run.model();
     const inputs = deliveries(journal.state, turn.id);
     if (inputs.length > 0) await journal.commit(inputs);
-    const planned = plan_step(run, snapshot, model);
+    const planned = plan_step(run, snapshot, model, turn.steps + 1);
     const plan = is_promise(planned) ? await planned : planned;
     await ask_model(run, plan, snapshot.toolset);
-    await run_calls(run, snapshot, plan.tools);
+    await run_calls(run, snapshot);
   } finally {
     snapshot.release();
   }
@@ -66,8 +67,7 @@ async function run_step(run: TurnRun, turn: TurnState): Promise<void> {
 async function finish_step(run: TurnRun): Promise<void> {
   const snapshot = await run.host.checkpoint(run.signal);
   try {
-    // Planned again so that a tool which `before_step` withheld stays withheld.
-    await run_calls(run, snapshot, (await plan_step(run, snapshot, run.model())).tools);
+    await run_calls(run, snapshot, await old_step_refusal(run, snapshot));
   } finally {
     snapshot.release();
   }

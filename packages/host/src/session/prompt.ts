@@ -5,11 +5,6 @@ import type { LanguageModel } from "../model/model.ts";
 import type { Plainness } from "./records.ts";
 import type { SessionState } from "./state.ts";
 
-/**
- * Up to this many messages a request gets a list of its own, which middleware may keep or change. Beyond it the copy
- * would show in the cost of a step, and the request borrows the list that grows.
- */
-const COPY_UP_TO = 512;
 const MISSING = "The result of this call is missing from the log.";
 const WITHHELD = "[This was left out, as the provider refused it.]";
 
@@ -20,7 +15,7 @@ export class Prompt {
   #next = 0;
   #made_for: Record<"state" | "compaction" | "model" | "plainness" | "system", unknown> | undefined;
 
-  /** Only between steps, when each call has its result. */
+  /** Only between steps, when each call has its result. The list stays this object's, and its messages are frozen. */
   build(state: SessionState, model: LanguageModel, system: string, plainness: Plainness): LanguageModelV4Message[] {
     const { compaction } = state;
     const made = this.#made_for;
@@ -32,6 +27,7 @@ export class Prompt {
       this.#messages[0] = { role: "system", content: system };
     }
 
+    const kept = this.#messages.length;
     for (; this.#next < state.messages.length; this.#next++) {
       const message = state.messages[this.#next] as Message;
       if (message.role === "tool") continue;
@@ -43,7 +39,8 @@ export class Prompt {
         user_message(withheld ? [{ type: "text", text: WITHHELD }] : with_schema(state, message), dialect),
       );
     }
-    return this.#messages.length > COPY_UP_TO ? this.#messages : this.#messages.slice();
+    for (const message of this.#messages.slice(made === this.#made_for ? kept : 0)) freeze_message(message);
+    return this.#messages;
   }
 
   #start_over({ compaction }: SessionState, system: string): void {
@@ -69,6 +66,11 @@ export class Prompt {
     }
     if (content.length > 0) this.#messages.push({ role: "tool", content });
   }
+}
+
+function freeze_message(message: LanguageModelV4Message): void {
+  if (message.role !== "system") for (const part of Object.freeze(message.content)) Object.freeze(part);
+  Object.freeze(message);
 }
 
 /** Looks among the results that start at `from`. */

@@ -7,7 +7,8 @@ import type {
   Usage,
   UserMessage,
 } from "@downcity/plugin-api";
-import type { JsonSchema, JsonValue, ProjectPlace } from "@downcity/workspace/protocol";
+import type { JsonSchema, JsonValue, ProjectPlace, WriterFailure } from "@downcity/workspace/protocol";
+import type { Masked } from "../agent/redact.ts";
 import type { Handled } from "../hosts/inbox.ts";
 
 // The stored format of a session, as docs/stored-format.md describes it. A change here needs a new FORMAT.
@@ -37,6 +38,10 @@ export interface ReplyRecord {
   model_ms: number;
   /** The first call, if nothing can hold it back. This stands for its `call_start`, and saves a write. */
   started?: string | undefined;
+  /** The tools that the step offered, if the reply calls another. */
+  offered?: string[] | undefined;
+  /** The secrets that were taken out of the calls' inputs, by call id. */
+  masked?: Record<string, Masked> | undefined;
 }
 
 export interface ResultRecord {
@@ -46,6 +51,9 @@ export interface ResultRecord {
   for_model?: JsonValue | undefined;
   /** What the model is given of a result that is too long. */
   cut?: JsonValue | undefined;
+  /** The versions of the files that the call showed the model, or wrote for it, by path. */
+  read?: Record<string, string> | undefined;
+  written?: Record<string, string> | undefined;
 }
 
 export interface Plainness {
@@ -61,13 +69,20 @@ export type SessionRecord =
   | ReplyRecord
   | ResultRecord
   | { type: "moved"; place: ProjectPlace }
-  | { type: "turn_start"; turn_id: string }
+  /** The records from here on are of this newer format. */
+  | { type: "format"; format: number }
+  /** `writer` names the process, where the storage can. */
+  | { type: "turn_start"; turn_id: string; writer?: string | undefined }
+  /** The writer leaves the open turn unfinished, on purpose. */
+  | { type: "handover" }
+  /** Another process carries the open turn on. `after` is how the last one failed, if the turn may be to blame. */
+  | { type: "takeover"; writer?: string | undefined; after?: WriterFailure | undefined }
   | { type: "deliver"; id: string }
   /** Tells the model that its structured answer was not valid. */
   | { type: "correction"; message: UserMessage }
   | { type: "call_start"; call_id: string }
   /** `asked_by` is the model's call: the approval's own, or the one that it is nested in. */
-  | { type: "approval"; approval: Approval; asked_by: string }
+  | { type: "approval"; approval: Approval; asked_by: string; masked?: Masked | undefined }
   | { type: "decision"; approval_id: string; approved: boolean }
   /** The summary stands for the first `before` messages. */
   | { type: "compaction"; summary: string; before: number; usage: Usage }

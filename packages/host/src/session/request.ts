@@ -11,6 +11,7 @@ import {
 } from "../model/model.ts";
 import { abortable } from "../support/async.ts";
 import { deep_freeze } from "../support/freeze.ts";
+import { invalid_option, refuse_unknown } from "../support/options.ts";
 import type { Snapshot } from "../tools/call.ts";
 import type { ToolSpec } from "../tools/compose.ts";
 import { READ_RESULT_SPEC } from "./long-results.ts";
@@ -21,17 +22,19 @@ import type { TurnRun } from "./run.ts";
 export interface StepPlan {
   readonly model: LanguageModel;
   instruction: string;
+  /** From 1 in each turn. */
+  readonly step: number;
   /** The only tools that the model is offered, and may call. */
   tools: readonly ToolSpec[];
   settings: ModelSettings | undefined;
   reminders: string[];
 }
 
-export function plan_step(run: TurnRun, snapshot: Snapshot, model: LanguageModel): Awaitable<StepPlan> {
+export function plan_step(run: TurnRun, snapshot: Snapshot, model: LanguageModel, step: number): Awaitable<StepPlan> {
   const { instruction: general = "", model_settings: settings } = run.host.settings;
   const instruction = paragraphs(general, run.journal.state.header?.instruction ?? "");
   const { specs: tools, hooks } = snapshot.toolset;
-  const plan: StepPlan = { model, instruction, tools, settings, reminders: [] };
+  const plan: StepPlan = { model, step, instruction, tools, settings, reminders: [] };
   return hooks.instruction || hooks.before_step ? abortable(ask_plugins(run, snapshot, plan), run.signal) : plan;
 }
 
@@ -61,7 +64,7 @@ function view_of({ journal: { state }, turn_id }: TurnRun, plan: StepPlan): Step
   let messages: readonly Message[] | undefined;
   return Object.freeze({
     turn_id,
-    step: (state.turn?.steps ?? 0) + 1,
+    step: plan.step,
     model: Object.freeze({ provider: plan.model.provider, id: plan.model.modelId }),
     instruction: plan.instruction,
     tools: Object.freeze(plan.tools.map((tool) => tool.name)),
@@ -74,7 +77,10 @@ function view_of({ journal: { state }, turn_id }: TurnRun, plan: StepPlan): Step
   });
 }
 
-function apply_patch(plan: StepPlan, { instruction, reminder, tools, model_settings }: StepPatch): void {
+function apply_patch(plan: StepPlan, patch: StepPatch): void {
+  refuse_unknown("A patch", patch, ["instruction", "reminder", "tools", "model_settings"]);
+  const { instruction, reminder, tools, model_settings } = patch;
+  if (tools !== undefined && !Array.isArray(tools)) throw invalid_option("tools", "a list of names", tools);
   if (instruction !== undefined) plan.instruction = instruction.trim() && instruction;
   if (reminder?.trim()) plan.reminders.push(reminder);
   if (tools) {
@@ -87,6 +93,10 @@ function apply_patch(plan: StepPlan, { instruction, reminder, tools, model_setti
   }
 }
 
+export function offered_in({ tools }: StepPlan): ToolSpec[] {
+  return tools.length > 0 ? [...tools, READ_RESULT_SPEC] : [];
+}
+
 export function build_request(run: TurnRun, plan: StepPlan, plainness: Plainness): ModelRequest {
   const { model } = plan;
   const { state, id } = run.journal;
@@ -97,7 +107,7 @@ export function build_request(run: TurnRun, plan: StepPlan, plainness: Plainness
   }
   const request = request_settings(model, id, plan.settings) as ModelRequest;
   request.prompt = prompt;
-  if (plan.tools.length > 0) request.tools = [...plan.tools, READ_RESULT_SPEC];
+  if (plan.tools.length > 0) request.tools = offered_in(plan);
   if (state.turn?.output) ask_for_json(request, model, state.turn.output);
   return request;
 }

@@ -25,8 +25,6 @@ export interface TurnRun extends Run {
   readonly prompt: Prompt;
   readonly gauge: Gauge;
   readonly approvals: Approvals;
-  /** The latest calls' inputs as the model wrote them, by call id. What is stored is a redacted copy. */
-  readonly real_inputs: Map<string, unknown>;
   /** The caller's own schema for the answer. After a restart there is only the stored JSON Schema. */
   validate?: Validator["validate"] | undefined;
   /** Set once the turn's end is decided. Later input starts the next turn. */

@@ -13,12 +13,16 @@ import { limit_reached, run_turn } from "./loop.ts";
 import { Prompt } from "./prompt.ts";
 import type { Run, TurnRun } from "./run.ts";
 import type { TurnState } from "./state.ts";
+import { take_over } from "./takeover.ts";
 
 export interface LiveTurn extends TurnRun {
   abort(reason: DowncityError): void;
 }
 
-export type RunnerOptions = Pick<TurnRun, "host" | "journal" | "model" | "incoming">;
+export type RunnerOptions = Pick<TurnRun, "host" | "journal" | "model" | "incoming"> & {
+  /** Hosts share the storage, and so carry on a turn that its process left unfinished, rather than close it. */
+  shared: boolean;
+};
 
 interface CompactRequest extends PromiseWithResolvers<void> {
   model: LanguageModel;
@@ -33,6 +37,7 @@ export class Runner {
   readonly #journal: Journal;
   readonly #model: () => LanguageModel;
   readonly #incoming: TurnRun["incoming"];
+  readonly #shared: boolean;
   readonly #prompt = new Prompt();
   readonly #gauge = new Gauge();
   readonly #compactions: CompactRequest[] = [];
@@ -41,7 +46,8 @@ export class Runner {
   /** Why the runner is giving the session up, once it is. */
   #halt: "closing" | "lost" | undefined;
 
-  constructor({ host, journal, model, incoming }: RunnerOptions) {
+  constructor({ host, journal, model, incoming, shared }: RunnerOptions) {
+    this.#shared = shared;
     this.#incoming = incoming;
     this.#host = host;
     this.#journal = journal;
@@ -61,7 +67,6 @@ export class Runner {
       prompt: this.#prompt,
       gauge: this.#gauge,
       approvals: this.approvals,
-      real_inputs: new Map(),
       line: undefined,
       validate: undefined,
       closing: false,
@@ -134,13 +139,18 @@ export class Runner {
   async #run(turn: LiveTurn): Promise<boolean> {
     const journal = this.#journal;
     const { turn_id } = turn;
-    if (!journal.state.turn)
-      await journal.commit([{ type: "turn_start", turn_id }, ...deliveries(journal.state, turn_id)]);
+    const writer = journal.log.writer?.holder;
+    if (!journal.state.turn) {
+      await journal.commit([{ type: "turn_start", turn_id, writer }, ...deliveries(journal.state, turn_id)]);
+    } else if (!turn.signal.aborted && !(await take_over(turn, this.#shared))) {
+      this.turns.delete(turn_id);
+      return true;
+    }
     const ending = await this.#reach_ending(turn, journal.state.turn as TurnState);
     if (this.#halt === "lost") return false;
 
     if (this.#halt === "closing" && journal.state.held) {
-      await journal.commit(close_calls(journal.state, "started"), true);
+      await journal.commit([...close_calls(journal.state, "started"), { type: "handover" }], true);
       const remedy = "Open the session again and respond to its approvals.";
       journal.abandon(new DowncityError("APPROVAL_PENDING", `The turn waits for an approval. ${remedy}`), "stopped");
       return false;

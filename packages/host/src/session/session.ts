@@ -82,7 +82,8 @@ export class AgentSession implements Session {
     await this.#custody.command(() => ({ type: "compact" }));
   }
 
-  fork(options: { message_id?: string } = {}): Promise<AgentSession> {
+  async fork(options: { message_id?: string } = {}): Promise<AgentSession> {
+    refuse_unknown("fork()", options, ["message_id"]);
     return this.#store.fork(this.id, options.message_id);
   }
 
@@ -91,8 +92,9 @@ export class AgentSession implements Session {
     return structuredClone(this.#custody.journal.state.pending_approvals());
   }
 
-  async respond({ approval_id, approved }: { approval_id: string; approved: boolean }): Promise<Turn> {
-    check_response(approval_id, approved);
+  async respond(answer: { approval_id: string; approved: boolean }): Promise<Turn> {
+    check_response(answer);
+    const { approval_id, approved } = answer;
     const turn = await this.#custody.command(() => ({ type: "respond", approval_id, approved }));
     return turn ?? this.#followed(this.#custody.journal.state.approvals.get(approval_id)?.turn_id);
   }

@@ -1,7 +1,15 @@
 import type { Approval, Message, ToolCallPart, ToolMessage, TurnLimits, TurnResult, Usage } from "@downcity/plugin-api";
-import { DowncityError, type JsonSchema, type JsonValue, type ProjectPlace } from "@downcity/workspace/protocol";
+import {
+  DowncityError,
+  type JsonSchema,
+  type JsonValue,
+  type ProjectPlace,
+  type WriterFailure,
+} from "@downcity/workspace/protocol";
+import type { Masked } from "../agent/redact.ts";
 import { text_of } from "../model/reply.ts";
 import { add_usage, NO_USAGE } from "../model/usage.ts";
+import { check_format, FORMAT } from "../storage/record-log.ts";
 import type { HeaderRecord, InputRecord, Plainness, ReplyRecord, ResultRecord, SessionRecord } from "./records.ts";
 
 export interface ApprovalState {
@@ -9,6 +17,7 @@ export interface ApprovalState {
   readonly turn_id: string;
   /** The model's call that this is for, or that it is nested in. The approval lapses when that call ends. */
   readonly asked_by: string;
+  readonly masked: Masked | undefined;
   approved?: boolean;
 }
 
@@ -31,11 +40,17 @@ export interface TurnState {
   corrections: number;
   usage: Usage;
   reply?: ReplyRecord;
+  /** The process that runs it, unless that has handed it over. */
+  writer: { holder: string | undefined } | undefined;
+  /** How its earlier writers failed. */
+  readonly failures: WriterFailure[];
 }
 
 /** All that is known of a session: the fold of its log. Only `apply` changes it. */
 export class SessionState {
   header: HeaderRecord | undefined;
+  /** Of the latest records. */
+  format = FORMAT;
   place: ProjectPlace | undefined;
   readonly messages: Message[] = [];
   /** The results that the model is not given as they are, by message id. */
@@ -54,6 +69,11 @@ export class SessionState {
   turn: TurnState | undefined;
   last_turn: TurnState | undefined;
   readonly results = new Map<string, TurnResult>();
+
+  /** The version of each file that the model knew when it gave its latest reply, or has written since. By path. */
+  readonly seen = new Map<string, string>();
+  /** What it has read since, which that reply's calls cannot have drawn on. */
+  readonly #just_read = new Map<string, string>();
 
   readonly calls = new Map<string, OpenCall>();
   readonly call_ids = new Set<string>();
@@ -92,7 +112,7 @@ export class SessionState {
   }
 
   apply(record: SessionRecord): void {
-    if (record.type === "turn_start") this.#start_turn(record.turn_id);
+    if (record.type === "turn_start") this.#start_turn(record.turn_id, record.writer);
     const { turn } = this;
     turn?.records.push(record);
 
@@ -109,6 +129,9 @@ export class SessionState {
         this.messages.push(record.message);
         if ((record.cut ?? record.for_model) !== undefined) this.#altered.set(record.message.id, record);
         this.calls.delete(record.message.call_id);
+        for (const [path, version] of Object.entries({ ...record.read, ...record.written }))
+          this.#just_read.set(path, version);
+        for (const [path, version] of Object.entries(record.written ?? {})) this.seen.set(path, version);
         break;
       case "input":
         this.waiting.push(record);
@@ -125,7 +148,12 @@ export class SessionState {
         if (turn) turn.corrections++;
         break;
       case "approval": {
-        const entry = { approval: record.approval, turn_id: turn?.id ?? "", asked_by: record.asked_by };
+        const entry = {
+          approval: record.approval,
+          turn_id: turn?.id ?? "",
+          asked_by: record.asked_by,
+          masked: record.masked,
+        };
         this.approvals.set(record.approval.approval_id, entry);
         const call = this.calls.get(record.approval.call_id);
         if (call) call.approval = entry;
@@ -152,7 +180,19 @@ export class SessionState {
         break;
       case "session":
         this.header = record;
+        this.format = record.format;
         this.place = record.place;
+        break;
+      case "format":
+        check_format(record.format, "the session");
+        this.format = record.format;
+        break;
+      case "handover":
+        if (turn) turn.writer = undefined;
+        break;
+      case "takeover":
+        if (turn) turn.writer = { holder: record.writer };
+        if (record.after) turn?.failures.push(record.after);
         break;
       case "moved":
         this.place = record.place;
@@ -169,16 +209,19 @@ export class SessionState {
     }
   }
 
-  #start_turn(id: string): void {
+  #start_turn(id: string, holder: string | undefined): void {
     const { output, limits } = this.waiting.find((input) => input.message.turn_id === id) ?? {};
     const first_message = this.messages.length;
-    this.turn = { id, first_message, output, limits, records: [], steps: 0, corrections: 0, usage: NO_USAGE };
+    const progress = { records: [], steps: 0, corrections: 0, usage: NO_USAGE, failures: [] };
+    this.turn = { id, first_message, output, limits, writer: { holder }, ...progress };
     this.last_turn = this.turn;
   }
 
   #add_reply(record: ReplyRecord): void {
     const { message } = record;
     this.messages.push(message);
+    for (const [path, version] of this.#just_read) this.seen.set(path, version);
+    this.#just_read.clear();
     for (const part of message.content) {
       if (part.type !== "tool_call") continue;
       this.call_ids.add(part.call_id);

@@ -5,7 +5,7 @@ import { fold, rehomed, unless_damaged } from "../storage/import.ts";
 import { inbox_key, running_key, session_key } from "../storage/keys.ts";
 import { FORMAT, parse_records } from "../storage/record-log.ts";
 import { finish_all } from "../support/failure.ts";
-import { check_optional_text, invalid_option, text_option } from "../support/options.ts";
+import { check_optional_text, invalid_option, refuse_unknown, text_option } from "../support/options.ts";
 import { Custody, type Keeper } from "./custody.ts";
 import { inherited_records } from "./fork.ts";
 import type { SessionHost } from "./host.ts";
@@ -45,7 +45,9 @@ export class SessionStore implements Keeper {
     );
   }
 
-  async create({ id, instruction }: CreateOptions = {}): Promise<AgentSession> {
+  async create(options: CreateOptions = {}): Promise<AgentSession> {
+    refuse_unknown("sessions.create()", options, ["workspace", "id", "instruction"]);
+    const { id, instruction } = options;
     check_optional_text("instruction", instruction);
     if (id !== undefined) await this.#check_not_archived(text_option("id", id));
     return this.#create([this.#header(id, instruction)]);

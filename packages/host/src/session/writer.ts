@@ -17,20 +17,15 @@ export type Command =
   | { type: "resume" }
   | { type: "compact" };
 
-export interface WriterOptions extends RunnerOptions {
-  /** Whether a turn that its process left unfinished is carried on, or closed as interrupted. */
-  carries_on: boolean;
-}
-
 /** Carries out commands while this process holds the session's lease. */
 export class Writer {
   /** Commands and turns under way. */
   readonly activity = new Activity();
   readonly runner: Runner;
-  readonly #options: WriterOptions;
+  readonly #options: RunnerOptions;
   readonly #journal: Journal;
 
-  constructor(options: WriterOptions) {
+  constructor(options: RunnerOptions) {
     this.#options = options;
     this.#journal = options.journal;
     this.runner = new Runner(options);
@@ -130,7 +125,7 @@ export class Writer {
     const journal = this.#journal;
     const leftovers = journal.state.unfinished_turns().filter((turn_id) => !this.runner.turns.has(turn_id));
     if (leftovers.length === 0) return undefined;
-    if (this.#options.carries_on || journal.state.held) return void this.#resume();
+    if (this.#options.shared || journal.state.held) return void this.#resume();
     const ending = { stop_reason: "error", error: interrupted() } as const;
     return Promise.all(leftovers.map((turn_id) => journal.commit(close_turn(journal.state, turn_id, ending))));
   }

@@ -25,12 +25,15 @@ export function parse_records<Entry>(lines: readonly string[], what: string, fir
       const remedy = "Nothing was changed. Repair that line, or restore the log from a backup.";
       throw new DowncityError("STORAGE_CORRUPT", `Record ${number} of ${what} is damaged. ${remedy}`);
     }
-    if (number === 1 && (record.format as number) > FORMAT) {
-      const message = `The format of ${what} is ${record.format}, and this version reads up to ${FORMAT}. Upgrade Downcity.`;
-      throw new DowncityError("FORMAT_TOO_NEW", message);
-    }
+    if (number === 1) check_format(record.format as number, what);
     return record as Entry;
   });
+}
+
+export function check_format(format: number, what: string): void {
+  if (format <= FORMAT) return;
+  const message = `The format of ${what} is ${format}, and this version reads up to ${FORMAT}. Upgrade Downcity.`;
+  throw new DowncityError("FORMAT_TOO_NEW", message);
 }
 
 const to_line = (record: unknown) => JSON.stringify(record);

@@ -49,7 +49,12 @@ export function is_object(value: unknown): value is Record<string, unknown> {
 
 /** A misspelt option must not silently leave its default in force. */
 export function refuse_unknown(owner: string, given: object, known: readonly string[]): void {
+  if (!is_object(given))
+    throw new DowncityError("INVALID_OPTION", `${owner} takes an object, but got ${describe(given)}.`);
   const unknown = Object.keys(given).find((key) => !known.includes(key));
   if (unknown === undefined) return;
-  throw new DowncityError("INVALID_OPTION", `${owner} has no option \`${unknown}\`. It takes: ${known.join(", ")}.`);
+  throw new DowncityError(
+    "INVALID_OPTION",
+    `${owner} has no option \`${unknown}\`. It takes: ${[...new Set(known)].join(", ")}.`,
+  );
 }

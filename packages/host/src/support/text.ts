@@ -1,5 +1,10 @@
 const encoder = new TextEncoder();
 
+/** In UTF-8. */
+export function byte_length(text: string): number {
+  return globalThis.Buffer ? Buffer.byteLength(text) : encoder.encode(text).length;
+}
+
 /** The longest start of `text` that is at most `bytes` of UTF-8, and splits no character. */
 export function head_of(text: string, bytes: number): string {
   if (text.length * 3 <= bytes) return text;

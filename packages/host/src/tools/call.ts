@@ -1,6 +1,6 @@
 import type { Approval, CallContext, Caller, PluginSessions } from "@downcity/plugin-api";
-import type { Awaitable, Env, JsonValue, OutputChunk, Stdio } from "@downcity/workspace/protocol";
-import type { Redactor } from "../agent/redact.ts";
+import type { Awaitable, Env, JsonValue, Narrowed, OutputChunk, SeenFiles, Stdio } from "@downcity/workspace/protocol";
+import type { Masked, Redactor } from "../agent/redact.ts";
 import type { EnteredPlugin } from "../plugins/entered.ts";
 import type { Toolset } from "./toolset.ts";
 
@@ -26,8 +26,12 @@ export interface CallOrigin {
   report(chunk: OutputChunk): void;
   /** For the called tool alone: neither a hook nor a nested call gets it. */
   readonly stdio?: Stdio | undefined;
-  /** Resolves if the call is approved, and rejects otherwise. */
-  approve(request: Omit<Approval, "approval_id">): Promise<void>;
+  /** Likewise for the called tool alone. */
+  readonly seen?: SeenFiles | undefined;
+  /** What hooks have narrowed for the calls that this one is nested in. It binds this one too. */
+  readonly narrowed?: Narrowed | undefined;
+  /** Resolves if the call is approved, and rejects otherwise. `masked` goes with the request's input. */
+  approve(request: Omit<Approval, "approval_id">, masked?: Masked): Promise<void>;
   /** The last thing before the tool runs. `durable` is set for a call that must not run twice. */
   begin?(call_id: string, durable: boolean): Awaitable<void>;
 }

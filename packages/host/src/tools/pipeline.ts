@@ -11,19 +11,24 @@ import type { EnteredPlugin } from "../plugins/entered.ts";
 import type { Judgement } from "../plugins/hooks.ts";
 import { describe_issues } from "../schema/compile.ts";
 import { abortable, is_promise, within } from "../support/async.ts";
+import { refuse_unknown } from "../support/options.ts";
 import type { CallOrigin, CallRequest, ContextFor, Outcome, Snapshot } from "./call.ts";
 import type { ComposedTool } from "./compose.ts";
 
 /** How long a stopped tool has to end by itself, so that its true outcome is known. */
 const STOP_GRACE_MS = 1000;
 const MAX_NESTING = 32;
+const NARROWED = ["files", "shell", "env"] as const;
 
-/** The one way in which a tool runs, whoever calls it. */
-export function run_tool(snapshot: Snapshot, origin: CallOrigin, request: CallRequest): Promise<Outcome> {
-  const { tools } = snapshot.toolset;
+/** The one way in which a tool runs, whoever calls it. `composed` is given for a tool that is not in the toolset. */
+export function run_tool(
+  snapshot: Snapshot,
+  origin: CallOrigin,
+  request: CallRequest,
+  composed = snapshot.toolset.tools.get(request.name),
+): Promise<Outcome> {
   const { signal } = origin;
-  const composed = tools.get(request.name);
-  if (!composed) return Promise.reject(unknown_tool(request.name, tools.keys()));
+  if (!composed) return Promise.reject(unknown_tool(request.name, snapshot.toolset.tools.keys()));
   const outcome = abortable(pass_through(snapshot, origin, composed, request), signal, STOP_GRACE_MS);
   composed.plugin?.activity.track(outcome);
   return outcome.then(undefined, (error) => {
@@ -57,6 +62,8 @@ async function pass_through(
     call = await hooks.tool_input.promise(call, context_for, rewrite);
   }
 
+  if (!call.read_only && !tool.restores_masks) refuse_masks(snapshot, call);
+
   const judgement: Judgement = { ask: request.asked === true };
   if (hooks.before_tool) await hooks.before_tool.promise(call, context_for, judgement);
   if (tool.approval && !judgement.ask) {
@@ -64,7 +71,9 @@ async function pass_through(
   }
   signal.throwIfAborted();
   if (judgement.ask) {
-    await origin.approve({ call_id, name, input: snapshot.redactor.json(given), reason: judgement.reason });
+    const { input, masked } = snapshot.redactor.mask_input(given);
+    const reason = judgement.reason && snapshot.redactor.text(judgement.reason);
+    await origin.approve({ call_id, name, input, reason }, masked);
     signal.throwIfAborted();
   }
 
@@ -92,6 +101,14 @@ export function unknown_tool(name: string, known: Iterable<string>): DowncityErr
   return new DowncityError("TOOL_NOT_FOUND", `There is no tool named "${name}". The tools are: ${list}.`);
 }
 
+/** A tool would take a mask for the value, and store or send it. */
+function refuse_masks({ redactor }: Snapshot, { name, input }: ToolCall): void {
+  const mask = redactor.mask_in(input);
+  if (!mask) return;
+  const remedy = "A command can take the value from its variable, and write or edit keeps it in a file that holds it.";
+  throw new DowncityError("SECRET_MASKED", `${name} did not run: ${mask} only stands for a secret. ${remedy}`);
+}
+
 function valid_input(name: string, result: SchemaResult<unknown>): ToolCall["input"] {
   if (!result.issues) return result.value as ToolCall["input"];
   throw new DowncityError(
@@ -110,9 +127,21 @@ function execute(
   const { tool, plugin } = composed;
   const deadline = tool.timeout_ms === undefined ? undefined : new AbortController();
   const timed = deadline ? { ...origin, signal: AbortSignal.any([origin.signal, deadline.signal]) } : origin;
-  let context = call_context(snapshot, timed, call.call_id, plugin);
+  // Changed below, once the hooks' narrowings are known, so that they bind the calls that the tool makes.
+  const inner = { ...timed };
+  let context = call_context(snapshot, inner, call.call_id, plugin);
+  if (origin.narrowed) Object.assign(context, origin.narrowed);
+  for (const narrow of judgement.narrowings ?? []) {
+    const members = narrow(context);
+    const binding = NARROWED.filter((key) => key in members && members[key] !== context[key]);
+    inner.narrowed = { ...inner.narrowed, ...Object.fromEntries(binding.map((key) => [key, members[key]])) };
+    context = { ...context, ...members };
+  }
   if (origin.stdio && !origin.depth) context = { ...context, stdio: origin.stdio };
-  if (judgement.narrowings) for (const narrow of judgement.narrowings) context = { ...context, ...narrow(context) };
+  if (composed.source === "workspace") {
+    const extras = { narrowed: inner.narrowed, seen: origin.depth ? undefined : origin.seen };
+    context = { ...context, ...extras };
+  }
   const running = tool.execute(call.input, context);
   if (!deadline) return running;
   return within(tool.timeout_ms ?? 0, abortable(Promise.resolve(running), origin.signal, STOP_GRACE_MS), () => {
@@ -142,12 +171,15 @@ function call_context(snapshot: Snapshot, origin: CallOrigin, call_id: string, p
   const { caller, session_id, signal, report } = origin;
   const base = plugin?.values ?? (snapshot.context as CallContext);
   const shell = base.shell && {
+    ...base.shell,
     exec: (request: ExecRequest) => {
       const either = request.signal ? AbortSignal.any([signal, request.signal]) : signal;
-      return base.shell?.exec({ env, ...request, signal: either });
+      return base.shell?.exec({ env: origin.narrowed?.env ?? env, ...request, signal: either });
     },
   };
-  const call_tool: CallContext["call_tool"] = async ({ name, input }) => {
+  const call_tool: CallContext["call_tool"] = async (call) => {
+    refuse_unknown("call_tool()", call, ["name", "input"]);
+    const { name, input } = call;
     const nested: Caller = plugin ? { type: "plugin", plugin: plugin.name, via: caller } : caller;
     const depth = origin.depth ?? 0;
     if (depth >= MAX_NESTING) {

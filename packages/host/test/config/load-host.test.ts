@@ -105,7 +105,7 @@ test("a script that throws runs once, and a secret in a factory's error is redac
     ".env": "TOKEN=very-secret-token",
     "bad.js": 'export default ({ token }) => { throw new Error("refused " + token); };',
   };
-  expect(await fault(files)).toContain("refused [redacted]");
+  expect(await fault(files)).toContain("refused [redacted:TOKEN]");
 });
 
 test("each agent has a Workspace of its own, whose id follows the canonical path", async () => {

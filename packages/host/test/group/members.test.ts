@@ -173,7 +173,12 @@ test("the Workspace's secrets reach neither the history, the events, the models 
   const options = { members, workspace, model: { decision }, instruction: `Use ${SECRET}`, storage: new_storage(root) };
   const { chat, events } = await new_chat(options);
   await say(chat, `my key is ${SECRET}`);
-  expect(await story(chat)).toEqual(["my key is [redacted]", "it is [redacted]", "member_failed", "dispatch_failed"]);
+  expect(await story(chat)).toEqual([
+    "my key is [redacted:secret]",
+    "it is [redacted:secret]",
+    "member_failed",
+    "dispatch_failed",
+  ]);
   const files = readdirSync(root, { recursive: true }).filter((name) => name.endsWith(".jsonl"));
   const stored = files.map((name) => readFileSync(join(root, name), "utf8"));
   expect(stored).toHaveLength(3);

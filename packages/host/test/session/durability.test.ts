@@ -184,11 +184,11 @@ test("the log of a turn is structured, and holds no secret", async () => {
     readdirSync(`${place.scope}/${folder}`).map((name) => readFileSync(`${place.scope}/${folder}/${name}`, "utf8"));
   expect(JSON.stringify([result, direct, model.requests, stored("sessions"), stored("logs")])).not.toContain(key);
   expect(result.events.flatMap((event) => (event.type === "tool_output" ? event.text : [])).join("")).toBe(
-    "a [redacted] s",
+    "a [redacted:KEY] s",
   );
   expect(given[0]).toBe(key);
   expect(result.events.flatMap((event) => (event.type === "text_delta" ? event.text : [])).join("")).toBe(
-    "[redacted] is",
+    "[redacted:KEY] is",
   );
   const entries = stored("logs")
     .join("")

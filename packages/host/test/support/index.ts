@@ -91,3 +91,7 @@ export function expect_valid({ prompt }) {
   expect(prompt.at(-1).role).not.toBe("assistant");
   expect(JSON.stringify(prompt), "half a character").not.toMatch(/(?<!\\)\\ud[89a-f]/);
 }
+
+/** The error code of each result in a turn's events, or "ok". */
+export const outcomes = ({ events }) =>
+  events.flatMap((event) => (event.type === "tool_result" ? (event.error ?? "ok") : []));

@@ -57,6 +57,9 @@ export function limit_call(call: ToolCall, context: CallContext, grants: Grants)
   const caused = comes_from(context.caller, plugin) || context.session_id?.startsWith(session_prefix(plugin));
   if (!caused || call.source === `plugin:${plugin}`) return undefined;
   grants.require(plugin, `cause a call of ${call.name}`, ...grants_for(call));
+  // The grants that were just checked cover all that a built-in tool does, but for the variables that commands get.
+  if (call.source === "workspace")
+    return { decision: "allow", narrow: ({ env }) => ({ env: grants.has("env") ? env : {} }) };
   return {
     decision: "allow",
     narrow: (theirs) => ({

@@ -45,7 +45,7 @@ export function without_secrets(variables: Env, secrets: Secrets): () => Env {
   return () => {
     if (known !== secrets.values()) {
       known = secrets.values();
-      rest = Object.fromEntries(Object.entries(variables).filter((it) => !secrets.covers(...it)));
+      rest = Object.fromEntries(Object.entries(variables).filter((it) => !secrets.withholds(...it)));
     }
     return rest;
   };

@@ -2,11 +2,12 @@ import type { Stats } from "node:fs";
 import { canonical, peek } from "../files/paths.ts";
 import { read_settings } from "../files/text.ts";
 import { tracked } from "../policy/tracked.ts";
+import { Masks } from "../protocol/masks.ts";
+import type { Env } from "../protocol/tool.ts";
+import { credentials_in, is_maskable } from "./credentials.ts";
 import { parse_env } from "./env-file.ts";
 import { PROVIDER_KEYS } from "./provider-keys.ts";
 
-/** Redacting a stand-in such as `none`, or a phrase that an agent put in `.env`, would blank out ordinary text. */
-const KEY_SHAPE = /^\S{8,}$/;
 /** `values` is asked for every event, too often to look at the disk each time. */
 const FRESH_MS = 50;
 /** Where a value is not in use, a shorter one is taken for a stand-in, as in `OPENAI_API_KEY=your-key`. */
@@ -19,22 +20,40 @@ export interface SecretFile {
 
 interface EnvFile extends SecretFile {
   text: string;
-  /** With those that are commented out or set again further down. */
+  /** Those that decide whether the file is hidden. */
   assignments: [string, string][];
 }
 
-/** The secrets known so far. One that has been seen stays known, because a replaced key may still be valid. */
+/**
+ * The secrets known so far. All are masked. The host's own, which are providers' keys and those that it was given, are
+ * also withheld from commands. One that has been seen stays known, because a replaced key may still be valid.
+ */
 export class Secrets {
-  readonly #names: Set<string>;
+  /** The names and the values that commands do not get. */
+  readonly #withheld_names: Set<string>;
+  readonly #withheld = new Set<string>();
+  /** The variable that each value to mask was first seen in. */
+  readonly #names = new Map<string, string>();
   readonly #env_files = new Map<string, () => EnvFile | undefined>();
   readonly #holders = new Set<string>();
-  #values: readonly string[];
+  readonly #environments = new WeakSet<Env>();
+  #values: readonly string[] | undefined;
+  #masks: Masks | undefined;
   #checked_at = Number.NEGATIVE_INFINITY;
 
   constructor(given: Readonly<Record<string, string>>, env_files: string[]) {
-    this.#names = new Set([...PROVIDER_KEYS, ...Object.keys(given)]);
-    this.#values = Object.freeze([...new Set(Object.values(given))].filter(Boolean));
+    this.#withheld_names = new Set([...PROVIDER_KEYS, ...Object.keys(given)]);
+    for (const [name, value] of Object.entries(given)) {
+      if (value && is_maskable(name, value)) this.#add(name, value, true);
+    }
     for (const path of env_files) this.#env_files.set(path, this.#track(path, true));
+  }
+
+  /** Masks the credentials among variables that commands get. */
+  consider_env(env: Env): void {
+    if (this.#environments.has(env)) return;
+    this.#environments.add(env);
+    for (const [name, value] of Object.entries(env)) this.#learn(name, value, false);
   }
 
   /** Looks into one more file from now on, whose variables are not the Workspace's. */
@@ -46,22 +65,34 @@ export class Secrets {
     if (file) this.#judge(file);
   }
 
-  /** The same array until there is a new one. */
+  /** The values to mask. The same array until there is a new one. */
   values(): readonly string[] {
     const now = performance.now();
     if (now - this.#checked_at > FRESH_MS) {
       this.#checked_at = now;
-      for (const name of PROVIDER_KEYS) this.#learn(process.env[name]);
+      for (const name of PROVIDER_KEYS) this.#learn(name, process.env[name] ?? "", true);
       this.files();
     }
+    this.#values ??= Object.freeze([...this.#names.keys()]);
     return this.#values;
   }
 
-  covers(name: string, value: string): boolean {
-    return (value !== "" && this.#names.has(name)) || this.#values.includes(value) || this.#occurs_in(value);
+  name_of(value: string): string | undefined {
+    return this.#names.get(value);
   }
 
-  /** The `.env` files that hold a secret right now. */
+  masks(): Masks {
+    const values = this.values();
+    this.#masks ??= new Masks(values.map((value) => [this.name_of(value) ?? "", value]));
+    return this.#masks;
+  }
+
+  /** Whether commands must not get this variable. */
+  withholds(name: string, value: string): boolean {
+    return (value !== "" && this.#withheld_names.has(name)) || this.#withheld.has(value) || this.#occurs_in(value);
+  }
+
+  /** The `.env` files that hold a withheld secret right now. */
   files(): SecretFile[] {
     const files = [...this.#env_files.values()].map((read) => read()).filter((file) => file !== undefined);
     return files.filter((file) => this.#judge(file));
@@ -73,19 +104,26 @@ export class Secrets {
   }
 
   #judge({ text, assignments, stats }: EnvFile): boolean {
-    const has_secret = this.#occurs_in(text) || assignments.some((it) => this.covers(...it));
+    const has_secret = this.#occurs_in(text) || assignments.some((it) => this.withholds(...it));
     if (has_secret) this.#holders.add(identity(stats));
     else this.#holders.delete(identity(stats));
     return has_secret;
   }
 
   #occurs_in(text: string): boolean {
-    return this.#values.some((secret) => secret.length >= 8 && text.includes(secret));
+    return this.#withheld.values().some((secret) => secret.length >= 8 && text.includes(secret));
   }
 
-  #learn(value: string | undefined): void {
-    if (!value || !KEY_SHAPE.test(value) || this.#values.includes(value)) return;
-    this.#values = Object.freeze([...this.#values, value]);
+  #learn(name: string, value: string, is_withheld: boolean): void {
+    if (value === "") return;
+    for (const secret of credentials_in(name, value, is_withheld)) this.#add(name, secret, is_withheld);
+  }
+
+  #add(name: string, value: string, is_withheld: boolean): void {
+    if (this.#names.has(value) && (!is_withheld || this.#withheld.has(value))) return;
+    if (is_withheld) this.#withheld.add(value);
+    this.#names.set(value, this.#names.get(value) ?? name);
+    this.#values = this.#masks = undefined;
   }
 
   #track(path: string, is_in_use: boolean): () => EnvFile | undefined {
@@ -97,18 +135,22 @@ export class Secrets {
       const stats = peek(real);
       if (!stats?.isFile()) return undefined;
       const text = text_or_nothing(real);
-      const assignments = [...Object.entries(is_in_use ? parse_env(text) : {}), ...this.#real_keys(text)];
-      for (const [name, value] of assignments) if (this.#names.has(name)) this.#learn(value);
+      const variables = Object.entries(parse_env(text));
+      const lines = assignments_by_line(text);
+      const assignments = [
+        ...(is_in_use ? variables : []),
+        ...lines.filter(([name, value]) => this.#withheld_names.has(name) && value.length >= REAL_KEY_LENGTH),
+      ];
+      for (const [name, value] of assignments) this.#learn(name, value, this.#withheld_names.has(name));
+      for (const [name, value] of [...variables, ...lines]) this.#learn(name, value, false);
       return { path: real, stats, text, assignments };
     });
   }
+}
 
-  #real_keys(text: string): [string, string][] {
-    return text
-      .split(/[\r\n]+/)
-      .flatMap((line) => Object.entries(parse_env(line.replace(/^[\s#]+/, ""))))
-      .filter(([name, value]) => this.#names.has(name) && value.length >= REAL_KEY_LENGTH);
-  }
+/** With those that are commented out or set again further down. */
+function assignments_by_line(text: string): [string, string][] {
+  return text.split(/[\r\n]+/).flatMap((line) => Object.entries(parse_env(line.replace(/^[\s#]+/, ""))));
 }
 
 function identity({ dev, ino, birthtimeMs }: Stats): string {

@@ -5,7 +5,7 @@ import { code_of, file_error } from "./errors.ts";
 import type { Guard } from "./guard.ts";
 import { peek } from "./paths.ts";
 import { at_entry, in_folder, make_folders, open_entry } from "./pinned.ts";
-import { replace_file } from "./replace.ts";
+import { hard_linked, replace_file } from "./replace.ts";
 import { decode_text, read_whole } from "./text.ts";
 
 const { O_APPEND, O_CREAT, O_RDONLY, O_WRONLY } = fs.constants;
@@ -26,19 +26,16 @@ export function local_files(guard: Guard): PosixFiles {
       await replace_file(guard, path, () => content);
     },
 
-    async append(path, content) {
-      const is_linked = await attempt(path, () => {
+    append: (path, content) =>
+      attempt(path, () => {
         const real = guard.writable(path);
-        if ((peek(real)?.nlink ?? 1) > 1) return true;
         make_folders(dirname(real));
-        closing(guard.open(real, path, O_WRONLY | O_APPEND | O_CREAT), (fd) => fs.writeFileSync(fd, content));
-      });
-      // The file's other names may be protected or outside the root, so they keep the old content.
-      if (is_linked)
-        await replace_file(guard, path, (old) =>
-          Buffer.concat([old ? read_whole(old, guard.limits.max_file_bytes, path) : Buffer.of(), content]),
-        );
-    },
+        const file = guard.open(real, path, O_WRONLY | O_APPEND | O_CREAT);
+        closing(file, (fd) => {
+          if (file.stats.nlink > 1) throw hard_linked(path);
+          fs.writeFileSync(fd, content);
+        });
+      }),
 
     stat: (path, options) =>
       attempt(path, () => {

@@ -55,6 +55,7 @@ function try_replace(guard: Guard, real: string, path: string, change: Change): 
   try {
     // Whoever held the lock before may have put another file in this one's place.
     if (current && !(current.lock() && peek(real)?.ino === current.stats.ino)) return false;
+    if (current && current.stats.nlink > 1) throw hard_linked(path);
     const content = change(current);
     if (!current) make_folders(dirname(real));
     // Windows cannot rename over an open file.
@@ -67,6 +68,15 @@ function try_replace(guard: Guard, real: string, path: string, change: Change): 
   } finally {
     close();
   }
+}
+
+/** A new file would part from the other names, and a write in place would change them, wherever they are. */
+export function hard_linked(path: string): DowncityError {
+  const remedy = "To give this name its own copy, copy the file and move the copy over it.";
+  return new DowncityError(
+    "FILE_HARD_LINKED",
+    `${path} is one of several hard links to a file, so it was not changed. ${remedy}`,
+  );
 }
 
 function open_current(guard: Guard, real: string, path: string): (OpenFile & { lock(): boolean }) | undefined {

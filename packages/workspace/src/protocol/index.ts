@@ -1,5 +1,6 @@
 export * from "./errors.ts";
 export type * from "./files.ts";
+export * from "./masks.ts";
 export * from "./sandbox.ts";
 export type * from "./schema.ts";
 export type * from "./shell.ts";

@@ -69,7 +69,14 @@ export interface StorageScope {
   local_folder?(key: StorageKey): Promise<string>;
 }
 
+/** A process has ended without closing its storage, or is still connected but does not answer. */
+export type WriterFailure = "died" | "silent";
+
 export interface LogWriter {
+  /** Names the process that holds this lease, for `failure_of`. */
+  readonly holder?: string;
+  /** What became of an earlier holder, or undefined if nothing is wrong with it. Left out, it is taken to have died. */
+  failure_of?(holder: string): Promise<WriterFailure | undefined>;
   /** Bytes of a torn last record that were cut off when the lease was taken. */
   readonly torn_bytes: number;
   /** Where the records that this writer has appended end, as an offset for `read`. */

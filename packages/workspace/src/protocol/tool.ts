@@ -1,4 +1,6 @@
+import type { WorkspaceFiles } from "./files.ts";
 import type { Awaitable, Schema } from "./schema.ts";
+import type { WorkspaceShell } from "./shell.ts";
 
 export type Env = Readonly<Record<string, string>>;
 
@@ -45,6 +47,27 @@ export interface ToolContext {
   readonly stdio?: Stdio | undefined;
 }
 
+/** What a `before_tool` hook has put in place of the Workspace's own. A member that is absent was not replaced. */
+export interface Narrowed {
+  readonly files?: WorkspaceFiles | undefined;
+  readonly shell?: WorkspaceShell | undefined;
+  readonly env?: Env;
+}
+
+/** The version of each file that a session's model knows. A version is any text that changes when the file does. */
+export interface SeenFiles {
+  get(path: string): string | undefined;
+  set(path: string, version: string): void;
+}
+
+/** What a Workspace's own tools are given. */
+export interface WorkspaceToolContext extends ToolContext {
+  /** The tool must go through these, or refuse the call. */
+  readonly narrowed?: Narrowed | undefined;
+  /** Only in a call that a session's model made itself. */
+  readonly seen?: SeenFiles | undefined;
+}
+
 export interface Tool<Input = unknown, Context = ToolContext> {
   description: string;
   /** Must describe an object. Left out, the tool takes no arguments. */
@@ -54,6 +77,8 @@ export interface Tool<Input = unknown, Context = ToolContext> {
   /** Whether somebody must approve the call first. A function is given the validated input. */
   approval?: boolean | { decide(input: Input): Awaitable<boolean> }["decide"];
   timeout_ms?: number;
+  /** It deals with secrets' masks in its input. Any other tool that changes something is never given one. */
+  restores_masks?: boolean;
   /** Returns JSON, text or a `ContentResult`. A throw reaches the model as a tool error. */
   execute(input: Input, context: Context): unknown;
 }

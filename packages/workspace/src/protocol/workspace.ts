@@ -1,7 +1,7 @@
 import type { WorkspaceFiles } from "./files.ts";
 import type { WorkspaceShell } from "./shell.ts";
 import type { StorageKey, StorageScope, WorkspaceStorageProvider } from "./storage.ts";
-import type { Env, Tool } from "./tool.ts";
+import type { Env, Tool, WorkspaceToolContext } from "./tool.ts";
 
 /** Where a project was when something was stored. `mark` is whatever the Workspace needs to know it again. */
 export interface ProjectPlace {
@@ -18,8 +18,10 @@ export interface WorkspaceLike {
   readonly storage?: WorkspaceStorageProvider;
   /** A snapshot that never changes afterwards. Called before every step, so it must be cheap. */
   get_env(): Env;
-  /** Values to redact from results, logs and history. The same array until they change. */
+  /** Values to mask in results, logs and history. The same array until they change. */
   get_secrets?(): readonly string[];
+  /** What the mask of such a value calls it, such as the name of its variable. */
+  name_secret?(value: string): string | undefined;
   /** Makes a path read-only to tools and commands from now on. Needless where the host runs none of the files. */
   protect?(path: string): void;
   /** Left out, a project is known by its path alone. */
@@ -38,7 +40,7 @@ export interface OpenOptions {
 }
 
 export interface OpenWorkspace {
-  readonly tools: Readonly<Record<string, Tool>>;
+  readonly tools: Readonly<Record<string, Tool<unknown, WorkspaceToolContext>>>;
   readonly shell?: WorkspaceShell;
   /** A private folder on this machine: the scope's, or a temporary one if the storage has none. */
   local_folder?(key: StorageKey): Promise<string>;

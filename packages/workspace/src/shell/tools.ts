@@ -1,7 +1,8 @@
 import { DowncityError } from "../protocol/errors.ts";
 import type { SandboxCapabilities } from "../protocol/sandbox.ts";
 import type { WorkspaceShell } from "../protocol/shell.ts";
-import type { Tool } from "../protocol/tool.ts";
+import type { Tool, WorkspaceToolContext } from "../protocol/tool.ts";
+import { refuse_narrowed } from "../tools/narrowed.ts";
 import type { Sessions, Wait } from "./sessions.ts";
 import type { ShellLimits } from "./shell.ts";
 
@@ -26,7 +27,7 @@ export function exec_tool(
   shell: WorkspaceShell,
   { sessions, note }: SandboxCapabilities,
   limits: ShellLimits,
-): Tool<ExecInput> {
+): Tool<ExecInput, WorkspaceToolContext> {
   const sentences = [
     "Run a shell command in the project and wait for it to end.",
     "Each command starts clean, with no input: no cd or variable carries over.",
@@ -47,7 +48,7 @@ export function exec_tool(
       additionalProperties: false,
     },
     execute: ({ cmd, workdir, timeout_ms }, context) =>
-      shell.exec({
+      (({ shell, ...context.narrowed }).shell ?? refuse_narrowed("shell_exec", "shell")).exec({
         cmd,
         workdir,
         timeout_ms,
@@ -59,7 +60,7 @@ export function exec_tool(
   };
 }
 
-export function session_tool(sessions: Sessions): Tool<SessionInput> {
+export function session_tool(sessions: Sessions): Tool<SessionInput, WorkspaceToolContext> {
   return {
     description:
       "Keep a long-running command, such as a server or a REPL, while other commands run. start launches cmd, send " +
@@ -81,6 +82,7 @@ export function session_tool(sessions: Sessions): Tool<SessionInput> {
       additionalProperties: false,
     },
     async execute(input, context) {
+      if (context.narrowed && "shell" in context.narrowed) refuse_narrowed("shell_session", "shell");
       const need = (name: "cmd" | "session_id" | "input"): string => {
         const value = input[name];
         if (value !== undefined) return value;

@@ -14,8 +14,8 @@ export interface Edit {
 const as_bytes = (text: string) => Buffer.from(text).toString("latin1");
 const with_lf = (text: string) => text.replaceAll("\r\n", "\n");
 
-/** Applies each edit to the result of the one before. */
-export function apply_edits(file: Buffer, edits: Edit[], path: string, max_bytes: number) {
+/** Applies each edit to the result of the one before. No edit matches a part of one of `secrets`, as the model sees none. */
+export function apply_edits(file: Buffer, edits: Edit[], path: string, max_bytes: number, secrets: string[]) {
   if (encoding_of(file) !== "utf-8" || is_binary(file)) {
     throw new DowncityError("BINARY_FILE", `${path} is UTF-16 or binary. Convert it to UTF-8 before editing it.`);
   }
@@ -25,7 +25,7 @@ export function apply_edits(file: Buffer, edits: Edit[], path: string, max_bytes
   for (const [index, edit] of edits.entries()) {
     const failure = (cause: string) =>
       `${edits.length > 1 ? `Edit ${index + 1} of ${edits.length}: ` : ""}${cause} ${path} was not changed.`;
-    const spans = spans_to_replace(content, edit, failure);
+    const spans = spans_to_replace(content, edit, secrets.map(as_bytes), failure);
     // In GBK and Shift JIS, a byte that looks like ASCII can be the second half of a character.
     const splits_character = ([start]: Span) => content.charCodeAt(start - 1) > 127 && content.charCodeAt(start) > 63;
     if (!is_utf8 && (!isAscii(Buffer.from(edit.new_text)) || spans.some(splits_character))) {
@@ -44,7 +44,7 @@ export function apply_edits(file: Buffer, edits: Edit[], path: string, max_bytes
   return { content: Buffer.from(content, "latin1"), replacements };
 }
 
-function spans_to_replace(content: string, edit: Edit, failure: (cause: string) => string): Span[] {
+function spans_to_replace(content: string, edit: Edit, secrets: string[], failure: (cause: string) => string): Span[] {
   if (edit.old_text === "") {
     throw new DowncityError(
       "EDIT_NO_MATCH",
@@ -54,10 +54,11 @@ function spans_to_replace(content: string, edit: Edit, failure: (cause: string) 
     );
   }
   const disjoint = edit.replace_all ?? false;
-  const spans = find_text(content, as_bytes(edit.old_text), {
-    disjoint,
-    limit: disjoint ? Number.POSITIVE_INFINITY : 11,
-  });
+  const limit = disjoint || secrets.length > 0 ? Number.POSITIVE_INFINITY : 11;
+  const inside = positions_inside(content, secrets);
+  const spans = find_text(content, as_bytes(edit.old_text), { disjoint, limit }).filter(
+    ([start, end]) => !inside.has(start) && !inside.has(end),
+  );
   if (spans.length === 0) {
     throw new DowncityError(
       "EDIT_NO_MATCH",
@@ -73,6 +74,17 @@ function spans_to_replace(content: string, edit: Edit, failure: (cause: string) 
     );
   }
   return spans;
+}
+
+/** The positions that lie between two bytes of a secret. */
+function positions_inside(content: string, secrets: string[]): Set<number> {
+  const inside = new Set<number>();
+  for (const secret of secrets) {
+    for (let at = content.indexOf(secret); at !== -1; at = content.indexOf(secret, at + 1)) {
+      for (let offset = 1; offset < secret.length; offset++) inside.add(at + offset);
+    }
+  }
+  return inside;
 }
 
 /** New lines end as the line they go into does, unless the edit spells out CRs in order to remove them. */

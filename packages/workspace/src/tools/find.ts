@@ -1,9 +1,12 @@
 import type { Guard } from "../files/guard.ts";
 import { type FileQuery, find_files } from "../files/search/find-files.ts";
+import type { WorkspaceToolContext } from "../protocol/tool.ts";
+import { refuse_if_narrowed } from "./narrowed.ts";
 
-export async function find(guard: Guard, input: FileQuery, signal?: AbortSignal): Promise<string> {
+export async function find(guard: Guard, input: FileQuery, context: WorkspaceToolContext): Promise<string> {
+  refuse_if_narrowed(guard, context, "find", ["find", "list"]);
   const { limit = 200, offset = 0 } = input;
-  const { files, has_more } = await find_files(guard, { ...input, limit }, signal);
+  const { files, has_more } = await find_files(guard, { ...input, limit }, context.signal);
   if (files.length === 0 && !has_more) return offset > 0 ? `No files match past offset ${offset}.` : "No files match.";
   let room = guard.limits.max_result_bytes;
   const shown = files.filter((file, index) => {

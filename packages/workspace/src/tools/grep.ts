@@ -6,6 +6,8 @@ import { type FoundLine, find_lines, type LineQuery, PREVIEW_BYTES } from "../fi
 import { search_scope } from "../files/search/ripgrep.ts";
 import { character_start, decoded, type TextView, text_view } from "../files/text.ts";
 import { DowncityError } from "../protocol/errors.ts";
+import type { WorkspaceToolContext } from "../protocol/tool.ts";
+import { refuse_if_narrowed } from "./narrowed.ts";
 import { require_text } from "./read.ts";
 
 interface GrepInput extends LineQuery {
@@ -17,7 +19,8 @@ interface GrepInput extends LineQuery {
 
 const MAX_QUERY_LENGTH = 10_000;
 
-export async function grep(guard: Guard, input: GrepInput, signal?: AbortSignal): Promise<string> {
+export async function grep(guard: Guard, input: GrepInput, call: WorkspaceToolContext): Promise<string> {
+  refuse_if_narrowed(guard, call, "grep", ["find", "list", "read_text", "read_bytes"]);
   const { query, path = ".", limit = 100, offset = 0, context = 0 } = input;
   if (query.length > MAX_QUERY_LENGTH || /[\0\n]/.test(query)) {
     throw new DowncityError(
@@ -39,7 +42,7 @@ export async function grep(guard: Guard, input: GrepInput, signal?: AbortSignal)
   const is_near = (a: FoundLine | undefined, b: FoundLine) => a?.path === b.path && b.line - a.line <= context;
   const size_of = (rows: string[]) => rows.reduce((size, row) => size + Buffer.byteLength(row) + 1, 0);
   try {
-    for await (const batch of find_lines(guard, scope, input, offset + limit + 1, signal)) {
+    for await (const batch of find_lines(guard, scope, input, offset + limit + 1, call.signal)) {
       for (const found of batch) {
         const text = reader.read(found);
         if (text === undefined) continue;

@@ -1,8 +1,9 @@
 import type { Guard } from "../files/guard.ts";
 import type { JsonSchema } from "../protocol/schema.ts";
-import type { Tool } from "../protocol/tool.ts";
+import type { Tool, WorkspaceToolContext } from "../protocol/tool.ts";
 
-type Run<Input> = (guard: Guard, input: Input, signal?: AbortSignal) => Promise<unknown>;
+type FileTool<Input = unknown> = Tool<Input, WorkspaceToolContext>;
+type Run<Input> = (guard: Guard, input: Input, context: WorkspaceToolContext) => Promise<unknown>;
 
 const text = (description: string) => ({ type: "string", description });
 const flag = (description: string) => ({ type: "boolean", description });
@@ -32,13 +33,15 @@ const READ = {
 
 const WRITE = {
   description:
-    "Create a file, with any missing folders, or replace all of its content. To change part of a file, use edit.",
+    "Create a file, with any missing folders, or replace all of one that you have read. To change part of a file, use edit.",
+  restores_masks: true,
   input: object({ file_path, content: text("The whole file.") }, "file_path", "content"),
 };
 
 const EDIT = {
   description:
     "Replace exact text in a file. The edits apply in order, each to the result of the one before; if one fails, the file is left as it was. Line endings are matched and kept for you.",
+  restores_masks: true,
   input: object(
     {
       file_path,
@@ -97,14 +100,14 @@ const FIND = {
 };
 
 /** The schemas are plain JSON Schema and each tool's code loads on its first call, so offering them costs nothing. */
-export function file_tools(guard: Guard): Record<string, Tool> {
-  function tool<Input>(definition: Omit<Tool, "execute">, load: () => Promise<Run<Input>>): Tool<Input> {
+export function file_tools(guard: Guard): Record<string, FileTool> {
+  function tool<Input>(definition: Omit<Tool, "execute">, load: () => Promise<Run<Input>>): FileTool<Input> {
     let run: Run<Input> | undefined;
     return {
       ...definition,
       async execute(input, context) {
         run ??= await load();
-        return run(guard, input, context.signal);
+        return run(guard, input, context);
       },
     };
   }

@@ -11,7 +11,9 @@ import {
   text_view,
 } from "../files/text.ts";
 import { DowncityError } from "../protocol/errors.ts";
-import type { ContentResult } from "../protocol/tool.ts";
+import type { ContentResult, WorkspaceToolContext } from "../protocol/tool.ts";
+import { check_reading } from "./narrowed.ts";
+import { version_of } from "./versions.ts";
 
 interface ReadInput {
   file_path: string;
@@ -31,10 +33,13 @@ const IMAGE_TYPES = Object.entries({
   "image/webp": /^52494646.{8}57454250/,
 });
 
-export function read(guard: Guard, input: ReadInput, signal?: AbortSignal): Promise<string | ContentResult> {
+export async function read(guard: Guard, input: ReadInput, context: WorkspaceToolContext) {
+  const { signal, seen } = context;
   const { file_path, offset, limit = 2000, column = 1 } = input;
   const { max_file_bytes, max_image_bytes, max_result_bytes } = guard.limits;
+  await check_reading(guard, context, "read", file_path);
   return guard.reading<string | ContentResult>(file_path, async (file) => {
+    seen?.set(guard.relative(guard.readable(file_path)), version_of(file));
     const signature = read_at(file.fd, 0, 12).toString("hex");
     const media_type = IMAGE_TYPES.find(([, pattern]) => pattern.test(signature))?.[0];
     if (media_type) {

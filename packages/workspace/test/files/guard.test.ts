@@ -136,8 +136,8 @@ test("the plain file operations", async () => {
 
   const other_name = join(temp_folder(), "f");
   linkSync(at("shared"), other_name);
-  await files.append("shared", Buffer.from("2"));
-  expect([await files.read_text("shared"), readFileSync(other_name, "utf8")]).toEqual(["12", "1"]);
+  await expect(files.append("shared", Buffer.from("2"))).rejects.toEqual(fault("FILE_HARD_LINKED"));
+  expect([await files.read_text("shared"), readFileSync(other_name, "utf8")]).toEqual(["1", "1"]);
 });
 
 test("~/ is the home folder, unless the project has a folder of that name", async () => {

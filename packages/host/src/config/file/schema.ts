@@ -86,6 +86,7 @@ const agent = section({
   stream_timeout_ms: count,
   max_result_bytes: count,
   max_prompt_bytes: count,
+  max_reply_bytes: count,
   plugin_timeout_ms: count,
   max_idle_sessions: count,
 } satisfies Record<Exclude<keyof AgentOptions, "id">, z.ZodType>);

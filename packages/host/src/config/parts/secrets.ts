@@ -1,6 +1,5 @@
-import { read_env_file } from "@downcity/workspace";
-import { DowncityError, message_of } from "@downcity/workspace/protocol";
-import { Redactor } from "../../agent/redact.ts";
+import { is_setting, read_env_file } from "@downcity/workspace";
+import { DowncityError, Masks, message_of } from "@downcity/workspace/protocol";
 import { as_downcity_error } from "../../support/failure.ts";
 import { is_object } from "../../support/options.ts";
 import type { EnvReference } from "../file/types.ts";
@@ -33,18 +32,17 @@ export class Secrets {
 
   /** Notes every `{ env: NAME }` in a value, set or not. */
   note(value: unknown): void {
-    replace_references(value, (name) => Object.assign(this.found, { [name]: this.get(name) ?? "" }));
+    replace_references(value, (name) => this.note_name(name));
   }
 
-  /** Withholds a provider's key. A stand-in such as `none` is not redacted, as it would blank out ordinary text. */
-  note_key(name: string): void {
-    const value = this.get(name) ?? "";
-    this.found[name] ||= value.length >= 8 ? value : "";
+  /** Withholds a variable. A value such as `production` or `placeholder` is not masked, as it is ordinary text. */
+  note_name(name: string, value = this.get(name) ?? ""): void {
+    this.found[name] = is_setting(name, value) ? "" : value;
   }
 
   /** A factory that fails often quotes its options. The original is no `cause`, which would be printed too. */
   redacted(error: unknown): unknown {
-    const message = new Redactor(() => Object.values(this.found)).text(message_of(error));
+    const message = new Masks(Object.entries(this.found)).hide(message_of(error));
     return message === message_of(error) ? error : new DowncityError(as_downcity_error(error).code, message);
   }
 

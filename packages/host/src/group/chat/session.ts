@@ -79,8 +79,9 @@ export class ChatSession implements GroupSession {
     return this.custody.table.approvals(round);
   }
 
-  async respond({ approval_id, approved }: { approval_id: string; approved: boolean }): Promise<void> {
-    check_response(approval_id, approved);
+  async respond(answer: { approval_id: string; approved: boolean }): Promise<void> {
+    check_response(answer);
+    const { approval_id, approved } = answer;
     check_can_decide(this.#context.settings);
     await this.custody.command(() => ({ type: "respond", approval_id, approved }));
   }

@@ -32,7 +32,7 @@ export type GroupModel = DecisionModel | AiDecisionModel;
 
 /** The Group's `decision_timeout_ms` ends a model's silence, and the tries with it. */
 export const RETRIES = {
-  limits: { max_retries: 2, retry_delay_ms: 500, stream_timeout_ms: Infinity },
+  limits: { max_retries: 2, retry_delay_ms: 500, stream_timeout_ms: Infinity, max_reply_bytes: 1_000_000 },
   on_retry: ignore,
 };
 

@@ -30,7 +30,7 @@ export async function draft_group(
 ): Promise<GroupDraft> {
   const agents = settings.agents.map(({ agent }) => member_info(agent));
   const workspaces = settings.agents.flatMap((served) => served.workspaces);
-  const redactor = new Redactor(() => workspaces.flatMap((workspace) => workspace.get_secrets?.() ?? []));
+  const redactor = Redactor.of_all(() => workspaces);
   const text = redactor.text(`${section("Agents", agents.map(json_line))}\n\n${section("Goal", [json_line(goal)])}`);
   const responseFormat = { type: "json", schema: schema as object } as const;
   const question = {
