@@ -34,3 +34,4 @@ export type * from "./group/types.ts";
 export type { LanguageModel } from "./model/model.ts";
 export type { AgentPlugins, PluginInfo } from "./plugins/registry.ts";
 export type { AgentSession } from "./session/session.ts";
+export { parse_json } from "./support/json.ts";

@@ -26,6 +26,7 @@ export class AgentSession implements Session {
     const { output, signal } = options;
     const sending = this.#custody.command(async () => {
       const validator = output && (await compile_schema(output, "the prompt's output"));
+      await validator?.load?.();
       return { type: "prompt", input: { ...input, output: validator?.json }, validate: validator?.validate };
     });
     // Queued right behind the prompt, so that the model is never asked.

@@ -52,3 +52,10 @@ test("arguments, results and answers that are 3,000 deep go back to the model as
   const result = await run(session, "Go", { output: z.looseObject({}) });
   expect([outcomes(result), result.output]).toEqual([["INVALID_TOOL_INPUT", "INVALID_TOOL_OUTPUT"], {}]);
 });
+
+test("an output schema that cannot be used is refused before the model is paid", async () => {
+  const { create, model } = host();
+  const prompting = (await create()).prompt({ query: "Go", output: { $ref: "#/gone" } });
+  await expect(prompting).rejects.toMatchObject({ code: "INVALID_SCHEMA" });
+  expect(model.requests).toEqual([]);
+});
