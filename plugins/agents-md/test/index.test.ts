@@ -67,11 +67,14 @@ test("what does not fit is named, and a cut splits no character", async () => {
 });
 
 test("the text holds still within a turn and follows edits between turns, on one search", async () => {
-  const write = { name: "write", input: { file_path: "web/AGENTS.md", content: "Use spaces." } };
+  const edit = {
+    name: "edit",
+    input: { file_path: "web/AGENTS.md", edits: [{ old_text: "tabs", new_text: "spaces" }] },
+  };
   await using host = await test_host({
     plugins: [agents_md],
     files: { "web/AGENTS.md": "Use tabs." },
-    replies: ["Hi.", { calls: [write] }, "Written.", "Seen."],
+    replies: ["Hi.", { calls: [edit] }, "Written.", "Seen."],
   });
   const find = vi.spyOn(host.workspace.files, "find");
   for (const query of ["Hello.", "Change the rule.", "And now?"]) await host.prompt(query);

@@ -56,7 +56,7 @@ test("exec passes on all of a long output, redacted", async () => {
   const text = "中 line\n".repeat(300_000);
   const shop = project({ ...FILES, ".env": `OPENAI_API_KEY=${KEY}`, big: text + KEY });
   const { stdout } = await shop.run(["exec", "-a", "other", "cat big"]);
-  expect(stdout === `${text}[redacted]`).toBe(true);
+  expect(stdout === `${text}[redacted:OPENAI_API_KEY]`).toBe(true);
 });
 
 test("exec ends its command when the reader has gone", async () => {

@@ -34,7 +34,10 @@ test.for([{}, { ".env": `OPENAI_API_KEY=${KEY}` }])("bytes go in and come out ex
 test("a secret is redacted from text, and makes binary output fail", async (context) => {
   const secret = "pässwörd-中文-123456";
   const folder = shop(context, { ".env": `OPENAI_API_KEY=${secret}`, "notes.txt": `key ${secret}\n` });
-  expect(await folder.run(["exec", "cat notes.txt"])).toMatchObject({ code: 0, stdout: "key [redacted]\n" });
+  expect(await folder.run(["exec", "cat notes.txt"])).toMatchObject({
+    code: 0,
+    stdout: "key [redacted:OPENAI_API_KEY]\n",
+  });
   for (const cmd of ["tar c notes.txt", "cat notes.txt; sleep 0.1; printf '\\377'"]) {
     const result = await folder.run(["exec", cmd]);
     expect(result).toMatchObject({ code: 1, stderr: expect.stringContaining("SECRET_IN_OUTPUT") });

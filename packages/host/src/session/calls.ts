@@ -1,4 +1,4 @@
-import { type Awaitable, DowncityError, type JsonValue } from "@downcity/workspace/protocol";
+import { type Awaitable, DowncityError, type JsonValue, type SeenFiles } from "@downcity/workspace/protocol";
 import { as_downcity_error, finish_all } from "../support/failure.ts";
 import { head_of } from "../support/text.ts";
 import type { CallOrigin, CallRequest, Snapshot } from "../tools/call.ts";
@@ -43,6 +43,7 @@ async function run_call(run: TurnRun, snapshot: Snapshot, call: OpenCall, refusa
   let begun = false;
   let ended = false;
   const versions = new Map<string, string>();
+  const seen: SeenFiles = { get: (path) => journal.state.seen.get(path), set: versions.set.bind(versions) };
 
   const origin: CallOrigin = {
     caller: MODEL,
@@ -55,7 +56,8 @@ async function run_call(run: TurnRun, snapshot: Snapshot, call: OpenCall, refusa
       );
       live.report(chunk);
     },
-    seen: { get: (path) => journal.state.seen.get(path), set: (path, version) => versions.set(path, version) },
+    // Format 1 does not say what the model had read, so there the user's approval stands for that.
+    seen: call.approval && journal.state.format === 1 ? undefined : seen,
     approve(request, masked) {
       if (!ended) return run.approvals.obtain(request, call_id, signal, masked);
       throw new DowncityError(

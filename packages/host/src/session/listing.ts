@@ -28,7 +28,8 @@ export interface LogHead<Entry> {
   records?: Entry[];
 }
 
-export function list_sessions(scope: StorageScope, project: Project, options: ListOptions): Promise<SessionPage> {
+export async function list_sessions(scope: StorageScope, project: Project, options: ListOptions): Promise<SessionPage> {
+  refuse_unknown("sessions.list()", options, ["workspace", "limit", "cursor", "archived"]);
   return list_logs(scope, folder_key(options.archived), options, (head: LogHead<SessionRecord>) =>
     summarise(head, project),
   );
@@ -41,7 +42,6 @@ export async function list_logs<Entry, Item>(
   options: ListOptions,
   describe: (head: LogHead<Entry>) => Promise<Item | undefined>,
 ): Promise<{ items: Item[]; next_cursor?: string }> {
-  refuse_unknown("sessions.list()", options, ["workspace", "limit", "cursor", "archived"]);
   const limit = number_option("limit", options.limit ?? 50);
   const after = options.cursor === undefined ? undefined : read_cursor(options.cursor);
   const entries = (await scope.list(folder))
