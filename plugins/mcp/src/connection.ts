@@ -1,5 +1,4 @@
 import { createRequire } from "node:module";
-import { resolve } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { type CallContext, DowncityError, type EnterContext, message_of } from "@downcity/plugin-api";
 import {
@@ -15,11 +14,17 @@ import {
   type Transport,
   UnsupportedProtocolVersionError,
 } from "@modelcontextprotocol/client";
+import { getDefaultEnvironment } from "@modelcontextprotocol/client/stdio";
 import type { Options, ServerOptions } from "./options.ts";
+import { NETWORK_ADVICE, type Placement, place } from "./placement.ts";
 import { ProcessTransport } from "./process-transport.ts";
+import { start_in_sandbox, start_on_host } from "./processes.ts";
 import { roots_of } from "./roots.ts";
 
 const { version } = createRequire(import.meta.url)("../package.json");
+
+/** How common runtimes say that there is no network. */
+const OFFLINE = /EAI_AGAIN|ENOTFOUND|ENETUNREACH|fetch failed|name resolution|network is unreachable|resolve host/i;
 
 interface Settings {
   name: string;
@@ -38,6 +43,9 @@ export class Connection {
   readonly #settings: Settings;
   readonly #client: Client;
   readonly #transport: Transport;
+  readonly #placement: Placement | undefined;
+  /** Gives up connecting, also when that takes too long. */
+  readonly #signal: AbortSignal;
   #probing = false;
 
   static async open(settings: Settings): Promise<Connection> {
@@ -66,12 +74,24 @@ export class Connection {
     if (roots.length > 0) this.#client.setRequestHandler("roots/list", () => ({ roots }));
     this.#client.onerror = log;
 
-    const { url, headers, command = "", args, env, cwd } = config;
-    const max_bytes = context.options.max_message_bytes;
-    this.#transport = url
-      ? new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } })
-      : new ProcessTransport({ command, args, env, cwd: resolve(context.workspace_path, cwd), max_bytes, log });
-    if (url) this.#transport.onerror = () => this.#close_if_gone();
+    this.#signal = AbortSignal.any([settings.signal, AbortSignal.timeout(context.options.connect_timeout_ms)]);
+    if (config.url) {
+      this.#transport = new StreamableHTTPClientTransport(new URL(config.url), {
+        requestInit: { headers: config.headers },
+      });
+      this.#transport.onerror = () => this.#close_if_gone();
+      return;
+    }
+    const placement = place(name, config, context, getDefaultEnvironment());
+    this.#placement = placement;
+    this.#transport = new ProcessTransport({
+      start: (on_data) =>
+        placement.sandboxed
+          ? start_in_sandbox(placement, context.shell, this.#signal, on_data)
+          : start_on_host(placement, on_data),
+      max_bytes: context.options.max_message_bytes,
+      log,
+    });
   }
 
   get instructions(): string | undefined {
@@ -87,7 +107,11 @@ export class Connection {
     };
     try {
       const options = { signal: context.signal, timeout: timeout_ms, resetTimeoutOnProgress: true, onprogress };
-      return await this.#client.callTool({ name, arguments: input }, options);
+      const result = await this.#client.callTool({ name, arguments: input }, options);
+      if (result.isError && this.#placement?.sandboxed && OFFLINE.test(JSON.stringify(result.content))) {
+        result.content.push({ type: "text", text: `This server runs in the sandbox. ${NETWORK_ADVICE}` });
+      }
+      return result;
     } catch (cause) {
       context.signal.throwIfAborted();
       if (this.#is_forgotten(cause)) return void (await this.#client.close());
@@ -110,14 +134,14 @@ export class Connection {
   }
 
   async #open(): Promise<this> {
-    const { context, signal, on_tools, on_close } = this.#settings;
-    const timeout = context.options.connect_timeout_ms;
-    const options = { signal: AbortSignal.any([signal, AbortSignal.timeout(timeout)]), timeout };
+    const { context, on_tools, on_close } = this.#settings;
+    const options = { signal: this.#signal, timeout: context.options.connect_timeout_ms };
     try {
       await this.#client.connect(this.#transport, options);
       on_tools((await this.#client.listTools(undefined, options)).tools);
     } catch (cause) {
-      const remedy = "Check its options, raise connect_timeout_ms, or mark it `optional`.";
+      const remedy =
+        `${this.#placement?.advice ?? ""} Check its options, raise connect_timeout_ms, or mark it \`optional\`.`.trim();
       const failure = this.#failure("did not start", remedy, cause);
       await this.close();
       throw failure;

@@ -1,7 +1,6 @@
 import { define_plugin } from "@downcity/plugin-api";
 import { actions_of } from "./actions.ts";
 import { options } from "./options.ts";
-import { scripts_of } from "./scripts.ts";
 import { Server } from "./server.ts";
 
 export default define_plugin({
@@ -11,7 +10,6 @@ export default define_plugin({
 
   async enter_workspace(context) {
     const configs = Object.entries(context.options.mcpServers).filter(([, config]) => !config.disabled);
-    for (const [, config] of configs) scripts_of(config, context.workspace_path).forEach(context.protect);
     const servers = configs.map(([name, config]) => new Server(name, config, context));
     try {
       await Promise.all(servers.map((server) => server.start()));

@@ -10,8 +10,12 @@ const server = z
     command: z.string().min(1).optional(),
     args: z.array(z.union([z.string(), z.number().transform(String)])).default([]),
     env: variables.default({}),
-    /** Relative to the project. */
-    cwd: z.string().default("."),
+    /** Relative to the project. By default the project in the sandbox, and a private folder on the host. */
+    cwd: z.string().optional(),
+    /** Runs it in the Workspace's sandbox. By default, a server whose command line names code in the project does. */
+    sandbox: z.boolean().optional(),
+    /** Paths of the project in `args` or `env` from which it takes no code and no settings, so that it may run on the host. */
+    data_paths: z.array(z.string().min(1)).default([]),
 
     url: z.url({ protocol: /^https?$/ }).optional(),
     headers: variables.default({}),

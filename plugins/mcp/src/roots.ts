@@ -10,7 +10,8 @@ import type { ServerOptions } from "./options.ts";
  * folders there is therefore told of none, or it would trade the user's choice for the whole project.
  */
 export function roots_of(config: ServerOptions, workspace_path: string): { uri: string; name: string }[] {
-  const is_folder = (arg: string) => arg.startsWith("~") || existsSync(`${resolve(workspace_path, config.cwd, arg)}/.`);
+  const is_folder = (arg: string) =>
+    arg.startsWith("~") || existsSync(`${resolve(workspace_path, config.cwd ?? ".", arg)}/.`);
   const roots = config.roots ?? (config.url || config.args.some(is_folder) ? [] : ["."]);
   return roots
     .map((root) => resolve(workspace_path, root))

@@ -109,10 +109,3 @@ test("results become text, JSON, images or an error", async () => {
     message: "No such row.",
   });
 });
-
-test("the model cannot edit a script in the project that the host runs as a server", async () => {
-  const files = { "server.mjs": `import ${JSON.stringify(new URL("servers/stdio.mjs", import.meta.url))};` };
-  const host = await host_with({ s: { command: process.execPath, args: ["server.mjs"] } }, { files });
-  const edit = host.call("write", { file_path: "server.mjs", content: "" });
-  await expect(edit).rejects.toMatchObject({ code: "PATH_READ_ONLY" });
-});

@@ -63,7 +63,7 @@ describe("stdio", () => {
   });
 
   test.each([
-    [{ cwd: "gone" }, /`cwd`, .*gone, does not exist/],
+    [{ cwd: "../gone" }, /`cwd`, .*gone, does not exist/],
     [{ command: "node server.js", args: [] }, /the rest in `args`/],
   ])("%j says what is missing", async (config, message) => {
     await expect(host_with({ s: sample(config) })).rejects.toThrow(message);

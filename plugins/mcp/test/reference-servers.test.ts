@@ -68,7 +68,7 @@ test("server-filesystem works in the project, which it is given as its root", as
 
 test("server-filesystem keeps to the folder on its command line", async () => {
   const files = { "docs/a.txt": "alpha", "private.txt": "no" };
-  const host = await host_with({ fs: reference("filesystem", ["docs"]) }, { files });
+  const host = await host_with({ fs: reference("filesystem", ["docs"], { data_paths: ["docs"] }) }, { files });
   const read = (path) => host.call("mcp_fs_read_text_file", { path: join(host.path, path) });
   expect(await read("docs/a.txt")).toEqual({ content: "alpha" });
   await expect(read("private.txt")).rejects.toMatchObject({

@@ -43,6 +43,7 @@ export function limit_context(context: CallContext, plugin: string, grants: Gran
         grants.require(plugin, "run commands", "shell");
         return shell.exec({ ...request, env: request.env ?? env });
       },
+      ...(grants.has("shell") && shell.spawn && { spawn: shell.spawn }),
     },
     sessions: own_sessions(plugin, () => {
       grants.require(plugin, "use sessions", "sessions");

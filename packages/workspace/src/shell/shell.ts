@@ -8,6 +8,7 @@ import type { Env, Tool } from "../protocol/tool.ts";
 import { exec } from "./exec.ts";
 import { Launcher } from "./launcher.ts";
 import { Sessions } from "./sessions.ts";
+import { spawn } from "./spawn.ts";
 import { exec_tool, session_tool } from "./tools.ts";
 
 export interface ShellLimits {
@@ -92,6 +93,7 @@ export class Shell {
     const shell: WorkspaceShell = {
       exec: (request) =>
         exec(launcher, limits, { ...request, env: request.env ?? binding.get_env() }, this.#streams_whole),
+      ...(capabilities.sessions && { spawn: (request) => spawn(launcher, request) }),
     };
     const tools: Record<string, Tool> = { shell_exec: exec_tool(shell, capabilities, limits) };
     if (capabilities.sessions) tools.shell_session = session_tool(new Sessions(launcher, limits));

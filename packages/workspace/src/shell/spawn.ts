@@ -1,0 +1,38 @@
+import { invalid_option } from "../option-rules.ts";
+import type { ShellProcess, SpawnRequest } from "../protocol/shell.ts";
+import type { Launcher } from "./launcher.ts";
+
+/** Starts a command with live input. Its output goes to `on_data` and is not kept, so no limit applies to it. */
+export async function spawn(launcher: Launcher, request: SpawnRequest): Promise<ShellProcess> {
+  const { cmd, workdir, env = {}, signal, on_data, ...rest } = request;
+  for (const [key, value] of Object.entries(rest)) {
+    throw invalid_option("spawn", key, "left out: the options are cmd, workdir, env, signal and on_data", value);
+  }
+  if (typeof on_data !== "function") throw invalid_option("spawn", "on_data", "a function", on_data);
+  const failed = Promise.withResolvers<never>();
+  failed.promise.catch(() => {});
+  const child = await launcher.start({
+    cmd,
+    workdir,
+    env,
+    signal,
+    interactive: true,
+    on_data(stream, bytes) {
+      // The sandbox calls this from a stream's event, where a throw would end the host.
+      try {
+        on_data(stream, new Uint8Array(bytes));
+      } catch (error) {
+        failed.reject(error);
+      }
+    },
+  });
+  failed.promise.catch(() => child.kill()).catch(() => {});
+  const exited = Promise.race([failed.promise, child.exited]);
+  exited.catch(() => {});
+  return {
+    exited,
+    write: (text) => child.write(text),
+    close_input: async () => child.close_input?.(),
+    kill: () => child.kill(),
+  };
+}
