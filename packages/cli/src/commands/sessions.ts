@@ -1,6 +1,6 @@
 import { createReadStream } from "node:fs";
 import { createInterface } from "node:readline";
-import type { AgentSessions } from "@downcity/agent";
+import { type AgentSessions, parse_json } from "@downcity/agent";
 import type { Host } from "@downcity/agent/config";
 import { DowncityError, is_downcity_error, type WorkspaceLike } from "@downcity/workspace/protocol";
 import { open_briefly } from "../host/open.ts";
@@ -145,7 +145,7 @@ async function* read_export(file: string): AsyncGenerator<{ id: string; archived
 
 function parse(line: string) {
   try {
-    return JSON.parse(line);
+    return Object(parse_json(line, "The line", { max_depth: 2, max_values: 2_000_000 }));
   } catch {
     return undefined;
   }

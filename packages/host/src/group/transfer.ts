@@ -1,21 +1,11 @@
 import type { ProjectPlace } from "@downcity/workspace/protocol";
-import type { SessionRecord } from "../session/records.ts";
-import { SessionState } from "../session/state.ts";
-import { fold, rehomed, unless_damaged } from "../storage/import.ts";
+import { type MemberLog, read_import, rehomed } from "../storage/import.ts";
 import { session_key } from "../storage/keys.ts";
 import { parse_records } from "../storage/record-log.ts";
-import { invalid_option, text_option } from "../support/options.ts";
+import { text_option } from "../support/options.ts";
 import { session_exists, session_not_found } from "./chat/errors.ts";
 import type { ChatRecord } from "./chat/records.ts";
-import { ChatState } from "./chat/state.ts";
 import { type GroupContext, member_scope } from "./context.ts";
-
-/** In an export, the chat's records are followed by one of these for each member that has a session. */
-interface MemberLog {
-  type: "member";
-  agent_id: string;
-  records: string[];
-}
 
 /** The members that a chat's log has ever dispatched to, and which may therefore have a session of it. */
 export function members_chosen(lines: readonly string[], id: string): string[] {
@@ -40,7 +30,7 @@ export async function import_chat(
   lines: readonly string[],
   home: { workspace_id: string; place: ProjectPlace },
 ): Promise<string> {
-  const { id, chat, members } = read_export(lines);
+  const { id, chat, members } = await read_export(lines);
   const lease = await group.scope.lease(session_key(id));
   try {
     if (lease?.offset !== 0) throw session_exists(id);
@@ -56,26 +46,14 @@ export async function import_chat(
   return id;
 }
 
-function read_export(lines: readonly string[]) {
-  const given = Array.isArray(lines) ? lines.map((line) => String(line).trim()).filter(Boolean) : [];
-  const all = parse_records<ChatRecord | MemberLog>(given, "the import");
-  const [header] = all;
-  if (header?.type !== "group_session") {
-    throw invalid_option("records", "what a Group's sessions.export() returns", lines);
+async function read_export(lines: readonly string[]) {
+  const all = await read_import(lines, "group_session");
+  const members = [];
+  for (const { agent_id, records } of all.filter((record) => record.type === "member")) {
+    const what = `the session of member "${text_option("agent_id", agent_id).slice(0, 200)}"`;
+    members.push({ agent_id, records: await read_import(records, "session", what) });
   }
-  const id = text_option("id", header.id);
-  const chat = all.filter((record) => record.type !== "member");
-  return unless_damaged(() => {
-    fold(new ChatState(), chat);
-    const members = all
-      .filter((record) => record.type === "member")
-      .map((log) => {
-        const records = parse_records<SessionRecord>(log.records, `the session of member "${log.agent_id}"`);
-        fold(new SessionState(), records);
-        return { agent_id: text_option("agent_id", log.agent_id), records };
-      });
-    return { id, chat, members };
-  });
+  return { id: text_option("id", all[0].id), chat: all.filter((record) => record.type !== "member"), members };
 }
 
 function lines_at([header, ...rest]: readonly { type: string }[], home: object): string[] {

@@ -1,11 +1,11 @@
 import type { SessionPage } from "@downcity/plugin-api";
 import { DowncityError, message_of, type StorageScope } from "@downcity/workspace/protocol";
 import type { LanguageModel } from "../model/model.ts";
-import { fold, rehomed, unless_damaged } from "../storage/import.ts";
+import { read_import, rehomed } from "../storage/import.ts";
 import { inbox_key, running_key, session_key } from "../storage/keys.ts";
 import { FORMAT, parse_records } from "../storage/record-log.ts";
 import { finish_all } from "../support/failure.ts";
-import { check_optional_text, invalid_option, refuse_unknown, text_option } from "../support/options.ts";
+import { check_optional_text, refuse_unknown, text_option } from "../support/options.ts";
 import { Custody, type Keeper } from "./custody.ts";
 import { inherited_records } from "./fork.ts";
 import type { SessionHost } from "./host.ts";
@@ -13,7 +13,6 @@ import { LeaseHolders } from "./lease-holders.ts";
 import { type ListOptions, list_sessions } from "./listing.ts";
 import type { HeaderRecord, SessionRecord } from "./records.ts";
 import { AgentSession } from "./session.ts";
-import { SessionState } from "./state.ts";
 import { session_locked } from "./writer.ts";
 
 export interface CreateOptions {
@@ -95,12 +94,9 @@ export class SessionStore implements Keeper {
   }
 
   async import(lines: readonly string[]): Promise<AgentSession> {
-    const records = parse_records<SessionRecord>(lines.map((line) => line.trim()).filter(Boolean), "the import");
-    const [header] = records;
-    if (header?.type !== "session") throw invalid_option("records", "what sessions.export() returns", lines);
-    unless_damaged(() => fold(new SessionState(), records));
+    const [header, ...records] = await read_import(lines, "session");
     await this.#check_not_archived(text_option("id", header.id));
-    return this.#create(rehomed(header, records.slice(1), { place: this.host.project.place }));
+    return this.#create(rehomed(header, records, { place: this.host.project.place }));
   }
 
   close(): Promise<void> {

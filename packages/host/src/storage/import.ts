@@ -67,12 +67,3 @@ export function rehomed<Header extends object, Entry extends { type: string }>(
 ): [Header, ...Entry[]] {
   return [{ ...header, ...home }, ...rest.filter(({ type }) => type !== "moved")];
 }
-
-/** Runs `read`, which folds the records of an export, and blames whatever it throws on them. */
-export function unless_damaged<T>(read: () => T): T {
-  try {
-    return read();
-  } catch (cause) {
-    throw new DowncityError("STORAGE_CORRUPT", `The import is damaged: ${message_of(cause)}`, { cause });
-  }
-}
