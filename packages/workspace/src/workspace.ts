@@ -5,7 +5,7 @@ import { Guard } from "./files/guard.ts";
 import { limits_from } from "./files/limits.ts";
 import { local_folders } from "./files/local-folders.ts";
 import { canonical, peek } from "./files/paths.ts";
-import { has_moved, locate } from "./files/place.ts";
+import { has_left, has_moved, locate } from "./files/place.ts";
 import { invalid_option } from "./option-rules.ts";
 import { Policy } from "./policy/policy.ts";
 import type { PathPolicy, PosixFiles } from "./protocol/files.ts";
@@ -102,6 +102,10 @@ export class Workspace implements WorkspaceLike {
 
   async moved_from(place: ProjectPlace): Promise<boolean> {
     return has_moved(place, await this.locate());
+  }
+
+  async has_left(place: ProjectPlace): Promise<boolean> {
+    return has_left(place, await this.locate(), this.#guard.policy.repository());
   }
 
   /** Changes to the sibling's environment are its own, and lie over this one's. */

@@ -38,7 +38,7 @@ export async function describe_run(run: Run, context: Context) {
   if (approvals.length > 0) return { ...about, status: "waiting", approvals };
   if (await session?.active_turn()) return { ...about, status: "running" };
   if (outcome) return { ...about, ...outcome, finished_at: new Date(outcome.finished_at).toISOString() };
-  return { ...about, status: Date.now() - run.started_at < SETTLE_MS ? "running" : "interrupted" };
+  return { ...about, status: Math.abs(Date.now() - run.started_at) < SETTLE_MS ? "running" : "interrupted" };
 }
 
 /** False if the run is in another process, which alone can stop it. */

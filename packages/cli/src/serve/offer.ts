@@ -37,9 +37,9 @@ export async function offer(host: Host, cleanup: AsyncDisposableStack): Promise<
     groups,
     models: { text: Object.fromEntries(text), decision: Object.fromEntries(decision) },
     editable_groups: { storage: host.storage, workspaces: [host.agent().workspace] },
-    async group_workspace(id) {
-      const path = await (host.storage.scope(["groups", id]).local_folder?.(["main"]) ?? temporary_folder(id));
-      return host.create_workspace({ id: `group-${id}`, path });
+    async group_workspace(group_id, group) {
+      const { id, path = await temporary_folder(group_id) } = await group.main_folder();
+      return host.create_workspace({ id, path });
     },
   };
 }

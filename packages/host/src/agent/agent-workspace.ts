@@ -17,6 +17,8 @@ import { Roster } from "../plugins/roster.ts";
 import { Scheduler } from "../schedule/scheduler.ts";
 import type { SessionHost } from "../session/host.ts";
 import { SessionStore } from "../session/store.ts";
+import { agent_items } from "../storage/mixed-items.ts";
+import { type ProjectFolder, project_folder } from "../storage/project-folder.ts";
 import { abortable } from "../support/async.ts";
 import { finish_all, run_all } from "../support/failure.ts";
 import type { Snapshot } from "../tools/call.ts";
@@ -34,6 +36,16 @@ export interface AgentParts {
   readonly log: AgentLog;
 }
 
+/** All that an Agent keeps for one project: sessions, logs, jobs, plugins' data and the sandbox's home. */
+export function agent_folder(
+  agent_id: string,
+  workspace: WorkspaceLike,
+  storage: WorkspaceStorageProvider,
+): ProjectFolder {
+  const key = ["agents", agent_id, "workspaces", workspace.id];
+  return project_folder({ storage, key, workspaces: [workspace], items: (from) => agent_items(storage, from) });
+}
+
 /** One Agent in one Workspace: the final tool set, the sessions, the plugins' contexts, the log and the jobs. */
 export class AgentWorkspace implements SessionHost {
   readonly workspace: WorkspaceLike;
@@ -48,6 +60,7 @@ export class AgentWorkspace implements SessionHost {
   #context!: object;
 
   readonly #registry: PluginRegistry;
+  readonly #folder: ProjectFolder;
   readonly #scope: StorageScope;
   readonly #log: WorkspaceLog;
   readonly #life = new AbortController();
@@ -64,7 +77,8 @@ export class AgentWorkspace implements SessionHost {
     this.settings = settings;
     this.signal = this.#life.signal;
     this.#registry = registry;
-    this.#scope = storage.scope(["agents", settings.id, "workspaces", workspace.id]);
+    this.#folder = agent_folder(settings.id, workspace, storage);
+    this.#scope = this.#folder.scope();
     this.redactor = new Redactor(workspace);
     this.#log = log.open(this.#scope, this.redactor);
     this.logger = logger_for(this.#log.write);
@@ -82,13 +96,14 @@ export class AgentWorkspace implements SessionHost {
     const { workspace, settings, logger, signal } = this;
     const scope = this.#scope;
     this.project = await Project.of(workspace);
+    // Finding the folder may move what format 1 stored, and must be done before anything starts.
+    await this.#folder.number();
     const opened = await workspace.open({ scope });
     this.#opened = opened;
 
     const has_tool = (name: string) => this.roster.toolset.tools.has(name);
     const scheduler = new Scheduler({
       scope,
-      project: this.project,
       logger,
       has_tool,
       call_tool: (call) => this.call_tool(call),

@@ -7,7 +7,14 @@ import { Host, pick } from "./host.ts";
 import { make_agent } from "./parts/agents.ts";
 import { parse_model_name } from "./parts/providers.ts";
 import { Secrets } from "./parts/secrets.ts";
-import { env_file_path, make_shell, make_storage, workspace_maker, workspace_path } from "./parts/workspaces.ts";
+import {
+  env_file_path,
+  identify_project,
+  make_shell,
+  make_storage,
+  workspace_maker,
+  workspace_path,
+} from "./parts/workspaces.ts";
 import { PluginReloader } from "./reload.ts";
 
 /** The callbacks serve the agents to which the config gives none. */
@@ -46,14 +53,16 @@ export async function load_host(options: LoadHostOptions = {}): Promise<Host> {
     for (const [id, each] of chosen.agents) loaded.push(await make_agent(parts, id, each, options));
     const shell = options.bare ? undefined : await at("sandbox", () => make_shell(parts, settings, options));
     storage = await at("storage", () => make_storage(parts, settings.storage));
+    const opened = storage;
+    const project = await at("storage", () => identify_project(settings, root, opened));
     const groups = [];
     for (const [id, each] of chosen.groups) {
       const { make_group } = await import("./parts/groups.ts");
       const members = each.members.flatMap((member) => loaded.find(({ agent }) => agent.id === member)?.agent ?? []);
-      groups.push(await make_group(parts, id, each, { members, storage, on_log: options.on_log }));
+      groups.push(await make_group(parts, id, each, { members, storage, project, on_log: options.on_log }));
     }
     // Workspaces come last, so that they protect all the code that has loaded.
-    const create_workspace = workspace_maker(parts, settings, { root, storage, shell });
+    const create_workspace = workspace_maker(parts, settings, { id: project.id, root, storage, shell });
     const reloader = new PluginReloader(file, parts, loaded);
     const models = [...chosen.agents.map(([, each]) => each.model), ...model_entries(settings)];
     const own = { parts, storage, agents: loaded, groups, models, create_workspace, reloader };

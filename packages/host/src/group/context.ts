@@ -2,6 +2,7 @@ import type { StorageScope, WorkspaceLike } from "@downcity/workspace/protocol";
 import type { WorkspaceLog } from "../agent/log.ts";
 import type { Project } from "../agent/project.ts";
 import type { Redactor } from "../agent/redact.ts";
+import type { ProjectFolder } from "../storage/project-folder.ts";
 import type { MemberWorkspaces } from "./members/workspaces.ts";
 import type { GroupSettings } from "./options.ts";
 
@@ -9,6 +10,7 @@ import type { GroupSettings } from "./options.ts";
 export interface GroupContext {
   readonly settings: GroupSettings;
   readonly scope: StorageScope;
+  readonly folder: ProjectFolder;
   readonly workspaces: MemberWorkspaces;
   /** Aborts when the Group is disposed. */
   readonly signal: AbortSignal;
@@ -24,6 +26,6 @@ export interface ChatContext extends GroupContext {
 }
 
 /** Where a member's own sessions for the Group's chats are kept. */
-export function member_scope({ settings }: GroupContext, agent_id: string): StorageScope {
-  return settings.storage.scope(["groups", settings.id, "members", agent_id]);
+export function member_scope({ folder }: GroupContext, agent_id: string): StorageScope {
+  return folder.scope(["members", agent_id]);
 }

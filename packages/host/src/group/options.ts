@@ -1,5 +1,5 @@
 import { MemoryStorage } from "@downcity/workspace/memory";
-import { DowncityError, type WorkspaceStorageProvider } from "@downcity/workspace/protocol";
+import { DowncityError, type WorkspaceLike, type WorkspaceStorageProvider } from "@downcity/workspace/protocol";
 import { type Agent, WORKSPACES } from "../agent/agent.ts";
 import type { LogEntry } from "../agent/log.ts";
 import {
@@ -44,6 +44,11 @@ export interface GroupOptions extends Partial<typeof LIMITS> {
   dispatch_strategy?: DispatchStrategy | undefined;
   /** Left out, sessions live in memory, the members' included. */
   storage?: WorkspaceStorageProvider | undefined;
+  /**
+   * The project that the Group belongs to, which keeps it apart from other projects' Groups of this id in the same
+   * storage. Of several Workspaces, the first is the project.
+   */
+  project?: WorkspaceLike | readonly WorkspaceLike[] | undefined;
   /** Gives a number from 0 up to 1 for each member that is sampled. */
   random?: (() => number) | undefined;
   /** Sees each entry that goes to the Group's `logs/`: a torn record, a lost lease, or a listener that threw. */
@@ -58,11 +63,23 @@ export interface GroupSettings extends Readonly<typeof LIMITS> {
   readonly model?: GroupModel | undefined;
   readonly dispatch_strategy?: DispatchStrategy | undefined;
   readonly storage: WorkspaceStorageProvider;
+  readonly project: readonly WorkspaceLike[];
   readonly random: () => number;
   readonly on_log?: GroupOptions["on_log"];
 }
 
-const OTHERS = ["id", "name", "instruction", "members", "model", "dispatch_strategy", "storage", "random", "on_log"];
+const OTHERS = [
+  "id",
+  "name",
+  "instruction",
+  "members",
+  "model",
+  "dispatch_strategy",
+  "storage",
+  "project",
+  "random",
+  "on_log",
+];
 
 export function read_group_options(options: GroupOptions): GroupSettings {
   if (!is_object(options)) throw invalid_option("options", "an object with an `id` and `members`", options);
@@ -79,9 +96,12 @@ export function read_group_options(options: GroupOptions): GroupSettings {
   for (const key of ["random", "on_log"] as const) {
     if (options[key] !== undefined) check_function(key, options[key]);
   }
+  const project = [options.project ?? []].flat();
+  if (project.some((each) => typeof each?.sibling !== "function"))
+    throw invalid_option("project", "a Workspace", options.project);
   const limits = limit_options(LIMITS, options, MAY_BE_ZERO);
   const members = read_members(options.members);
-  return { ...options, ...limits, name, members, storage, random };
+  return { ...options, ...limits, name, instruction, model, members, storage, project, random };
 }
 
 export function can_decide({ model, dispatch_strategy }: GroupSettings): boolean {

@@ -1,16 +1,17 @@
-import type { WorkspaceLike } from "@downcity/workspace/protocol";
+import { message_of, type WorkspaceLike } from "@downcity/workspace/protocol";
 import { WorkspaceLog } from "../agent/log.ts";
 import { Project } from "../agent/project.ts";
 import { Redactor } from "../agent/redact.ts";
 import { type LogHead, list_logs, title_of } from "../session/listing.ts";
-import { folder_key } from "../storage/keys.ts";
+import { folder_key, SUFFIX } from "../storage/keys.ts";
 import { finish_all } from "../support/failure.ts";
 import { invalid_option, refuse_unknown, text_option } from "../support/options.ts";
 import { ChatCustody, type Opening } from "./chat/custody.ts";
-import { check_place } from "./chat/errors.ts";
+import { belongs_in, check_place } from "./chat/errors.ts";
 import type { ChatRecord } from "./chat/records.ts";
 import { ChatSession } from "./chat/session.ts";
-import type { GroupContext } from "./context.ts";
+import { type GroupContext, member_scope } from "./context.ts";
+import { withdraw } from "./members/withdraw.ts";
 import { ChatRescuer } from "./rescuer.ts";
 import { export_chat, import_chat } from "./transfer.ts";
 import type {
@@ -49,8 +50,34 @@ export class ChatStore implements GroupSessions {
     return this.#opened(id, workspace, project, "create");
   }
 
-  self(options: OpenGroupSession): Promise<GroupSession> {
-    return this.#restore(this.#group.settings.id, options, "either");
+  async self(options: OpenGroupSession): Promise<GroupSession> {
+    const session = await this.#restore(this.#group.settings.id, options, "either");
+    if (options.resume !== false) await this.start_jobs(options.workspace);
+    return session;
+  }
+
+  /** Has the members that have jobs in the Workspace of the Group's own session enter it, as nothing else would. */
+  async start_jobs(workspace: WorkspaceLike): Promise<void> {
+    const { settings, workspaces, scope } = this.#group;
+    this.#rescuer?.add(workspace);
+    // A member that cannot enter has failed by itself: the chat and the other members go on.
+    const log = new WorkspaceLog(scope, new Redactor(workspace), settings.on_log);
+    for (const agent of settings.members) {
+      await workspaces
+        .enter_for_jobs(agent, workspace, this.#group.signal)
+        .catch((error) => log.write("error", `The jobs of member "${agent.id}" cannot run: ${message_of(error)}`));
+    }
+    await log.flush();
+  }
+
+  /** After the roster has changed: ends the turns of the members that were taken out, in every chat. */
+  async dismiss(agent_ids: readonly string[]): Promise<void> {
+    await finish_all([...this.#open.values()].flatMap((open) => open.deref()?.table.follow_roster() ?? []));
+    for (const agent_id of agent_ids) {
+      for (const { name } of await member_scope(this.#group, agent_id).list(folder_key())) {
+        await withdraw(this.#group, agent_id, name.slice(0, -SUFFIX.length));
+      }
+    }
   }
 
   get(id: string, options: OpenGroupSession): Promise<GroupSession> {
@@ -69,7 +96,7 @@ export class ChatStore implements GroupSessions {
       const [header] = head.records ?? [];
       // One that cannot be read is listed everywhere. Opening it says what is wrong.
       if (!project || header?.type !== "group_session") return summary;
-      return header.workspace_id === workspace.id && (await project.owns(header.place)) ? summary : undefined;
+      return (await belongs_in({ ...this.#group, workspace, project }, header)) ? summary : undefined;
     });
   }
 

@@ -73,7 +73,8 @@ export function enter(settings: Settings, { param, query }: Asked): Promise<Agen
 export async function hand_over({ agents }: Settings): Promise<void> {
   for (const { agent, workspaces } of agents) {
     for (const workspace of workspaces.filter((each) => agent[WORKSPACES].held(each.id) === each)) {
-      (await agent[WORKSPACES].enter(workspace)).sessions.hands_over = true;
+      const { sessions } = await agent[WORKSPACES].enter(workspace);
+      sessions.hands_over = sessions.shared;
     }
   }
 }

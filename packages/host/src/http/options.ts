@@ -54,8 +54,11 @@ export interface HandlerOptions extends Partial<typeof LIMITS> {
   agents: readonly ServedAgent[];
   groups?: readonly ServedGroup[];
   editable_groups?: EditableGroups;
-  /** Makes the Workspace of a Group's own session. Called once for each Group. Left out, Groups have only project chats. */
-  group_workspace?(group_id: string): Promise<WorkspaceLike>;
+  /**
+   * Makes the Workspace of a Group's own session, as a rule in `group.main_folder()`. Called once for each Group. Left
+   * out, Groups have only project chats.
+   */
+  group_workspace?(group_id: string, group: Group): Promise<WorkspaceLike>;
   /** All that clients can choose among, by name. */
   models?: {
     text?: Record<string, LanguageModel>;

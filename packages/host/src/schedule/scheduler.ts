@@ -1,6 +1,5 @@
 import type { Job, JobOptions, Logger, Schedule } from "@downcity/plugin-api";
 import { DowncityError, message_of, type StorageScope } from "@downcity/workspace/protocol";
-import type { Project } from "../agent/project.ts";
 import { Activity, ignore } from "../support/async.ts";
 import { refuse_unknown, text_option } from "../support/options.ts";
 import type { DirectCall } from "../tools/direct.ts";
@@ -9,7 +8,6 @@ import { next_time } from "./times.ts";
 
 export interface SchedulerHost {
   readonly scope: StorageScope;
-  readonly project: Project;
   readonly logger: Logger;
   has_tool(name: string): boolean;
   call_tool(call: DirectCall): Promise<unknown>;
@@ -18,9 +16,11 @@ export interface SchedulerHost {
 /** Timers do not count the time that a machine sleeps, so the clock is looked at this often at least. */
 const MAX_WAIT_MS = 30_000;
 const RETRY_MS = 5000;
+/** Hosts' clocks may differ by this much, and a run that one has made is still not made again by another. */
+const CLOCK_SKEW_MS = 300_000;
 
 const tool_of = (job: StoredJob) => `${job.plugin}_${job.action}`;
-const public_job = ({ plugin: _plugin, place: _place, ...job }: StoredJob): Job => job;
+const public_job = ({ plugin: _plugin, ...job }: StoredJob): Job => job;
 
 /** Runs one Workspace's jobs. A run is claimed in storage before it starts, so only one process ever makes it. */
 export class Scheduler {
@@ -35,7 +35,7 @@ export class Scheduler {
 
   constructor(host: SchedulerHost) {
     this.#host = host;
-    this.#book = new JobBook(host.scope, host.project);
+    this.#book = new JobBook(host.scope);
   }
 
   /** Until this is called, jobs can be set and none runs. Call it again when the tools have changed. */
@@ -80,12 +80,29 @@ export class Scheduler {
     const next = this.#runnable().reduce((first, job) => Math.min(first, job.next_at), Number.POSITIVE_INFINITY);
     if (next === Number.POSITIVE_INFINITY) return;
     const wait = Math.min(Math.max(next - Date.now(), earliest_ms), MAX_WAIT_MS);
-    this.#timer = setTimeout(() => (next > Date.now() ? this.#arm() : this.#in_background(this.#run_due())), wait);
+    this.#timer = setTimeout(
+      () => this.#in_background(next > Date.now() ? this.#follow_clock() : this.#run_due()),
+      wait,
+    );
   }
 
   async #watch(): Promise<void> {
     this.#unwatch = await this.#host.scope.watch(SCHEDULE, () => this.#in_background(this.#book.refresh()));
     await this.#book.refresh();
+    await this.#follow_clock();
+  }
+
+  /**
+   * A repeating job that would skip a match got its time from a clock that has since been set back. The right time is
+   * not stored, so that two hosts whose clocks disagree cannot keep correcting each other.
+   */
+  async #follow_clock(): Promise<void> {
+    const now = Date.now();
+    for (const job of [...this.#book.jobs.values()]) {
+      if (job.cron === undefined || job.next_at <= now + CLOCK_SKEW_MS) continue;
+      const latest = await next_time(job, now + CLOCK_SKEW_MS);
+      if (latest !== undefined && job.next_at > latest) job.next_at = (await next_time(job, now)) ?? latest;
+    }
   }
 
   async #set(plugin: string, options: JobOptions, has_action: (action: string) => boolean): Promise<Job> {
@@ -99,7 +116,7 @@ export class Scheduler {
     const next_at = await next_time(options, Date.now());
     if (next_at === undefined) throw refuse(`"${cron}" never matches.`);
     const input = JSON.parse(JSON.stringify(options.input ?? {}));
-    const job: StoredJob = { plugin, id, action, input, cron, time_zone, next_at, place: this.#host.project.place };
+    const job: StoredJob = { plugin, id, action, input, cron, time_zone, next_at };
     await this.#change(async () => {
       const old = this.#book.jobs.get(job_key(job));
       // Plugins set their jobs each time they enter, which must not skip a run that was missed meanwhile.
@@ -129,7 +146,7 @@ export class Scheduler {
         due.map(async (job): Promise<JobChange> => {
           const next_at = job.cron === undefined ? undefined : await next_time(job, now);
           if (next_at === undefined) return { type: "remove", job };
-          return { type: "set", job: { ...job, next_at, place: this.#host.project.place } };
+          return { type: "set", job: { ...job, next_at } };
         }),
       );
     });

@@ -18,7 +18,7 @@ export interface Keeper {
   readonly host: SessionHost;
   /** Other hosts use the same storage. A writer then keeps its lease only while it works. */
   readonly shared: boolean;
-  /** With shared storage: closing leaves a turn to another host, rather than stopping it. */
+  /** Closing leaves a turn to the next writer, rather than stopping it. */
   readonly hands_over: boolean;
   readonly holders: LeaseHolders<Custody>;
   model_for(id: string): LanguageModel;
@@ -89,10 +89,7 @@ export class Custody {
       const command = await make();
       if (!command) return {};
       const writer = await this.#own();
-      if (writer) {
-        if (command.type !== "stop") await this.#check_project();
-        return { outcome: writer.execute(command) };
-      }
+      if (writer) return { outcome: writer.execute(command) };
       if (!this.#keeper.shared) throw session_locked(this.journal.id);
       return { outcome: (await this.#tenure.inbox.send(command)).answered };
     });
@@ -144,7 +141,7 @@ export class Custody {
       this.#tenure.stop_serving();
       this.#tenure.inbox.give_up(reason);
       const writer = this.#writer;
-      const hands_over = this.#keeper.shared && this.#keeper.hands_over;
+      const { hands_over } = this.#keeper;
       if (hands_over && writer && this.journal.state.turn) {
         Promise.try(() => this.journal.commit([{ type: "handover" }])).catch(ignore);
       }
@@ -205,7 +202,6 @@ export class Custody {
     // With shared storage the turn is carried on, which records those outcomes.
     if (!this.#keeper.shared) await writer.recover();
     if (this.#keeper.shared && !this.#tenure.serving) {
-      await this.#check_project();
       await this.#tenure.serve(writer);
       if (journal.state.unfinished_turns().length > 0) writer.execute({ type: "resume" }).then(undefined, ignore);
     }
@@ -220,19 +216,6 @@ export class Custody {
     writer.activity.on_idle = () => this.#rest_if_idle();
     this.#writer = writer;
     this.#keeper.holders.set(this, "working");
-  }
-
-  async #check_project(): Promise<void> {
-    const { project } = this.#keeper.host;
-    const { id, state } = this.journal;
-    const { place = project.place } = state;
-    if (place.path === project.place.path && place.mark === project.place.mark) return;
-    if (await project.owns(place)) return this.journal.commit([{ type: "moved", place: project.place }]);
-    // The project that it does belong to must be able to go on with it.
-    await this.#release();
-    const remedy = "Give this Workspace an id of its own, or fork the session to use its history here.";
-    const message = `Session "${id}" belongs to the project at ${place.path}, not to ${project.place.path}. ${remedy}`;
-    throw new DowncityError("WORKSPACE_MISMATCH", message);
   }
 
   /** Finds out whether the writer lives. If not, its turn is taken over where storage is shared, and given up otherwise. */

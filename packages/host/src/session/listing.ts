@@ -1,6 +1,5 @@
 import type { SessionPage, SessionSummary } from "@downcity/plugin-api";
 import type { StorageEntry, StorageKey, StorageScope } from "@downcity/workspace/protocol";
-import type { Project } from "../agent/project.ts";
 import { folder_key, SUFFIX } from "../storage/keys.ts";
 import { parse_records } from "../storage/record-log.ts";
 import { invalid_option, number_option, refuse_unknown } from "../support/options.ts";
@@ -28,11 +27,8 @@ export interface LogHead<Entry> {
   records?: Entry[];
 }
 
-export async function list_sessions(scope: StorageScope, project: Project, options: ListOptions): Promise<SessionPage> {
-  refuse_unknown("sessions.list()", options, ["workspace", "limit", "cursor", "archived"]);
-  return list_logs(scope, folder_key(options.archived), options, (head: LogHead<SessionRecord>) =>
-    summarise(head, project),
-  );
+export function list_sessions(scope: StorageScope, options: ListOptions): Promise<SessionPage> {
+  return list_logs(scope, folder_key(options.archived), options, summarise);
 }
 
 /** Reads only the first records of the logs on the page. A log that `describe` has nothing for is left out. */
@@ -85,15 +81,10 @@ async function read_head<Entry>(
   }
 }
 
-/** Undefined for a session that belongs to another project. */
-async function summarise(
-  { id, updated_at, records }: LogHead<SessionRecord>,
-  project: Project,
-): Promise<SessionSummary | undefined> {
+async function summarise({ id, updated_at, records }: LogHead<SessionRecord>): Promise<SessionSummary | undefined> {
   if (!records) return { id, title: "(unreadable)", created_at: updated_at, updated_at };
   const [header] = records;
   if (header?.type !== "session") return undefined;
-  if (!(await project.owns(header.place))) return undefined;
   const parts = records.find((record) => record.type === "input")?.message.content ?? [];
   const text = parts.find((part) => part.type === "text")?.text ?? "";
   return { id, title: title_of(text), created_at: header.created_at, updated_at };

@@ -59,7 +59,7 @@ export class SessionStore implements Keeper {
   }
 
   list(options: ListOptions = {}): Promise<SessionPage> {
-    return list_sessions(this.scope, this.host.project, options);
+    return list_sessions(this.scope, options);
   }
 
   async fork(id: string, message_id?: string): Promise<AgentSession> {

@@ -20,7 +20,6 @@ import {
   soon,
   story,
   texts,
-  under,
 } from "./support.ts";
 
 const DOOMED = fileURLToPath(new URL("doomed.ts", import.meta.url));
@@ -76,7 +75,7 @@ async function interrupted(replies_of_b, options_of_b = {}) {
   return { members, reopen };
 }
 
-test("after dispose() the same messages are decided on again, and only who had not answered runs", async () => {
+test("after dispose() the same messages are decided on again, and the unfinished turn goes on", async () => {
   const { members, reopen } = await interrupted([never, "b again"]);
   const { chat, inputs } = await reopen({}, false);
   const [request] = await chat.messages();
@@ -86,14 +85,14 @@ test("after dispose() the same messages are decided on again, and only who had n
   expect(pending_texts(inputs)).toEqual(["go", "a 1,b again"]);
   expect(await story(chat)).toEqual(["go", "a 1", "b again"]);
   expect(members[0].model.requests).toHaveLength(1);
-  expect(texts(under("Latest user request (you have had it before)", briefings(members[1])[1]))).toEqual(["go"]);
+  expect(briefings(members[1])).toHaveLength(1);
 });
 
 test.each([
-  ["chooses nobody", () => [], ["go", "a 1"]],
-  ["fails", (_input, index) => (index ? [] : ["ghost"]), ["go", "dispatch_failed", "a 1"]],
+  ["chooses nobody", () => [], ["go", "a 1", "b 1"]],
+  ["fails", (_input, index) => (index ? [] : ["ghost"]), ["go", "dispatch_failed", "a 1", "b 1"]],
 ])("a stored reply is kept when the second decision %s", async (_name, choose, expected) => {
-  const { chat } = await (await interrupted([never])).reopen({ choose });
+  const { chat } = await (await interrupted([never, "b 1"])).reopen({ choose });
   await chat.idle();
   expect(await story(chat)).toEqual(expected);
 });
@@ -120,6 +119,31 @@ test.each(["asked again", "answered at once", "stopped"])("an approval outlives 
   expect(runs).toBe(how === "stopped" ? 0 : 1);
   expect(await chat.approvals()).toEqual([]);
 });
+
+test.each(["after the round", "while the round is open"])(
+  "the approval of a member that is taken out and comes back %s is withdrawn",
+  async (when) => {
+    let runs = 0;
+    const tools = { deploy: action(() => ++runs, { approval: true }) };
+    const { members, reopen } = await interrupted([calls("deploy"), "b is back"], { tools });
+    const before = (await reopen({}, false)).chat;
+    const [{ approval_id }] = await before.approvals();
+    await before.close();
+    const { chat: without, inputs } = await reopen({
+      members: [members[0]],
+      choose: when === "after the round" ? () => [] : never,
+    });
+    await (when === "after the round" ? without.idle() : soon(() => inputs).toHaveLength(1));
+    await without.close();
+
+    const { chat } = await reopen({}, false);
+    expect(await chat.approvals()).toEqual([]);
+    if (when === "after the round") await chat.prompt({ query: "again" });
+    await chat.idle();
+    await expect(chat.respond({ approval_id, approved: true })).rejects.toMatchObject({ code: "APPROVAL_NOT_FOUND" });
+    expect([runs, (await story(chat)).at(-1)]).toEqual([0, "b is back"]);
+  },
+);
 
 test("a listener hears each event of a member once, when its turn is first read and then taken up", async () => {
   const tools = { deploy: action(() => "ok", { approval: true }) };

@@ -1,9 +1,9 @@
 import { Group } from "@downcity/agent";
 import { scripted_model } from "@downcity/agent/testing";
 import { Workspace } from "@downcity/workspace";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { temp_folder } from "../../../../test/support/index.ts";
-import { action, calls, project } from "../support/index.ts";
+import { action, calls, gate, never, plugin, project } from "../support/index.ts";
 import { front, manual_model, until, watching } from "./support.ts";
 
 /** Chooses Agent `a` for each message of the user's, and nobody after that. */
@@ -141,14 +141,90 @@ test("a client's Group neither inherits nor deletes the chats of another project
     await chat.idle();
     return other;
   };
-  await chat_elsewhere("theirs");
-  const refused = await site.request("v1/groups", { method: "POST", body: JSON.stringify({ ...TEAM, id: "theirs" }) });
-  expect(await refused.json()).toMatchObject({ error: code("GROUP_EXISTS") });
+  const theirs = await chat_elsewhere("theirs");
+  await site.request("v1/groups", { method: "POST", body: JSON.stringify({ ...TEAM, id: "theirs" }) });
+  expect((await remote.group("theirs").sessions.list()).items).toEqual([]);
+  await remote.group("theirs").remove();
+  expect((await theirs.sessions.list()).items).toHaveLength(1);
 
   const { id } = await remote.create_group(TEAM);
   const other = await chat_elsewhere(id);
   await remote.group(id).remove();
   expect((await other.sessions.list()).items).toHaveLength(1);
+});
+
+test("saving a Group's settings in mid-round does not disturb a member's tool", async () => {
+  const working = gate();
+  let runs = 0;
+  const tools = { work: action(() => working.pass(`run ${++runs}`)) };
+  const { remote, members } = await started({ tools, replies: [calls("work"), "Done."] });
+  const group = remote.group((await remote.create_group(TEAM)).id);
+  const own = await group.sessions.self();
+  await own.prompt({ query: "Go." });
+  await working.reached;
+  await group.update({ ...TEAM, name: "Renamed", members: ["a"] });
+  working.open();
+  await own.idle();
+  expect(await own.messages()).toMatchObject([{ text: "Go." }, { text: "Done." }]);
+  expect(members[0].model.requests[1].prompt.at(-1).content).toMatchObject([{ output: { value: "run 1" } }]);
+  expect([runs, (await group.sessions.self()).title]).toEqual([1, "Renamed"]);
+});
+
+test("a member's turn goes on after the server has stopped cleanly in mid-round", async () => {
+  const tools = { work: action(() => "worked") };
+  const { remote, members, handler, mount } = await started({ tools, replies: [calls("work"), never, "Done."] });
+  const own = await remote.group((await remote.create_group(TEAM)).id).sessions.self();
+  const { requests } = members[0].model;
+  await own.prompt({ query: "Go." });
+  await expect.poll(() => requests).toHaveLength(2);
+  await handler.close({ hand_over: true });
+  mount();
+  await own.idle();
+  expect(await own.messages()).toMatchObject([{ text: "Go." }, { text: "Done." }]);
+  expect(requests[2].prompt).toEqual(requests[1].prompt);
+});
+
+test("a member that is removed and added again loses its approval, also in a chat that is not open", async () => {
+  let runs = 0;
+  const tools = { ship: action(() => ++runs, { approval: true }) };
+  const { remote, handler, mount } = await started({ tools, replies: [calls("ship"), calls("ship"), "No.", "No."] });
+  const group = remote.group((await remote.create_group(TEAM)).id);
+  const waiting = async (chat) => {
+    await chat.prompt({ query: "Ship." });
+    await expect.poll(() => chat.approvals()).toHaveLength(1);
+    return [chat, (await chat.approvals())[0].approval_id];
+  };
+  const closed = await waiting(await group.sessions.create());
+  await handler.close();
+  mount();
+  const open = await waiting(await group.sessions.self());
+  await group.update({ ...TEAM, members: ["b"] });
+  await group.update(TEAM);
+  for (const [chat, approval_id] of [open, closed]) {
+    expect(await chat.approvals()).toEqual([]);
+    await expect(chat.respond({ approval_id, approved: true })).rejects.toMatchObject(code("APPROVAL_NOT_FOUND"));
+    await chat.idle();
+  }
+  expect(runs).toBe(0);
+});
+
+test("a job that was set in a Group's own chat runs after a restart, with nobody opening the chat", async () => {
+  const ran = [];
+  const actions = {
+    tick: action((_input, { workspace_id }) => ran.push(workspace_id)),
+    set: action((_input, { schedule }) => schedule.set({ id: "j", action: "tick", at: Date.now() + 3_600_000 })),
+  };
+  const plugins = [plugin("p", { actions })];
+  const { remote, handler, mount } = await started({ plugins, replies: [calls("p_set"), "Set."] });
+  const { id } = await remote.create_group(TEAM);
+  const own = await remote.group(id).sessions.self();
+  await own.prompt({ query: "Later." });
+  await own.idle();
+  await handler.close();
+  vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + 3_600_000, shouldAdvanceTime: true });
+  onTestFinished(() => void vi.useRealTimers());
+  mount();
+  await expect.poll(() => ran, { timeout: 10_000 }).toEqual([id]);
 });
 
 test("a client's Group can be edited, outlives the server, and can be deleted", async () => {

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { LocalStorage, Workspace } from "@downcity/workspace";
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { temp_folder } from "../../../../test/support/index.ts";
 import { action, calls, gate, host, plugin, project } from "../support/index.ts";
 
@@ -53,6 +53,33 @@ test("runs that were missed while down happen once, though the plugin sets its j
   await agent.dispose();
   expect(ran).toHaveLength(1);
 });
+
+test.each(["goes on", "restarts"])(
+  "a job runs on time after the clock jumped two days ahead and back, if the host %s",
+  async (how) => {
+    const [start, hour] = [Date.parse("2030-01-01T08:10Z"), 3_600_000];
+    vi.useFakeTimers({ toFake: ["Date", "setTimeout", "clearTimeout"], now: start, shouldAdvanceTime: true });
+    onTestFinished(() => void vi.useRealTimers());
+    const { ran, plugins } = jobs();
+    const { open } = project();
+    let current = open({ plugins });
+    const next_at = async () => (await current.call("p_list"))[0].next_at;
+    const set_clock = async (time) => {
+      vi.setSystemTime(time);
+      await vi.advanceTimersByTimeAsync(30_000);
+    };
+    await current.call("p_set", { id: "hourly", cron: "0 * * * *", time_zone: "UTC" });
+    await set_clock(start + 48 * hour);
+    await until(() => expect(ran).toHaveLength(1));
+    if (how === "restarts") await current.agent.dispose();
+    await set_clock(start);
+    if (how === "restarts") current = open({ plugins });
+    await until(async () => expect(await next_at()).toBe(Date.parse("2030-01-01T09:00Z")));
+    await set_clock(Date.parse("2030-01-01T09:00Z"));
+    await until(() => expect(ran).toHaveLength(2));
+    expect(await next_at()).toBe(Date.parse("2030-01-01T10:00Z"));
+  },
+);
 
 test("a job goes through the hooks, and never runs in a second project that reuses the id", async () => {
   const { ran, plugins } = jobs({ before_tool: ({ name }) => (name === "p_tick" ? "deny" : "allow") });

@@ -161,7 +161,7 @@ test("a session follows its project when that moves, and never runs in a second 
     const { LocalStorage, Workspace } = await import("@downcity/workspace");
     const { agent } = open({ replies });
     const workspace = new Workspace({ id: "w", path: folder, storage: new LocalStorage({ root }) });
-    return { session: await agent.sessions.get("s", { workspace }), page: await agent.sessions.list({ workspace }) };
+    return { get: () => agent.sessions.get("s", { workspace }), page: await agent.sessions.list({ workspace }) };
   };
 
   const copy = temp_folder();
@@ -171,8 +171,8 @@ test("a session follows its project when that moves, and never runs in a second 
   cpSync(moved, path, { recursive: true });
   const other = await at(copy);
   expect(other.page.items).toEqual([]);
-  await expect(other.session.prompt({ query: "Two" })).rejects.toMatchObject({ code: "WORKSPACE_MISMATCH" });
-  expect((await run((await at(moved)).session, "Two")).success).toBe(true);
+  await expect(other.get()).rejects.toMatchObject({ code: "SESSION_NOT_FOUND" });
+  expect((await run(await (await at(moved)).get(), "Two")).success).toBe(true);
 });
 
 test("beyond max_idle_sessions the oldest gives up its lock, and takes it again when used", async () => {

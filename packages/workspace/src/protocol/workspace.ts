@@ -7,6 +7,8 @@ import type { Env, Tool, WorkspaceToolContext } from "./tool.ts";
 export interface ProjectPlace {
   path: string;
   mark?: string;
+  /** Names the folder itself. Two places with the same one are one project, whatever their paths. */
+  folder?: string;
 }
 
 /** All that an Agent needs of a Workspace. */
@@ -28,6 +30,8 @@ export interface WorkspaceLike {
   locate?(): Promise<ProjectPlace>;
   /** Whether `place`, which has another path, is where this same project used to be. */
   moved_from?(place: ProjectPlace): Promise<boolean>;
+  /** Whether the project that was at `place` is no longer at that path. Left out, a path always holds one project. */
+  has_left?(place: ProjectPlace): Promise<boolean>;
   /** Another instance with the same id and folder, an environment that follows this one's, and its own Shell. */
   sibling(): WorkspaceLike;
   /** Called when an Agent enters. It is called again only after `close`. */

@@ -106,7 +106,7 @@ const group = section({
   max_prompt_bytes: count,
   max_pending_messages: count,
   idle_lock_ms: count,
-} satisfies Record<Exclude<keyof GroupOptions, "id" | "storage">, z.ZodType>);
+} satisfies Record<Exclude<keyof GroupOptions, "id" | "storage" | "project">, z.ZodType>);
 
 const variable = z.union(
   [z.string(), z.number().transform(String), z.boolean().transform(String), z.strictObject({ env: text })],

@@ -29,7 +29,8 @@ export interface AgentConfig extends Omit<AgentOptions, "id" | "model" | "plugin
   plugins?: readonly Use<Plugin, PluginUse>[];
 }
 
-export interface GroupConfig extends Omit<GroupOptions, "id" | "members" | "model" | "dispatch_strategy" | "storage"> {
+export interface GroupConfig
+  extends Omit<GroupOptions, "id" | "members" | "model" | "dispatch_strategy" | "storage" | "project"> {
   /** Ids under `agents`. */
   members: readonly string[];
   /** A decision model, as `<provider>/<model id>`. With `text_decision`, a text model stands in for one. */

@@ -16,7 +16,7 @@ export async function make_group(
   parts: Parts,
   id: string,
   { model: entry, dispatch_strategy: strategy, ...rest }: Settings["groups"][string],
-  shared: Pick<GroupOptions, "members" | "storage" | "on_log">,
+  shared: Pick<GroupOptions, "members" | "storage" | "project" | "on_log">,
 ) {
   const at = <T>(key: string, build: () => T) => at_key(parts.config_path, `groups.${id}${key}`, build);
   const named =
@@ -34,6 +34,7 @@ export async function make_group(
       id,
       members: shared.members,
       storage: shared.storage,
+      project: shared.project,
       model,
       dispatch_strategy,
     } as GroupOptions);

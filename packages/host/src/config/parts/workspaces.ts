@@ -1,6 +1,5 @@
-import { hash } from "node:crypto";
 import { realpathSync, statSync } from "node:fs";
-import { basename, dirname, resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { holds_home, LocalStorage, MemoryStorage, Shell, Workspace } from "@downcity/workspace";
 import { DowncityError, type Sandbox, type WorkspaceStorageProvider } from "@downcity/workspace/protocol";
 import { is_inside } from "../code/packages.ts";
@@ -8,6 +7,7 @@ import type { Entry, Settings } from "../file/schema.ts";
 import type { LoadHostOptions } from "../load-host.ts";
 import { make, type Parts } from "./make.ts";
 import { sandbox_package, short_options } from "./names.ts";
+import { default_id, id_from_path } from "./workspace-id.ts";
 
 export function workspace_path(config_path: string, { workspace }: Settings): string {
   const path = resolve(dirname(config_path), workspace.path ?? ".");
@@ -24,13 +24,12 @@ export function env_file_path(root: string, { workspace: { env_file = true } }: 
   return env_file === false ? undefined : resolve(root, env_file === true ? ".env" : env_file);
 }
 
-/** Readable, and different for two projects of one name. */
-function workspace_id(path: string): string {
-  const name = basename(path)
-    .toLowerCase()
-    .replace(/[^a-z0-9]+/g, "-")
-    .replace(/^-|-$/g, "");
-  return `${name.slice(0, 40) || "project"}-${hash("sha256", path).slice(0, 10)}`;
+/** The project, with its id. It serves to find the project's storage, and nobody enters it. */
+export async function identify_project(settings: Settings, root: string, storage: WorkspaceStorageProvider) {
+  const named = (id: string) => new Workspace({ id, path: root, storage, env_file: false });
+  return named(
+    settings.workspace.id ?? (await default_id(storage, named(id_from_path(root)), Object.keys(settings.agents))),
+  );
 }
 
 export async function make_storage(parts: Parts, entry: Entry = { use: "local" }): Promise<WorkspaceStorageProvider> {
@@ -87,10 +86,10 @@ export type WorkspaceMaker = (place?: { id: string; path: string }) => Workspace
 export function workspace_maker(
   parts: Parts,
   settings: Settings,
-  shared: { root: string; storage: WorkspaceStorageProvider; shell: Shell | undefined },
+  shared: { id: string; root: string; storage: WorkspaceStorageProvider; shell: Shell | undefined },
 ): WorkspaceMaker {
-  const { root, storage, shell } = shared;
-  const { id = workspace_id(root), env, env_file, limits } = settings.workspace;
+  const { id, root, storage, shell } = shared;
+  const { env, env_file, limits } = settings.workspace;
   return (place) =>
     new Workspace({
       ...(place ?? { id, path: root, env_file }),

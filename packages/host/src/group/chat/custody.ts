@@ -213,6 +213,7 @@ export class ChatCustody {
       await check_place(journal.state, this.#context);
       const { place } = project;
       if (journal.state.place?.path !== place.path) await journal.commit({ type: "moved", place });
+      await this.table.withdraw_absent(journal.state.round);
       if (this.#shared) await this.#tenure.serve(this.#writer);
     } catch (error) {
       await this.#release();

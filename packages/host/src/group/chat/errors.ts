@@ -1,10 +1,23 @@
-import { DowncityError } from "@downcity/workspace/protocol";
+import { DowncityError, type ProjectPlace } from "@downcity/workspace/protocol";
 import type { ChatContext } from "../context.ts";
+import type { ChatHeader } from "./records.ts";
 import type { ChatState } from "./state.ts";
 
 /** A session never runs in a Workspace other than its own, nor in a second project that reuses the id. */
-export async function check_place({ header, place }: ChatState, { id, workspace, project }: ChatContext) {
-  if (place && header?.workspace_id === workspace.id && (await project.owns(place))) return;
+export async function belongs_in(
+  { workspace, project, settings }: Pick<ChatContext, "workspace" | "project" | "settings">,
+  header: ChatHeader,
+  place: ProjectPlace = header.place,
+): Promise<boolean> {
+  if (header.workspace_id !== workspace.id) return false;
+  // The folder of a project's Group holds no other project's chats, wherever the project has been since.
+  const [own] = settings.project;
+  return (own?.id === workspace.id && own.path === workspace.path) || project.owns(place);
+}
+
+export async function check_place({ header, place }: ChatState, context: ChatContext) {
+  if (header && (await belongs_in(context, header, place))) return;
+  const { id, workspace, project } = context;
   const own = `Workspace "${header?.workspace_id}" at ${place?.path}`;
   const message = `Group session "${id}" belongs to ${own}, not to "${workspace.id}" at ${project.place.path}.`;
   throw new DowncityError("WORKSPACE_MISMATCH", `${message} Open it with that one, or create another session.`);

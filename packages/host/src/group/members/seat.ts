@@ -28,6 +28,13 @@ interface Own {
   readonly journal: Journal;
 }
 
+/** Whether the member's open turn is from a round that ended without it, as when it was out of the Group. */
+export function has_stale_turn({ journal: { state } }: Own, round: Round | undefined): boolean {
+  const turn_ids = (round ? [...round.interrupted, round.dispatch] : []).map(({ id }) => state.inputs.get(id));
+  const [open] = state.unfinished_turns();
+  return open !== undefined && !turn_ids.includes(open);
+}
+
 /**
  * One member in one chat. It has an ordinary session, in the Group's storage, whose prompts have the ids of the
  * dispatches. So its own log says what it has been told and has answered, whenever a process died.
@@ -39,6 +46,7 @@ export class Seat {
   readonly #context: ChatContext;
   readonly #journal: ChatJournal;
   readonly #scope: StorageScope;
+  readonly #dismissal = new AbortController();
   #place: Place | undefined;
 
   constructor(agent: Agent, context: ChatContext, journal: ChatJournal) {
@@ -49,7 +57,8 @@ export class Seat {
   }
 
   /** What the member adds to the round. Never rejects. On an abort it returns at once, and its turn goes on. */
-  async answer(round: Round, signal: AbortSignal): Promise<GroupMessage[]> {
+  async answer(round: Round, halt: AbortSignal): Promise<GroupMessage[]> {
+    const signal = AbortSignal.any([halt, this.#dismissal.signal]);
     const messages: GroupMessage[] = [];
     const { dispatch } = round;
     try {
@@ -58,6 +67,7 @@ export class Seat {
       const session =
         (await this.#get(store)) ?? (await store.create({ id: this.#context.id, instruction: MEMBER_INSTRUCTION }));
       const own = { session, journal: custody.journal };
+      if (has_stale_turn(own, round)) await session.stop();
       let answered = false;
       for (const earlier of round.interrupted) {
         const result = await this.#carry_on(own, earlier, signal);
@@ -79,7 +89,7 @@ export class Seat {
     } catch (error) {
       messages.push(this.#failure(error_info(error), { dispatch_id: dispatch.id }));
     }
-    return messages;
+    return this.#dismissal.signal.aborted ? [] : messages;
   }
 
   /** Stops the member's turn, and returns what it had finished in this round. */
@@ -108,12 +118,27 @@ export class Seat {
     return this.#place?.custody.journal;
   }
 
-  /** Gives up the session's lease. That stops its turn, but leaves one that waits for approval waiting. */
+  /** Gives up the session's lease. Its turn stays open, for whoever next runs the chat to carry on. */
   async release(): Promise<void> {
-    await this.#place?.store.close();
+    const store = this.#place?.store;
+    if (!store) return;
+    store.hands_over = true;
+    try {
+      await store.close();
+    } finally {
+      // An Agent that leaves the Workspace stops the turn, since the round goes on without it.
+      store.hands_over = false;
+    }
+  }
+
+  /** The member has been taken out of the Group, and adds nothing to the round. */
+  async dismiss(): Promise<void> {
+    this.#dismissal.abort();
+    await this.close();
   }
 
   async close(): Promise<void> {
+    await this.release();
     const place = this.#place;
     this.#place = undefined;
     await place?.inside.close_store(place.store);

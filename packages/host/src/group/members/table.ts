@@ -1,4 +1,5 @@
 import { DowncityError } from "@downcity/workspace/protocol";
+import type { Agent } from "../../agent/agent.ts";
 import type { Journal } from "../../session/journal.ts";
 import { ignore } from "../../support/async.ts";
 import { finish_all } from "../../support/failure.ts";
@@ -6,14 +7,34 @@ import type { ChatJournal } from "../chat/journal.ts";
 import type { Round } from "../chat/state.ts";
 import type { ChatContext } from "../context.ts";
 import type { GroupApproval, GroupMessage, MemberTurn } from "../types.ts";
-import { Seat } from "./seat.ts";
+import { has_stale_turn, Seat } from "./seat.ts";
+import { withdraw } from "./withdraw.ts";
 
 /** The members of one chat, in the order of the roster. */
 export class Table {
-  readonly #seats: Map<string, Seat>;
+  readonly #context: ChatContext;
+  readonly #journal: ChatJournal;
+  #seats = new Map<string, Seat>();
 
   constructor(context: ChatContext, journal: ChatJournal) {
-    this.#seats = new Map(context.settings.members.map((agent) => [agent.id, new Seat(agent, context, journal)]));
+    this.#context = context;
+    this.#journal = journal;
+    void this.follow_roster();
+  }
+
+  /** Gives each member of the roster a seat, and ends the turns of those who are no longer in it. */
+  follow_roster(): Promise<void> {
+    const before = this.#seats;
+    const seat_of = (agent: Agent) => before.get(agent.id) ?? new Seat(agent, this.#context, this.#journal);
+    this.#seats = new Map(this.#context.settings.members.map((agent) => [agent.id, seat_of(agent)]));
+    return finish_all([...before].flatMap(([agent_id, seat]) => (this.#seats.has(agent_id) ? [] : seat.dismiss())));
+  }
+
+  /** Ends the turns that members who have been taken out of the Group left in the round, with their approvals. */
+  async withdraw_absent(round: Round | undefined): Promise<void> {
+    for (const agent_id of round?.member_ids ?? []) {
+      if (!this.#seats.has(agent_id)) await withdraw(this.#context, agent_id, this.#context.id);
+    }
   }
 
   /** Runs the round's members in parallel. Never rejects. */
@@ -37,7 +58,8 @@ export class Table {
   approvals(round: Round | undefined): Promise<GroupApproval[]> {
     return this.#gather(round, async (seat, agent_id) => {
       // A member that cannot be opened waits for nothing, and the round reports why.
-      const approvals = await (await seat.find().catch(ignore))?.session.approvals();
+      const own = await seat.find().catch(ignore);
+      const approvals = own && !has_stale_turn(own, round) ? await own.session.approvals() : undefined;
       return approvals?.map((approval) => ({ ...approval, agent_id })) ?? [];
     });
   }
@@ -47,7 +69,8 @@ export class Table {
     const at_work = (agent_id: string) => Number(round?.member_ids.includes(agent_id) === true);
     for (const [, seat] of [...this.#seats].sort(([a], [b]) => at_work(b) - at_work(a))) {
       const own = await seat.find().catch(ignore);
-      if (own?.journal.state.approvals.has(answer.approval_id)) return void (await own.session.respond(answer));
+      if (!own || has_stale_turn(own, round)) continue;
+      if (own.journal.state.approvals.has(answer.approval_id)) return void (await own.session.respond(answer));
     }
     const message = `No member waits for approval ${answer.approval_id}. See the group session's approvals().`;
     throw new DowncityError("APPROVAL_NOT_FOUND", message);

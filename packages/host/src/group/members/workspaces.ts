@@ -1,6 +1,7 @@
 import { is_downcity_error, type WorkspaceLike } from "@downcity/workspace/protocol";
 import { type Agent, WORKSPACES } from "../../agent/agent.ts";
-import type { AgentWorkspace } from "../../agent/agent-workspace.ts";
+import { type AgentWorkspace, agent_folder } from "../../agent/agent-workspace.ts";
+import { JobBook } from "../../schedule/job-book.ts";
 import { finish_all } from "../../support/failure.ts";
 
 /** The Groups that use each sibling which a Group made. An Agent may be in several. */
@@ -26,14 +27,22 @@ export class MemberWorkspaces {
     }
   }
 
-  /** Each member leaves its sibling, unless another Group still uses it, or the member does by itself. */
-  leave(): Promise<void> {
+  async enter_for_jobs(agent: Agent, workspace: WorkspaceLike, signal: AbortSignal): Promise<void> {
+    if (!workspace.storage || !agent[WORKSPACES].runs_jobs || agent[WORKSPACES].held(workspace.id)) return;
+    const book = new JobBook(agent_folder(agent.id, workspace, workspace.storage).scope());
+    await book.refresh();
+    if (book.jobs.size > 0 && !signal.aborted) await this.enter(agent, workspace);
+  }
+
+  /** Each member but those that stay leaves its sibling, unless another Group still uses it, or the member does by itself. */
+  leave(staying: readonly Agent[] = []): Promise<void> {
     const leaving = [...this.#siblings].flatMap(([sibling, agent]) => {
+      if (staying.includes(agent)) return [];
+      this.#siblings.delete(sibling);
       const groups = users.get(sibling);
       groups?.delete(this);
       return groups?.size || agent[WORKSPACES].has_adopted(sibling) ? [] : agent.leave(sibling);
     });
-    this.#siblings.clear();
     return finish_all(leaving);
   }
 }

@@ -1,8 +1,11 @@
-import type { Awaitable, StorageScope } from "@downcity/workspace/protocol";
+import type { Awaitable, StorageKey, StorageScope, WorkspaceStorageProvider } from "@downcity/workspace/protocol";
 import type { GroupDefinition } from "../../client/types.ts";
+import { chat_items } from "../../group/folder.ts";
 import { with_lock } from "../../storage/lock.ts";
+import { type MixedItem, project_folder } from "../../storage/project-folder.ts";
 import { FORMAT, RecordLog } from "../../storage/record-log.ts";
-import { Queue } from "../../support/async.ts";
+import { ignore, Queue } from "../../support/async.ts";
+import type { EditableGroups } from "../options.ts";
 
 /** With no `definition`, the Group was deleted. */
 interface SavedRecord {
@@ -16,6 +19,29 @@ export type Check = (exists: boolean) => Awaitable<void>;
 
 const LOG = ["groups.jsonl"];
 const LOCK = ["groups.lock"];
+
+/** The project's own saved Groups. */
+export function open_book({ storage, workspaces }: EditableGroups): GroupBook {
+  const key = ["console", workspaces[0]?.id as string];
+  return new GroupBook(
+    project_folder({ storage, key, workspaces, items: (from) => saved_items(storage, from) }).scope(),
+  );
+}
+
+/** Format 1 stored no place with a saved Group, so it counts as the project's in which it first had a chat. */
+async function saved_items(storage: WorkspaceStorageProvider, from: StorageKey): Promise<MixedItem[]> {
+  const book = new GroupBook(storage.scope(from));
+  const items: MixedItem[] = [];
+  for (const [id, definition] of await book.read()) {
+    const [first] = (await chat_items(storage, id)).sort((a, b) => a.created_at - b.created_at);
+    const move = async (to: StorageKey) => {
+      await new GroupBook(storage.scope(to)).write(id, definition, ignore);
+      await book.write(id, undefined, ignore);
+    };
+    if (first) items.push({ ...first, move });
+  }
+  return items;
+}
 
 /** The definitions of the Groups that clients made. Every host that shares the storage reads the same log. */
 export class GroupBook {

@@ -1,32 +1,32 @@
-import type { WorkspaceStorageProvider } from "@downcity/workspace/protocol";
+import type { StorageScope } from "@downcity/workspace/protocol";
 import type { ChatRecord } from "../../group/chat/records.ts";
+import { group_folder } from "../../group/folder.ts";
 import { members_chosen } from "../../group/transfer.ts";
 import { type LogHead, list_logs } from "../../session/listing.ts";
 import { folder_key, inbox_key, running_key, session_key } from "../../storage/keys.ts";
 import type { EditableGroups } from "../options.ts";
 
-// Storage keeps a Group's chats under its id alone, so other projects may have some there too.
-
-async function chats_of(storage: WorkspaceStorageProvider, group_id: string): Promise<LogHead<ChatRecord>[]> {
+async function chats_of(scope: StorageScope): Promise<LogHead<ChatRecord>[]> {
   const as_it_is = async (head: LogHead<ChatRecord>) => head;
-  return (await list_logs(storage.scope(["groups", group_id]), folder_key(), { limit: Infinity }, as_it_is)).items;
+  return (await list_logs(scope, folder_key(), { limit: Infinity }, as_it_is)).items;
 }
 
 /** An empty chat does not count: a host that has yet to hear of a deletion may make the Group's own again. */
-export async function has_history(storage: WorkspaceStorageProvider, group_id: string): Promise<boolean> {
-  return (await chats_of(storage, group_id)).some(({ records }) => records?.length !== 1);
+export async function has_history({ storage, workspaces }: EditableGroups, group_id: string): Promise<boolean> {
+  return (await chats_of(group_folder(storage, group_id, workspaces).scope())).some(
+    ({ records }) => records?.length !== 1,
+  );
 }
 
 /** Deletes a Group's own session and its chats in these Workspaces, with what its members kept of them. */
 export async function remove_chats({ storage, workspaces }: EditableGroups, group_id: string): Promise<void> {
-  const scope = storage.scope(["groups", group_id]);
-  for (const { id, records: [header] = [] } of await chats_of(storage, group_id)) {
+  const folder = group_folder(storage, group_id, workspaces);
+  const scope = folder.scope();
+  for (const { id, records: [header] = [] } of await chats_of(scope)) {
     if (header?.type !== "group_session") continue;
     if (id !== group_id && !workspaces.some((workspace) => workspace.id === header.workspace_id)) continue;
     const lines = (await scope.read(session_key(id)))?.records ?? [];
-    const members = members_chosen(lines, id).map((agent_id) =>
-      storage.scope(["groups", group_id, "members", agent_id]),
-    );
+    const members = members_chosen(lines, id).map((agent_id) => folder.scope(["members", agent_id]));
     // The chat goes last, since only it names the members.
     for (const each of [...members, scope]) {
       for (const key of [running_key(id), inbox_key(id), session_key(id)]) await each.remove(key);

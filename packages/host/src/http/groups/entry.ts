@@ -2,7 +2,7 @@ import { DowncityError, type WorkspaceLike } from "@downcity/workspace/protocol"
 import type { GroupDefinition, GroupInfo } from "../../client/types.ts";
 import type { ChatSession } from "../../group/chat/session.ts";
 import { is_decision_model } from "../../group/decision/model.ts";
-import { Group } from "../../group/group.ts";
+import { CONTROLS, Group } from "../../group/group.ts";
 import { offered, pick_workspace, workspace_infos } from "../agents.ts";
 import type { EditableGroups, ServedGroup, Settings } from "../options.ts";
 
@@ -24,7 +24,6 @@ export class GroupEntry {
   /** Aborts when the entry is replaced or deleted. */
   readonly signal: AbortSignal = this.#life.signal;
   #home: Promise<WorkspaceLike> | undefined;
-  #introduced = false;
 
   constructor(settings: Settings, parts: Parts) {
     this.info = { ...parts.info, workspaces: workspace_infos(parts.workspaces), problem: parts.problem?.toJSON() };
@@ -54,17 +53,35 @@ export class GroupEntry {
     return opened as Promise<ChatSession>;
   }
 
-  /** Has the Group know the Workspace of its own session, without creating that session. */
-  async introduce_own_workspace(): Promise<void> {
-    if (this.#introduced) return;
-    await this.group.sessions.list({ workspace: await this.#own_workspace(), limit: 1 });
-    this.#introduced = true;
+  /** Has the Group know the Workspace of its own session, and run the jobs there, without creating that session. */
+  async start_jobs(): Promise<void> {
+    if (!this.#settings.group_workspace || !this.#parts.group) return;
+    await this.group[CONTROLS].start_jobs(await this.#own_workspace());
+  }
+
+  /** The entry for a new definition of a saved Group. The Group itself lives on, so its rounds are not disturbed. */
+  async edit(definition: GroupDefinition): Promise<GroupEntry> {
+    const { group } = this.#parts;
+    const { parts, options } = read_definition(this.#settings, this.info.id, definition);
+    if (!group || this.#parts.problem || parts.problem) {
+      await this.dispose();
+      return saved_entry(this.#settings, this.info.id, definition);
+    }
+    this.#end();
+    await group[CONTROLS].edit(options).catch(this.#settings.on_error);
+    const entry = new GroupEntry(this.#settings, { ...parts, group });
+    entry.#home = this.#home;
+    return entry;
   }
 
   /** Only for a Group that the server made. */
   async dispose(): Promise<void> {
-    this.#life.abort(new DowncityError("GROUP_DISPOSED", `Group "${this.info.id}" has just changed. Try again.`));
+    this.#end();
     await this.#parts.group?.dispose();
+  }
+
+  #end(): void {
+    this.#life.abort(new DowncityError("GROUP_DISPOSED", `Group "${this.info.id}" has just changed. Try again.`));
   }
 
   #own_workspace(): Promise<WorkspaceLike> {
@@ -76,7 +93,7 @@ export class GroupEntry {
         `The server has no Workspace for a Group's own session. ${remedy}`,
       );
     }
-    this.#home ??= group_workspace(this.info.id).catch((error) => {
+    this.#home ??= group_workspace(this.info.id, this.group).catch((error) => {
       this.#home = undefined;
       throw error;
     });
@@ -92,12 +109,16 @@ export function served_entry(settings: Settings, { group, workspaces, model_name
 }
 
 export function saved_entry(settings: Settings, id: string, definition: GroupDefinition): GroupEntry {
+  const { parts, options } = read_definition(settings, id, definition);
+  return new GroupEntry(settings, { ...parts, group: options.members.length > 0 ? new Group(options) : undefined });
+}
+
+function read_definition(settings: Settings, id: string, definition: GroupDefinition) {
   const { storage, workspaces } = settings.editable_groups as EditableGroups;
   const { name, instruction, max_rounds } = definition;
   const { members, model, problem } = resolve(settings, definition);
-  const options = { id, name, instruction, max_rounds, members, model, storage };
-  const group = members.length > 0 ? new Group(options) : undefined;
-  return new GroupEntry(settings, { info: { ...definition, id, read_only: false }, workspaces, group, problem });
+  const options = { id, name, instruction, max_rounds, members, model, storage, project: workspaces };
+  return { options, parts: { info: { ...definition, id, read_only: false }, workspaces, problem } };
 }
 
 /** What a definition's names stand for on this server. They are only ever compared with the names that it offers. */

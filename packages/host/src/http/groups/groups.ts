@@ -3,7 +3,7 @@ import type { GroupDefinition } from "../../client/types.ts";
 import { ignore, in_background, Queue } from "../../support/async.ts";
 import { finish_all } from "../../support/failure.ts";
 import type { EditableGroups, Settings } from "../options.ts";
-import { type Check, GroupBook } from "./book.ts";
+import { type Check, type GroupBook, open_book } from "./book.ts";
 import { has_history, remove_chats } from "./chats.ts";
 import { type GroupEntry, resolve, saved_entry, served_entry } from "./entry.ts";
 
@@ -14,21 +14,22 @@ export class Groups {
   readonly #settings: Settings;
   readonly #served: ReadonlyMap<string, GroupEntry>;
   readonly #book: GroupBook | undefined;
-  /** By the definition that each was made from. */
-  readonly #saved = new Map<GroupDefinition, GroupEntry>();
+  /** By id, each with the definition that it was made from. */
+  readonly #saved = new Map<string, { definition: GroupDefinition; entry: GroupEntry }>();
   readonly #changes = new Queue();
   readonly #timer: ReturnType<typeof setInterval> | undefined;
-  #sweeping = false;
+  #sweeping: Promise<void> | undefined;
   #closed = false;
 
   constructor(settings: Settings) {
     const { groups = [], editable_groups: editable } = settings;
     this.#settings = settings;
     this.#served = new Map(groups.map((served) => [served.group.id, served_entry(settings, served)]));
-    this.#book = editable && new GroupBook(editable.storage.scope(["console", editable.workspaces[0]?.id as string]));
+    this.#book = editable && open_book(editable);
     const storages = [editable?.storage, ...groups.map(({ workspaces }) => workspaces[0]?.storage)];
     if (storages.some((storage) => storage?.shared))
       this.#timer = in_background(setInterval(() => this.#sweep(), SWEEP_MS));
+    this.#sweep();
   }
 
   async all(): Promise<GroupEntry[]> {
@@ -44,7 +45,7 @@ export class Groups {
   async create(definition: GroupDefinition, id: string = crypto.randomUUID()): Promise<GroupEntry> {
     await this.#write(id, definition, async (exists) => {
       if (exists) throw new DowncityError("GROUP_EXISTS", `Group "${id}" exists already. Edit it, or use another id.`);
-      if (!(await has_history(this.#editable.storage, id))) return;
+      if (!(await has_history(this.#editable, id))) return;
       throw new DowncityError("GROUP_EXISTS", `Storage holds the chats of another Group "${id}". Use another id.`);
     });
     return this.find(id);
@@ -59,9 +60,10 @@ export class Groups {
     if (!definition) await remove_chats(this.#editable, id);
   }
 
-  close(): Promise<void> {
+  async close(): Promise<void> {
     this.#closed = true;
     clearInterval(this.#timer);
+    await this.#sweeping;
     return this.#changes.run(() => this.#retire([...this.#saved.keys()]));
   }
 
@@ -80,30 +82,36 @@ export class Groups {
     return this.#book.write(id, definition && { ...definition, members: [...new Set(definition.members)] }, check);
   }
 
-  /** A Group that was edited, here or on another host, gives up its sessions before its successor opens them. */
+  /** Follows the edits that were made here or on another host. */
   async #bring_up_to_date(): Promise<GroupEntry[]> {
     if (!this.#book || this.#closed) return [];
-    const current = [...(await this.#book.read())].filter(([id]) => !this.#served.has(id));
-    const wanted = new Set(current.map(([, definition]) => definition));
-    await this.#retire([...this.#saved.keys()].filter((definition) => !wanted.has(definition)));
-    return current.map(([id, definition]) => {
-      const entry = this.#saved.get(definition) ?? saved_entry(this.#settings, id, definition);
-      this.#saved.set(definition, entry);
-      return entry;
-    });
+    const current = new Map([...(await this.#book.read())].filter(([id]) => !this.#served.has(id)));
+    await this.#retire([...this.#saved.keys()].filter((id) => !current.has(id)));
+    const entries = [];
+    for (const [id, definition] of current) {
+      const saved = this.#saved.get(id);
+      let entry = saved?.entry ?? saved_entry(this.#settings, id, definition);
+      if (saved && saved.definition !== definition) entry = await entry.edit(definition);
+      this.#saved.set(id, { definition, entry });
+      entries.push(entry);
+    }
+    return entries;
   }
 
-  /** A host carries on a dead host's rounds only for the Groups, and the Workspaces, that it knows of. */
-  async #sweep(): Promise<void> {
-    if (this.#sweeping) return;
-    this.#sweeping = true;
-    for (const entry of await this.all().catch(() => [])) await entry.introduce_own_workspace().catch(ignore);
-    this.#sweeping = false;
+  /** A host runs jobs, and carries on a dead host's rounds, only for the Groups and the Workspaces that it knows of. */
+  #sweep(): void {
+    const sweep = async () => {
+      for (const entry of await this.all().catch(() => this.#served.values())) {
+        if (!this.#closed) await entry.start_jobs().catch(ignore);
+      }
+      this.#sweeping = undefined;
+    };
+    this.#sweeping ??= sweep();
   }
 
-  #retire(definitions: GroupDefinition[]): Promise<void> {
-    const entries = definitions.map((definition) => this.#saved.get(definition) as GroupEntry);
-    for (const definition of definitions) this.#saved.delete(definition);
+  #retire(ids: string[]): Promise<void> {
+    const entries = ids.flatMap((id) => this.#saved.get(id)?.entry ?? []);
+    for (const id of ids) this.#saved.delete(id);
     return finish_all(entries.map((entry) => entry.dispose()));
   }
 }
