@@ -27,7 +27,8 @@ export interface LogHead<Entry> {
   records?: Entry[];
 }
 
-export function list_sessions(scope: StorageScope, options: ListOptions): Promise<SessionPage> {
+export async function list_sessions(scope: StorageScope, options: ListOptions): Promise<SessionPage> {
+  refuse_unknown("sessions.list()", options, ["workspace", "limit", "cursor", "archived"]);
   return list_logs(scope, folder_key(options.archived), options, summarise);
 }
 

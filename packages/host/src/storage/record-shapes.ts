@@ -78,7 +78,7 @@ function by_type<T extends { type: string }>(
   };
 }
 
-const place = object<ProjectPlace>({ path: text, mark: optional(text) });
+const place = object<ProjectPlace>({ path: text, mark: optional(text), folder: optional(text) });
 const error = object<ErrorInfo>({ code: text, message: text });
 const usage = object<Usage>({
   input_tokens: number,

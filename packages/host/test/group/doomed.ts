@@ -5,7 +5,7 @@ import { Agent, Group } from "@downcity/agent";
 import { scripted_model } from "@downcity/agent/testing";
 import { LocalStorage, Workspace } from "@downcity/workspace";
 
-const [root, path, phase] = process.argv.slice(2);
+const [root, path, phase, again] = process.argv.slice(2);
 const die_at = (name) => name === phase && process.kill(process.pid, "SIGKILL");
 
 const local = new LocalStorage({ root });
@@ -31,7 +31,7 @@ const storage = {
 
 const a_has_answered = Promise.withResolvers();
 async function reply_of_b() {
-  await a_has_answered.promise;
+  if (!again) await a_has_answered.promise;
   die_at("model");
   if (phase === "more input") await chat.prompt({ query: "more" });
   die_at("more input");
@@ -56,10 +56,13 @@ const group = new Group({
   dispatch_strategy: {
     decide_dispatch({ trigger }) {
       die_at(trigger === "user" ? "deciding" : "relay");
-      return { member_ids: ["a", "b"] };
+      return { member_ids: again && trigger === "auto" ? [] : ["a", "b"] };
     },
   },
 });
-const chat = await group.sessions.create({ id: "chat", workspace: new Workspace({ id: "w", path, storage: local }) });
+const workspace = new Workspace({ id: "w", path, storage: local });
+const chat = await (again
+  ? group.sessions.get("chat", { workspace })
+  : group.sessions.create({ id: "chat", workspace }));
 chat.subscribe(({ agent_id, event }) => agent_id === "a" && event.type === "turn_finish" && a_has_answered.resolve());
-await chat.prompt({ query: "go" });
+await (again ? chat.idle() : chat.prompt({ query: "go" }));

@@ -57,6 +57,27 @@ test.each([
   expect(JSON.stringify(members[1].model.requests[0].prompt)).toContain("outcome is unknown");
 });
 
+test("a member's turn that kills each process is failed, and is not begun again", async () => {
+  const [root, path] = [temp_folder(), temp_folder()];
+  const ends = [];
+  while (ends.length < 8 && ends.at(-1) !== 0) {
+    const child = spawn(process.execPath, [DOOMED, root, path, "model", ends.length ? "again" : ""], {
+      stdio: "inherit",
+    });
+    const [code, signal] = await once(child, "exit");
+    ends.push(signal ?? code);
+  }
+  expect(ends).toEqual([...Array(5).fill("SIGKILL"), 0]);
+  const storage = new_storage(root);
+  const { group } = new_group({ members: [member("a"), member("b")], storage });
+  const chat = await group.sessions.get("chat", { workspace: new_workspace({ path, storage }) });
+  expect(await chat.messages()).toMatchObject([
+    { text: "go" },
+    { text: "old a" },
+    { error: { code: "TURN_ABANDONED" } },
+  ]);
+});
+
 /** A chat whose Group was disposed while b was at work and a had answered. */
 async function interrupted(replies_of_b, options_of_b = {}) {
   const [storage, workspace] = [new_storage(), new_workspace()];
