@@ -1,5 +1,5 @@
-import { define_plugin, type StepContext } from "@downcity/plugin-api";
-import { type Tracer, trace } from "@opentelemetry/api";
+import { define_plugin, message_of, type StepContext } from "@downcity/plugin-api";
+import { type Tracer, type TracerProvider, trace } from "@opentelemetry/api";
 import { type Options, options } from "./options.ts";
 import { TurnTrace } from "./turn-trace.ts";
 
@@ -8,6 +8,15 @@ interface State {
   /** The turn under way in each session. */
   turns: Map<string, TurnTrace>;
 }
+
+/** What an SDK's provider, and the global one that stands in for it, have beyond the API's type. */
+interface SdkProvider extends TracerProvider {
+  getDelegate?(): SdkProvider;
+  forceFlush?(): Promise<void>;
+}
+
+/** How long a collector that is down may hold up the Agent's end. */
+const FLUSH_MS = 5000;
 
 export default define_plugin({
   name: "otel",
@@ -22,6 +31,21 @@ export default define_plugin({
   // A turn that waits for approval outlives us, and a span that never ends is never exported.
   leave_workspace({ state }) {
     for (const turn of state.turns.values()) turn.abandon();
+  },
+
+  // The process may exit next, and the SDK's last batch would go with it.
+  async stop({ options, logger }) {
+    const provider: SdkProvider = options.tracer_provider ?? trace.getTracerProvider();
+    const late = Promise.withResolvers<never>();
+    const timer = setTimeout(() => late.reject(new Error(`no answer in ${FLUSH_MS} ms`)), FLUSH_MS);
+    try {
+      await Promise.race([(provider.getDelegate?.() ?? provider).forceFlush?.(), late.promise]);
+    } catch (error) {
+      // The SDK rejects with a list, one error for each processor.
+      logger.warn(`The last spans may not have been sent: ${[error].flat().map(message_of).join("; ")}`);
+    } finally {
+      clearTimeout(timer);
+    }
   },
 
   before_step(request, context) {

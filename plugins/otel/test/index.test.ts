@@ -3,7 +3,12 @@ import { check_plugin, scripted_model, test_host } from "@downcity/agent/testing
 import { MemoryStorage, Workspace } from "@downcity/workspace";
 import { context, SpanKind, SpanStatusCode, trace } from "@opentelemetry/api";
 import { AsyncLocalStorageContextManager } from "@opentelemetry/context-async-hooks";
-import { InMemorySpanExporter, SimpleSpanProcessor, TracerProvider } from "@opentelemetry/sdk-trace";
+import {
+  BatchSpanProcessor,
+  InMemorySpanExporter,
+  SimpleSpanProcessor,
+  TracerProvider,
+} from "@opentelemetry/sdk-trace";
 import { expect, onTestFinished, test } from "vitest";
 import { temp_folder } from "../../../test/support/index.ts";
 import otel from "../src/index.ts";
@@ -175,4 +180,26 @@ test("a turn left waiting for approval is still exported", async () => {
   const [turn] = spans("invoke_agent");
   expect(turn.status.code).toBe(SpanStatusCode.UNSET);
   expect(turn.events.map((event) => event.name)).toEqual(["downcity.approval_request"]);
+});
+
+test.for(["given", "global"])("the %s provider's batch is sent when the Agent is disposed", async (how) => {
+  const exporter = new InMemorySpanExporter();
+  const tracer_provider = new TracerProvider({ spanProcessors: [new BatchSpanProcessor({ exporter })] });
+  if (how === "global") trace.setGlobalTracerProvider(tracer_provider);
+  onTestFinished(() => trace.disable());
+  const host = await test_host({ plugins: [otel(how === "given" ? { tracer_provider } : {})], replies: ["Hello."] });
+  await host.prompt("Hi.");
+  await host.dispose();
+  expect(exporter.getFinishedSpans().map(({ name }) => name.split(" ")[0])).toEqual(["chat", "invoke_agent"]);
+});
+
+test("a batch that cannot be sent is logged, and does not fail dispose()", async () => {
+  const exporter = { export: (_, done) => done({ code: 1, error: new Error("No collector.") }), async shutdown() {} };
+  const tracer_provider = new TracerProvider({ spanProcessors: [new BatchSpanProcessor({ exporter })] });
+  const lines = [];
+  const on_log = ({ message }) => lines.push(message);
+  const host = await test_host({ plugins: [otel({ tracer_provider })], replies: ["Hello."], on_log });
+  await host.prompt("Hi.");
+  await host.dispose();
+  expect(lines.join()).toContain("No collector.");
 });
