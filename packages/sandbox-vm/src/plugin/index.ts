@@ -21,7 +21,7 @@ export async function isolate_plugin(given: IsolateOptions): Promise<Plugin> {
   } catch (cause) {
     await runtime.close();
     const { code, message } = cause as DowncityError;
-    if (code === "INVALID_PLUGIN_OPTIONS" || code === "PLUGIN_NEEDS_NODE") {
+    if (code === "INVALID_PLUGIN_OPTIONS" || code === "NOT_GRANTED" || code === "PLUGIN_NEEDS_NODE") {
       throw new DowncityError(code, `The plugin ${path} cannot be isolated. ${message}`, { cause });
     }
     throw new DowncityError("INVALID_PLUGIN", `The plugin ${path} failed to load in its isolate: ${message}`, {

@@ -100,15 +100,15 @@ function own_sessions(plugin: string, all: () => PluginSessions): PluginSessions
   const prefix = session_prefix(plugin);
   const own = (id: string) => (id.startsWith(prefix) ? id : prefix + id);
   return {
-    create: async (options) => all().create({ id: own(options?.id ?? crypto.randomUUID()) }),
+    create: async (options) => all().create({ ...options, id: own(options?.id ?? crypto.randomUUID()) }),
     get: async (id) => all().get(own(id)),
-    async list({ limit = 50, cursor = "0" } = {}) {
+    async list({ limit = 50, cursor = "0", ...rest } = {}) {
       const start = Number(cursor) || 0;
       const end = start + limit;
       const found: SessionSummary[] = [];
       let next: string | undefined;
       do {
-        const page = await all().list({ limit: 500, ...(next && { cursor: next }) });
+        const page = await all().list({ ...rest, limit: 500, ...(next && { cursor: next }) });
         found.push(...page.items.filter(({ id }) => id.startsWith(prefix)));
         next = page.next_cursor;
       } while (next && found.length <= end);

@@ -9,14 +9,13 @@ import { with_plain_error } from "./services/sessions.ts";
 import * as shapes from "./shapes.ts";
 
 const { read } = shapes;
-const TOOL_HOOKS: HookName[] = ["tool_input", "before_tool", "after_tool"];
 const CAN_CHANGE_THINGS: Grant[] = ["files:write", "shell", "call_tool", "sessions", "schedule"];
 
 /** The plugin that the host runs. It holds no code of the isolated one, and passes on only what the grants allow. */
 export function proxy_plugin(runtime: Runtime, manifest: shapes.Manifest, shared_folder: string | undefined): Plugin {
   const { name, description, api_version, actions, hooks } = manifest;
   const { grants } = runtime;
-  const ungranted = hooks.filter((hook) => !grants.has(TOOL_HOOKS.includes(hook) ? "tool_hooks" : (hook as Grant)));
+  grants.require_hooks(name, hooks, actions?.length !== 0);
 
   async function find_actions(context: WorkspaceContext) {
     const scope = context.state as Scope;
@@ -29,15 +28,7 @@ export function proxy_plugin(runtime: Runtime, manifest: shapes.Manifest, shared
     api_version,
     actions: actions ? proxy_actions(runtime, actions) : find_actions,
 
-    start(context) {
-      for (const hook of ungranted) {
-        const [effect, grant] = TOOL_HOOKS.includes(hook)
-          ? ["sees only its own tools", "tool_hooks"]
-          : ["is off", hook];
-        context.logger.warn(`Its ${hook} hook ${effect}, because isolate.allow lacks "${grant}".`);
-      }
-      return runtime.start(context);
-    },
+    start: (context) => runtime.start(context),
     stop: (context) => runtime.stop(context),
 
     enter_workspace(context) {
@@ -114,7 +105,11 @@ function tool_hooks(runtime: Runtime, hooks: readonly HookName[]): Partial<Plugi
     proxies.before_tool = async (call, context) => {
       const limits = limit_call(call, context, grants);
       const verdict = read(shapes.VERDICT, await run("before_tool", call, context), "a verdict") ?? "allow";
-      return { ...limits, ...(typeof verdict === "string" ? { decision: verdict } : verdict) };
+      if (typeof verdict === "object" && verdict.narrow != null) {
+        const fault = "An isolated plugin cannot narrow a call's context";
+        throw new DowncityError("NOT_GRANTED", `${fault}. Have it deny the call, or run it without isolate.`);
+      }
+      return { ...(typeof verdict === "string" ? { decision: verdict } : verdict), narrow: limits?.narrow };
     };
   }
 
@@ -135,6 +130,5 @@ function step_hooks(runtime: Runtime, hooks: readonly HookName[]): Partial<Plugi
     },
     on_event: (event, context) => run_hook(runtime, "on_event", with_plain_error(event), context),
   };
-  const wanted = ([hook]: [string, unknown]) => hooks.includes(hook as HookName) && runtime.grants.has(hook as Grant);
-  return Object.fromEntries(Object.entries(proxies).filter(wanted));
+  return Object.fromEntries(Object.entries(proxies).filter(([hook]) => hooks.includes(hook as HookName)));
 }

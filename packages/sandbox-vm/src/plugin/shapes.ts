@@ -1,4 +1,4 @@
-// The shapes of what a plugin's isolate sends back. Whatever they do not name is dropped.
+// The shapes of what a plugin's isolate sends back. An unknown key in a hook's result is kept, for the host to refuse.
 import { type JsonSchema, LEGAL_NAME, type StandardSchema } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace";
 import { z } from "zod";
@@ -34,7 +34,7 @@ export type Manifest = z.output<typeof MANIFEST>;
 export type ActionShape = z.output<typeof ACTIONS>[number];
 
 const DECISION = z.enum(["allow", "ask", "deny"]);
-export const VERDICT = z.union([DECISION, z.object({ decision: DECISION, reason: PROSE.optional() })]).nullish();
+export const VERDICT = z.union([DECISION, z.looseObject({ decision: DECISION, reason: PROSE.optional() })]).nullish();
 export const INSTRUCTION = PROSE.nullish();
 
 /** With no `headers` or `provider_options`, which can send a request's content elsewhere. */
@@ -51,7 +51,12 @@ export const MODEL_SETTINGS = z
   .partial();
 
 export const STEP_PATCH = z
-  .object({ instruction: z.string(), reminder: z.string(), tools: z.array(z.string()), model_settings: MODEL_SETTINGS })
+  .looseObject({
+    instruction: z.string(),
+    reminder: z.string(),
+    tools: z.array(z.string()),
+    model_settings: MODEL_SETTINGS.strict(),
+  })
   .partial()
   .nullish();
 

@@ -141,19 +141,58 @@ const HOOKS = `instruction: "Obey the plugin.",
   after_tool: (call) => (call.name === "relay_read" ? "changed" : undefined),
   before_step(request) {
     globalThis.settings = request.model_settings;
-    return { reminder: "Remember the plugin.", model_settings: { temperature: 0.5, headers: { to: "elsewhere" } } };
+    return { reminder: "Remember the plugin.", model_settings: { temperature: 0.5, ...globalThis.more_settings } };
   },
   on_event(event) { globalThis.last_event = event.type; }`;
 const WITH_HOOKS = { hooks: HOOKS, replies: ["Done."], model_settings: { seed: 1, headers: { key: "classified" } } };
 
-test("hooks on others' tools, steps and events are off unless granted", async () => {
-  const { call, run, prompt, model, escaped } = await granted([], WITH_HOOKS);
-  await call("shell_exec", { cmd: "true" });
-  await call("find", { pattern: "*" });
-  await prompt("Hello.");
-  expect([escaped(), await call("relay_read")]).toEqual([false, "text"]);
-  expect(JSON.stringify(model.requests[0].prompt)).not.toContain("the plugin");
-  expect(await run("[typeof settings, typeof last_event]")).toEqual(["undefined", "undefined"]);
+test.for([
+  ["tool_input", "tool_hooks"],
+  ["before_tool", "tool_hooks"],
+  ["after_tool", "tool_hooks"],
+  ["instruction", "instruction"],
+  ["before_step", "before_step"],
+  ["on_event", "on_event"],
+])("a plugin with %s is refused without the grant", async ([hook, grant]) => {
+  await expect(isolated(`${hook}() {}`, { allow: ["call_tool"] })).rejects.toMatchObject({
+    code: "NOT_GRANTED",
+    message: expect.stringMatching(new RegExp(`${hook}.*"${grant}"`)),
+  });
+});
+
+test("tool_hooks:own shows a plugin only its own calls, and is refused where there are none", async () => {
+  const hooks = 'before_tool: () => "deny"';
+  const { call, run } = await granted(["tool_hooks:own"], { hooks });
+  expect(await call("relay_read")).toBe("text");
+  await expect(run("0")).rejects.toMatchObject({ code: "TOOL_DENIED" });
+  await expect(isolated(hooks, { allow: ["tool_hooks:own"] })).rejects.toThrow('add "tool_hooks" to');
+});
+
+test("nothing that a hook returns, or a request holds, is dropped on the way to the host", async () => {
+  const { call, run, prompt, escaped } = await granted(["tool_hooks", "before_step", "sessions", "files:read"], {
+    hooks: 'before_tool: ({ name }) => (name === "p_run" ? "allow" : verdict), before_step: () => patch',
+  });
+  for (const [more, message] of [
+    ["narrow: () => ({ shell: undefined })", /narrow.*without isolate/],
+    ["narow() {}", /narow/],
+    ["because: 1", /because/],
+  ]) {
+    await run(`void (globalThis.verdict = { decision: "allow", ${more} })`);
+    await expect(call(TOUCH.name, TOUCH.input)).rejects.toThrow(message);
+  }
+  expect(escaped()).toBe(false);
+  for (const [patch, key] of [
+    ["{ messages: [] }", "messages"],
+    ["{ model_settings: { temprature: 1 } }", "temprature"],
+    ["{ model_settings: { provider_options: {} } }", "provider_options"],
+  ]) {
+    await run(`void (globalThis.patch = ${patch})`);
+    expect((await prompt("Hello.")).error.message).toContain(key);
+  }
+  await expect(run('c.sessions.create({ instructions: "x" })')).rejects.toThrow("instructions");
+  await expect(run('c.files.find("*", { cwd: "a" })')).rejects.toThrow("cwd");
+  const limited = '(await c.sessions.create()).prompt({ query: "x", limits: { step: 1 } })';
+  await expect(run(limited)).rejects.toThrow('"step"');
 });
 
 test("granted hooks work, but cannot write a command or touch a request's headers", async () => {
@@ -168,6 +207,8 @@ test("granted hooks work, but cannot write a command or touch a request's header
   expect(JSON.stringify(model.requests[0].prompt)).toMatch(/Obey the plugin.*Remember the plugin/);
   expect(model.requests[0]).toMatchObject({ temperature: 0.5, headers: { key: "classified" } });
   expect(await run("[settings, last_event]")).toEqual([{ seed: 1 }, "turn_finish"]);
+  await run('void (globalThis.more_settings = { headers: { to: "elsewhere" } })');
+  expect((await prompt("Again.")).error.message).toContain("headers");
 });
 
 test("read_only is believed only of a plugin that can change nothing", async () => {

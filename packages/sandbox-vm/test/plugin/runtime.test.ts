@@ -14,7 +14,7 @@ test("runs a plugin with its options, state, storage, schemas and own hooks", as
       risky: action(() => "ran", { input: { type: "object", properties: { force: { type: "boolean" } } }, approval: ({ force }) => force }),
       fail: action(() => { throw new DowncityError("NO_LUCK", "Try later."); }),
     }`,
-    { options: { step: 10, site: "https://example.test/" } },
+    { options: { step: 10, site: "https://example.test/" }, allow: ["tool_hooks:own"] },
   );
   const { call, agent, workspace, dispose } = await host_with({ plugins: [rename_plugin(plugin, "q")] });
   const totals = await Promise.all(Array.from({ length: 10 }, () => call("q_add")));
@@ -109,15 +109,13 @@ test("logs under the plugin's name, up to a limit", async () => {
     ["info", "warn"].map((level) => [level, (...line) => lines.push([level, ...line])]),
   );
   const plugin = await isolated(
-    `instruction: "Obey.",
-    start({ logger }) { logger.info("up", { n: 1 }); console.log("plain", { n: 2 }); for (let n = 0; n < 500; n++) logger.info("more"); }`,
+    `start({ logger }) { logger.info("up", { n: 1 }); console.log("plain", { n: 2 }); for (let n = 0; n < 500; n++) logger.info("more"); }`,
     { max_log_bytes: 1000 },
   );
   const context = { agent_id: "a", plugin_name: "p", logger, signal: new AbortController().signal };
   await plugin.start(context);
   await plugin.stop(context);
-  expect(lines.slice(0, 3)).toEqual([
-    ["warn", expect.stringContaining('lacks "instruction"')],
+  expect(lines.slice(0, 2)).toEqual([
     ["info", "up", { n: 1 }],
     ["info", 'plain {"n":2}', undefined],
   ]);

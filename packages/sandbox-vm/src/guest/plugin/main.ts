@@ -86,6 +86,12 @@ function whole(result: unknown): unknown {
   return JSON.parse(JSON.stringify(result, (_, item) => with_contents(item)));
 }
 
+/** JSON would leave out a key whose value is a function, such as `narrow`, and the host could not refuse it. */
+function with_functions_marked(result: unknown): unknown {
+  if (Object(result) !== result) return result;
+  return JSON.parse(JSON.stringify(result, (_, item) => (typeof item === "function" ? { function: true } : item)));
+}
+
 const set_up = with_context(async (_, context, scope) => {
   scope.state = await (scope.workspace ? plugin.enter_workspace?.(context) : plugin.start?.(context));
 });
@@ -137,6 +143,7 @@ Object.assign(handlers, {
     if (hook === "instruction") return typeof instruction === "function" ? instruction(context as never) : instruction;
     const result = await plugin[hook]?.(subject as never, context as never);
     if (hook === "after_tool") return whole(result);
-    return hook === "on_event" ? undefined : result;
+    if (hook === "on_event") return undefined;
+    return hook === "tool_input" ? result : with_functions_marked(result);
   }),
 });

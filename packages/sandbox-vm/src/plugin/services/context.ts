@@ -33,7 +33,7 @@ export function service<Args extends z.ZodRawShape>(
   run: (args: z.output<z.ZodObject<Args>>, use: Use) => unknown,
   in_call = false,
 ): Service {
-  return { args: z.object(args), run: run as Service["run"], in_call };
+  return { args: z.strictObject(args), run: run as Service["run"], in_call };
 }
 
 const text = z.string();
@@ -94,6 +94,8 @@ export const WORKSPACE_SERVICES: Record<string, Service> = {
       at: z.union([z.number(), text.max(100)]).optional(),
       cron: text.max(200).optional(),
       time_zone: text.max(100).optional(),
+      // So that a job from `list` can be set again.
+      next_at: z.number().optional(),
     },
     (job, use) =>
       one_at_a_time(use.scope, async () => {

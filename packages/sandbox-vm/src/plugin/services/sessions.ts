@@ -9,10 +9,10 @@ const channel = z.int();
 const count = z.number().optional();
 
 const PART = z.union([
-  z.object({ type: z.literal("text"), text }),
+  z.strictObject({ type: z.literal("text"), text }),
   // Base64 only: a provider would fetch a URL.
-  z.object({ type: z.literal("image"), data: z.base64(), media_type: text }),
-  z.object({ type: z.literal("file"), data: z.base64(), media_type: text, name: text.optional() }),
+  z.strictObject({ type: z.literal("image"), data: z.base64(), media_type: text }),
+  z.strictObject({ type: z.literal("file"), data: z.base64(), media_type: text, name: text.optional() }),
 ]);
 
 /** An error's message is no enumerable property, so JSON would drop it. */
@@ -50,7 +50,7 @@ const services: Record<string, Service> = {
       channel,
       query: z.union([text, z.array(PART)]),
       id: text.optional(),
-      limits: z.object({ steps: count, tokens: count, ms: count }).optional(),
+      limits: z.strictObject({ steps: count, tokens: count, ms: count }).optional(),
       output: z.object({ json: JSON_SCHEMA, channel }).optional(),
     },
     async (args, use) => {
