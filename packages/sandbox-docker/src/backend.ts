@@ -5,6 +5,7 @@ import {
   type Channel,
   type Enclosure,
   type Grants,
+  is_program,
   type Launch,
   type Mount,
   plan_layout,
@@ -12,7 +13,7 @@ import {
 } from "@downcity/workspace/supervisor";
 import Docker from "dockerode";
 import { docker_channel } from "./channel.ts";
-import { create_container, remove_abandoned, remove_container } from "./container.ts";
+import { create_container, has_second_git, remove_abandoned, remove_container } from "./container.ts";
 import { engine_error, unfit_image } from "./errors.ts";
 import { ensure_image } from "./image.ts";
 import type { DockerSandboxOptions } from "./options.ts";
@@ -45,7 +46,10 @@ async function start_enclosure(
     scratch.env({ temp: "/tmp", shared: SHARED_PATH }),
     ensure_image(docker, image, context.progress, signal),
   ]);
-  const container = await create_container(docker, context, options, mounts);
+  // The wrapper takes the place of the image's git, for programs that name its path or set their own `PATH`.
+  const is_wrapped = is_program(scratch.git.wrapper) && (await has_second_git(docker, context, options));
+  const git = is_wrapped ? [{ path: "/usr/bin/git", source: scratch.git.wrapper, writable: false }] : [];
+  const container = await create_container(docker, context, options, [...mounts, ...git]);
   let control: Channel | undefined;
   const destroy = async () => {
     // This ends the container's processes sooner than the engine gets round to it.

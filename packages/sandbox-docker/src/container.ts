@@ -1,3 +1,4 @@
+import type { IncomingMessage } from "node:http";
 import type { SandboxContext } from "@downcity/workspace/protocol";
 import type { Mount } from "@downcity/workspace/supervisor";
 import type Docker from "dockerode";
@@ -55,6 +56,31 @@ export async function create_container(
       ),
     },
   });
+}
+
+/** By image id. */
+const second_git = new Map<string, boolean>();
+
+/** Whether the image has a copy of git among git's own programs, as Debian and Ubuntu do, which the wrapper can run. */
+export async function has_second_git(docker: Docker, context: SandboxContext, options: DockerSandboxOptions) {
+  const { Id } = await docker.getImage(options.image).inspect();
+  if (!second_git.has(Id)) {
+    const container = await create_container(docker, context, options, []);
+    const is_file = (path: string) =>
+      container.infoArchive({ path }).then(
+        (reply: IncomingMessage) => {
+          const stat = Buffer.from(String(reply.resume().headers["x-docker-container-path-stat"]), "base64");
+          return !JSON.parse(stat.toString()).linkTarget;
+        },
+        () => false,
+      );
+    try {
+      second_git.set(Id, (await is_file("/usr/lib/git-core/git")) && (await is_file("/usr/bin/git")));
+    } finally {
+      await remove_container(container);
+    }
+  }
+  return second_git.get(Id);
 }
 
 /** Resolves once the container is gone, or its engine is. An engine that comes back removes it by itself. */

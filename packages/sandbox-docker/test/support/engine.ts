@@ -13,12 +13,15 @@ import {
   writeFileSync,
 } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import Docker from "dockerode";
 
 /** Holds busybox and nothing else. */
 export const TEST_IMAGE = "downcity-test:busybox";
+
+/** Also holds this machine's git, laid out as on Debian. `add_git_image` makes it. */
+export const GIT_IMAGE = "downcity-test:git";
 
 const PATH = `${process.env.PATH}:/usr/sbin:/sbin`;
 
@@ -81,7 +84,11 @@ export async function start_engine({ group = 0 } = {}) {
     await stop();
     throw error;
   }
-  return { host: `unix://${socket}`, docker, layer, halt, launch, stop };
+  const add_git_image = async () => {
+    const [repo, tag] = GIT_IMAGE.split(":");
+    await once((await docker.importImage(git_layer(root), { repo, tag })).resume(), "end");
+  };
+  return { host: `unix://${socket}`, add_git_image, docker, layer, halt, launch, stop };
 }
 
 /** The path of a tar file that holds a root file system. */
@@ -93,4 +100,17 @@ function busybox_layer(root) {
   for (const applet of applets) if (applet !== "busybox") symlinkSync("busybox", join(bin, applet));
   execFileSync("tar", ["-cf", join(root, "layer.tar"), "-C", join(root, "image"), "bin"]);
   return join(root, "layer.tar");
+}
+
+/** The busybox layer, with git and the libraries that it loads. It has no git-lfs. */
+function git_layer(root) {
+  const [image, git] = [join(root, "image"), locate("git")];
+  const libraries = execFileSync("ldd", [git], { encoding: "utf8" }).match(/\/\S+/g);
+  const copies = [...libraries.map((path) => [path, path]), [git, "/usr/bin/git"], [git, "/usr/lib/git-core/git"]];
+  for (const [from, to] of copies) {
+    mkdirSync(dirname(join(image, to)), { recursive: true });
+    copyFileSync(from, join(image, to));
+  }
+  execFileSync("tar", ["-cf", join(root, "git.tar"), "-C", image, "."]);
+  return join(root, "git.tar");
 }

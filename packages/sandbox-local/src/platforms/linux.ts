@@ -6,6 +6,7 @@ import {
   type Backend,
   find_program,
   type Grants,
+  is_program,
   type Mount,
   plan_layout,
   quote,
@@ -55,7 +56,7 @@ export function backend(context: SandboxContext, grants: Grants, network: Networ
         ...(overrides ? ["--cap-add", "CAP_DAC_OVERRIDE", "--cap-add", "CAP_FOWNER"] : ["--unshare-user-try"]),
         ...(network === true ? [] : ["--unshare-net"]),
         ...(filter ? ["--seccomp", "3"] : ["--unshare-user", "--disable-userns"]),
-        ...mount_arguments(layout?.mounts ?? []),
+        ...mount_arguments([...(layout?.mounts ?? []), ...git_mounts(scratch)]),
         ...["--setenv", "PATH", supervisor_path(env.PATH), "--", "/bin/sh", ...(bridge ? ["-c", bridge.script] : [])],
       ];
       try {
@@ -79,6 +80,16 @@ export function backend(context: SandboxContext, grants: Grants, network: Networ
 /** The system's own tools come first, so that a project's `cat` or `bash` cannot break the supervisor. */
 function supervisor_path(path = ""): string {
   return `/usr/bin:/bin:${path}`;
+}
+
+/** Puts the wrapper in the place of the system's git, for programs that name its path or set their own `PATH`. */
+function git_mounts({ git }: Scratch): Mount[] {
+  const path = real_path_of("/usr/bin/git");
+  if (!path || !is_program(git.wrapper)) return [];
+  return [
+    { path: `${SHARED_PATH}/git/system/git`, source: path, writable: false },
+    { path, source: git.wrapper, writable: false },
+  ];
 }
 
 function mount_arguments(mounts: readonly Mount[]): string[] {

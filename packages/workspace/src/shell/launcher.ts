@@ -1,3 +1,4 @@
+import { mkdirSync } from "node:fs";
 import { mkdtemp, realpath } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -22,6 +23,7 @@ export class Launcher {
   readonly #lifetime = new AbortController();
   #instance: Promise<SandboxInstance> | undefined;
   #closing: Promise<void> | undefined;
+  #home: string | undefined;
   #temp_home: string | undefined;
 
   constructor(sandbox: Sandbox, binding: ShellBinding, limits: ShellLimits, on_progress?: (message: string) => void) {
@@ -42,6 +44,8 @@ export class Launcher {
     });
     const instance = await unless_aborted(this.#instance, signal);
     this.throw_if_closed();
+    // The user may have cleared storage, or the system its temp folder, since the sandbox opened.
+    if (this.#home) mkdirSync(this.#home, { recursive: true, mode: 0o700 });
     const starting = instance.spawn({ ...command, cwd });
     try {
       return await unless_aborted(starting, signal);
@@ -85,9 +89,10 @@ export class Launcher {
 
   async #open(): Promise<SandboxInstance> {
     const { workspace_path, files, policy } = this.#binding;
+    this.#home = await this.#make_home();
     return this.#sandbox.open({
       workspace_path,
-      home_path: await this.#make_home(),
+      home_path: this.#home,
       files,
       policy,
       progress: (message) => this.#on_progress?.(message),

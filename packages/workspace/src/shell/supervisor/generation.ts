@@ -22,9 +22,11 @@ export class Generation {
   }
 
   static async start(backend: Backend, launch: Launch, on_close: () => void): Promise<Generation> {
-    const layout = backend.plan(launch);
+    const planned = backend.plan(launch);
+    const layout = planned && launch.scratch.git.prepare(planned, launch.scratch.empty);
     const guard = layout && new Guard(layout);
-    const supervisor = await Supervisor.start(await backend.start(launch, layout), () => {
+    const enclosure = await backend.start(launch, layout);
+    const supervisor = await Supervisor.start(enclosure, launch.scratch.git.bin, () => {
       guard?.close();
       guard?.undo(false);
       on_close();

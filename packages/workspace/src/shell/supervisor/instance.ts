@@ -36,6 +36,7 @@ class SupervisedInstance implements SandboxInstance {
     for (let attempt = 1; ; attempt++) {
       const generation = await this.#fit_generation();
       try {
+        this.#scratch?.git.update();
         return await generation.spawn(command, () => this.#context.policy());
       } catch (error) {
         if (attempt === MOST_ATTEMPTS) throw error;

@@ -74,6 +74,8 @@ export interface CommandScript {
   /** Otherwise the command reads end-of-file at once. */
   keeps_input: boolean;
   tag: string;
+  /** A folder to put first on `PATH`. */
+  bin?: string | undefined;
 }
 
 const EXPORTABLE = /^(?!(?:E?UID|PPID|SHELLOPTS|BASHOPTS|BASH_VERSINFO)$)[A-Za-z_]\w*$/;
@@ -83,7 +85,7 @@ const EXPORTABLE = /^(?!(?:E?UID|PPID|SHELLOPTS|BASHOPTS|BASH_VERSINFO)$)[A-Za-z
  * kept in the limit on file locks, which Linux no longer enforces, shows in /proc, and hands down through setsid,
  * double forks and cleared environments alike. Bash calls that limit -x, and dash -w.
  */
-export function command_script(nonce: string, { cmd, cwd, env, keeps_input, tag }: CommandScript): string {
+export function command_script(nonce: string, { cmd, cwd, env, keeps_input, tag, bin }: CommandScript): string {
   const assignments = (exportable: boolean) =>
     Object.entries(env)
       .filter(([name]) => EXPORTABLE.test(name) === exportable)
@@ -98,6 +100,7 @@ export function command_script(nonce: string, { cmd, cwd, env, keeps_input, tag 
     `cd ${quote(cwd)} || exit`,
     odd && 'set -- "$(command -v env)"',
     `export ${assignments(true)}`,
+    bin && `PATH=${quote(bin)}:$PATH`,
     odd ? `exec "$1" -- ${odd} "$0" -c -- ${quote(cmd)}` : `eval ${quote(` ${cmd}`)}`,
     "exit",
   ];

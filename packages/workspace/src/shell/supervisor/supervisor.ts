@@ -22,6 +22,7 @@ export class Supervisor {
   readonly #pool: LanePool;
   readonly #tag_prefix = String(randomInt(1e8, 1e9));
   #count = 0;
+  #git_bin: string | undefined;
   #closing: Promise<void> | undefined;
   #reason: Error | undefined;
   #on_close: (() => void) | undefined;
@@ -35,14 +36,16 @@ export class Supervisor {
     );
   }
 
-  static async start(enclosure: Enclosure, on_close: () => void): Promise<Supervisor> {
+  /** `git_bin` holds the wrapper of git, which commands get only if there is a git to wrap. */
+  static async start(enclosure: Enclosure, git_bin: string | undefined, on_close: () => void): Promise<Supervisor> {
     const supervisor = new Supervisor(enclosure);
     const control = supervisor.#control;
     const sweep = enclosure.shares_processes ? sweep_script(supervisor.#tag_prefix) : "";
     const tools =
       'for tool in cat grep sleep; do command -v $tool >/dev/null || { echo "$tool: not found"; exit; }; done';
     try {
-      await control.run(`${tools}${CONTROL_SCRIPT}${sweep}`);
+      const found = await control.run(`${tools}; command -v git${CONTROL_SCRIPT}${sweep}`);
+      if (found.includes("/git")) supervisor.#git_bin = git_bin;
     } catch {
       await enclosure.destroy();
       throw enclosure.explain(control.output.trim());
@@ -63,7 +66,7 @@ export class Supervisor {
     const tag = `${this.#tag_prefix}${++this.#count}`;
     const env = { ...this.#enclosure.env, ...command.env };
     const keeps_input = command.interactive || command.input !== undefined;
-    const run = lane.run({ ...command, env, keeps_input, tag }, command.on_data);
+    const run = lane.run({ ...command, env, keeps_input, tag, bin: this.#git_bin }, command.on_data);
     const pid = await within(
       STARTING_MS,
       run.started.then((id) => id ?? 0),

@@ -1,9 +1,17 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync, statSync } from "node:fs";
+import { remove_folder } from "../../shell/remove.ts";
 import type { Suite } from "./harness.ts";
 
 export function check_commands(suite: Suite): void {
   const { native_programs, streaming } = suite.capabilities;
+
+  suite.check("makes HOME again after the user has deleted it", async (trial) => {
+    const shell = await trial.enter();
+    await shell.ok('echo old > "$HOME/old"');
+    await remove_folder(trial.path("../storage"));
+    assert.equal(await shell.ok('echo new > "$HOME/new" && ls "$HOME"'), "new\n");
+  });
 
   suite.check("returns the exit code and both streams as they were written", async (trial) => {
     const shell = await trial.enter();
