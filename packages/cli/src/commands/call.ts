@@ -1,4 +1,5 @@
-import { DowncityError, message_of } from "@downcity/workspace/protocol";
+import { parse_json } from "@downcity/agent";
+import { DowncityError, is_downcity_error, message_of } from "@downcity/workspace/protocol";
 import { call_directly, open_for_call } from "../host/direct.ts";
 import type { Flags } from "../program.ts";
 import { read_piped } from "../terminal/input.ts";
@@ -17,8 +18,9 @@ export default async function call([name = "", json]: string[], flags: Flags): P
 
 function parse(text: string): unknown {
   try {
-    return text.trim() === "" ? {} : JSON.parse(text);
+    return text.trim() === "" ? {} : parse_json(text, "The input");
   } catch (cause) {
+    if (is_downcity_error(cause)) throw cause;
     const remedy = `Put it in single quotes, as in '{"file_path":"README.md"}', or pipe it in.`;
     throw new DowncityError("INVALID_ARGUMENT", `The input is not JSON: ${message_of(cause)}. ${remedy}`, { cause });
   }

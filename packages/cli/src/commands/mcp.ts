@@ -1,4 +1,5 @@
 import { Readable } from "node:stream";
+import { guard_json_rpc, with_short_error } from "@downcity/agent/rpc";
 import { DowncityError } from "@downcity/workspace/protocol";
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
 import { open_for_protocol, type ProtocolFlags } from "../host/protocol.ts";
@@ -15,9 +16,15 @@ export default async function mcp(_args: string[], flags: ProtocolFlags & McpLim
   const { agent, workspace } = host.agent();
   await agent.enter(workspace);
 
-  // Decoding drops a BOM, for which the SDK would skip the first message. .NET programs can send one.
-  const text = Readable.toWeb(process.stdin).pipeThrough(new TextDecoderStream());
-  const transport = new StdioServerTransport(Readable.fromWeb(text), output, { maxBufferSize: flags.maxMessageBytes });
+  // The guard also drops a BOM, for which the SDK would skip the first message. .NET programs can send one.
+  const guard = guard_json_rpc(
+    { max_bytes: flags.maxMessageBytes },
+    ({ id, ...rest }): Promise<void> => send({ ...rest, id: id ?? undefined }),
+  );
+  const input = Readable.fromWeb(Readable.toWeb(process.stdin).pipeThrough(guard));
+  const transport = new StdioServerTransport(input, output, { maxBufferSize: flags.maxMessageBytes });
+  const send = transport.send.bind(transport);
+  transport.send = (message) => send(with_short_error(message));
   let failure: Error | undefined;
   const server = serveStdio(() => create_server(agent, workspace, flags), {
     transport,

@@ -1,20 +1,17 @@
-import { DowncityError, message_of } from "@downcity/workspace/protocol";
-
-const MAX_DEPTH = 100;
+import { DowncityError, is_downcity_error, message_of } from "@downcity/workspace/protocol";
+import { parse_json } from "../support/json.ts";
 
 /** An empty body is an empty object. */
 export async function read_json(request: Request, max_bytes: number): Promise<unknown> {
   const bytes = await read_bytes(request, max_bytes);
-  let value: unknown;
   try {
     const decoder = new TextDecoder("utf-8", { fatal: true });
     const text = bytes.map((chunk) => decoder.decode(chunk, { stream: true })).join("") + decoder.decode();
-    value = text.trim() === "" ? {} : JSON.parse(text);
+    return text.trim() === "" ? {} : parse_json(text, "The body");
   } catch (cause) {
-    throw new DowncityError("INVALID_REQUEST", `The body must be JSON in UTF-8: ${message_of(cause)}`, { cause });
+    const message = is_downcity_error(cause) ? cause.message : `The body must be JSON in UTF-8: ${message_of(cause)}`;
+    throw new DowncityError("INVALID_REQUEST", message, { cause });
   }
-  if (!is_deeper(value, MAX_DEPTH)) return value;
-  throw new DowncityError("INVALID_REQUEST", `The body is nested over ${MAX_DEPTH} deep. Send something flatter.`);
 }
 
 // Hono's bodyLimit copies the Request, which fails on the stand-in that its Node adapter passes.
@@ -29,9 +26,4 @@ async function read_bytes({ body, headers }: Request, max_bytes: number): Promis
   }
   const message = `The body is over the ${max_bytes} bytes allowed. Send less, or raise max_body_bytes.`;
   throw new DowncityError("BODY_TOO_LARGE", message);
-}
-
-function is_deeper(value: unknown, room: number): boolean {
-  if (typeof value !== "object" || value === null) return false;
-  return room === 0 || Object.values(value).some((inner) => is_deeper(inner, room - 1));
 }

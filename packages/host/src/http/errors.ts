@@ -1,4 +1,5 @@
 import { is_downcity_error } from "@downcity/workspace/protocol";
+import { cut_middle } from "../support/text.ts";
 
 /** The first match counts. A 503 tells a client that it may try again, here or on another host. */
 const STATUSES: [RegExp, number][] = [
@@ -22,8 +23,10 @@ export function error_response(error: unknown, on_error: (error: unknown) => voi
     const unexpected = { code: "UNEXPECTED_ERROR", message: "The server failed. Its log says why." };
     return Response.json({ error: unexpected }, { status: 500 });
   }
-  const { code, message } = error;
+  const { code } = error;
   const status = STATUSES.find(([pattern]) => pattern.test(code))?.[1] ?? 422;
+  // A refusal may quote the request, however long that is.
+  const message = status === 400 ? cut_middle(error.message, 2000, () => " […] ") : error.message;
   return Response.json(
     { error: { code, message } },
     { status, headers: status === 401 ? { "www-authenticate": "Bearer" } : {} },

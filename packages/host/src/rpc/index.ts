@@ -1,2 +1,3 @@
+export { guard_json_rpc, type RpcRefusal, with_short_error } from "./guard.ts";
 export type { AcpOptions } from "./options.ts";
 export { type AcpServer, serve_acp } from "./server.ts";

@@ -5,12 +5,17 @@ import {
   ndJsonStream,
   PROTOCOL_VERSION,
   RequestError,
+  type Stream,
 } from "@agentclientprotocol/sdk";
 import { DowncityError } from "@downcity/workspace/protocol";
 import { ignore } from "../support/async.ts";
 import { error_info } from "../support/failure.ts";
+import { guard_json_rpc, with_short_error } from "./guard.ts";
 import { type AcpOptions, type AcpSettings, read_options } from "./options.ts";
 import { Threads } from "./threads.ts";
+
+/** In one message. The SDK takes kilobytes to describe each faulty value, and a prompt has few values. */
+const MAX_VALUES = 10_000;
 
 export interface AcpServer extends AsyncDisposable {
   /** Resolves once the connection has ended and its sessions are closed. Rejects if a message was too large. */
@@ -22,7 +27,7 @@ export interface AcpServer extends AsyncDisposable {
 /** Lets one client of the Agent Client Protocol, such as an editor, drive an Agent. */
 export function serve_acp(options: AcpOptions): AcpServer {
   const settings = read_options(options);
-  const { input, output, max_message_bytes } = settings;
+  const { max_message_bytes } = settings;
   const connection = acp_agent({ name: settings.agent.id })
     .onRequest("initialize", ({ params }) => {
       threads.capabilities = params.clientCapabilities ?? {};
@@ -36,7 +41,7 @@ export function serve_acp(options: AcpOptions): AcpServer {
     .onRequest("session/delete", ({ params }) => answer(threads.remove(params.sessionId)))
     .onRequest("session/prompt", ({ params, signal }) => answer(threads.prompt(params, signal)))
     .onNotification("session/cancel", ({ params }) => threads.cancel(params.sessionId))
-    .connect(ndJsonStream(output, input, { maxMessageBytes: max_message_bytes }));
+    .connect(message_stream(settings));
   const threads: Threads = new Threads(settings, connection);
 
   const closed = connection.closed.then(async () => {
@@ -54,6 +59,14 @@ export function serve_acp(options: AcpOptions): AcpServer {
     return closed;
   };
   return { closed, close, [Symbol.asyncDispose]: close };
+}
+
+function message_stream({ input, output, max_message_bytes }: AcpSettings): Stream {
+  const limits = { max_bytes: max_message_bytes, max_values: MAX_VALUES };
+  const guarded = input.pipeThrough(guard_json_rpc(limits, (refusal) => writer.write(refusal)));
+  const { readable, writable } = ndJsonStream(output, guarded, { maxMessageBytes: max_message_bytes });
+  const writer = writable.getWriter();
+  return { readable, writable: new WritableStream({ write: (message) => writer.write(with_short_error(message)) }) };
 }
 
 function introduce({ agent, version }: AcpSettings): InitializeResponse {
