@@ -80,6 +80,11 @@ export function place(
     );
   }
 
+  const given = [...data, ...(config.roots ?? []).map((root) => resolve(projects.root, root))];
+  const link = given.map((path) => projects.link_on(path)).find(Boolean);
+  if (link)
+    throw refuse(`${link} is a link, which a model can point at any file of yours. Give the server the real path.`);
+
   const folder = config.cwd === undefined ? own_folder(name, context, projects) : cwd;
   if (folder === undefined) throw refuse("Storage and the temp folder both lie in a project. Give it a `cwd` outside.");
   const anchor = (word: string) => with_full_paths(word, projects, cwd, data);

@@ -31,6 +31,12 @@ export class Projects {
     return real === undefined || (real !== dirname(real) && is_within(real, this.root));
   }
 
+  /** The link in the Workspace's folder that `path` passes through, if any. */
+  link_on(path: string): string | undefined {
+    if (path === this.root || !is_within(this.root, path)) return undefined;
+    return attempt(() => readlinkSync(path)) === undefined ? this.link_on(dirname(path)) : path;
+  }
+
   /** The real path, which need not exist. Undefined once a step lies in a project. */
   #follow(path: string): string | undefined {
     let at = parse(path).root;

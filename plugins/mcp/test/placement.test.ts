@@ -158,3 +158,11 @@ test("a path in the project goes to a host server once it is declared as data", 
   const { args } = await caller({ ...server, data_paths: [".", "mcp"], sandbox: false })();
   expect(args).toEqual([path, `--db=${path}/mcp`, `${path}/mcp:/data`, join(path, "../other")]);
 });
+
+test("a host server is not given a data path or a root that the model has turned into a link", async () => {
+  const { caller, path } = await project();
+  symlinkSync(temp_folder(), join(path, "docs"));
+  for (const more of [{ args: [PLAIN, "docs/a.db"], data_paths: ["docs/a.db"] }, { roots: ["docs"] }]) {
+    await expect(caller({ command: "node", args: [PLAIN], ...more })()).rejects.toThrow("docs is a link");
+  }
+});
