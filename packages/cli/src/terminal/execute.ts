@@ -3,6 +3,7 @@ import { DowncityError, is_downcity_error, message_of } from "@downcity/workspac
 import { keep_compiled_code } from "../host/compile-cache.ts";
 import { note, print_json, style } from "./output.ts";
 import { plain } from "./text.ts";
+import { frames_of, surviving_uncaught } from "./uncaught.ts";
 
 /** Runs one command to the end of the process. */
 export async function execute(run: () => Promise<number | void>, { json }: { json?: boolean }): Promise<void> {
@@ -20,7 +21,7 @@ export async function execute(run: () => Promise<number | void>, { json }: { jso
     note(describe_error(new DowncityError("OUTPUT_FAILED", message)));
   });
   try {
-    const code = await run();
+    const code = await surviving_uncaught(run);
     process.exitCode ||= code ?? 0;
   } catch (error) {
     process.exitCode ||= 1;
@@ -51,8 +52,7 @@ export function describe_error(error: unknown): string {
 function where_thrown(error: unknown): string {
   if (!is_downcity_error(error) || !/^(TOOL|PLUGIN)_FAILED$/.test(error.code) || !(error.cause instanceof Error))
     return "";
-  const { stack = "", message } = error.cause;
-  const frame = stack.includes(message) && /^ {4}at .*/m.exec(stack.replace(message, ""))?.[0];
+  const [frame] = frames_of(error.cause);
   return frame ? `\n${style("dim", plain(frame))}` : "";
 }
 
