@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import { cpSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Agent } from "@downcity/agent";
+import { create_handler } from "@downcity/agent/http";
 import { LocalStorage, MemoryStorage, Workspace } from "@downcity/workspace";
 import { DowncityError } from "@downcity/workspace/protocol";
 import { expect, test } from "vitest";
@@ -208,6 +209,15 @@ test.each([
   },
 );
 
+test("with the default id, a project that is renamed keeps its id, and the newcomer at its path gets another", async () => {
+  const root = in_folders("a");
+  const id_at = async (name) => (await load(join(root, name), { agent: true })).agent().workspace.id;
+  const id = await id_at("a");
+  renameSync(join(root, "a"), join(root, "renamed"));
+  cpSync(join(root, "renamed"), join(root, "a"), { recursive: true });
+  expect([await id_at("a"), await id_at("renamed")]).toEqual([`${id}-2`, id]);
+});
+
 /** The place as format 1 stored it. */
 async function old_place(path) {
   const { mark } = await new Workspace({ id: "w", path, storage: new MemoryStorage() }).locate();
@@ -314,4 +324,32 @@ test("format 1's sessions and chats go to their own projects, one of which has b
   renameSync(join(root, "a"), join(root, "renamed"));
   expect(await visit_config(join(root, "renamed"))).toEqual(kept_by("a"));
   expect(await visit_config(join(root, "b"))).toEqual(["b", "b"]);
+});
+
+test.each([false, true])("format 1's saved Groups go with their project chats (reversed: %s)", async (reversed) => {
+  const storage = new_storage();
+  const paths = Object.entries({ one: temp_folder(), two: temp_folder() });
+  for (const [created_at, [id, path]] of paths.entries()) {
+    const definition = { name: id, members: ["a"], model: "m" };
+    await storage.scope(["console", "w"]).append(["groups.jsonl"], lines({ format: 1, id, definition }));
+    const chat = {
+      ...old_session("chat", created_at, await old_place(path)),
+      type: "group_session",
+      workspace_id: "w",
+    };
+    await storage.scope(["groups", id]).append(["sessions", "chat.jsonl"], lines(chat));
+  }
+  for (const [id, path] of reversed ? paths.toReversed() : paths) {
+    const [token, workspaces] = ["the-token-of-this-test", [new Workspace({ id: "w", path, storage })]];
+    await using agent = new Agent({ id: "a" });
+    await using handler = create_handler({
+      token,
+      agents: [{ agent, workspaces }],
+      editable_groups: { storage, workspaces },
+    });
+    const headers = { authorization: `Bearer ${token}`, host: "localhost" };
+    const get = async (path) => (await handler.fetch(new Request(`http://localhost/v1/${path}`, { headers }))).json();
+    expect(await get("groups")).toMatchObject({ items: [{ id }] });
+    expect(await get(`groups/${id}/sessions`)).toMatchObject({ items: [{ id: "chat" }] });
+  }
 });
