@@ -8,7 +8,9 @@ import { plain } from "../terminal/text.ts";
 import { output_text } from "../view/tools.ts";
 
 export default async function call([name = "", json]: string[], flags: Flags): Promise<void> {
-  const input = parse(json === undefined || json === "-" ? await read_piped({ required: json === "-" }) : json);
+  const input = parse(
+    json === undefined || json === "-" ? await read_piped({ required: json === "-", exact: true }) : json,
+  );
   await using host = await open_for_call(flags);
   const on_output = ({ text }: { text: string }) => void process.stderr.write(plain(text));
   const output = await call_directly(host, { name, input, on_output });

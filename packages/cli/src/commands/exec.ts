@@ -3,7 +3,7 @@ import type { ExecResult, OutputChunk } from "@downcity/plugin-api";
 import { DowncityError, type Sandbox } from "@downcity/workspace/protocol";
 import { call_directly, open_for_call } from "../host/direct.ts";
 import type { Flags } from "../program.ts";
-import { is_meant_as_input, read_piped, starts_soon } from "../terminal/input.ts";
+import { is_meant_as_input, late_input, read_piped, starts_soon } from "../terminal/input.ts";
 import { note, print_json } from "../terminal/output.ts";
 import { Relay } from "../terminal/relay.ts";
 import { plain, shell_word } from "../terminal/text.ts";
@@ -13,7 +13,10 @@ const BROKEN_PIPE = 141;
 
 export default async function exec(words: string[], flags: Flags & { timeout?: number }): Promise<number> {
   // Several words are a program and its arguments, which the user's own shell has already split.
-  const cmd = words.length > 1 ? words.map(shell_word).join(" ") : (words[0] ?? (await read_piped({ required: true })));
+  const cmd =
+    words.length > 1
+      ? words.map(shell_word).join(" ")
+      : (words[0] ?? (await read_piped({ required: true, exact: true })));
   if (cmd.trim() === "") throw new DowncityError("INVALID_ARGUMENT", "Give a command, as in: downcity exec 'ls -l'");
   await using host = await open_for_call(flags);
   const { workspace } = host.agent();
@@ -50,6 +53,9 @@ export default async function exec(words: string[], flags: Flags & { timeout?: n
   } else if (!relay.has_written) {
     for (const stream of ["stdout", "stderr"] as const) on_bytes(stream, Buffer.from(result[stream] ?? ""));
   }
+  if (relay.is_redacted && !process.stdout.isTTY) {
+    note("A secret in the output was masked. To keep it, redirect to a file inside the command.");
+  }
   if (result.timed_out) note("The command timed out. Give it longer with --timeout <ms>.");
   return result.exit_code;
 }
@@ -71,7 +77,5 @@ async function piped_input(
 /** A parent that leaves a socket open and writes nothing must not make `cat` wait for ever. */
 async function* unless_silent(relay: Relay): AsyncIterable<Uint8Array> {
   if (await starts_soon()) return yield* process.stdin;
-  const message =
-    "Input began after the command had been told that there is none. Write it within a second, or use a pipe.";
-  process.stdin.once("data", () => relay.stop(new DowncityError("INVALID_ARGUMENT", message)));
+  process.stdin.once("data", () => relay.stop(late_input()));
 }

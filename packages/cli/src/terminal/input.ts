@@ -1,17 +1,32 @@
+import { isUtf8 } from "node:buffer";
 import { once } from "node:events";
 import { fstatSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
 import { DowncityError } from "@downcity/workspace/protocol";
 import { note, style } from "./output.ts";
+import { stop_command } from "./signals.ts";
 
 export const has_terminal = () => Boolean(process.stdin.isTTY && process.stderr.isTTY);
 
-/** All that is piped in, or "" if nothing is. With `required`, there is no other input to go on without it. */
-export async function read_piped({ required = false, max_bytes = 32_000_000 } = {}): Promise<string> {
+export const late_input = () =>
+  new DowncityError(
+    "INVALID_ARGUMENT",
+    "Input began after the command had been told that there is none. Write it within a second, or use a pipe.",
+  );
+
+/**
+ * All that is piped in, or "" if nothing is. With `required`, there is no other input to go on without it. With `exact`,
+ * bytes that are not UTF-8 are refused rather than replaced.
+ */
+export async function read_piped({ required = false, exact = false, max_bytes = 32_000_000 } = {}): Promise<string> {
   if (process.stdin.isTTY) return "";
   if (!required && !(await starts_soon())) {
     if (!is_meant_as_input()) {
-      process.stdin.destroy();
+      process.stdin.unref().once("data", () => {
+        const error = late_input();
+        note(error.message);
+        stop_command(error);
+      });
       return "";
     }
     note(style("dim", "Waiting for piped input. If there is none, add </dev/null."));
@@ -26,9 +41,12 @@ export async function read_piped({ required = false, max_bytes = 32_000_000 } = 
     }
     chunks.push(chunk);
   }
-  const text = new TextDecoder().decode(Buffer.concat(chunks));
-  if (!text.includes("\0")) return text;
-  throw new DowncityError("INVALID_ARGUMENT", "The piped input is binary data or UTF-16. Pipe in UTF-8 text.");
+  const all = Buffer.concat(chunks);
+  if (all.includes(0)) {
+    throw new DowncityError("INVALID_ARGUMENT", "The piped input is binary data or UTF-16. Pipe in UTF-8 text.");
+  }
+  if (!exact || isUtf8(all)) return new TextDecoder().decode(all);
+  throw new DowncityError("INVALID_ARGUMENT", "The piped input is not UTF-8. Convert it first, as with iconv.");
 }
 
 /** Node's `spawn` leaves a socket open on stdin whether or not it means to write. A shell's pipe is worth waiting for. */

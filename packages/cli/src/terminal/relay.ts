@@ -10,7 +10,7 @@ export class Relay {
   readonly #decoders = { stdout: new TextDecoder(), stderr: new TextDecoder() };
   readonly #strict = new TextDecoder("utf-8", { fatal: true });
   #is_binary = false;
-  #is_redacted = false;
+  is_redacted = false;
   has_written = false;
 
   constructor() {
@@ -28,7 +28,7 @@ export class Relay {
   }
 
   readonly on_redacted = (stream: Stream): void => {
-    this.#is_redacted ||= stream === "stdout";
+    this.is_redacted ||= stream === "stdout";
   };
 
   readonly on_bytes = (stream: Stream, bytes: Uint8Array): void => {
@@ -42,7 +42,7 @@ export class Relay {
   /** Text is still of use with a secret taken out. An archive or an image is not. */
   #check(bytes: Uint8Array): void {
     this.#is_binary ||= bytes.includes(0) || !this.#continues_text(bytes);
-    if (!this.#is_binary || !this.#is_redacted) return;
+    if (!this.#is_binary || !this.is_redacted) return;
     const cause = "The output is binary and holds a secret. Redacting that damages it, so it was cut short.";
     const remedy = "Leave out the file with the secret, or redirect to a file inside the command.";
     this.stop(new DowncityError("SECRET_IN_OUTPUT", `${cause} ${remedy}`));

@@ -21,12 +21,19 @@ export function on_interrupt(handler: (exit_code: number) => void): () => void {
   };
 }
 
-/** Aborts on an interrupt, and makes that the process's exit code. */
+const stopping = new AbortController();
+
+/** Stops the command's work as an interrupt would, but as a failure. */
+export function stop_command(reason: DowncityError): void {
+  process.exitCode = 1;
+  stopping.abort(reason);
+}
+
+/** Aborts on `stop_command`, or on an interrupt, which becomes the process's exit code. */
 export function interrupt_signal(): AbortSignal {
-  const controller = new AbortController();
   on_interrupt((exit_code) => {
     process.exitCode = exit_code;
-    controller.abort(new DowncityError("CALL_CANCELLED", "Interrupted. Part of the work may have been done."));
+    stopping.abort(new DowncityError("CALL_CANCELLED", "Interrupted. Part of the work may have been done."));
   });
-  return controller.signal;
+  return stopping.signal;
 }

@@ -106,3 +106,22 @@ test("an action that throws is shown with its file and line", async () => {
   });
   expect((await shop.run(["call", "p_a", "{}"])).stderr).toMatch(/TOOL_FAILED\)\n {4}at .*p\.mjs:2:/);
 });
+
+test("call refuses piped input that is not UTF-8, and writes nothing", async () => {
+  const folder = project({ "downcity.config.yaml": "agents: { main: {} }" });
+  const input = Buffer.from('{"file_path":"menu.txt","content":"café"}', "latin1");
+  const { code, stderr } = await folder.run(["call", "write"], { input });
+  expect([code, stderr]).toEqual([1, expect.stringContaining("not UTF-8")]);
+  expect(() => folder.read("menu.txt")).toThrow("ENOENT");
+});
+
+test("run fails when its input begins after it has gone on without any", async () => {
+  const { child, output, done } = project({
+    "downcity.config.yaml": "agents: { main: { model: ./slow.mjs } }",
+    "slow.mjs": `import { scripted_model } from "@downcity/agent/testing";
+      export default scripted_model(() => new Promise((resolve) => console.log("asked") ?? setTimeout(resolve, 10_000, "Fine.")));`,
+  }).start(["run", "Review this."], { input: true });
+  await expect.poll(() => output.stderr, { timeout: 45_000 }).toContain("asked");
+  child.stdin.on("error", () => {}).end("a late diff");
+  expect(await done).toMatchObject({ code: 1, stdout: "", stderr: expect.stringContaining("Input began after") });
+});

@@ -37,6 +37,7 @@ test("a secret is redacted from text, and makes binary output fail", async (cont
   expect(await folder.run(["exec", "cat notes.txt"])).toMatchObject({
     code: 0,
     stdout: "key [redacted:OPENAI_API_KEY]\n",
+    stderr: expect.stringContaining("was masked"),
   });
   for (const cmd of ["tar c notes.txt", "cat notes.txt; sleep 0.1; printf '\\377'"]) {
     const result = await folder.run(["exec", cmd]);
