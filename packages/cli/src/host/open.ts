@@ -4,6 +4,7 @@ import type { Flags } from "../program.ts";
 import { confirm, has_terminal } from "../terminal/input.ts";
 import { note, style } from "../terminal/output.ts";
 import { plain } from "../terminal/text.ts";
+import { log_uncaught } from "../terminal/uncaught.ts";
 import { describe_trust } from "../view/trust.ts";
 
 /** Packages that the project lacks are taken from the CLI's own. */
@@ -15,13 +16,17 @@ export interface OpenOptions extends LoadHostOptions {
 }
 
 /** The nearest config's host, once the user trusts it. It holds every agent, unless `agent` or `group` names fewer. */
-export function open_host(flags: Flags, { interactive = has_terminal(), ...options }: OpenOptions = {}): Promise<Host> {
+export async function open_host(
+  flags: Flags,
+  { interactive = has_terminal(), ...options }: OpenOptions = {},
+): Promise<Host> {
   const ask: OnTrust = (request) => {
     if (!interactive) return false;
     note(describe_trust(request));
     return confirm("Trust it, and let it run on this machine as you?");
   };
-  return load_host({
+  const on_log = options.on_log ?? ((entry: LogEntry) => describe_log(entry).forEach(note));
+  const host = await load_host({
     resolve_from,
     on_trust: process.env.DOWNCITY_TRUST === "1" ? undefined : ask,
     agent: flags.agent,
@@ -29,10 +34,12 @@ export function open_host(flags: Flags, { interactive = has_terminal(), ...optio
     model: flags.model,
     sandbox: flags.sandbox,
     on_progress: (message) => note(style("dim", plain(message))),
-    on_log: (entry) => describe_log(entry).forEach(note),
+    on_log,
     ...options,
     ...(flags.yes && { on_approval: () => true }),
   });
+  log_uncaught(host, on_log);
+  return host;
 }
 
 /** Warnings and errors, such as a torn record or a failing hook. The rest stays in the logs. */

@@ -1,5 +1,6 @@
 import type { Job, JobOptions, Logger, Schedule } from "@downcity/plugin-api";
 import { DowncityError, message_of, type StorageScope } from "@downcity/workspace/protocol";
+import { FORMAT, parse_records } from "../storage/record-log.ts";
 import { Activity, ignore } from "../support/async.ts";
 import { refuse_unknown, text_option } from "../support/options.ts";
 import type { DirectCall } from "../tools/direct.ts";
@@ -16,6 +17,7 @@ export interface SchedulerHost {
 /** Timers do not count the time that a machine sleeps, so the clock is looked at this often at least. */
 const MAX_WAIT_MS = 30_000;
 const RETRY_MS = 5000;
+const FATAL_JOB_REST_MS = 3_600_000;
 /** Hosts' clocks may differ by this much, and a run that one has made is still not made again by another. */
 const CLOCK_SKEW_MS = 300_000;
 
@@ -159,12 +161,34 @@ export class Scheduler {
     const { plugin, id: job_id, input } = job;
     this.#running.add(job_key(job));
     try {
-      await this.#host.call_tool({ name: tool_of(job), input, caller: { type: "schedule", plugin, job_id } });
-      this.#host.logger.info("A scheduled job ran.", { plugin, job_id });
+      const run = async () => {
+        await this.#host.call_tool({ name: tool_of(job), input, caller: { type: "schedule", plugin, job_id } });
+        this.#host.logger.info("A scheduled job ran.", { plugin, job_id });
+      };
+      await (job.cron === undefined ? run() : this.#unless_fatal(job, run));
     } catch (error) {
       this.#host.logger.error(`Scheduled job "${job_id}" failed: ${message_of(error)}`, { plugin, job_id });
     } finally {
       this.#running.delete(job_key(job));
+    }
+  }
+
+  /** A repeating job may be what kills its hosts. Each run leaves a record, which stays only if its process dies. */
+  async #unless_fatal({ plugin, id }: StoredJob, run: () => Promise<void>): Promise<void> {
+    const { scope } = this.#host;
+    const key = ["runs", plugin, id];
+    const lease = await scope.lease(key);
+    // The last run is still under way in another process.
+    if (!lease) return;
+    try {
+      const [, latest, ...more] = parse_records<{ at: number }>((await scope.read(key))?.records ?? [], key.join("/"));
+      if (latest && Math.abs(Date.now() - (more.at(-1) ?? latest).at) < FATAL_JOB_REST_MS) {
+        throw new Error("the processes that made its last two runs died, so it rests for an hour.");
+      }
+      await lease.append([JSON.stringify({ format: FORMAT, at: Date.now() })]);
+      await run().finally(() => scope.remove(key));
+    } finally {
+      await lease.release();
     }
   }
 

@@ -102,7 +102,11 @@ function from_json(json: JsonSchema, owner: string): Validator {
 }
 
 function invalid_schema(owner: string, cause: unknown): DowncityError {
-  return new DowncityError("INVALID_SCHEMA", `The schema of ${owner} cannot be used: ${message_of(cause)}`, { cause });
+  return new DowncityError(
+    "INVALID_SCHEMA",
+    `The schema of ${owner} cannot be used: ${message_of(cause).slice(0, 1000)}`,
+    { cause },
+  );
 }
 
 export function describe_issues(issues: readonly SchemaIssue[]): string {
