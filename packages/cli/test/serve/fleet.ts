@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { RemoteAgent } from "@downcity/agent/client";
 
 const BIN = join(import.meta.dirname, "../../bin/downcity.cjs");
-const TOKEN = "the-token-of-every-host";
+export const TOKEN = "the-token-of-every-host";
 
 /** A prompt for the fleet's model: call these tools in turn, taking `ms` over each reply and each call. */
 export const job = (tag, tools, ms = 0) => JSON.stringify({ tag, tools, ms });
