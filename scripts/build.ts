@@ -3,17 +3,11 @@ import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync, globSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { bundle, type Inlined } from "./bundle.ts";
+import { bundle } from "./bundle.ts";
 
 process.chdir(dirname(import.meta.dirname));
 const PACKAGES = "{packages,plugins,templates}/*";
-/** Each with the libraries of many small files that it takes in, and the folders whose imports of them count. */
-const ON_THE_START_UP_PATH: Record<string, Inlined> = {
-  "packages/workspace": {},
-  "packages/host": { zod: ["src/config"] },
-  "packages/sandbox-local": { execa: ["src"] },
-  "packages/cli": { commander: ["src"] },
-};
+const ON_THE_START_UP_PATH = ["workspace", "agent", "sandbox-local", "cli"].map((name) => `packages/${name}`);
 const STAMP = "node_modules/.built-sources";
 
 const compiled = globSync(`${PACKAGES}/tsconfig.json`)
@@ -42,7 +36,7 @@ if (!fresh || !process.argv.includes("--if-stale")) {
   // The compiler leaves the output of a deleted source file behind, and that would be packed.
   for (const folder of compiled) rmSync(`${folder}/dist`, { recursive: true, force: true });
   run(`node node_modules/typescript/bin/tsc --build --force ${compiled.join(" ")}`);
-  for (const [folder, inlined] of Object.entries(ON_THE_START_UP_PATH)) await bundle(folder, inlined);
+  for (const folder of ON_THE_START_UP_PATH) await bundle(folder);
   run("npm run build --workspaces --if-present --silent");
   writeFileSync(STAMP, fingerprint());
 }

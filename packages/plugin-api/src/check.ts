@@ -1,14 +1,12 @@
 // The rules for a plugin and its values, for whatever runs one: the host, or an isolate. Each fault follows its name.
 import { DowncityError } from "@downcity/workspace/protocol";
+import { HOOK_NAMES, rule_of } from "./hook-table.ts";
 import type { Plugin } from "./plugin.ts";
 
 /** What providers take as a tool's name. */
 export const LEGAL_NAME = /^[A-Za-z0-9_-]{1,64}$/;
 
-const HOOKS = "start stop enter_workspace leave_workspace tool_input before_tool after_tool before_step on_event".split(
-  " ",
-);
-const FIELDS = ["name", "description", "options", "actions", "instruction", ...HOOKS];
+const FIELDS = ["name", "description", "options", ...HOOK_NAMES];
 const ADDED_FIELDS = ["api_version", "given_options"];
 const ACTION_FIELDS = ["description", "input", "execute", "read_only", "approval", "timeout_ms"];
 
@@ -16,11 +14,14 @@ export function definition_fault(plugin: Plugin): string | undefined {
   if (typeof plugin.name !== "string" || !LEGAL_NAME.test(plugin.name)) {
     return "needs a name of 1 to 64 letters, digits, `_` and `-`, as it prefixes tool names.";
   }
-  for (const [key, value] of Object.entries(plugin)) {
+  for (const key of Object.keys(plugin)) {
     // A misspelt `before_tool` would otherwise leave tools unguarded without a word.
     if (!FIELDS.includes(key) && !ADDED_FIELDS.includes(key)) return `has ${unknown_field(key, FIELDS)}`;
-    if (HOOKS.includes(key) && value && typeof value !== "function") return `has a \`${key}\` that is no function.`;
   }
+  const wrong = HOOK_NAMES.find(
+    (name) => plugin[name] && typeof plugin[name] !== "function" && !rule_of(name).may_be_value,
+  );
+  if (wrong) return `has a \`${wrong}\` that is no function.`;
   if (plugin.options && !plugin.options["~standard"]) return "has `options` that are no schema. Use z.object().";
   return undefined;
 }

@@ -20,6 +20,7 @@ export { type Action, define_action, image_result } from "./action.ts";
 export { actions_fault, check_storable, definition_fault, LEGAL_NAME, with_contents } from "./check.ts";
 export type * from "./context.ts";
 export type * from "./events.ts";
+export { HOOK_NAMES, HOOKS, type HookFunction, type HookName, rule_of } from "./hook-table.ts";
 export type * from "./hooks.ts";
 export type * from "./messages.ts";
 export * from "./plugin.ts";

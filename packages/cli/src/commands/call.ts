@@ -1,4 +1,4 @@
-import { parse_json } from "@downcity/agent";
+import { parse_json } from "@downcity/workspace/checks";
 import { DowncityError, is_downcity_error, message_of } from "@downcity/workspace/protocol";
 import { call_directly, open_for_call } from "../host/direct.ts";
 import type { Flags } from "../program.ts";

@@ -1,7 +1,8 @@
 import { createReadStream } from "node:fs";
 import { createInterface } from "node:readline";
-import { type AgentSessions, parse_json } from "@downcity/agent";
+import type { AgentSessions } from "@downcity/agent";
 import type { Host } from "@downcity/agent/config";
+import { parse_json } from "@downcity/workspace/checks";
 import { DowncityError, is_downcity_error, type WorkspaceLike } from "@downcity/workspace/protocol";
 import { open_briefly } from "../host/open.ts";
 import type { Flags } from "../program.ts";

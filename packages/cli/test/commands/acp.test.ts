@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { Readable, Writable } from "node:stream";
 import { expect, test, vi } from "vitest";
 import { missing_programs, temp_folder } from "../../../../test/support/index.ts";
-import { connect_editor, select, shown } from "../../../host/test/rpc/editor.ts";
+import { connect_editor, select, shown } from "../../../acp/test/editor.ts";
 import { config_files, GATED_PLUGIN, PATIENT, project, provider_server } from "../support/index.ts";
 import { is_protocol, long_command, NOISY_PLUGIN } from "../support/protocol.ts";
 

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { temp_folder } from "../../../../test/support/index.ts";
-import { text_in } from "../../../host/test/http/support.ts";
 import { event_of } from "../../../host/test/support/index.ts";
+import { text_in } from "../../../server/test/http/support.ts";
 import { missing_postgres, start_postgres } from "../../../storage-postgres/test/support/postgres.ts";
 import { job, make_fleet } from "./fleet.ts";
 

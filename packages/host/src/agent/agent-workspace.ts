@@ -1,7 +1,8 @@
 import type { Logger, PluginSessions, SessionEvent } from "@downcity/plugin-api";
+import { agent_items, Project, type ProjectFolder, project_folder } from "@downcity/records";
+import { abortable, finish_all, run_all } from "@downcity/support";
 import { MemoryStorage } from "@downcity/workspace/memory";
 import {
-  type Awaitable,
   DowncityError,
   type JsonValue,
   message_of,
@@ -10,25 +11,22 @@ import {
   type WorkspaceLike,
   type WorkspaceStorageProvider,
 } from "@downcity/workspace/protocol";
-import { start_rescuing } from "../hosts/rescue.ts";
-import type { EnteredPlugin } from "../plugins/entered.ts";
+import { extend, plugin_failed } from "../hooks/hooks.ts";
+import { start_rescuing } from "../log/rescue.ts";
+import type { EnteredPlugin } from "../plugins/lifecycle.ts";
 import type { PluginRegistry } from "../plugins/registry.ts";
-import { Roster } from "../plugins/roster.ts";
+import { WorkspacePlugins } from "../plugins/workspace-plugins.ts";
 import { Scheduler } from "../schedule/scheduler.ts";
-import type { SessionHost } from "../session/host.ts";
+import { Redactor } from "../secrets/redact.ts";
 import { SessionStore } from "../session/store.ts";
-import { agent_items } from "../storage/mixed-items.ts";
-import { type ProjectFolder, project_folder } from "../storage/project-folder.ts";
-import { abortable } from "../support/async.ts";
-import { finish_all, run_all } from "../support/failure.ts";
-import type { Snapshot } from "../tools/call.ts";
 import { offer } from "../tools/compose.ts";
 import { call_directly, type DirectCall } from "../tools/direct.ts";
+import type { Snapshot } from "../tools/pipeline.ts";
+import type { SessionHost } from "../turn/context.ts";
+import type { EnteredWorkspace } from "./host.ts";
 import { type AgentLog, logger_for, type WorkspaceLog } from "./log.ts";
 import type { AgentSettings } from "./options.ts";
 import { type ContextParts, common_context, plugin_context } from "./plugin-context.ts";
-import { Project } from "./project.ts";
-import { Redactor } from "./redact.ts";
 
 export interface AgentParts {
   readonly settings: AgentSettings;
@@ -47,7 +45,7 @@ export function agent_folder(
 }
 
 /** One Agent in one Workspace: the final tool set, the sessions, the plugins' contexts, the log and the jobs. */
-export class AgentWorkspace implements SessionHost {
+export class AgentWorkspace implements EnteredWorkspace, SessionHost {
   readonly workspace: WorkspaceLike;
   readonly settings: AgentSettings;
   readonly redactor: Redactor;
@@ -56,7 +54,7 @@ export class AgentWorkspace implements SessionHost {
   readonly sessions: SessionStore;
   /** These are set by `enter`. */
   project!: Project;
-  roster!: Roster;
+  plugins!: WorkspacePlugins;
   #context!: object;
 
   readonly #registry: PluginRegistry;
@@ -101,7 +99,7 @@ export class AgentWorkspace implements SessionHost {
     const opened = await workspace.open({ scope });
     this.#opened = opened;
 
-    const has_tool = (name: string) => this.roster.toolset.tools.has(name);
+    const has_tool = (name: string) => this.plugins.toolset.tools.has(name);
     const scheduler = new Scheduler({
       scope,
       logger,
@@ -119,21 +117,26 @@ export class AgentWorkspace implements SessionHost {
       refresh_actions: (plugin) => this.#refresh_actions(plugin),
     };
     this.#context = common_context(parts);
-    this.roster = new Roster(
+    this.plugins = new WorkspacePlugins(
       {
         timeout_ms: settings.plugin_timeout_ms,
         redactor: this.redactor,
         signal,
-        context_for: (plugin, plugin_signal) => plugin_context(parts, plugin, plugin_signal),
+        context_for: (plugin) => plugin_context(parts, plugin),
         on_change: () => void this.#review_jobs().catch((error) => logger.error(message_of(error))),
       },
       [...offer("workspace", workspace.id, opened.tools), ...offer("agent", settings.id, settings.tools)],
     );
-    await this.#registry.enter(this.roster);
+    await this.#registry.enter(this.plugins);
 
     await this.#review_jobs();
     if (settings.run_jobs === false || !this.sessions.shared) return;
-    this.#stop_rescuing = start_rescuing({ scope, logger, signal, rescue: (id) => this.sessions.custody(id).rescue() });
+    this.#stop_rescuing = start_rescuing({
+      scope,
+      logger,
+      signal,
+      rescue: (id) => this.sessions.controller(id).rescue(),
+    });
   }
 
   /** Stops turns and calls at once. `leave` then waits for them. */
@@ -149,16 +152,15 @@ export class AgentWorkspace implements SessionHost {
       () => finish_all([...this.#stores].map((store) => store.close())),
       () => this.#stop_rescuing?.(),
       () => this.#jobs_ended,
-      () => this.roster?.idle(),
-      () => this.roster && this.#registry.leave(this.roster),
+      () => this.plugins?.idle(),
+      () => this.plugins && this.#registry.leave(this.plugins),
       () => this.#opened?.close(),
       () => this.#log.flush(),
     ]);
   }
 
-  /** Sessions of this Agent and Workspace that are kept elsewhere, as a Group's are. They close when the Agent leaves. */
   open_store(scope: StorageScope, shared = false): SessionStore {
-    const store = new SessionStore(scope, this, shared);
+    const store = new SessionStore(scope, this, shared, () => this.project.place);
     this.#stores.add(store);
     return store;
   }
@@ -168,42 +170,40 @@ export class AgentWorkspace implements SessionHost {
     return store.close();
   }
 
-  checkpoint(signal: AbortSignal): Awaitable<Snapshot> {
+  async checkpoint(signal: AbortSignal): Promise<Snapshot> {
     const changes = this.#registry.changes.pending;
-    if (changes) return abortable(changes, signal).then(() => this.#snapshot());
-    return this.#snapshot();
+    if (changes) await abortable(changes, signal);
+    const { toolset } = this.plugins;
+    const parts = { env: this.workspace.get_env(), redactor: this.redactor, sessions: this.#plugin_sessions };
+    toolset.users.begin();
+    return { toolset, ...parts, context: this.#context, [Symbol.dispose]: () => toolset.users.end() };
   }
 
   async call_tool(call: DirectCall): Promise<JsonValue> {
     const signal = call.signal ? AbortSignal.any([this.signal, call.signal]) : this.signal;
     signal.throwIfAborted();
-    const snapshot = await this.checkpoint(signal);
-    try {
-      return await call_directly(
-        snapshot,
-        { ...call, on_approval: call.on_approval ?? this.settings.on_approval },
-        signal,
-      );
-    } finally {
-      snapshot.release();
-    }
+    using snapshot = await this.checkpoint(signal);
+    return await call_directly(
+      snapshot,
+      { ...call, on_approval: call.on_approval ?? this.settings.on_approval },
+      signal,
+    );
   }
 
-  get is_observed(): boolean {
-    return this.roster.toolset.hooks.on_event !== undefined;
+  is_read_only(tool: string): boolean {
+    return this.plugins.toolset.tools.get(tool)?.tool.read_only === true;
   }
 
   observe(event: SessionEvent): void {
-    this.roster.toolset.hooks.on_event?.call(event);
+    const { session_id, turn_id } = event;
+    this.plugins.toolset.hooks.notify("on_event", (on_event, { name, context, activity }) => {
+      const log = (error: unknown) => context.logger.error(plugin_failed(name, "on_event", error).message, { error });
+      activity.track(on_event(event, extend(context, { session_id, turn_id }))).then(undefined, log);
+    });
     if (event.type === "turn_finish") {
-      const { session_id, turn_id, stop_reason, usage, error } = event;
-      this.logger[stop_reason === "error" ? "error" : "info"]("A turn ended.", {
-        session_id,
-        turn_id,
-        stop_reason,
-        usage,
-        error,
-      });
+      const { stop_reason, usage, error } = event;
+      const level = stop_reason === "error" ? "error" : "info";
+      this.logger[level]("A turn ended.", { session_id, turn_id, stop_reason, usage, error });
     } else if (event.type === "retry") {
       this.logger.info("A model call is tried again.", event);
     } else if (event.type === "tool_result" && event.error) {
@@ -213,22 +213,14 @@ export class AgentWorkspace implements SessionHost {
 
   /** Only plugins have jobs, so the schedule is not watched until there is one. */
   async #review_jobs(): Promise<void> {
-    if (this.settings.run_jobs === false || this.signal.aborted || this.roster.toolset.plugins.length === 0) return;
+    if (this.settings.run_jobs === false || this.signal.aborted || this.plugins.toolset.plugins.length === 0) return;
     await this.#scheduler?.start();
   }
 
   async #refresh_actions(plugin: EnteredPlugin): Promise<void> {
-    const refreshed = this.#registry.change(() => this.roster.refresh(plugin));
-    if (this.roster.toolset.plugins.includes(plugin)) return refreshed;
+    const refreshed = this.#registry.change(() => this.plugins.refresh(plugin));
+    if (this.plugins.toolset.plugins.includes(plugin)) return refreshed;
     // The change waits for the plugin to have entered, so a plugin that is entering must not wait for the change.
     refreshed.catch((error) => this.#log.write("error", message_of(error), undefined, plugin.name));
-  }
-
-  #snapshot(): Snapshot {
-    const { toolset } = this.roster;
-    const env = this.workspace.get_env();
-    toolset.users.begin();
-    const release = () => toolset.users.end();
-    return { toolset, env, redactor: this.redactor, sessions: this.#plugin_sessions, context: this.#context, release };
   }
 }

@@ -1,12 +1,13 @@
 import type { ToolSource } from "@downcity/plugin-api";
+import { run_all } from "@downcity/support";
+import { refuse_unknown } from "@downcity/workspace/checks";
 import { DowncityError, type JsonSchema, type WorkspaceLike } from "@downcity/workspace/protocol";
 import type { LanguageModel } from "../model/model.ts";
 import { type AgentPlugins, PluginRegistry } from "../plugins/registry.ts";
-import { run_all } from "../support/failure.ts";
-import { refuse_unknown } from "../support/options.ts";
 import { offer } from "../tools/compose.ts";
 import type { DirectCall } from "../tools/direct.ts";
-import { AgentLog } from "./log.ts";
+import { hosts } from "./host.ts";
+import { AgentLog, logger_for } from "./log.ts";
 import { type AgentOptions, read_options } from "./options.ts";
 import { type AgentSessions, agent_sessions, type InWorkspace } from "./sessions.ts";
 import { Workspaces } from "./workspaces.ts";
@@ -19,9 +20,6 @@ export interface ToolInfo {
   read_only: boolean;
 }
 
-/** The key under which the rest of this package, such as a Group, reaches an Agent's Workspaces. */
-export const WORKSPACES = Symbol("workspaces");
-
 /** An identity, a model, tools and plugins. It works in any number of Workspaces, entering each on first use. */
 export class Agent {
   readonly id: string;
@@ -31,7 +29,7 @@ export class Agent {
   readonly model: LanguageModel | undefined;
   readonly sessions: AgentSessions;
   readonly plugins: AgentPlugins;
-  readonly [WORKSPACES]: Workspaces;
+  readonly #workspaces: Workspaces;
   readonly #registry: PluginRegistry;
   readonly #log: AgentLog;
   readonly #life = new AbortController();
@@ -48,30 +46,32 @@ export class Agent {
     this.model = settings.model;
 
     const log = new AgentLog(settings.on_log);
-    const home = { agent_id: id, timeout_ms: settings.plugin_timeout_ms, signal, log: log.write };
-    const registry = new PluginRegistry(plugins, offer("agent", id, settings.tools), home);
+    const logger_of = (plugin: string) => logger_for(log.write, plugin);
+    const services = { agent_id: id, timeout_ms: settings.plugin_timeout_ms, signal, logger_for: logger_of };
+    const registry = new PluginRegistry(plugins, offer("agent", id, settings.tools), services);
     this.#log = log;
     this.#registry = registry;
     this.plugins = registry;
-    this[WORKSPACES] = new Workspaces({ settings, registry, log }, signal);
-    this.sessions = agent_sessions(this[WORKSPACES]);
+    this.#workspaces = new Workspaces({ settings, registry, log }, signal);
+    hosts.set(this, this.#workspaces);
+    this.sessions = agent_sessions(this.#workspaces);
   }
 
   /** Enters now rather than on first use, which starts the Workspace's scheduled jobs. */
   async enter(workspace: WorkspaceLike): Promise<void> {
-    await this[WORKSPACES].enter(workspace);
+    await this.#workspaces.enter(workspace);
   }
 
   /** Stops the Workspace's turns, and frees its processes and plugin state. A new instance can then take its id. */
   leave(workspace: WorkspaceLike): Promise<void> {
-    return this[WORKSPACES].leave(workspace);
+    return this.#workspaces.leave(workspace);
   }
 
   async list_tools(options: InWorkspace): Promise<ToolInfo[]> {
-    const { roster } = await this[WORKSPACES].enter(options?.workspace);
+    const { plugins } = await this.#workspaces.enter(options?.workspace);
     refuse_unknown("list_tools()", options, ["workspace"]);
     await this.#registry.changes.pending;
-    return [...roster.toolset.tools.values()].map(({ name, source, tool, about }) => ({
+    return [...plugins.toolset.tools.values()].map(({ name, source, tool, about }) => ({
       name,
       description: about.description,
       source,
@@ -82,7 +82,7 @@ export class Agent {
 
   /** Runs a tool without a model. Returns its whole output as JSON, and throws on failure. */
   async call_tool<Output = unknown>(call: InWorkspace & DirectCall): Promise<Output> {
-    const inside = await this[WORKSPACES].enter(call?.workspace);
+    const inside = await this.#workspaces.enter(call?.workspace);
     refuse_unknown("call_tool()", call, [
       "workspace",
       "name",
@@ -102,7 +102,7 @@ export class Agent {
     const reason = new DowncityError("AGENT_DISPOSED", `Agent "${this.id}" was disposed. Make a new one.`);
     this.#life.abort(reason);
     this.#disposed = run_all([
-      () => this[WORKSPACES].leave_all(reason),
+      () => this.#workspaces.leave_all(reason),
       () => this.#registry.stop(),
       () => this.#log.flush(),
     ]);

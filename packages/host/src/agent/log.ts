@@ -1,8 +1,8 @@
 import { type Logger, with_contents } from "@downcity/plugin-api";
+import { FORMAT } from "@downcity/records";
+import { ignore, Queue } from "@downcity/support";
 import { type JsonValue, message_of, type StorageScope } from "@downcity/workspace/protocol";
-import { FORMAT } from "../storage/record-log.ts";
-import { ignore, Queue } from "../support/async.ts";
-import type { Redactor } from "./redact.ts";
+import type { Redactor } from "../secrets/redact.ts";
 
 export interface LogEntry {
   /** ISO 8601. */

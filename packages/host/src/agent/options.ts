@@ -1,6 +1,4 @@
-import { type Action, type Approval, actions_fault, type ModelSettings, type Plugin } from "@downcity/plugin-api";
-import { type Awaitable, DowncityError } from "@downcity/workspace/protocol";
-import { check_model, check_model_settings, type LanguageModel } from "../model/model.ts";
+import { type Action, actions_fault, type ModelSettings, type Plugin } from "@downcity/plugin-api";
 import {
   check_function,
   check_optional_text,
@@ -9,34 +7,18 @@ import {
   limit_options,
   refuse_unknown,
   text_option,
-} from "../support/options.ts";
+} from "@downcity/workspace/checks";
+import { DowncityError } from "@downcity/workspace/protocol";
+import { check_model, check_model_settings, type LanguageModel } from "../model/model.ts";
 import { type AiTool, is_plain_ai_tool } from "../tools/ai-tool.ts";
+import type { OnApproval } from "../tools/direct.ts";
+import { SESSION_LIMITS } from "../turn/context.ts";
 import type { LogEntry } from "./log.ts";
 
-/** `session_id` is absent for a call made outside a session. Only `true` approves. */
-export type OnApproval = (approval: Approval & { session_id?: string }) => Awaitable<boolean>;
-
 const LIMITS = {
-  /** The model's, in tokens. Compaction starts at 80 % of it. */
-  context_window: 128_000,
-  /** Model calls in one turn. */
-  max_steps: 200,
-  /** Further tries of a model call that failed in a way that may pass. */
-  max_retries: 5,
-  /** The first wait between tries. It doubles each time. */
-  retry_delay_ms: 500,
-  /** How long a model may send nothing before the call counts as failed. */
-  stream_timeout_ms: 300_000,
-  /** How much of one tool result the model is shown at once. Less in a small window. */
-  max_result_bytes: 50_000,
-  /** One prompt, images and files included. */
-  max_prompt_bytes: 32_000_000,
-  /** What a model may stream for one reply. */
-  max_reply_bytes: 16_000_000,
+  ...SESSION_LIMITS,
   /** How long a plugin may take to start, enter, leave or stop. */
   plugin_timeout_ms: 30_000,
-  /** Idle sessions that one Workspace keeps open. Beyond it the oldest give up their lock until they are used again. */
-  max_idle_sessions: 256,
 };
 const MAY_BE_ZERO = ["max_retries", "retry_delay_ms", "max_idle_sessions"] as const;
 

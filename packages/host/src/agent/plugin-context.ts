@@ -1,6 +1,6 @@
 import type { EnterContext } from "@downcity/plugin-api";
 import { DowncityError, type OpenWorkspace, type StorageScope, type WorkspaceLike } from "@downcity/workspace/protocol";
-import type { EnteredPlugin } from "../plugins/entered.ts";
+import type { EnteredPlugin } from "../plugins/lifecycle.ts";
 import { plugin_storage } from "../plugins/storage.ts";
 import type { Scheduler } from "../schedule/scheduler.ts";
 import { type LogSink, logger_for } from "./log.ts";
@@ -21,11 +21,7 @@ export function common_context({ agent_id, workspace, opened, log }: ContextPart
   return { agent_id, workspace_id, workspace_path, files, shell: opened.shell, logger: logger_for(log, plugin) };
 }
 
-export async function plugin_context(
-  parts: ContextParts,
-  plugin: EnteredPlugin,
-  signal: AbortSignal,
-): Promise<EnterContext> {
+export async function plugin_context(parts: ContextParts, plugin: EnteredPlugin): Promise<EnterContext> {
   const { workspace, opened, scope, scheduler } = parts;
   const { name, definition } = plugin;
   const { actions = {} } = definition;
@@ -33,7 +29,7 @@ export async function plugin_context(
     ...common_context(parts, name),
     plugin_name: name,
     options: await plugin.registered.options(),
-    signal,
+    signal: plugin.life.signal,
     get env() {
       return workspace.get_env();
     },

@@ -1,9 +1,9 @@
 import type { SessionPage } from "@downcity/plugin-api";
+import type { ListOptions } from "@downcity/records";
+import { refuse_unknown } from "@downcity/workspace/checks";
 import type { WorkspaceLike } from "@downcity/workspace/protocol";
-import type { ListOptions } from "../session/listing.ts";
 import type { AgentSession } from "../session/session.ts";
 import type { CreateOptions } from "../session/store.ts";
-import { refuse_unknown } from "../support/options.ts";
 import type { Workspaces } from "./workspaces.ts";
 
 export interface InWorkspace {

@@ -1,10 +1,11 @@
+import { JobStore } from "@downcity/records";
+import { finish_all, ignore } from "@downcity/support";
+import { invalid_option } from "@downcity/workspace/checks";
 import { DowncityError, type WorkspaceLike } from "@downcity/workspace/protocol";
-import { ignore } from "../support/async.ts";
-import { finish_all } from "../support/failure.ts";
-import { invalid_option } from "../support/options.ts";
-import { type AgentParts, AgentWorkspace } from "./agent-workspace.ts";
+import { type AgentParts, AgentWorkspace, agent_folder } from "./agent-workspace.ts";
+import type { AgentHost } from "./host.ts";
 
-interface Stay {
+interface Entry {
   readonly inside: AgentWorkspace;
   readonly entered: Promise<AgentWorkspace>;
   /** The instance that this one is a sibling of, if a Group made it. */
@@ -18,10 +19,10 @@ interface Stay {
 const holders = new WeakMap<WorkspaceLike, { agent_id: string }>();
 
 /** The Workspaces that one Agent has entered, and the rule that an instance is entered once. */
-export class Workspaces {
+export class Workspaces implements AgentHost {
   readonly #parts: AgentParts;
   readonly #signal: AbortSignal;
-  readonly #stays = new Map<string, Stay>();
+  readonly #entries = new Map<string, Entry>();
 
   /** `signal` aborts when the Agent is disposed. */
   constructor(parts: AgentParts, signal: AbortSignal) {
@@ -29,20 +30,24 @@ export class Workspaces {
     this.#signal = signal;
   }
 
-  /** Whether the Agent lives, and takes on work that nobody in this process has asked for. */
   get runs_jobs(): boolean {
     return !this.#signal.aborted && this.#parts.settings.run_jobs !== false;
   }
 
-  /** The instance with this id that the Agent has entered, if any. */
   held(id: string): WorkspaceLike | undefined {
-    const stay = this.#stays.get(id);
-    return stay?.leaving ? undefined : stay?.inside.workspace;
+    const entry = this.#entries.get(id);
+    return entry?.leaving ? undefined : entry?.inside.workspace;
   }
 
-  /** Whether a sibling that a Group made has become the Agent's own. */
   has_adopted(sibling: WorkspaceLike): boolean {
-    return this.held(sibling.id) === sibling && this.#stays.get(sibling.id)?.adopted === true;
+    return this.held(sibling.id) === sibling && this.#entries.get(sibling.id)?.adopted === true;
+  }
+
+  async has_jobs(workspace: WorkspaceLike): Promise<boolean> {
+    const store =
+      workspace.storage && new JobStore(agent_folder(this.#parts.settings.id, workspace, workspace.storage).scope());
+    await store?.refresh();
+    return Boolean(store?.jobs.size);
   }
 
   async enter(workspace: WorkspaceLike, origin?: WorkspaceLike): Promise<AgentWorkspace> {
@@ -50,9 +55,9 @@ export class Workspaces {
     this.#signal.throwIfAborted();
     const { id } = workspace;
     const agent_id = this.#parts.settings.id;
-    const stay = this.#stays.get(id);
-    if (stay?.leaving) return stay.leaving.catch(ignore).then(() => this.enter(workspace, origin));
-    if (stay && is_in(stay, workspace)) return stay.entered;
+    const entry = this.#entries.get(id);
+    if (entry?.leaving) return entry.leaving.catch(ignore).then(() => this.enter(workspace, origin));
+    if (entry && is_in(entry, workspace)) return entry.entered;
     const holder = holders.get(workspace);
     if (holder) {
       const remedy = `Give Agent "${agent_id}" an instance of its own, such as workspace.sibling().`;
@@ -61,14 +66,14 @@ export class Workspaces {
         `Agent "${holder.agent_id}" has entered Workspace "${id}". ${remedy}`,
       );
     }
-    if (stay?.origin === workspace) {
+    if (entry?.origin === workspace) {
       holders.set(workspace, { agent_id });
-      stay.adopted = true;
-      return stay.entered;
+      entry.adopted = true;
+      return entry.entered;
     }
-    if (stay) {
+    if (entry) {
       const remedy =
-        stay.origin && !stay.adopted
+        entry.origin && !entry.adopted
           ? "It entered that one for a Group. Use the Group's instance, or enter this one before the Group first runs."
           : "Use that instance, leave it first, or choose another id.";
       throw new DowncityError(
@@ -86,19 +91,19 @@ export class Workspaces {
       },
     );
     holders.set(workspace, { agent_id });
-    this.#stays.set(id, { inside, entered, origin });
+    this.#entries.set(id, { inside, entered, origin });
     return entered;
   }
 
   async leave(workspace: WorkspaceLike): Promise<void> {
-    const stay = this.#stays.get(workspace?.id);
-    if (!stay || !is_in(stay, workspace)) return;
-    stay.leaving ??= stay.entered.then((inside) => this.#free(inside), ignore);
-    return stay.leaving;
+    const entry = this.#entries.get(workspace?.id);
+    if (!entry || !is_in(entry, workspace)) return;
+    entry.leaving ??= entry.entered.then((inside) => this.#free(inside), ignore);
+    return entry.leaving;
   }
 
   leave_all(reason: DowncityError): Promise<void> {
-    const insides = [...this.#stays.values()].map((stay) => stay.inside).reverse();
+    const insides = [...this.#entries.values()].map((entry) => entry.inside).reverse();
     for (const inside of insides) inside.begin_leaving(reason);
     return finish_all(insides.map((inside) => this.leave(inside.workspace)));
   }
@@ -107,14 +112,14 @@ export class Workspaces {
     try {
       await inside.leave();
     } finally {
-      const stay = this.#stays.get(inside.workspace.id);
-      if (stay?.adopted && stay.origin) holders.delete(stay.origin);
+      const entry = this.#entries.get(inside.workspace.id);
+      if (entry?.adopted && entry.origin) holders.delete(entry.origin);
       holders.delete(inside.workspace);
-      this.#stays.delete(inside.workspace.id);
+      this.#entries.delete(inside.workspace.id);
     }
   }
 }
 
-function is_in({ inside, origin, adopted }: Stay, workspace: WorkspaceLike): boolean {
+function is_in({ inside, origin, adopted }: Entry, workspace: WorkspaceLike): boolean {
   return inside.workspace === workspace || (adopted === true && origin === workspace);
 }

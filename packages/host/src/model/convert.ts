@@ -12,8 +12,8 @@ import {
   type ToolCallPart,
   type UserPart,
 } from "@downcity/plugin-api";
+import { base64_to_text } from "@downcity/support";
 import type { ImagePart, JsonValue } from "@downcity/workspace/protocol";
-import { base64_to_text } from "../support/text.ts";
 import { is_content } from "../tools/output.ts";
 import type { LanguageModel } from "./model.ts";
 

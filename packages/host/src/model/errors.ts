@@ -1,8 +1,8 @@
+import { is_object } from "@downcity/workspace/checks";
 import { DowncityError, is_downcity_error, message_of } from "@downcity/workspace/protocol";
-import { is_object } from "../support/options.ts";
 import type { LanguageModel } from "./model.ts";
 
-/** What a failed model call asks for: another try, a shorter history, a plainer one, or nothing. */
+/** What a failed model call asks for: another try, a shorter history, a next_fallback one, or nothing. */
 export type Remedy = "retry" | "compact" | "simplify" | "none";
 
 /** The fields of the AI SDK's call and stream errors, which are recognised by shape. */

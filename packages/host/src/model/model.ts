@@ -1,7 +1,7 @@
 import type { LanguageModelV4CallOptions } from "@ai-sdk/provider";
 import type { ModelSettings } from "@downcity/plugin-api";
+import { invalid_option, is_object, refuse_unknown } from "@downcity/workspace/checks";
 import type { JsonSchema } from "@downcity/workspace/protocol";
-import { invalid_option, is_object, refuse_unknown } from "../support/options.ts";
 
 /** Any AI SDK language model of provider spec v4 or v3, whichever copy of `@ai-sdk/provider` it was built on. */
 export interface LanguageModel {

@@ -1,34 +1,23 @@
 import type { LanguageModelV4StreamPart, LanguageModelV4ToolCall } from "@ai-sdk/provider";
 import type { AssistantPart, ProviderMetadata, ToolCallPart, Usage } from "@downcity/plugin-api";
+import { to_base64 } from "@downcity/support";
+import { is_object, parse_json } from "@downcity/workspace/checks";
 import type { JsonValue } from "@downcity/workspace/protocol";
-import { parse_json } from "../support/json.ts";
-import { is_object } from "../support/options.ts";
-import { to_base64 } from "../support/text.ts";
 import { NO_USAGE, read_usage } from "./usage.ts";
 
 export type OnDelta = (type: "text_delta" | "reasoning_delta", text: string) => void;
 type WrittenPart = { type: "text" | "reasoning"; text: string; metadata?: ProviderMetadata };
-
-/** The part that the last delta went to. Adding each piece to its text at once would keep a node for each. */
-interface Writing {
-  readonly id: string;
-  readonly part: WrittenPart;
-  readonly pieces: string[];
-}
-
-const PIECES_PER_JOIN = 1024;
 
 /** One model reply, put together from the parts of its stream. */
 export class Reply {
   usage: Usage = NO_USAGE;
   /** The provider spec's unified reason, or `paused` when the provider asks to be called again. */
   finish_reason: string | undefined;
-  readonly #parts: AssistantPart[] = [];
+  readonly parts: AssistantPart[] = [];
   readonly #on_delta: OnDelta | undefined;
   readonly #on_end: (() => void) | undefined;
   /** Text and reasoning under way. Their ids are only unique within one kind. */
-  #open: Map<string, WrittenPart> | undefined;
-  #latest: Writing | undefined;
+  readonly #open = { text: new Map<string, WrittenPart>(), reasoning: new Map<string, WrittenPart>() };
 
   /** `on_end` is called when a text or reasoning part, or the whole reply, is complete. */
   constructor(on_delta?: OnDelta, on_end?: () => void) {
@@ -36,35 +25,24 @@ export class Reply {
     this.#on_end = on_end;
   }
 
-  get parts(): AssistantPart[] {
-    if (this.#latest) join_pieces(this.#latest);
-    return this.#parts;
-  }
-
-  /** Deltas are kept apart from the rest, as V8 optimises a short function sooner. */
   add(part: LanguageModelV4StreamPart): void {
-    if (part.type !== "text-delta" && part.type !== "reasoning-delta") {
-      this.#add_other(part);
-      return;
-    }
-    const is_text = part.type === "text-delta";
-    this.#write(is_text ? "text" : "reasoning", part.id, part.delta, part.providerMetadata as ProviderMetadata);
-    if (part.delta) this.#on_delta?.(is_text ? "text_delta" : "reasoning_delta", part.delta);
-  }
-
-  #add_other(part: LanguageModelV4StreamPart): void {
     const metadata = (part as { providerMetadata?: ProviderMetadata }).providerMetadata;
     switch (part.type) {
+      case "text-delta":
+      case "reasoning-delta": {
+        const is_text = part.type === "text-delta";
+        this.#written(is_text ? "text" : "reasoning", part.id, metadata).text += part.delta;
+        if (part.delta) this.#on_delta?.(is_text ? "text_delta" : "reasoning_delta", part.delta);
+        break;
+      }
       case "text-start":
       case "text-end":
       case "reasoning-start":
       case "reasoning-end": {
         const type = part.type.startsWith("text") ? "text" : "reasoning";
-        const writing = this.#write(type, part.id, "", metadata);
+        this.#written(type, part.id, metadata);
         if (part.type.endsWith("start")) break;
-        join_pieces(writing);
-        this.#latest = undefined;
-        this.#open?.delete(type + part.id);
+        this.#open[type].delete(part.id);
         this.#on_end?.();
         break;
       }
@@ -99,36 +77,21 @@ export class Reply {
     }
   }
 
-  #write(type: WrittenPart["type"], id: string, piece: string, metadata: ProviderMetadata | undefined): Writing {
-    const latest = this.#latest;
-    const writing = latest && latest.id === id && latest.part.type === type ? latest : this.#turn_to(type, id);
-    if (metadata) writing.part.metadata = metadata;
-    if (writing.pieces.push(piece) === PIECES_PER_JOIN) join_pieces(writing);
-    return writing;
-  }
-
-  #turn_to(type: WrittenPart["type"], id: string): Writing {
-    if (this.#latest) join_pieces(this.#latest);
-    this.#open ??= new Map();
-    let part = this.#open.get(type + id);
+  #written(type: WrittenPart["type"], id: string, metadata: ProviderMetadata | undefined): WrittenPart {
+    let part = this.#open[type].get(id);
     if (!part) {
       part = { type, text: "" };
-      this.#open.set(type + id, part);
-      this.#parts.push(part);
+      this.#open[type].set(id, part);
+      this.parts.push(part);
     }
-    this.#latest = { id, part, pieces: [] };
-    return this.#latest;
+    if (metadata) part.metadata = metadata;
+    return part;
   }
 
   #push(part: AssistantPart, metadata: ProviderMetadata | undefined): void {
     if (metadata) part.metadata = metadata;
-    this.#parts.push(part);
+    this.parts.push(part);
   }
-}
-
-function join_pieces({ part, pieces }: Writing): void {
-  part.text += pieces.join("");
-  pieces.length = 0;
 }
 
 export function text_of(parts: readonly AssistantPart[]): string {

@@ -1,7 +1,7 @@
 import { actions_fault, definition_fault, PLUGIN_API_VERSION, type Plugin } from "@downcity/plugin-api";
+import { describe_issues } from "@downcity/support/schema";
+import { invalid_option } from "@downcity/workspace/checks";
 import { DowncityError } from "@downcity/workspace/protocol";
-import { describe_issues } from "../schema/compile.ts";
-import { invalid_option } from "../support/options.ts";
 import { is_plain_ai_tool } from "../tools/ai-tool.ts";
 import { type OfferedTool, offer_actions } from "../tools/compose.ts";
 

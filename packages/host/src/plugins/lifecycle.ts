@@ -1,81 +1,115 @@
-import { type Awaitable, DowncityError, is_downcity_error } from "@downcity/workspace/protocol";
-import { abortable, ignore, within } from "../support/async.ts";
-import { run_all } from "../support/failure.ts";
-import { plugin_failed } from "./hooks.ts";
-import { load_tapable, tapable } from "./tapable.ts";
+// A plugin's life: started once on an Agent, and entered in each of its Workspaces.
+import type { AgentContext, EnterContext, Logger, Plugin, WorkspaceContext } from "@downcity/plugin-api";
+import { Activity, ignore, within } from "@downcity/support";
+import { extend, Hooks, type TimeLimit } from "../hooks/hooks.ts";
+import type { Redactor } from "../secrets/redact.ts";
+import { compile_tools, type OfferedTool } from "../tools/compose.ts";
+import type { ActionSet, ToolsetPlugin } from "../tools/toolset.ts";
+import { traced } from "./acting.ts";
+import { checked_actions, read_plugin_options } from "./check.ts";
 
-/** A plugin at one level of its life: started on an Agent, or entered in a Workspace. */
-export interface Stage {
+/** What plugins need of their Agent. The signal aborts when it is disposed. */
+export interface AgentServices extends TimeLimit {
+  readonly agent_id: string;
+  logger_for(plugin: string): Logger;
+}
+
+/** What plugins need of a Workspace. The signal aborts when the Agent leaves it. */
+export interface WorkspaceServices extends TimeLimit {
+  readonly redactor: Redactor;
+  context_for(plugin: EnteredPlugin): Promise<EnterContext>;
+  /** The set of tools has changed. */
+  on_change(): void;
+}
+
+export class RegisteredPlugin {
+  readonly definition: Plugin;
   readonly name: string;
-  set_up(): Promise<void>;
-  /** Does nothing unless `set_up` got far enough to need it. */
-  tear_down(): Promise<void>;
+  readonly agent: AgentServices;
+  /** Set from `start` until `stop`. */
+  running: { context: AgentContext; life: AbortController } | undefined;
+  #options: Promise<unknown> | undefined;
+
+  constructor(definition: Plugin, agent: AgentServices) {
+    this.definition = definition;
+    this.name = definition?.name;
+    this.agent = agent;
+  }
+
+  options(): Promise<unknown> {
+    this.#options ??= read_plugin_options(this.definition);
+    return this.#options;
+  }
 }
 
-/** Sets up in order. On a failure it tears down, in reverse, what it had set up, and throws that failure. */
-export async function set_up_all(stages: readonly Stage[]): Promise<void> {
-  if (stages.length === 0) return;
-  await load_tapable();
-  const begun: Stage[] = [];
-  const hook = new tapable.AsyncSeriesHook<[]>([]);
-  for (const stage of stages) {
-    hook.tapPromise(stage.name, () => {
-      begun.push(stage);
-      return stage.set_up();
-    });
+export class EnteredPlugin implements ToolsetPlugin {
+  readonly registered: RegisteredPlugin;
+  readonly definition: Plugin;
+  readonly name: string;
+  readonly life = new AbortController();
+  readonly activity = new Activity();
+  /** Set once `enter_workspace` has succeeded. */
+  context!: WorkspaceContext;
+  actions: ActionSet = { offered: [], tools: [] };
+
+  constructor(registered: RegisteredPlugin) {
+    this.registered = registered;
+    this.definition = registered.definition;
+    this.name = registered.name;
   }
+}
+
+/** Starts all the plugins, or none. */
+export async function start_plugins(plugins: readonly RegisteredPlugin[], agent: AgentServices): Promise<void> {
   try {
-    await hook.promise();
+    await new Hooks(plugins, agent).call("start", async (start, plugin) => {
+      const life = new AbortController();
+      const about = { agent_id: agent.agent_id, plugin_name: plugin.name, options: await plugin.options() };
+      const context = { ...about, logger: agent.logger_for(plugin.name), signal: life.signal };
+      await start(context).catch((error) => {
+        life.abort(error);
+        throw error;
+      });
+      plugin.running = { context, life };
+    });
   } catch (error) {
-    await tear_down_all(begun).catch(ignore);
+    await stop_plugins(plugins, agent).catch(ignore);
     throw error;
   }
 }
 
-/** Tears down in reverse order. A failure skips nothing, and is thrown at the end. */
-export async function tear_down_all(stages: readonly Stage[]): Promise<void> {
-  if (stages.length === 0) return;
-  await load_tapable();
-  const outcomes: Promise<void>[] = [];
-  const hook = new tapable.AsyncSeriesHook<[]>([]);
-  for (const stage of stages.toReversed()) {
-    hook.tapPromise(stage.name, () => {
-      const outcome = stage.tear_down();
-      outcomes.push(outcome);
-      return outcome.catch(ignore);
-    });
-  }
-  await hook.promise();
-  await run_all(outcomes.map((outcome) => () => outcome));
-}
-
-export interface LifecycleCall<T> {
-  plugin: string;
-  hook: string;
-  timeout_ms: number;
-  /** Gives up early. */
-  signal?: AbortSignal;
-  run(): Awaitable<T>;
-  /** Undoes a set-up that succeeds after it was given up. */
-  undo?(result: T): unknown;
-}
-
-/** Runs one of a plugin's lifecycle hooks, and names the plugin if it fails or is stuck. */
-export async function call_lifecycle<T>({ plugin, hook, timeout_ms, signal, run, undo }: LifecycleCall<T>): Promise<T> {
-  signal?.throwIfAborted();
-  const running = Promise.try(run).catch((cause) => {
-    throw is_downcity_error(cause, "TOOL_NAME_COLLISION") ? cause : plugin_failed(plugin, hook, cause);
+export function stop_plugins(plugins: readonly RegisteredPlugin[], agent: AgentServices): Promise<void> {
+  return new Hooks(plugins, agent).call("stop", (stop, plugin) => {
+    const { running } = plugin;
+    plugin.running = undefined;
+    running?.life.abort();
+    return running && stop(running.context);
   });
-  try {
-    return await within(timeout_ms, signal ? abortable(running, signal, 1000) : running, () => {
-      const remedy = "Fix what it waits for, or raise the Agent's plugin_timeout_ms.";
-      throw new DowncityError(
-        "PLUGIN_TIMEOUT",
-        `Plugin "${plugin}" was stuck in ${hook} for ${timeout_ms} ms. ${remedy}`,
-      );
-    });
-  } catch (error) {
-    running.then(undo).catch(ignore);
-    throw error;
-  }
+}
+
+/** On a failure, `leave_plugins` undoes what was set up. */
+export function enter_plugins(plugins: readonly EnteredPlugin[], workspace: WorkspaceServices): Promise<void> {
+  return new Hooks(plugins, workspace).call("enter_workspace", async (enter, plugin) => {
+    const context = await workspace.context_for(plugin);
+    plugin.context = extend(context, { state: await enter(context) });
+    plugin.actions = await find_actions(plugin, workspace);
+  });
+}
+
+export async function find_actions(plugin: EnteredPlugin, workspace: WorkspaceServices): Promise<ActionSet> {
+  let offered: OfferedTool[] = [];
+  await new Hooks([plugin], workspace).call("actions", async (actions) => {
+    offered = checked_actions(plugin.definition, await actions(plugin.context));
+  });
+  const tools = await compile_tools(offered, workspace.redactor);
+  return { offered, tools: tools.map((tool) => traced(tool, plugin.registered.agent)) };
+}
+
+export function leave_plugins(plugins: readonly EnteredPlugin[], limit: TimeLimit): Promise<void> {
+  return new Hooks(plugins, limit).call("leave_workspace", async (leave, { life, activity, context }) => {
+    if (life.signal.aborted) return;
+    life.abort();
+    if (activity.busy) await within(limit.timeout_ms, activity.idle(), ignore);
+    if (context) await leave(context);
+  });
 }

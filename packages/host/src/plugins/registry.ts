@@ -1,14 +1,11 @@
 import type { Plugin } from "@downcity/plugin-api";
+import { ignore, Queue, run_all, within } from "@downcity/support";
 import { DowncityError, message_of } from "@downcity/workspace/protocol";
-import { ignore, Queue, within } from "../support/async.ts";
-import { run_all } from "../support/failure.ts";
 import { check_names, type OfferedTool } from "../tools/compose.ts";
-import { is_acting } from "./acting.ts";
+import { running_action } from "./acting.ts";
 import { check_plugins, static_actions } from "./check.ts";
-import type { EnteredPlugin } from "./entered.ts";
-import { set_up_all, tear_down_all } from "./lifecycle.ts";
-import { type PluginHome, RegisteredPlugin } from "./registered.ts";
-import type { Roster } from "./roster.ts";
+import { type AgentServices, type EnteredPlugin, RegisteredPlugin, start_plugins, stop_plugins } from "./lifecycle.ts";
+import type { WorkspacePlugins } from "./workspace-plugins.ts";
 
 export interface PluginInfo {
   name: string;
@@ -31,24 +28,24 @@ export interface AgentPlugins {
 
 const HOLD_STEPS_MS = 250;
 
-/** An Agent's plugins, and their passage through its Workspaces. */
+/** An Agent's plugins. It starts and stops them, and has them enter and leave each of its Workspaces. */
 export class PluginRegistry implements AgentPlugins {
   /** Changes to the registry. Every checkpoint waits for those made before it. */
   readonly changes = new Queue();
-  readonly #home: PluginHome;
+  readonly #agent: AgentServices;
   readonly #agent_tools: readonly OfferedTool[];
   readonly #plugins: RegisteredPlugin[];
-  readonly #rosters = new Set<Roster>();
+  readonly #workspaces = new Set<WorkspacePlugins>();
   /** Workspaces that are being entered or left. They do so side by side, but never beside a change. */
   readonly #moving = new Set<Promise<unknown>>();
   /** Unregistered plugins that have yet to leave, by name. */
-  readonly #retiring = new Map<string, Promise<void>>();
+  readonly #leaving = new Map<string, Promise<void>>();
   #started: Promise<void> | undefined;
 
-  constructor(plugins: readonly Plugin[], agent_tools: readonly OfferedTool[], home: PluginHome) {
-    this.#home = home;
+  constructor(plugins: readonly Plugin[], agent_tools: readonly OfferedTool[], agent: AgentServices) {
+    this.#agent = agent;
     this.#agent_tools = agent_tools;
-    this.#plugins = plugins.map((plugin) => new RegisteredPlugin(plugin, home));
+    this.#plugins = plugins.map((plugin) => new RegisteredPlugin(plugin, agent));
   }
 
   list(): PluginInfo[] {
@@ -56,19 +53,19 @@ export class PluginRegistry implements AgentPlugins {
   }
 
   register(plugin: Plugin): Promise<void> {
-    const add = () => this.#add(new RegisteredPlugin(plugin, this.#home), this.#plugins.length);
-    return this.#change_after(plugin?.name, () => this.#retiring.get(plugin?.name), add);
+    const add = () => this.#add(new RegisteredPlugin(plugin, this.#agent), this.#plugins.length);
+    return this.#change_after(plugin?.name, () => this.#leaving.get(plugin?.name), add);
   }
 
   async unregister(name: string): Promise<void> {
     const { left, in_step_only } = await this.change(() => this.#remove(this.#find(name)));
     // No plugin leaves while an action runs beside it, so an action that waited here would wait for itself.
-    if (!in_step_only && !is_acting(this.#home)) await within(this.#home.timeout_ms, left, ignore);
+    if (!in_step_only && !running_action(this.#agent)) await within(this.#agent.timeout_ms, left, ignore);
   }
 
   async replace(plugin: Plugin): Promise<void> {
-    const next = new RegisteredPlugin(plugin, this.#home);
-    const steps = () => Promise.all([...this.#rosters].map((roster) => roster.idle()));
+    const next = new RegisteredPlugin(plugin, this.#agent);
+    const steps = () => Promise.all([...this.#workspaces].map((workspace) => workspace.idle()));
     return this.#change_after(plugin?.name, steps, async () => {
       check_plugins([plugin]);
       await next.options();
@@ -88,39 +85,39 @@ export class PluginRegistry implements AgentPlugins {
     const moving = Promise.allSettled(this.#moving);
     return this.changes.run(async () => {
       await moving;
-      this.#home.signal.throwIfAborted();
+      this.#agent.signal.throwIfAborted();
       return task();
     });
   }
 
   /** Checks all that can be checked, starts the plugins if this is the first Workspace, and enters them. */
-  enter(roster: Roster): Promise<void> {
+  enter(workspace: WorkspacePlugins): Promise<void> {
     return this.#move(async () => {
       check_plugins(this.#plugins.map((plugin) => plugin.definition));
-      roster.check(this.#plugins);
+      workspace.check(this.#plugins);
       for (const plugin of this.#plugins) await plugin.options();
-      this.#started ??= set_up_all(this.#plugins).catch((error) => {
+      this.#started ??= start_plugins(this.#plugins, this.#agent).catch((error) => {
         this.#started = undefined;
         throw error;
       });
       await this.#started;
-      roster.add(await roster.enter(this.#plugins));
-      this.#rosters.add(roster);
+      workspace.add(await workspace.enter(this.#plugins));
+      this.#workspaces.add(workspace);
     });
   }
 
-  leave(roster: Roster): Promise<void> {
+  leave(workspace: WorkspacePlugins): Promise<void> {
     return this.#move(() => {
-      this.#rosters.delete(roster);
-      return roster.leave_all();
+      this.#workspaces.delete(workspace);
+      return workspace.leave_all();
     });
   }
 
   async stop(): Promise<void> {
     await this.changes.pending;
-    await Promise.allSettled(this.#retiring.values());
-    // Until they have started, they may not even be plugins.
-    if (this.#started) await tear_down_all(this.#plugins);
+    await Promise.allSettled(this.#leaving.values());
+    // Plugins that never started were never checked, so they may be malformed.
+    if (this.#started) await stop_plugins(this.#plugins, this.#agent);
   }
 
   #move(task: () => Promise<void>): Promise<void> {
@@ -139,39 +136,40 @@ export class PluginRegistry implements AgentPlugins {
   async #add(plugin: RegisteredPlugin, index: number): Promise<void> {
     const all = [...this.#plugins, plugin].map(({ definition }) => definition);
     check_plugins(all);
-    for (const roster of this.#rosters) roster.check([plugin]);
-    if (this.#rosters.size === 0) check_names([...this.#agent_tools, ...all.flatMap(static_actions)]);
+    for (const workspace of this.#workspaces) workspace.check([plugin]);
+    if (this.#workspaces.size === 0) check_names([...this.#agent_tools, ...all.flatMap(static_actions)]);
     await plugin.options();
 
-    const entered = new Map<Roster, EnteredPlugin[]>();
-    if (this.#started) await set_up_all([plugin]);
+    const entered = new Map<WorkspacePlugins, EnteredPlugin[]>();
+    if (this.#started) await start_plugins([plugin], this.#agent);
     try {
-      for (const roster of this.#rosters) entered.set(roster, await roster.enter([plugin]));
+      for (const workspace of this.#workspaces) entered.set(workspace, await workspace.enter([plugin]));
     } catch (error) {
-      await tear_down_all([plugin, ...[...entered.values()].flat()]).catch(ignore);
+      for (const [workspace, plugins] of [...entered].reverse()) await workspace.leave(plugins).catch(ignore);
+      await stop_plugins([plugin], this.#agent).catch(ignore);
       throw error;
     }
     this.#plugins.splice(index, 0, plugin);
-    for (const [roster, plugins] of entered) roster.add(plugins, index);
+    for (const [workspace, plugins] of entered) workspace.add(plugins, index);
   }
 
   #remove(plugin: RegisteredPlugin): { left: Promise<void>; in_step_only: boolean } {
     this.#plugins.splice(this.#plugins.indexOf(plugin), 1);
-    const stays = [...this.#rosters].flatMap((roster) => {
-      const entered = roster.find(plugin);
+    const places = [...this.#workspaces].flatMap((workspace) => {
+      const entered = workspace.find(plugin);
       if (!entered) return [];
-      roster.remove(entered);
-      return [{ entered, unused: roster.unused(entered) }];
+      workspace.remove(entered);
+      return [{ workspace, entered, unused: workspace.unused(entered) }];
     });
-    const leave_each = stays.map(({ entered, unused }) => async () => {
+    const leave_each = places.map(({ workspace, entered, unused }) => async () => {
       await unused;
-      await entered.tear_down();
+      await workspace.leave([entered]);
     });
-    const left = run_all([...leave_each, () => plugin.tear_down()]);
-    const logged = left.catch((error) => this.#home.log("error", message_of(error), undefined, plugin.name));
-    this.#retiring.set(plugin.name, logged);
-    void logged.then(() => this.#retiring.get(plugin.name) === logged && this.#retiring.delete(plugin.name));
-    return { left, in_step_only: stays.some(({ entered, unused }) => unused && !entered.activity.busy) };
+    const left = run_all([...leave_each, () => stop_plugins([plugin], this.#agent)]);
+    const logged = left.catch((error) => this.#agent.logger_for(plugin.name).error(message_of(error)));
+    this.#leaving.set(plugin.name, logged);
+    void logged.then(() => this.#leaving.get(plugin.name) === logged && this.#leaving.delete(plugin.name));
+    return { left, in_step_only: places.some(({ entered, unused }) => unused && !entered.activity.busy) };
   }
 
   /**
@@ -183,7 +181,7 @@ export class PluginRegistry implements AgentPlugins {
     steps: () => Promise<unknown> | undefined,
     task: () => Promise<void>,
   ): Promise<void> {
-    const deadline = Date.now() + this.#home.timeout_ms;
+    const deadline = Date.now() + this.#agent.timeout_ms;
     const ended = async (ms: number) => (await within(ms, steps(), () => false)) !== false;
     const attempt = async () => (await ended(HOLD_STEPS_MS)) && task().then(() => true);
     while (!(await this.change(attempt))) {

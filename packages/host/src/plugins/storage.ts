@@ -1,9 +1,8 @@
 import { check_storable, type PluginStorage } from "@downcity/plugin-api";
+import { FORMAT, parse_records, with_lock } from "@downcity/records";
+import { Queue } from "@downcity/support";
+import { invalid_option, text_option } from "@downcity/workspace/checks";
 import { type JsonValue, message_of, type StorageScope } from "@downcity/workspace/protocol";
-import { with_lock } from "../storage/lock.ts";
-import { FORMAT, parse_records } from "../storage/record-log.ts";
-import { Queue } from "../support/async.ts";
-import { invalid_option, text_option } from "../support/options.ts";
 
 /** Each value is a log of one record, under `plugins/<name>/.storage/`. */
 export function plugin_storage(scope: StorageScope, plugin: string): PluginStorage {

@@ -1,10 +1,9 @@
 import type { Job, JobOptions, Logger, Schedule } from "@downcity/plugin-api";
+import { FORMAT, type JobChange, JobStore, job_key, parse_records, SCHEDULE, type StoredJob } from "@downcity/records";
+import { Activity, ignore } from "@downcity/support";
+import { refuse_unknown, text_option } from "@downcity/workspace/checks";
 import { DowncityError, message_of, type StorageScope } from "@downcity/workspace/protocol";
-import { FORMAT, parse_records } from "../storage/record-log.ts";
-import { Activity, ignore } from "../support/async.ts";
-import { refuse_unknown, text_option } from "../support/options.ts";
 import type { DirectCall } from "../tools/direct.ts";
-import { JobBook, type JobChange, job_key, SCHEDULE, type StoredJob } from "./job-book.ts";
 import { next_time } from "./times.ts";
 
 export interface SchedulerHost {
@@ -27,7 +26,7 @@ const public_job = ({ plugin: _plugin, ...job }: StoredJob): Job => job;
 /** Runs one Workspace's jobs. A run is claimed in storage before it starts, so only one process ever makes it. */
 export class Scheduler {
   readonly #host: SchedulerHost;
-  readonly #book: JobBook;
+  readonly #store: JobStore;
   readonly #running = new Set<string>();
   readonly #activity = new Activity();
   #timer: ReturnType<typeof setTimeout> | undefined;
@@ -37,7 +36,7 @@ export class Scheduler {
 
   constructor(host: SchedulerHost) {
     this.#host = host;
-    this.#book = new JobBook(host.scope);
+    this.#store = new JobStore(host.scope);
   }
 
   /** Until this is called, jobs can be set and none runs. Call it again when the tools have changed. */
@@ -63,14 +62,14 @@ export class Scheduler {
       remove: async (id) => {
         let job: StoredJob | undefined;
         await this.#change(async () => {
-          job = this.#book.jobs.get(job_key({ plugin, id }));
+          job = this.#store.jobs.get(job_key({ plugin, id }));
           return job ? [{ type: "remove", job }] : [];
         });
         return job !== undefined;
       },
       list: async () => {
-        await this.#book.refresh();
-        return [...this.#book.jobs.values()].filter((job) => job.plugin === plugin).map(public_job);
+        await this.#store.refresh();
+        return [...this.#store.jobs.values()].filter((job) => job.plugin === plugin).map(public_job);
       },
     };
   }
@@ -89,8 +88,8 @@ export class Scheduler {
   }
 
   async #watch(): Promise<void> {
-    this.#unwatch = await this.#host.scope.watch(SCHEDULE, () => this.#in_background(this.#book.refresh()));
-    await this.#book.refresh();
+    this.#unwatch = await this.#host.scope.watch(SCHEDULE, () => this.#in_background(this.#store.refresh()));
+    await this.#store.refresh();
     await this.#follow_clock();
   }
 
@@ -100,7 +99,7 @@ export class Scheduler {
    */
   async #follow_clock(): Promise<void> {
     const now = Date.now();
-    for (const job of [...this.#book.jobs.values()]) {
+    for (const job of [...this.#store.jobs.values()]) {
       if (job.cron === undefined || job.next_at <= now + CLOCK_SKEW_MS) continue;
       const latest = await next_time(job, now + CLOCK_SKEW_MS);
       if (latest !== undefined && job.next_at > latest) job.next_at = (await next_time(job, now)) ?? latest;
@@ -120,7 +119,7 @@ export class Scheduler {
     const input = JSON.parse(JSON.stringify(options.input ?? {}));
     const job: StoredJob = { plugin, id, action, input, cron, time_zone, next_at };
     await this.#change(async () => {
-      const old = this.#book.jobs.get(job_key(job));
+      const old = this.#store.jobs.get(job_key(job));
       // Plugins set their jobs each time they enter, which must not skip a run that was missed meanwhile.
       if (cron !== undefined && old?.cron === cron && old.time_zone === time_zone) job.next_at = old.next_at;
       return JSON.stringify(old) === JSON.stringify(job) ? [] : [{ type: "set", job }];
@@ -129,19 +128,19 @@ export class Scheduler {
   }
 
   async #change(decide: () => Promise<JobChange[]>): Promise<void> {
-    await this.#book.change(decide);
+    await this.#store.change(decide);
     this.#arm();
   }
 
   /** A job whose plugin is not here waits for it, and a job never overlaps itself. */
   #runnable(): StoredJob[] {
-    const jobs = [...this.#book.jobs.values()];
+    const jobs = [...this.#store.jobs.values()];
     return jobs.filter((job) => !this.#running.has(job_key(job)) && this.#host.has_tool(tool_of(job)));
   }
 
   async #run_due(): Promise<void> {
     let due: StoredJob[] = [];
-    await this.#book.change(() => {
+    await this.#store.change(() => {
       const now = Date.now();
       due = this.#stopped ? [] : this.#runnable().filter((job) => job.next_at <= now);
       return Promise.all(
@@ -153,7 +152,8 @@ export class Scheduler {
       );
     });
     // Runs that were claimed just as the Agent left are handed back.
-    if (this.#stopped && due.length > 0) return this.#book.change(async () => due.map((job) => ({ type: "set", job })));
+    if (this.#stopped && due.length > 0)
+      return this.#store.change(async () => due.map((job) => ({ type: "set", job })));
     for (const job of due) this.#in_background(this.#run(job));
   }
 

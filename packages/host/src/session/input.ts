@@ -1,10 +1,9 @@
 import type { PromptOptions, QueryPart, TurnLimits, UserPart } from "@downcity/plugin-api";
+import { base64_to_text, byte_length, to_base64, unique_id } from "@downcity/support";
+import { invalid_option, is_object, number_option, refuse_unknown, text_option } from "@downcity/workspace/checks";
 import { DowncityError, type JsonSchema } from "@downcity/workspace/protocol";
 import { TEXT_MEDIA } from "../model/convert.ts";
-import { unique_id } from "../support/ids.ts";
-import { invalid_option, is_object, number_option, refuse_unknown, text_option } from "../support/options.ts";
-import { base64_to_text, byte_length, to_base64 } from "../support/text.ts";
-import type { SessionHost } from "./host.ts";
+import type { SessionHost } from "../turn/context.ts";
 
 /** A prompt, checked and fit to store. */
 export interface Input {

@@ -1,4 +1,4 @@
-import { in_background } from "../support/async.ts";
+import { in_background } from "@downcity/support";
 
 export type HolderStatus = "working" | "idle" | "released";
 

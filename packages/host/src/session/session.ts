@@ -1,75 +1,72 @@
 import type { Approval, Message, PromptOptions, Session, SessionEvent, Turn } from "@downcity/plugin-api";
+import { ignore } from "@downcity/support";
+import { compile_schema } from "@downcity/support/schema";
+import { check_function, refuse_unknown } from "@downcity/workspace/checks";
 import type { OutputOf, Schema } from "@downcity/workspace/protocol";
 import { check_model, type LanguageModel } from "../model/model.ts";
-import { compile_schema } from "../schema/compile.ts";
-import { ignore } from "../support/async.ts";
-import { check_function, refuse_unknown } from "../support/options.ts";
-import type { Custody } from "./custody.ts";
+import type { SessionController, StoreContext } from "./controller.ts";
 import { check_response, read_prompt } from "./input.ts";
-import type { SessionStore } from "./store.ts";
+
+/** What a session needs of its store. */
+interface Store extends StoreContext {
+  fork(id: string, message_id?: string): Promise<AgentSession>;
+}
 
 /** A session of an Agent in this process. */
 export class AgentSession implements Session {
   readonly id: string;
-  readonly #store: SessionStore;
-  readonly #custody: Custody;
+  readonly #store: Store;
+  readonly #controller: SessionController;
 
-  constructor(custody: Custody, store: SessionStore) {
-    this.id = custody.journal.id;
+  constructor(controller: SessionController, store: Store) {
+    this.id = controller.journal.id;
     this.#store = store;
-    this.#custody = custody;
+    this.#controller = controller;
   }
 
   async prompt<Output extends Schema>(options: PromptOptions<Output>): Promise<Turn<OutputOf<Output>>> {
-    const { journal } = this.#custody;
+    const { journal } = this.#controller;
     const input = read_prompt(options, this.#store.host);
     const { output, signal } = options;
-    const sending = this.#custody.command(async () => {
+    const sending = this.#controller.command(async () => {
       const validator = output && (await compile_schema(output, "the prompt's output"));
       await validator?.load?.();
       return { type: "prompt", input: { ...input, output: validator?.json }, validate: validator?.validate };
     });
     // Queued right behind the prompt, so that the model is never asked.
     if (signal?.aborted)
-      this.#custody.decide(({ inputs }) => ({ type: "stop", turn_ids: [inputs.get(input.id) ?? ""] })).catch(ignore);
-    const turn = (await sending) ?? this.#followed(journal.state.inputs.get(input.id));
+      this.#controller.decide(({ inputs }) => ({ type: "stop", turn_ids: [inputs.get(input.id) ?? ""] })).catch(ignore);
+    const turn = (await sending) ?? this.#controller.follow_turn(journal.state.inputs.get(input.id));
     if (signal) this.#stop_on(signal, turn);
     return turn as Turn<OutputOf<Output>>;
   }
 
   subscribe(listener: (event: SessionEvent) => void): () => void {
     check_function("listener", listener);
-    const { listeners } = this.#custody.journal;
-    const subscription = (event: SessionEvent) => listener(event);
-    listeners.add(subscription);
-    this.#custody.review();
-    return () => {
-      listeners.delete(subscription);
-      this.#custody.review();
-    };
+    return this.#controller.listen((event) => listener(event));
   }
 
   /** Each message is a copy, but what it holds is the session's own: read it, and do not change it. */
   async messages(): Promise<Message[]> {
-    await this.#custody.refresh();
-    return this.#custody.journal.state.messages.map((message) => ({ ...message }));
+    await this.#controller.refresh();
+    return this.#controller.journal.state.messages.map((message) => ({ ...message }));
   }
 
   active_turn(): Promise<Turn | undefined> {
-    return this.#custody.active_turn();
+    return this.#controller.active_turn();
   }
 
   async resume(): Promise<Turn | undefined> {
     let turn_id: string | undefined;
-    const turn = await this.#custody.decide((state) => {
+    const turn = await this.#controller.decide((state) => {
       [turn_id] = state.unfinished_turns();
       return turn_id === undefined ? undefined : { type: "resume" };
     });
-    return turn ?? (turn_id === undefined ? undefined : this.#followed(turn_id));
+    return turn ?? (turn_id === undefined ? undefined : this.#controller.follow_turn(turn_id));
   }
 
   async stop(): Promise<void> {
-    await this.#custody.stop();
+    await this.#controller.stop();
   }
 
   /** Takes effect at the next checkpoint, and lasts until the session is closed. */
@@ -80,7 +77,7 @@ export class AgentSession implements Session {
   }
 
   async compact(): Promise<void> {
-    await this.#custody.command(() => ({ type: "compact" }));
+    await this.#controller.command(() => ({ type: "compact" }));
   }
 
   async fork(options: { message_id?: string } = {}): Promise<AgentSession> {
@@ -89,20 +86,20 @@ export class AgentSession implements Session {
   }
 
   async approvals(): Promise<Approval[]> {
-    await this.#custody.refresh();
-    return structuredClone(this.#custody.journal.state.pending_approvals());
+    await this.#controller.refresh();
+    return structuredClone(this.#controller.journal.state.pending_approvals());
   }
 
   async respond(answer: { approval_id: string; approved: boolean }): Promise<Turn> {
     check_response(answer);
     const { approval_id, approved } = answer;
-    const turn = await this.#custody.command(() => ({ type: "respond", approval_id, approved }));
-    return turn ?? this.#followed(this.#custody.journal.state.approvals.get(approval_id)?.turn_id);
+    const turn = await this.#controller.command(() => ({ type: "respond", approval_id, approved }));
+    return turn ?? this.#controller.follow_turn(this.#controller.journal.state.approvals.get(approval_id)?.turn_id);
   }
 
   /** The object can be used again afterwards, and then takes the lock again. */
   async close(): Promise<void> {
-    await this.#custody.close();
+    await this.#controller.close();
     this.#store.models.delete(this.id);
   }
 
@@ -110,15 +107,8 @@ export class AgentSession implements Session {
     return this.close();
   }
 
-  /** A turn that another host runs. */
-  #followed(turn_id = ""): Turn {
-    const turn = this.#custody.journal.feed(turn_id);
-    this.#custody.review();
-    return turn;
-  }
-
   #stop_on(signal: AbortSignal, turn: Turn): void {
-    const stop = () => void this.#custody.stop([turn.id]).catch(ignore);
+    const stop = () => void this.#controller.stop([turn.id]).catch(ignore);
     if (signal.aborted) stop();
     else signal.addEventListener("abort", stop, { once: true });
     void turn.finished.then(() => signal.removeEventListener("abort", stop));

@@ -1,19 +1,30 @@
-import type { SessionPage } from "@downcity/plugin-api";
-import { DowncityError, message_of, type StorageScope } from "@downcity/workspace/protocol";
-import type { LanguageModel } from "../model/model.ts";
-import { read_import, rehomed } from "../storage/import.ts";
-import { inbox_key, running_key, session_key } from "../storage/keys.ts";
-import { FORMAT, parse_records } from "../storage/record-log.ts";
-import { finish_all } from "../support/failure.ts";
-import { check_optional_text, refuse_unknown, text_option } from "../support/options.ts";
-import { Custody, type Keeper } from "./custody.ts";
-import { inherited_records } from "./fork.ts";
-import type { SessionHost } from "./host.ts";
+import type { SessionPage, SessionSummary } from "@downcity/plugin-api";
+import {
+  FORMAT,
+  folder_key,
+  inbox_key,
+  type ListOptions,
+  type LogHead,
+  list_logs,
+  parse_records,
+  read_import,
+  rehomed,
+  running_key,
+  session_key,
+  title_of,
+} from "@downcity/records";
+import { finish_all } from "@downcity/support";
+import { check_optional_text, refuse_unknown, text_option } from "@downcity/workspace/checks";
+import { DowncityError, message_of, type ProjectPlace, type StorageScope } from "@downcity/workspace/protocol";
+import { inherited_records } from "../history/fork.ts";
+import type { HeaderRecord, SessionRecord } from "../history/records.ts";
+import { log_locked, OpenLogs } from "../log/controller.ts";
+import type { SessionHost } from "../turn/context.ts";
+import { SessionModels } from "../turn/context.ts";
+import type { StoreContext } from "./controller.ts";
+import { SessionController } from "./controller.ts";
 import { LeaseHolders } from "./lease-holders.ts";
-import { type ListOptions, list_sessions } from "./listing.ts";
-import type { HeaderRecord, SessionRecord } from "./records.ts";
 import { AgentSession } from "./session.ts";
-import { session_locked } from "./writer.ts";
 
 export interface CreateOptions {
   id?: string | undefined;
@@ -22,25 +33,24 @@ export interface CreateOptions {
 }
 
 /** The sessions in one scope of storage. */
-export class SessionStore implements Keeper {
+export class SessionStore implements StoreContext {
   readonly scope: StorageScope;
   readonly host: SessionHost;
   readonly shared: boolean;
   hands_over = false;
-  readonly holders: LeaseHolders<Custody>;
-  /** What `session.set` chose, by session id. */
-  readonly models = new Map<string, LanguageModel>();
-  /** One object for each session, for as long as anybody holds it or it holds its lease. */
-  readonly #open = new Map<string, WeakRef<Custody>>();
-  readonly #sessions = new WeakMap<Custody, AgentSession>();
-  readonly #forget = new FinalizationRegistry<string>((id) => this.#open.get(id)?.deref() ?? this.#open.delete(id));
+  readonly holders: LeaseHolders<SessionController>;
+  readonly models = new SessionModels();
+  readonly #place: () => ProjectPlace;
+  readonly #open = new OpenLogs<SessionController>();
+  readonly #sessions = new WeakMap<SessionController, AgentSession>();
 
-  constructor(scope: StorageScope, host: SessionHost, shared: boolean) {
+  constructor(scope: StorageScope, host: SessionHost, shared: boolean, place: () => ProjectPlace) {
+    this.#place = place;
     this.scope = scope;
     this.host = host;
     this.shared = shared;
-    this.holders = new LeaseHolders(host.settings.max_idle_sessions, (custody) =>
-      custody.release_if_idle().catch((error) => host.logger.error(message_of(error))),
+    this.holders = new LeaseHolders(host.settings.max_idle_sessions, (controller) =>
+      controller.release_if_idle().catch((error) => host.logger.error(message_of(error))),
     );
   }
 
@@ -53,13 +63,14 @@ export class SessionStore implements Keeper {
   }
 
   async get(id: string): Promise<AgentSession> {
-    const custody = this.custody(text_option("id", id));
-    await custody.refresh();
-    return this.#session(custody);
+    const controller = this.controller(text_option("id", id));
+    await controller.refresh();
+    return this.#session(controller);
   }
 
-  list(options: ListOptions = {}): Promise<SessionPage> {
-    return list_sessions(this.scope, options);
+  async list(options: ListOptions = {}): Promise<SessionPage> {
+    refuse_unknown("sessions.list()", options, ["workspace", "limit", "cursor", "archived"]);
+    return list_logs(this.scope, folder_key(options.archived), options, summarise);
   }
 
   async fork(id: string, message_id?: string): Promise<AgentSession> {
@@ -94,29 +105,17 @@ export class SessionStore implements Keeper {
   }
 
   async import(lines: readonly string[]): Promise<AgentSession> {
-    const [header, ...records] = await read_import(lines, "session");
+    const [header, ...records] = await read_session_export(lines);
     await this.#check_not_archived(text_option("id", header.id));
-    return this.#create(rehomed(header, records, { place: this.host.project.place }));
+    return this.#create(rehomed(header, records, { place: this.#place() }));
   }
 
   close(): Promise<void> {
-    return finish_all([...this.#open.values()].flatMap((open) => open.deref()?.close() ?? []));
+    return finish_all(this.#open.all().map((controller) => controller.close()));
   }
 
-  custody(id: string): Custody {
-    let custody = this.#open.get(id)?.deref();
-    if (custody) return custody;
-    custody = new Custody(id, this);
-    this.#open.set(id, new WeakRef(custody));
-    this.#forget.register(custody, id);
-    return custody;
-  }
-
-  model_for(id: string): LanguageModel {
-    const model = this.models.get(id) ?? this.host.settings.model;
-    if (model) return model;
-    const remedy = "Give it a `model`, or call session.set({ model }).";
-    throw new DowncityError("MODEL_MISSING", `Agent "${this.host.settings.id}" has no model. ${remedy}`);
+  controller(id: string): SessionController {
+    return this.#open.get(id) ?? this.#open.add(id, new SessionController(id, this));
   }
 
   async not_found(id: string): Promise<DowncityError> {
@@ -129,20 +128,20 @@ export class SessionStore implements Keeper {
   }
 
   #header(id: string = crypto.randomUUID(), instruction?: string): HeaderRecord {
-    const { project, redactor } = this.host;
-    const header = { type: "session", format: FORMAT, id, created_at: Date.now(), place: project.place } as const;
+    const { redactor } = this.host;
+    const header = { type: "session", format: FORMAT, id, created_at: Date.now(), place: this.#place() } as const;
     return { ...header, instruction: instruction && redactor.text(instruction) };
   }
 
   async #create(records: [HeaderRecord, ...SessionRecord[]]): Promise<AgentSession> {
-    const custody = this.custody(records[0].id);
-    await custody.create(records);
-    return this.#session(custody);
+    const controller = this.controller(records[0].id);
+    await controller.create(records);
+    return this.#session(controller);
   }
 
-  #session(custody: Custody): AgentSession {
-    const session = this.#sessions.get(custody) ?? new AgentSession(custody, this);
-    this.#sessions.set(custody, session);
+  #session(controller: SessionController): AgentSession {
+    const session = this.#sessions.get(controller) ?? new AgentSession(controller, this);
+    this.#sessions.set(controller, session);
     return session;
   }
 
@@ -160,11 +159,11 @@ export class SessionStore implements Keeper {
 
   /** Closes the session here and takes its lease without reading it, so that a damaged one can be put away too. */
   async #with_lease(id: string, task: () => Promise<void>): Promise<void> {
-    await this.#open.get(text_option("id", id))?.deref()?.close();
+    await this.#open.get(text_option("id", id))?.close();
     this.models.delete(id);
     if (!(await this.#exists(id))) throw await this.not_found(id);
     const lease = await this.scope.lease(session_key(id));
-    if (!lease) throw session_locked(id);
+    if (!lease) throw log_locked(`session "${id}"`);
     try {
       await task();
       if (this.shared) await Promise.all([inbox_key(id), running_key(id)].map((key) => this.scope.remove(key)));
@@ -172,4 +171,22 @@ export class SessionStore implements Keeper {
       await lease.release();
     }
   }
+}
+
+/** The records of a session's export. The code that checks them loads late. */
+export async function read_session_export(lines: readonly string[], what?: string) {
+  const { SESSION_RECORD } = await import("../history/shapes.ts");
+  return read_import(lines, { kind: "session", owner: "an Agent", check: SESSION_RECORD }, what) as [
+    HeaderRecord,
+    ...SessionRecord[],
+  ];
+}
+
+function summarise({ id, updated_at, records }: LogHead<SessionRecord>): SessionSummary | undefined {
+  if (!records) return { id, title: "(unreadable)", created_at: updated_at, updated_at };
+  const [header] = records;
+  if (header?.type !== "session") return undefined;
+  const parts = records.find((record) => record.type === "input")?.message.content ?? [];
+  const text = parts.find((part) => part.type === "text")?.text ?? "";
+  return { id, title: title_of(text), created_at: header.created_at, updated_at };
 }

@@ -1,6 +1,6 @@
 import type { LanguageModelV4FunctionTool, LanguageModelV4ProviderTool } from "@ai-sdk/provider";
+import { to_base64 } from "@downcity/support";
 import type { ContentResult, Schema, Tool, ToolContext } from "@downcity/workspace/protocol";
-import { to_base64 } from "../support/text.ts";
 
 /** What the AI SDK's `tool()`, or a provider's own tool, returns. Recognised by shape: `ai` is no dependency. */
 export interface AiTool {

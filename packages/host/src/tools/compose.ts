@@ -1,11 +1,10 @@
 import type { LanguageModelV4FunctionTool, LanguageModelV4ProviderTool } from "@ai-sdk/provider";
 import { LEGAL_NAME, type ToolSource } from "@downcity/plugin-api";
+import { copy_plain } from "@downcity/support";
+import { compile_schema, type Validator } from "@downcity/support/schema";
+import { is_object, number_option } from "@downcity/workspace/checks";
 import { DowncityError, type JsonSchema } from "@downcity/workspace/protocol";
-import type { Redactor } from "../agent/redact.ts";
-import type { EnteredPlugin } from "../plugins/entered.ts";
-import { compile_schema, type Validator } from "../schema/compile.ts";
-import { copy_plain } from "../support/copy.ts";
-import { is_object, number_option } from "../support/options.ts";
+import type { Redactor } from "../secrets/redact.ts";
 import { from_ai_tool, type HostTool, is_ai_tool } from "./ai-tool.ts";
 
 export type ToolSpec = LanguageModelV4FunctionTool | LanguageModelV4ProviderTool;
@@ -26,11 +25,11 @@ export interface ComposedTool {
   name: string;
   source: ToolSource;
   tool: HostTool<unknown>;
+  execute(input: unknown, context: unknown): unknown;
   validator: Validator;
   /** What callers are told of it. */
   about: { description: string; inputSchema: JsonSchema };
   spec: ToolSpec;
-  plugin?: EnteredPlugin;
 }
 
 export function offer(source: "workspace" | "agent", id: string, tools: object = {}): OfferedTool[] {
@@ -67,11 +66,7 @@ export function check_names(tools: readonly OfferedTool[]): void {
   throw new DowncityError("TOOL_NAME_COLLISION", `Tools share a name:\n${lines.join("\n")}\n${remedy}`);
 }
 
-export async function compile_tools(
-  tools: readonly OfferedTool[],
-  redactor: Redactor,
-  plugin?: EnteredPlugin,
-): Promise<ComposedTool[]> {
+export async function compile_tools(tools: readonly OfferedTool[], redactor: Redactor): Promise<ComposedTool[]> {
   const composed: ComposedTool[] = [];
   for (const { name, source, owner, tool: given } of tools) {
     const label = `tool "${name}" of ${owner}`;
@@ -84,7 +79,7 @@ export async function compile_tools(
     // A plugin may build these from its options, and so from a secret.
     const about = copy_plain({ description: tool.description ?? "", inputSchema: validator.json }, redactor.text);
     const spec = tool.spec?.type === "provider" ? { ...tool.spec, name } : function_spec(name, tool, about, label);
-    composed.push({ name, source, tool, validator, about, spec, plugin });
+    composed.push({ name, source, tool, execute: tool.execute.bind(tool), validator, about, spec });
   }
   return composed;
 }

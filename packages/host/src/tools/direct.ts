@@ -1,11 +1,13 @@
-import type { Caller } from "@downcity/plugin-api";
-import { DowncityError, type JsonValue, type OutputChunk } from "@downcity/workspace/protocol";
-import type { OnApproval } from "../agent/options.ts";
-import { abortable } from "../support/async.ts";
-import type { CallOrigin, Snapshot } from "./call.ts";
+import type { Approval, Caller } from "@downcity/plugin-api";
+import { abortable } from "@downcity/support";
+import { type Awaitable, DowncityError, type JsonValue, type OutputChunk } from "@downcity/workspace/protocol";
 import { type DirectStdio, LiveBytes } from "./live-bytes.ts";
 import { LiveOutput } from "./live-output.ts";
+import type { CallOrigin, Snapshot } from "./pipeline.ts";
 import { run_tool } from "./pipeline.ts";
+
+/** `session_id` is absent for a call made outside a session. Only `true` approves. */
+export type OnApproval = (approval: Approval & { session_id?: string }) => Awaitable<boolean>;
 
 export interface DirectCall {
   name: string;

@@ -1,5 +1,6 @@
 import type { OutputChunk, Stdio } from "@downcity/workspace/protocol";
-import { type Redactor, StreamRedactor } from "../agent/redact.ts";
+import type { Redactor } from "../secrets/redact.ts";
+import { StreamRedactor } from "../secrets/redact.ts";
 
 type Stream = OutputChunk["stream"];
 

@@ -1,5 +1,5 @@
+import { is_object } from "@downcity/workspace/checks";
 import type { ContentResult, JsonValue } from "@downcity/workspace/protocol";
-import { is_object } from "../support/options.ts";
 
 export function is_content(output: unknown): output is ContentResult {
   return is_object(output) && output.type === "content" && Array.isArray(output.parts) && output.parts.every(is_part);

@@ -1,175 +1,227 @@
-import type { CallContext, Caller, ToolCall } from "@downcity/plugin-api";
+import type { Approval, CallContext, Caller, PluginSessions, ToolCall, Verdict } from "@downcity/plugin-api";
+import { abortable, copy_plain, within } from "@downcity/support";
+import { describe_issues } from "@downcity/support/schema";
+import { refuse_unknown } from "@downcity/workspace/checks";
 import {
+  type Awaitable,
   DowncityError,
+  type Env,
   type ExecRequest,
   is_downcity_error,
   type JsonValue,
   message_of,
-  type SchemaResult,
+  type Narrowed,
+  type OutputChunk,
+  type SeenFiles,
+  type Stdio,
 } from "@downcity/workspace/protocol";
-import type { EnteredPlugin } from "../plugins/entered.ts";
-import type { Judgement } from "../plugins/hooks.ts";
-import { describe_issues } from "../schema/compile.ts";
-import { abortable, is_promise, within } from "../support/async.ts";
-import { refuse_unknown } from "../support/options.ts";
-import type { CallOrigin, CallRequest, ContextFor, Outcome, Snapshot } from "./call.ts";
+import { extend, plugin_failed } from "../hooks/hooks.ts";
+import type { Masked, Redactor } from "../secrets/redact.ts";
 import type { ComposedTool } from "./compose.ts";
+import type { Toolset, ToolsetPlugin } from "./toolset.ts";
+
+/** What a step, or one call from outside, runs on from start to end. Disposing it lets the toolset's plugins leave. */
+export interface Snapshot extends Disposable {
+  readonly toolset: Toolset;
+  readonly env: Env;
+  readonly redactor: Redactor;
+  readonly sessions: PluginSessions;
+  /** The context of the Agent's own tools, which belong to no plugin. */
+  readonly context: object;
+}
+
+/** Who makes a call, and how it reaches them. A nested call inherits all but the caller, `stdio` and `seen`. */
+export interface CallOrigin {
+  readonly caller: Caller;
+  readonly session_id?: string | undefined;
+  readonly signal: AbortSignal;
+  /** How many calls this one is nested in. */
+  readonly depth?: number;
+  readonly stdio?: Stdio | undefined;
+  readonly seen?: SeenFiles | undefined;
+  /** What hooks have narrowed for this call and for those that it is nested in. */
+  narrowed?: Narrowed | undefined;
+  report(chunk: OutputChunk): void;
+  /** Resolves if the call is approved, and rejects otherwise. `masked` goes with the request's input. */
+  approve(request: Omit<Approval, "approval_id">, masked?: Masked): Promise<void>;
+  /** The last thing before the tool runs. `durable` is set for a call that must not run twice. */
+  begin?(call_id: string, durable: boolean): Awaitable<void>;
+}
+
+export interface CallRequest {
+  readonly call_id: string;
+  readonly name: string;
+  readonly input: unknown;
+  /** The input has been through the `tool_input` hooks already, before a restart. */
+  readonly rewritten?: boolean;
+  /** An approval was asked for before a restart. It still has to be given, whatever the hooks say now. */
+  readonly asked?: boolean;
+}
+
+export interface Outcome {
+  output: JsonValue;
+  /** What the tool shows the model in place of its output. */
+  for_model?: JsonValue;
+}
+
+type Target = ComposedTool & { plugin?: ToolsetPlugin };
+type Narrow = (context: CallContext) => Partial<CallContext>;
 
 /** How long a stopped tool has to end by itself, so that its true outcome is known. */
 const STOP_GRACE_MS = 1000;
 const MAX_NESTING = 32;
 const NARROWED = ["files", "shell", "env"] as const;
 
-/** The one way in which a tool runs, whoever calls it. `composed` is given for a tool that is not in the toolset. */
-export function run_tool(
+/** The one way in which a tool runs, whoever calls it. `target` is given for a tool that is not in the toolset. */
+export async function run_tool(
   snapshot: Snapshot,
   origin: CallOrigin,
   request: CallRequest,
-  composed = snapshot.toolset.tools.get(request.name),
+  target: Target | undefined = snapshot.toolset.tools.get(request.name),
 ): Promise<Outcome> {
   const { signal } = origin;
-  if (!composed) return Promise.reject(unknown_tool(request.name, snapshot.toolset.tools.keys()));
-  const outcome = abortable(pass_through(snapshot, origin, composed, request), signal, STOP_GRACE_MS);
-  composed.plugin?.activity.track(outcome);
-  return outcome.then(undefined, (error) => {
-    throw tool_error(snapshot, composed, signal.aborted ? signal.reason : error);
-  });
+  if (!target) throw unknown_tool(request.name, snapshot.toolset.tools.keys());
+  const outcome = abortable(pass_through(snapshot, origin, target, request), signal, STOP_GRACE_MS);
+  try {
+    return await (target.plugin?.activity.track(outcome) ?? outcome);
+  } catch (error) {
+    const cause = signal.aborted ? signal.reason : error;
+    if (is_downcity_error(cause)) throw snapshot.redactor.error(cause);
+    const message = snapshot.redactor.text(message_of(cause));
+    throw new DowncityError("TOOL_FAILED", `${target.name} failed: ${message}`, { cause });
+  }
 }
 
 /** Validate, `tool_input`, `before_tool`, approval, execute, `after_tool`. */
 async function pass_through(
   snapshot: Snapshot,
   origin: CallOrigin,
-  composed: ComposedTool,
+  target: Target,
   request: CallRequest,
 ): Promise<Outcome> {
-  const { hooks } = snapshot.toolset;
+  const { redactor, toolset } = snapshot;
   const { signal } = origin;
   const { call_id, name } = request;
-  const { tool, source } = composed;
-  const context_for: ContextFor = (owner) => call_context(snapshot, origin, call_id, owner);
+  const { tool, source } = target;
+  const context_for = (plugin: ToolsetPlugin) => call_context(snapshot, origin, call_id, plugin);
 
   let given: unknown = request.input ?? {};
-  const checked = composed.validator.validate(given);
-  const input = valid_input(name, is_promise(checked) ? await checked : checked);
-  let call: ToolCall = { call_id, name, source, read_only: tool.read_only === true, input };
-
-  if (hooks.tool_input && !request.rewritten) {
-    const rewrite = async (rewritten: unknown) => {
-      given = rewritten;
-      return valid_input(name, await composed.validator.validate(rewritten));
-    };
-    call = await hooks.tool_input.promise(call, context_for, rewrite);
+  let call: ToolCall = {
+    call_id,
+    name,
+    source,
+    read_only: tool.read_only === true,
+    input: await validate(target, given),
+  };
+  if (!request.rewritten) {
+    await toolset.hooks.call("tool_input", async (tool_input, plugin) => {
+      const input = await tool_input(copy_of(call), context_for(plugin));
+      if (input === undefined) return;
+      given = input;
+      call = { ...call, input: await validate(target, input) };
+    });
   }
+  if (!call.read_only && !tool.restores_masks) refuse_masks(redactor, call);
 
-  if (!call.read_only && !tool.restores_masks) refuse_masks(snapshot, call);
-
-  const judgement: Judgement = { ask: request.asked === true };
-  if (hooks.before_tool) await hooks.before_tool.promise(call, context_for, judgement);
-  if (tool.approval && !judgement.ask) {
-    judgement.ask = typeof tool.approval === "function" ? await tool.approval(call.input) : true;
-  }
+  const { asked, reason, narrowings } = await judge(toolset, call, context_for);
+  const must_ask =
+    request.asked || asked || (typeof tool.approval === "function" ? await tool.approval(call.input) : tool.approval);
   signal.throwIfAborted();
-  if (judgement.ask) {
-    const { input, masked } = snapshot.redactor.mask_input(given);
-    const reason = judgement.reason && snapshot.redactor.text(judgement.reason);
-    await origin.approve({ call_id, name, input, reason }, masked);
+  if (must_ask) {
+    const { input, masked } = redactor.mask_input(given);
+    await origin.approve({ call_id, name, input, reason: reason && redactor.text(reason) }, masked);
     signal.throwIfAborted();
   }
 
-  const begun = origin.begin?.(call_id, judgement.ask || !call.read_only);
-  if (begun) await begun;
+  await origin.begin?.(call_id, must_ask || !call.read_only);
   signal.throwIfAborted();
-  let result = await execute(snapshot, origin, composed, call, judgement);
-  let output = to_json(snapshot, name, result);
-
-  if (hooks.after_tool) {
-    const after = await hooks.after_tool.promise({ ...call, output }, context_for);
-    // A hook may have changed the output in place, and what it took out must not reach the model.
-    if (tool.for_model && JSON.stringify(after.output) !== JSON.stringify(to_json(snapshot, name, result)))
-      result = after.output;
-    output = to_json(snapshot, name, after.output);
-  }
-  if (!tool.for_model || origin.caller.type !== "model" || origin.depth) return { output };
-  const for_model = await tool.for_model({ call_id, input: call.input, output: result });
-  return { output, for_model: to_json(snapshot, name, for_model) ?? "" };
-}
-
-export function unknown_tool(name: string, known: Iterable<string>): DowncityError {
-  const names = [...known];
-  const list = names.slice(0, 100).join(", ") + (names.length > 100 ? ", …" : "");
-  return new DowncityError("TOOL_NOT_FOUND", `There is no tool named "${name}". The tools are: ${list}.`);
-}
-
-/** A tool would take a mask for the value, and store or send it. */
-function refuse_masks({ redactor }: Snapshot, { name, input }: ToolCall): void {
-  const mask = redactor.mask_in(input);
-  if (!mask) return;
-  const remedy = "A command can take the value from its variable, and write or edit keeps it in a file that holds it.";
-  throw new DowncityError("SECRET_MASKED", `${name} did not run: ${mask} only stands for a secret. ${remedy}`);
-}
-
-function valid_input(name: string, result: SchemaResult<unknown>): ToolCall["input"] {
-  if (!result.issues) return result.value as ToolCall["input"];
-  throw new DowncityError(
-    "INVALID_TOOL_INPUT",
-    `The input for ${name} is not valid: ${describe_issues(result.issues)}`,
+  const result = await execute(snapshot, origin, target, call, narrowings);
+  let output: unknown = to_json(redactor, name, result);
+  await toolset.hooks.call(
+    "after_tool",
+    async (after_tool, plugin) => {
+      const changed = await after_tool({ ...call, output }, context_for(plugin));
+      output = to_json(redactor, name, changed === undefined ? output : changed);
+    },
+    (plugin, cause) => plugin_failed(plugin, `after_tool, once ${name} had run`, cause),
   );
+
+  if (!tool.for_model || origin.caller.type !== "model" || origin.depth) return { output: output as JsonValue };
+  // What a hook took out of the output must not reach the model.
+  const is_unchanged = JSON.stringify(output) === JSON.stringify(to_json(redactor, name, result));
+  const for_model = await tool.for_model({ call_id, input: call.input, output: is_unchanged ? result : output });
+  return { output: output as JsonValue, for_model: to_json(redactor, name, for_model) ?? "" };
 }
 
-function execute(
-  snapshot: Snapshot,
-  origin: CallOrigin,
-  composed: ComposedTool,
-  call: ToolCall,
-  judgement: Judgement,
-): unknown {
-  const { tool, plugin } = composed;
-  const deadline = tool.timeout_ms === undefined ? undefined : new AbortController();
-  const timed = deadline ? { ...origin, signal: AbortSignal.any([origin.signal, deadline.signal]) } : origin;
-  // Changed below, once the hooks' narrowings are known, so that they bind the calls that the tool makes.
-  const inner = { ...timed };
-  let context = call_context(snapshot, inner, call.call_id, plugin);
-  if (origin.narrowed) Object.assign(context, origin.narrowed);
-  for (const narrow of judgement.narrowings ?? []) {
+/** What the `before_tool` hooks come to. A denial is thrown. */
+async function judge({ hooks }: Toolset, call: ToolCall, context_for: (plugin: ToolsetPlugin) => CallContext) {
+  const judgement = { asked: false, reason: undefined as string | undefined, narrowings: [] as Narrow[] };
+  const denial = (plugin: string, cause: unknown) => {
+    const reason = message_of(cause);
+    return new DowncityError("TOOL_DENIED", `Plugin "${plugin}" denied ${call.name}${reason ? `: ${reason}` : "."}`, {
+      cause,
+    });
+  };
+  await hooks.call(
+    "before_tool",
+    async (before_tool, plugin) => {
+      const verdict = (await before_tool(copy_of(call), context_for(plugin))) ?? "allow";
+      const { decision, reason, narrow }: Exclude<Verdict, string> =
+        typeof verdict === "string" ? { decision: verdict } : verdict;
+      if (decision === "deny") throw new Error(reason);
+      if (decision !== "allow" && decision !== "ask")
+        throw new Error('its before_tool hook returned neither "allow", "ask" nor "deny".');
+      if (decision === "ask") Object.assign(judgement, { asked: true, reason: judgement.reason ?? reason });
+      if (!narrow) return;
+      judgement.narrowings.push((context) => {
+        try {
+          const members = narrow(context) ?? {};
+          refuse_unknown("A call's context", members, [plugin.context, context].flatMap(Object.getOwnPropertyNames));
+          return members;
+        } catch (cause) {
+          throw denial(plugin.name, cause);
+        }
+      });
+    },
+    denial,
+  );
+  return judgement;
+}
+
+function execute(snapshot: Snapshot, outer: CallOrigin, target: Target, call: ToolCall, narrowings: Narrow[]): unknown {
+  const { timeout_ms } = target.tool;
+  const deadline = timeout_ms === undefined ? undefined : new AbortController();
+  // The context keeps this object, so the narrowings that are added below also bind the calls that the tool makes.
+  const origin = { ...outer, signal: deadline ? AbortSignal.any([outer.signal, deadline.signal]) : outer.signal };
+  let context = call_context(snapshot, origin, call.call_id, target.plugin);
+  for (const narrow of origin.narrowed ? [() => origin.narrowed as Partial<CallContext>, ...narrowings] : narrowings) {
     const members = narrow(context);
     const binding = NARROWED.filter((key) => key in members && members[key] !== context[key]);
-    inner.narrowed = { ...inner.narrowed, ...Object.fromEntries(binding.map((key) => [key, members[key]])) };
-    context = { ...context, ...members };
+    origin.narrowed = { ...origin.narrowed, ...Object.fromEntries(binding.map((key) => [key, members[key]])) };
+    context = extend(context, members);
   }
-  if (origin.stdio && !origin.depth) context = { ...context, stdio: origin.stdio };
-  if (composed.source === "workspace") {
-    const extras = { narrowed: inner.narrowed, seen: origin.depth ? undefined : origin.seen };
-    context = { ...context, ...extras };
-  }
-  const running = tool.execute(call.input, context);
+  const { stdio, seen, narrowed } = origin;
+  const running = target.execute(
+    call.input,
+    Object.assign(context, { stdio }, target.source === "workspace" && { seen, narrowed }),
+  );
   if (!deadline) return running;
-  return within(tool.timeout_ms ?? 0, abortable(Promise.resolve(running), origin.signal, STOP_GRACE_MS), () => {
-    const message = `${call.name} did not finish in ${tool.timeout_ms} ms, and may have done part of its work.`;
+  return within(timeout_ms ?? 0, abortable(Promise.resolve(running), outer.signal, STOP_GRACE_MS), () => {
+    const message = `${call.name} did not finish in ${timeout_ms} ms, and may have done part of its work.`;
     deadline.abort(new DowncityError("TOOL_TIMEOUT", message));
     throw deadline.signal.reason;
   });
 }
 
-function to_json({ redactor }: Snapshot, name: string, output: unknown): JsonValue {
-  try {
-    return redactor.json(output);
-  } catch (cause) {
-    const message = `${name} ran, but its result cannot be written as JSON: ${message_of(cause)}`;
-    throw new DowncityError("INVALID_TOOL_OUTPUT", message, { cause });
-  }
-}
-
-function tool_error({ redactor }: Snapshot, { name }: ComposedTool, cause: unknown): DowncityError {
-  const message = redactor.text(message_of(cause));
-  if (!is_downcity_error(cause)) return new DowncityError("TOOL_FAILED", `${name} failed: ${message}`, { cause });
-  return message === cause.message ? cause : new DowncityError(cause.code, message);
-}
-
-function call_context(snapshot: Snapshot, origin: CallOrigin, call_id: string, plugin: EnteredPlugin | undefined) {
+function call_context(
+  snapshot: Snapshot,
+  origin: CallOrigin,
+  call_id: string,
+  plugin: ToolsetPlugin | undefined,
+): CallContext {
   const { env, sessions } = snapshot;
-  const { caller, session_id, signal, report } = origin;
-  const base = plugin?.values ?? (snapshot.context as CallContext);
+  const { caller, session_id, signal, report, depth = 0 } = origin;
+  const base = plugin?.context ?? (snapshot.context as CallContext);
   const shell = base.shell && {
     ...base.shell,
     exec: (request: ExecRequest) => {
@@ -179,29 +231,53 @@ function call_context(snapshot: Snapshot, origin: CallOrigin, call_id: string, p
   };
   const call_tool: CallContext["call_tool"] = async (call) => {
     refuse_unknown("call_tool()", call, ["name", "input"]);
-    const { name, input } = call;
-    const nested: Caller = plugin ? { type: "plugin", plugin: plugin.name, via: caller } : caller;
-    const depth = origin.depth ?? 0;
     if (depth >= MAX_NESTING) {
       throw new DowncityError(
         "CALL_TOO_DEEP",
-        `Tools called each other ${MAX_NESTING} deep. Look for a loop at ${name}.`,
+        `Tools called each other ${MAX_NESTING} deep. Look for a loop at ${call.name}.`,
       );
     }
-    const inner = { ...origin, caller: nested, depth: depth + 1 };
-    return (await run_tool(snapshot, inner, { call_id: crypto.randomUUID(), name, input })).output;
+    const nested: Caller = plugin ? { type: "plugin", plugin: plugin.name, via: caller } : caller;
+    const inner = { ...origin, caller: nested, depth: depth + 1, stdio: undefined, seen: undefined };
+    return (await run_tool(snapshot, inner, { ...call, input: call.input, call_id: crypto.randomUUID() })).output;
   };
-  const context = {
-    ...base,
-    env,
-    shell,
-    signal,
-    report,
-    caller,
-    session_id,
-    sessions,
-    call_tool,
-    call_id,
-  } as CallContext;
-  return plugin ? plugin.complete(context) : context;
+  const members = { env, shell, signal, report, caller, session_id, sessions, call_tool, call_id };
+  return (plugin ? extend(base, members) : { ...base, ...members }) as CallContext;
+}
+
+export function unknown_tool(name: string, known: Iterable<string>): DowncityError {
+  const names = [...known];
+  const list = names.slice(0, 100).join(", ") + (names.length > 100 ? ", …" : "");
+  return new DowncityError("TOOL_NOT_FOUND", `There is no tool named "${name}". The tools are: ${list}.`);
+}
+
+async function validate({ name, validator }: Target, input: unknown): Promise<ToolCall["input"]> {
+  const result = await validator.validate(input);
+  if (!result.issues) return result.value as ToolCall["input"];
+  throw new DowncityError(
+    "INVALID_TOOL_INPUT",
+    `The input for ${name} is not valid: ${describe_issues(result.issues)}`,
+  );
+}
+
+/** A tool would take a mask for the value, and store or send it. */
+function refuse_masks(redactor: Redactor, { name, input }: ToolCall): void {
+  const mask = redactor.mask_in(input);
+  if (!mask) return;
+  const remedy = "A command can take the value from its variable, and write or edit keeps it in a file that holds it.";
+  throw new DowncityError("SECRET_MASKED", `${name} did not run: ${mask} only stands for a secret. ${remedy}`);
+}
+
+/** A hook gets a copy, so that it cannot change the input other than by returning it for validation. */
+function copy_of(call: ToolCall): ToolCall {
+  return { ...call, input: copy_plain(call.input) };
+}
+
+function to_json(redactor: Redactor, name: string, output: unknown): JsonValue {
+  try {
+    return redactor.json(output);
+  } catch (cause) {
+    const message = `${name} ran, but its result cannot be written as JSON: ${message_of(cause)}`;
+    throw new DowncityError("INVALID_TOOL_OUTPUT", message, { cause });
+  }
 }

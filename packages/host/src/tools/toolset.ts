@@ -1,28 +1,40 @@
-import type { EnteredPlugin } from "../plugins/entered.ts";
-import { compose_hooks, type HookSet } from "../plugins/hooks.ts";
-import { Activity } from "../support/async.ts";
-import type { ComposedTool, ToolSpec } from "./compose.ts";
+import type { Plugin, WorkspaceContext } from "@downcity/plugin-api";
+import { Activity } from "@downcity/support";
+import { Hooks, type TimeLimit } from "../hooks/hooks.ts";
+import type { ComposedTool, OfferedTool, ToolSpec } from "./compose.ts";
+
+export interface ActionSet {
+  offered: readonly OfferedTool[];
+  tools: readonly ComposedTool[];
+}
+
+/** A plugin that has entered the Workspace. */
+export interface ToolsetPlugin {
+  readonly name: string;
+  readonly definition: Plugin;
+  readonly context: WorkspaceContext;
+  readonly actions: ActionSet;
+  /** Its calls and `on_event` hooks under way. */
+  readonly activity: Activity;
+}
 
 /** One Workspace's tools and hooks at one moment. It never changes: a change to the plugins makes a new one. */
-export class Toolset {
-  readonly tools: ReadonlyMap<string, ComposedTool>;
+export class Toolset<Member extends ToolsetPlugin = ToolsetPlugin> {
+  readonly tools: ReadonlyMap<string, ComposedTool & { plugin?: Member }>;
   readonly specs: readonly ToolSpec[];
-  readonly plugins: readonly EnteredPlugin[];
-  readonly hooks: HookSet;
+  readonly plugins: readonly Member[];
+  readonly hooks: Hooks<ToolsetPlugin>;
   /** The steps and calls that run on it. None of its plugins leaves before they end. */
   readonly users = new Activity();
 
-  constructor(own_tools: readonly ComposedTool[], plugins: readonly EnteredPlugin[]) {
-    const tools = [...own_tools, ...plugins.flatMap((plugin) => plugin.tools)];
+  constructor(own_tools: readonly ComposedTool[], plugins: readonly Member[], limit: TimeLimit) {
+    const tools = [
+      ...own_tools,
+      ...plugins.flatMap((plugin) => plugin.actions.tools.map((tool) => ({ ...tool, plugin }))),
+    ];
     this.tools = new Map(tools.map((tool) => [tool.name, tool]));
     this.specs = tools.map((tool) => tool.spec);
     this.plugins = plugins;
-    this.hooks = compose_hooks(plugins);
-  }
-
-  /** Whether a call of this tool waits for no hook and no approval. */
-  starts_at_once(name: string): boolean {
-    const { tool } = this.tools.get(name) ?? {};
-    return tool !== undefined && !tool.approval && !this.hooks.before_tool && !this.hooks.tool_input;
+    this.hooks = new Hooks<ToolsetPlugin>(plugins, limit);
   }
 }

@@ -1,7 +1,7 @@
 import { Agent } from "@downcity/agent";
 import { define_plugin } from "@downcity/plugin-api";
 import { MemoryStorage } from "@downcity/workspace/memory";
-import { scripted_model } from "../../src/testing/scripted-model.ts";
+import { scripted_model } from "../../../testing/src/scripted-model.ts";
 import { map_workspace } from "./map-workspace.ts";
 
 const audit = define_plugin({

@@ -153,7 +153,9 @@ test("storage is synced before prompt() resolves, before a call that writes star
   const turn = await (await create()).prompt({ query: "Go" });
   expect(log.slice(0, 3)).toEqual(["session", "input", "SYNC"]);
   await turn.finished;
-  expect(log.slice(4).join(" ")).toBe("reply LOOK result call_start SYNC CHANGE result reply turn_finish SYNC");
+  expect(log.slice(4).join(" ")).toBe(
+    "reply call_start LOOK result call_start SYNC CHANGE result reply turn_finish SYNC",
+  );
 });
 
 test("the log of a turn is structured, and holds no secret", async () => {

@@ -1,9 +1,9 @@
 import { create_handler } from "@downcity/agent/http";
+import { RecordLog } from "@downcity/records";
 import { MemoryStorage } from "@downcity/workspace";
 import { storage_errors } from "@downcity/workspace/protocol";
 import { expect, test } from "vitest";
-import { RecordLog } from "../../src/storage/record-log.ts";
-import { manual_model, serving, TOKEN, text_in, until } from "../http/support.ts";
+import { manual_model, serving, TOKEN, text_in, until } from "../../../server/test/http/support.ts";
 import { action, calls, event_of, project } from "../support/index.ts";
 
 /** Shared storage on which a host can be frozen: its leases lapse, and it finds out only when it next appends. */

@@ -1,6 +1,6 @@
 import { DowncityError, type JsonSchema, message_of, type Schema, type StandardSchema } from "@downcity/plugin-api";
 // The build copies this into the isolate's program, so that a schema means the same there as in the host.
-import { json_schema_validator } from "../../../../host/src/schema/json-schema.ts";
+import { json_schema_validator } from "@downcity/support/json-schema";
 
 const MAX_ISSUES = 20;
 const compiled = new WeakMap<object, StandardSchema["~standard"]["validate"]>();

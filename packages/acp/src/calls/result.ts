@@ -1,0 +1,83 @@
+import type { ToolCallContent, ToolCallUpdate } from "@agentclientprotocol/sdk";
+import { is_content } from "@downcity/host";
+import type { ToolResult } from "@downcity/plugin-api";
+import { cut_middle } from "@downcity/support";
+import { to_block } from "../content.ts";
+import type { ThreadContext } from "../context.ts";
+import { client_path, fields } from "./describe.ts";
+
+/** Clients render text as Markdown. Inside a fence that it cannot close, output stays output. */
+export function code_block(text: string, language = ""): ToolCallContent {
+  const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = "`".repeat(longest + 1);
+  const fenced = `${fence}${language}\n${text}${text.endsWith("\n") ? "" : "\n"}${fence}`;
+  return { type: "content", content: { type: "text", text: fenced } };
+}
+
+export function describe_result(result: ToolResult, context: ThreadContext): ToolCallUpdate {
+  const { call_id, output, error } = result;
+  const fits = Buffer.byteLength(JSON.stringify(output) ?? "") <= context.max_output_bytes;
+  return {
+    toolCallId: call_id,
+    status: error ? "failed" : "completed",
+    ...(file_change(result, context) ?? { content: content_of(result, context.max_output_bytes) }),
+    ...(fits && { rawOutput: output }),
+  };
+}
+
+function content_of({ name, output }: ToolResult, max_bytes: number): ToolCallContent[] {
+  const block = (text: string, language?: string) => (text ? [code_block(shorten(text, max_bytes), language)] : []);
+  if (typeof output === "string") return block(output);
+  if (is_content(output)) {
+    return output.parts.flatMap((part): ToolCallContent[] =>
+      part.type === "text" ? block(part.text) : [{ type: "content", content: to_block(part) }],
+    );
+  }
+  const { stdout, stderr, exit_code, timed_out, diff } = fields(output);
+  if (name === "shell_exec" && typeof stdout === "string" && typeof stderr === "string") {
+    const ending = timed_out ? "[timed out]" : exit_code !== 0 && `[exit code ${exit_code}]`;
+    return block([stdout.trimEnd(), stderr.trimEnd(), ending].filter(Boolean).join("\n"));
+  }
+  return typeof diff === "string" && changes_file(name)
+    ? block(diff, "diff")
+    : block(JSON.stringify(output, null, 2), "json");
+}
+
+const changes_file = (name: string) => name === "write" || name === "edit";
+
+function shorten(text: string, max_bytes: number): string {
+  return cut_middle(text, max_bytes, (count) => `\n[${count} characters are not shown.]\n`);
+}
+
+/** Each hunk of the tool's own diff, which is what really changed. Undefined for a diff that was cut, or has none. */
+function file_change({ name, output }: ToolResult, context: ThreadContext) {
+  const { file_path, diff, created } = fields(output);
+  const path = client_path(file_path, context);
+  if (!changes_file(name) || path === undefined || typeof diff !== "string") return undefined;
+  const hunks = diff
+    .split(/(?<=\n)(?=@@ )/)
+    .slice(1)
+    .map(read_hunk);
+  if (hunks.length === 0 || !hunks.every((hunk) => hunk !== undefined)) return undefined;
+  return {
+    content: hunks.map(({ before, after }): ToolCallContent => {
+      return { type: "diff", path, oldText: created ? null : before, newText: after };
+    }),
+    locations: hunks.map(({ line }) => ({ path, line })),
+  };
+}
+
+function read_hunk(hunk: string) {
+  const [header = "", ...lines] = hunk.split("\n").slice(0, -1);
+  if (!lines.every((line) => /^[ +\\-]/.test(line))) return undefined;
+  // A line that starts with a backslash says that the one before has no line feed.
+  const side = (sign: string) =>
+    lines
+      .map((line, at) =>
+        line[0] === sign || line[0] === " " ? line.slice(1) + (lines[at + 1]?.[0] === "\\" ? "" : "\n") : "",
+      )
+      .join("");
+  const first_change = lines.findIndex((line) => line[0] !== " ");
+  const line = Math.max(1, Number(/\+(\d+)/.exec(header)?.[1] ?? 1) + first_change);
+  return { before: side("-"), after: side("+"), line };
+}

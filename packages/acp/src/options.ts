@@ -1,0 +1,43 @@
+import { type Agent, host_of } from "@downcity/host";
+import { invalid_option, is_object, number_option, refuse_unknown } from "@downcity/workspace/checks";
+import type { WorkspaceLike } from "@downcity/workspace/protocol";
+
+const LIMITS = {
+  /** One message from the client. A longer one ends the connection. */
+  max_message_bytes: 64_000_000,
+  /** How much text of one tool call the client is shown. The history keeps all of it. */
+  max_output_bytes: 50_000,
+};
+
+export interface AcpOptions extends Partial<typeof LIMITS> {
+  agent: Agent;
+  /** All that a client's `cwd` can choose among. */
+  workspaces: readonly WorkspaceLike[];
+  /** Lines of JSON from the client. The connection ends when this does. */
+  input: ReadableStream<Uint8Array>;
+  output: WritableStream<Uint8Array>;
+  /** Your program's, for the client to show. */
+  version?: string;
+}
+
+export type AcpSettings = Readonly<Required<AcpOptions>>;
+
+export function read_options(options: AcpOptions): AcpSettings {
+  if (!is_object(options)) throw invalid_option("options", "{ agent, workspaces, input, output }", options);
+  refuse_unknown("serve_acp()", options, ["agent", "workspaces", "input", "output", "version", ...Object.keys(LIMITS)]);
+  const { agent, workspaces, input, output, version = "0.0.0" } = options;
+  host_of(agent);
+  if (!Array.isArray(workspaces) || workspaces.length === 0 || !workspaces.every((each) => each?.open)) {
+    throw invalid_option("workspaces", "an array of one or more Workspaces", workspaces);
+  }
+  if (!input?.getReader) throw invalid_option("input", "a web stream, such as Readable.toWeb(stream)", input);
+  if (!output?.getWriter) throw invalid_option("output", "a web stream, such as Writable.toWeb(stream)", output);
+  const limit = (name: keyof typeof LIMITS) =>
+    Math.floor(Math.min(number_option(name, options[name] ?? LIMITS[name]), Number.MAX_SAFE_INTEGER));
+  return {
+    ...options,
+    version,
+    max_message_bytes: limit("max_message_bytes"),
+    max_output_bytes: limit("max_output_bytes"),
+  };
+}

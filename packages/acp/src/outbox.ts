@@ -1,0 +1,42 @@
+import type { SessionUpdate } from "@agentclientprotocol/sdk";
+import { ignore } from "@downcity/support";
+import type { ThreadContext } from "./context.ts";
+
+/** Sends a session's updates in order. Text that piles up behind a slow client goes out as one update. */
+export class Outbox {
+  readonly #context: ThreadContext;
+  #waiting: SessionUpdate[] = [];
+  #sending: Promise<void> | undefined;
+
+  constructor(context: ThreadContext) {
+    this.#context = context;
+  }
+
+  send(update: SessionUpdate): void {
+    if (!join(this.#waiting.at(-1), update)) this.#waiting.push(update);
+    this.#sending ??= this.#drain();
+  }
+
+  /** Resolves when all has been written, or the connection has ended. */
+  async flushed(): Promise<void> {
+    await this.#sending;
+  }
+
+  async #drain(): Promise<void> {
+    const { connection, session } = this.#context;
+    while (this.#waiting.length > 0) {
+      for (const update of this.#waiting.splice(0)) {
+        await connection.client.notify("session/update", { sessionId: session.id, update }).catch(ignore);
+      }
+    }
+    this.#sending = undefined;
+  }
+}
+
+function join(last: SessionUpdate | undefined, next: SessionUpdate): boolean {
+  if (next.sessionUpdate !== "agent_message_chunk" && next.sessionUpdate !== "agent_thought_chunk") return false;
+  if (last?.sessionUpdate !== next.sessionUpdate || last.messageId !== next.messageId) return false;
+  if (last.content.type !== "text" || next.content.type !== "text") return false;
+  last.content.text += next.content.text;
+  return true;
+}

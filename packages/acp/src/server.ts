@@ -1,0 +1,100 @@
+import {
+  agent as acp_agent,
+  type InitializeResponse,
+  MessageTooLargeError,
+  ndJsonStream,
+  PROTOCOL_VERSION,
+  RequestError,
+  type Stream,
+} from "@agentclientprotocol/sdk";
+import { error_info, ignore } from "@downcity/support";
+import { DowncityError } from "@downcity/workspace/protocol";
+import { guard_json_rpc, with_short_error } from "./guard.ts";
+import { type AcpOptions, type AcpSettings, read_options } from "./options.ts";
+import { Threads } from "./threads.ts";
+
+/** In one message. The SDK takes kilobytes to describe each faulty value, and a prompt has few values. */
+const MAX_VALUES = 10_000;
+
+export interface AcpServer extends AsyncDisposable {
+  /** Resolves once the connection has ended and its sessions are closed. Rejects if a message was too large. */
+  readonly closed: Promise<void>;
+  /** Stops the client's turns. One that waits for a permission stays waiting in storage. The Agent is not disposed. */
+  close(): Promise<void>;
+}
+
+/** Lets one client of the Agent Client Protocol, such as an editor, drive an Agent. */
+export function serve_acp(options: AcpOptions): AcpServer {
+  const settings = read_options(options);
+  const { max_message_bytes } = settings;
+  const connection = acp_agent({ name: settings.agent.id })
+    .onRequest("initialize", ({ params }) => {
+      threads.capabilities = params.clientCapabilities ?? {};
+      return introduce(settings);
+    })
+    .onRequest("session/new", ({ params }) => answer(threads.create(params)))
+    .onRequest("session/load", ({ params }) => answer(threads.open(params, { replay: true })))
+    .onRequest("session/resume", ({ params }) => answer(threads.open(params, { replay: false })))
+    .onRequest("session/list", ({ params }) => answer(threads.list(params)))
+    .onRequest("session/close", ({ params }) => answer(threads.close(params.sessionId)))
+    .onRequest("session/delete", ({ params }) => answer(threads.remove(params.sessionId)))
+    .onRequest("session/prompt", ({ params, signal }) => answer(threads.prompt(params, signal)))
+    .onNotification("session/cancel", ({ params }) => threads.cancel(params.sessionId))
+    .connect(message_stream(settings));
+  const threads: Threads = new Threads(settings, connection);
+
+  const closed = connection.closed.then(async () => {
+    await threads.close_all();
+    const cause = connection.signal.reason;
+    if (!(cause instanceof MessageTooLargeError)) return;
+    const message = `The client sent a message of over ${max_message_bytes} bytes, which ended the connection.`;
+    throw new DowncityError("MESSAGE_TOO_LARGE", `${message} Send less, or raise the limit.`, { cause });
+  });
+  // What one client sends must not bring down a program that does not wait for it.
+  closed.catch(ignore);
+  const close = () => {
+    if (connection.signal.aborted) return closed.catch(ignore);
+    connection.close();
+    return closed;
+  };
+  return { closed, close, [Symbol.asyncDispose]: close };
+}
+
+function message_stream({ input, output, max_message_bytes }: AcpSettings): Stream {
+  const limits = { max_bytes: max_message_bytes, max_values: MAX_VALUES };
+  const guarded = input.pipeThrough(guard_json_rpc(limits, (refusal) => writer.write(refusal)));
+  const { readable, writable } = ndJsonStream(output, guarded, { maxMessageBytes: max_message_bytes });
+  const writer = writable.getWriter();
+  return { readable, writable: new WritableStream({ write: (message) => writer.write(with_short_error(message)) }) };
+}
+
+function introduce({ agent, version }: AcpSettings): InitializeResponse {
+  return {
+    protocolVersion: PROTOCOL_VERSION,
+    agentInfo: { name: agent.id, title: agent.name, version },
+    authMethods: [],
+    agentCapabilities: {
+      loadSession: true,
+      promptCapabilities: { image: true, embeddedContext: true, audio: false },
+      // The protocol takes stdio servers for granted and has no flag for them. They would run outside the sandbox.
+      mcpCapabilities: { http: false, sse: false, _meta: { "downcity/stdio": false } },
+      sessionCapabilities: { list: {}, resume: {}, close: {}, delete: {} },
+    },
+  };
+}
+
+/** A failure keeps its message, and has its own code as `data.code`. */
+async function answer<Result>(work: Promise<Result>): Promise<Result> {
+  try {
+    return await work;
+  } catch (error) {
+    const { code, message } = error_info(error);
+    throw new RequestError(kind_of(code).code, message, { code });
+  }
+}
+
+function kind_of(code: string): RequestError {
+  if (/^SESSION_(NOT_FOUND|ARCHIVED)$/.test(code)) return RequestError.resourceNotFound();
+  if (/^INVALID_|^PROMPT_TOO_LARGE$|^WORKSPACE_NOT_FOUND$/.test(code)) return RequestError.invalidParams();
+  return RequestError.internalError();
+}

@@ -1,0 +1,123 @@
+import type {
+  AgentConnection,
+  ClientCapabilities,
+  ListSessionsRequest,
+  ListSessionsResponse,
+  NewSessionRequest,
+  NewSessionResponse,
+  PromptRequest,
+  PromptResponse,
+  ResumeSessionRequest,
+  ResumeSessionResponse,
+} from "@agentclientprotocol/sdk";
+import { host_of } from "@downcity/host";
+import { finish_all } from "@downcity/support";
+import { invalid_option } from "@downcity/workspace/checks";
+import { DowncityError, is_downcity_error } from "@downcity/workspace/protocol";
+import type { AcpSettings } from "./options.ts";
+import { find_place, require_place } from "./places.ts";
+import { Thread } from "./thread.ts";
+
+/** The sessions that one client has open. */
+export class Threads {
+  capabilities: ClientCapabilities = {};
+  readonly #settings: AcpSettings;
+  readonly #connection: AgentConnection;
+  readonly #open = new Map<string, Thread>();
+
+  constructor(settings: AcpSettings, connection: AgentConnection) {
+    this.#settings = settings;
+    this.#connection = connection;
+  }
+
+  async create(request: NewSessionRequest): Promise<NewSessionResponse> {
+    return { sessionId: (await this.#attach(request)).session.id };
+  }
+
+  async open(request: ResumeSessionRequest, { replay }: { replay: boolean }): Promise<ResumeSessionResponse> {
+    const thread = await this.#attach(request, request.sessionId);
+    if (replay) await thread.replay();
+    return {};
+  }
+
+  async prompt({ sessionId, prompt }: PromptRequest, signal: AbortSignal): Promise<PromptResponse> {
+    const thread = this.#open.get(sessionId);
+    if (thread) return { stopReason: await thread.prompt(prompt, signal) };
+    throw new DowncityError("SESSION_NOT_FOUND", `Session "${sessionId}" is not open. Load it, or make a new one.`);
+  }
+
+  cancel(id: string): void {
+    this.#open.get(id)?.cancel();
+  }
+
+  /** A page ends with its Workspace, so a cursor is a Workspace's number and that Workspace's own cursor. */
+  async list({ cwd, cursor }: ListSessionsRequest): Promise<ListSessionsResponse> {
+    const { agent, workspaces: all } = this.#settings;
+    const workspaces = cwd ? [(await find_place(all, cwd))?.workspace ?? []].flat() : all;
+    const [, first, within] = /^(\d+):(.*)$/s.exec(cursor || "0:") ?? [];
+    if (first === undefined) throw invalid_option("cursor", "the `nextCursor` of an earlier page", cursor);
+    for (const [index, workspace] of workspaces.entries()) {
+      if (index < Number(first)) continue;
+      const page = await agent.sessions.list({ workspace, cursor: (index === Number(first) && within) || undefined });
+      if (page.items.length === 0) continue;
+      const sessions = page.items.map(({ id, title, updated_at }) => ({
+        sessionId: id,
+        cwd: cwd || workspace.path,
+        title: title || null,
+        updatedAt: new Date(updated_at).toISOString(),
+      }));
+      if (page.next_cursor) return { sessions, nextCursor: `${index}:${page.next_cursor}` };
+      return index + 1 < workspaces.length ? { sessions, nextCursor: `${index + 1}:` } : { sessions };
+    }
+    return { sessions: [] };
+  }
+
+  async close(id: string): Promise<void> {
+    const thread = this.#open.get(id);
+    this.#open.delete(id);
+    await thread?.finish();
+  }
+
+  /** The request names no folder: it means the open session, or else the first with that id. */
+  async remove(id: string): Promise<void> {
+    const { agent, workspaces } = this.#settings;
+    const open_in = this.#open.get(id)?.workspace;
+    await this.close(id);
+    for (const workspace of open_in ? [open_in] : workspaces) {
+      try {
+        return await agent.sessions.remove(id, { workspace });
+      } catch (error) {
+        if (!is_downcity_error(error, "SESSION_NOT_FOUND")) throw error;
+      }
+    }
+  }
+
+  close_all(): Promise<void> {
+    return finish_all([...this.#open.values()].map((thread) => thread.session.close()));
+  }
+
+  /** With no `id`, the session is a new one. */
+  async #attach({ cwd, mcpServers }: Omit<ResumeSessionRequest, "sessionId">, id?: string): Promise<Thread> {
+    const { agent, workspaces, max_output_bytes } = this.#settings;
+    const connection = this.#connection;
+    const { workspace, root } = await require_place(workspaces, cwd);
+    const inside = await host_of(agent).enter(workspace);
+    const session = await (id === undefined ? inside.sessions.create() : inside.sessions.get(id));
+    const known = this.#open.get(session.id);
+    if (known?.session === session) return known;
+    if (known) await this.close(session.id);
+    if (connection.signal.aborted) {
+      await session.close();
+      throw connection.signal.reason;
+    }
+    const { capabilities } = this;
+    const thread = new Thread({ session, inside, root, connection, capabilities, max_output_bytes }, id === undefined);
+    this.#open.set(session.id, thread);
+    if (mcpServers?.length) {
+      const names = mcpServers.map(({ name }) => name).join(", ");
+      const remedy = "To use them, give them to the agent's MCP plugin.";
+      thread.warnings.push(`This agent does not connect to the editor's MCP servers (${names}). ${remedy}`);
+    }
+    return thread;
+  }
+}

@@ -1,0 +1,82 @@
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import { is_object } from "@downcity/workspace/checks";
+import type { Entry, Settings } from "../file/schema.ts";
+import type { ConfigSource } from "../file/source.ts";
+import { FEDERATION, ISOLATOR, sandbox_package } from "../parts/names.ts";
+import { find_provider } from "../parts/providers.ts";
+import type { HostCode } from "./packages.ts";
+import { Survey } from "./survey.ts";
+
+/** In a script: text given to a key that names a module, or put in a list, as plugins are. */
+const NAMED = /(?:\b(use|sandbox|storage|model|dispatch_strategy)["']?\s*:|[[,])\s*(["'`])([^"'`\n]+)\2/g;
+const PROGRAM = /\.([cm]?[jt]s|py|sh|rb)$/;
+
+/** Names in a config, and the code behind them. */
+export class Roots {
+  readonly survey: Survey;
+  readonly #source: ConfigSource;
+  readonly #host: HostCode;
+
+  /** A data config comes with its `settings`. A script has none until it is trusted, so its text is searched. */
+  constructor(source: ConfigSource, host: HostCode, settings: Settings | undefined) {
+    this.#source = source;
+    this.#host = host;
+    this.survey = new Survey(host);
+    this.survey.add_bytes(source.real_path, source.bytes);
+    if (settings) this.#add_settings(settings);
+    else this.#add_script(source.text);
+  }
+
+  /** These return the module's path, unless it is missing or the host's own. */
+  add_module(use: unknown): string | undefined {
+    return typeof use === "string" ? this.survey.add_named(use, this.#source.path) : undefined;
+  }
+
+  add_model(use: unknown): string | undefined {
+    const provider = typeof use === "string" && /^([\w-]+)\//.exec(use)?.[1];
+    if (!provider) return this.add_module(use);
+    if (provider === "federation") return this.add_module(FEDERATION);
+    const found = find_provider(provider, this.#source.path, this.#host.path);
+    return found && !found.shipped ? this.add_module(found.path) : undefined;
+  }
+
+  #add_script(text: string): void {
+    for (const [, key, , name = ""] of text.matchAll(NAMED)) {
+      if (key === "model" || key === "use") this.add_model(name);
+      this.add_module(key === "sandbox" || key === "use" ? sandbox_package(name) : name);
+    }
+    if (/\bisolate\b/.test(text)) this.add_module(ISOLATOR);
+  }
+
+  #add_settings({ sandbox, storage, agents, groups }: Settings): void {
+    this.add_module(sandbox_package(sandbox?.use));
+    this.add_module(storage?.use);
+    for (const { model, plugins } of Object.values(agents)) {
+      this.add_model(model?.use);
+      for (const plugin of plugins) {
+        this.add_module(plugin.use);
+        if (plugin.isolate) this.add_module(ISOLATOR);
+        this.#add_programs(plugin.options);
+      }
+    }
+    for (const { model, dispatch_strategy } of Object.values(groups)) {
+      this.add_model(model?.use);
+      this.add_module(dispatch_strategy?.use);
+    }
+  }
+
+  /** A script in a `command` or its `args`, such as a local MCP server, runs on the host as a plugin does. */
+  #add_programs(options: Entry["options"]): void {
+    const tables = new Set<unknown>([options]);
+    for (const table of tables) {
+      if (!is_object(table)) continue;
+      for (const value of Object.values(table)) tables.add(value);
+      for (const word of [table.command, table.args].flat()) {
+        if (typeof word !== "string" || !PROGRAM.test(word)) continue;
+        const path = resolve(this.#source.folder, typeof table.cwd === "string" ? table.cwd : "", word);
+        if (statSync(path, { throwIfNoEntry: false })?.isFile()) this.add_module(path);
+      }
+    }
+  }
+}

@@ -1,0 +1,154 @@
+import type { GroupOptions } from "@downcity/group";
+import type { AgentOptions } from "@downcity/host";
+import type { ModelSettings } from "@downcity/plugin-api";
+import { is_object } from "@downcity/workspace/checks";
+import { DowncityError } from "@downcity/workspace/protocol";
+// As a namespace, so that the build takes in only the parts that are used.
+import * as z from "zod";
+import { toDotPath } from "zod/v4/core";
+import { suggest } from "./faults.ts";
+
+/**
+ * An object with only these keys. In YAML, a key with nothing after it is null, which counts as left out;
+ * but a bare `isolate:` must not leave a stranger's plugin running in the host.
+ */
+function section<Shape extends z.ZodRawShape>(shape: Shape) {
+  const unknown_key = (key: string) => `There is no key \`${key}\`. ${suggest(key, Object.keys(shape))}`;
+  const without_nulls = (value: unknown) =>
+    is_object(value)
+      ? Object.fromEntries(Object.entries(value).filter(([key, item]) => item !== null || key === "isolate"))
+      : (value ?? {});
+  return z.preprocess(
+    without_nulls,
+    z.strictObject(shape, {
+      error: (issue) => (issue.code === "unrecognized_keys" ? issue.keys.map(unknown_key).join(" ") : undefined),
+    }),
+  );
+}
+
+/** A plugin, model, sandbox or the like that a script made itself. Each has methods, or a plugin's version. */
+function is_made(value: unknown): value is object {
+  if (typeof value === "function") return true;
+  if (!is_object(value) || "use" in value) return false;
+  const is_instance = ![Object.prototype, null].includes(Object.getPrototypeOf(value));
+  return is_instance || "api_version" in value || Object.values(value).some((item) => typeof item === "function");
+}
+
+const text = z.string().min(1);
+const count = z.union([z.number().min(0), z.literal(Infinity)], "Expected a number that is not negative.").optional();
+const table = z.record(z.string(), z.unknown(), "Expected keys with values.");
+const callback = z.custom((value) => typeof value === "function", "Expected a function.").optional();
+const use = z.custom<string | object>(
+  (value) => (typeof value === "string" && value !== "") || is_made(value),
+  "Expected a name or a path.",
+);
+
+/** `{ use, options }`, or what `use` would hold. */
+function entry<Shape extends z.ZodRawShape>(more: Shape) {
+  const expand = (value: unknown) => (typeof value === "string" || is_made(value) ? { use: value } : value);
+  return z.preprocess(expand, section({ use, options: table.optional(), ...more }));
+}
+
+const part = entry({});
+const plugin = entry({
+  as: text.optional(),
+  // sandbox-vm checks the grants and limits.
+  isolate: z.union([z.boolean(), table], "Expected true, or { allow: [...] }.").optional(),
+});
+
+const model_settings = section({
+  temperature: z.number().optional(),
+  top_p: z.number().optional(),
+  top_k: z.number().optional(),
+  seed: z.number().optional(),
+  max_output_tokens: count,
+  stop_sequences: z.array(z.string()).optional(),
+  reasoning: z.enum(["provider-default", "none", "minimal", "low", "medium", "high", "xhigh", "max"]).optional(),
+  headers: table.optional(),
+  provider_options: table.optional(),
+} satisfies Record<keyof ModelSettings, z.ZodType>);
+
+const agent = section({
+  name: z.string().optional(),
+  description: z.string().optional(),
+  instruction: z.string().optional(),
+  model: part.optional(),
+  model_settings: model_settings.optional(),
+  plugins: z.array(plugin).default([]),
+  tools: table.optional(),
+  on_approval: callback,
+  on_log: callback,
+  run_jobs: z.boolean().optional(),
+  context_window: count,
+  max_steps: count,
+  max_retries: count,
+  retry_delay_ms: count,
+  stream_timeout_ms: count,
+  max_result_bytes: count,
+  max_prompt_bytes: count,
+  max_reply_bytes: count,
+  plugin_timeout_ms: count,
+  max_idle_sessions: count,
+} satisfies Record<Exclude<keyof AgentOptions, "id">, z.ZodType>);
+
+const group = section({
+  name: z.string().optional(),
+  instruction: z.string().optional(),
+  members: z.array(text).min(1),
+  model: entry({ text_decision: z.boolean().optional() }).optional(),
+  dispatch_strategy: part.optional(),
+  random: callback,
+  on_log: callback,
+  max_rounds: count,
+  decision_timeout_ms: count,
+  max_decision_messages: count,
+  max_decision_message_bytes: count,
+  max_prompt_bytes: count,
+  max_pending_messages: count,
+  idle_lock_ms: count,
+} satisfies Record<Exclude<keyof GroupOptions, "id" | "storage" | "project">, z.ZodType>);
+
+const variable = z.union(
+  [z.string(), z.number().transform(String), z.boolean().transform(String), z.strictObject({ env: text })],
+  "Expected text or { env: NAME }.",
+);
+
+const config = section({
+  sandbox: part.optional(),
+  shell: section({ timeout_ms: count, max_output_bytes: count, max_input_bytes: count, max_sessions: count }),
+  storage: part.optional(),
+  workspace: section({
+    path: text.optional(),
+    id: text.optional(),
+    env: z.record(z.string(), variable).optional(),
+    env_file: z.union([text, z.boolean()], "Expected a path, or false.").optional(),
+    limits: z.record(z.string(), z.number()).optional(),
+  }),
+  agents: z
+    .record(text, agent, "Expected the agents, each under its id.")
+    .refine((agents) => Object.keys(agents).length > 0, "Expected at least one agent."),
+  groups: z.record(text, group, "Expected the groups, each under its id.").default({}),
+}).superRefine(({ agents, groups }, context) => {
+  for (const [id, { members, model, dispatch_strategy }] of Object.entries(groups)) {
+    if (!model && !dispatch_strategy) {
+      const message =
+        "Expected a `model`, such as typesafe-ai/jev-latest, or a `dispatch_strategy`, to choose who answers.";
+      context.addIssue({ code: "custom", path: ["groups", id], message });
+    }
+    for (const member of members.filter((member) => !Object.hasOwn(agents, member))) {
+      const message = `There is no agent \`${member}\`. ${suggest(member, Object.keys(agents))}`;
+      context.addIssue({ code: "custom", path: ["groups", id, "members"], message });
+    }
+  }
+});
+
+export type Settings = z.output<typeof config>;
+export type Entry = z.output<typeof part>;
+export type PluginEntry = z.output<typeof plugin>;
+
+export function validate_config(path: string, value: unknown): Settings {
+  const result = config.safeParse(value);
+  if (result.success) return result.data;
+  const faults = result.error.issues.map((issue) => [path, toDotPath(issue.path), issue.message]);
+  throw new DowncityError("CONFIG_INVALID", faults.map((fault) => fault.filter(Boolean).join(": ")).join("\n"));
+}

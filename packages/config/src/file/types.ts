@@ -1,0 +1,59 @@
+import type { DispatchStrategy, GroupModel, GroupOptions } from "@downcity/group";
+import type { AgentOptions } from "@downcity/host";
+import type { LanguageModel } from "@downcity/host/model";
+import type { Plugin } from "@downcity/plugin-api";
+import type { ShellOptions, WorkspaceLimits } from "@downcity/workspace";
+import type { Sandbox, WorkspaceStorageProvider } from "@downcity/workspace/protocol";
+
+/** A secret, taken from the host's environment, else from the project's `.env`. */
+export interface EnvReference {
+  env: string;
+}
+
+/** A name or path, the thing itself, or either with options. Any value in `options` may be an `EnvReference`. */
+export type Use<Thing, More = unknown> =
+  string | Thing | ({ use: string | Thing | ((options: never) => Thing); options?: Record<string, unknown> } & More);
+
+export interface PluginUse {
+  /** Renames the plugin, and so its tools. */
+  as?: string;
+  /** Runs the plugin in an isolate, with only what `allow` grants. */
+  isolate?: boolean | { allow?: readonly string[]; [limit: string]: unknown };
+}
+
+export interface AgentConfig extends Omit<AgentOptions, "id" | "model" | "plugins"> {
+  /** `<provider>/<model id>`. */
+  model?: Use<LanguageModel>;
+  plugins?: readonly Use<Plugin, PluginUse>[];
+}
+
+export interface GroupConfig
+  extends Omit<GroupOptions, "id" | "members" | "model" | "dispatch_strategy" | "storage" | "project"> {
+  /** Ids under `agents`. */
+  members: readonly string[];
+  /** A decision model, as `<provider>/<model id>`. With `text_decision`, a text model stands in for one. */
+  model?: Use<GroupModel> | { use: string | LanguageModel; options?: Record<string, unknown>; text_decision: true };
+  dispatch_strategy?: Use<DispatchStrategy>;
+}
+
+export interface Config {
+  /** Left out, agents have no shell. */
+  sandbox?: Use<Sandbox>;
+  shell?: Omit<ShellOptions, "sandbox" | "on_progress">;
+  /** `local` (the default), `memory`, or a provider's package. */
+  storage?: Use<WorkspaceStorageProvider>;
+  workspace?: {
+    path?: string;
+    id?: string;
+    env?: Record<string, string | EnvReference>;
+    env_file?: string | boolean;
+    limits?: Partial<WorkspaceLimits>;
+  };
+  agents: Record<string, AgentConfig>;
+  groups?: Record<string, GroupConfig>;
+}
+
+/** Types the default export of `downcity.config.ts`. */
+export function define_config(config: Config): Config {
+  return config;
+}

@@ -1,0 +1,108 @@
+import type { AgentOptions } from "@downcity/host";
+import type { Approval } from "@downcity/plugin-api";
+import { ConfigFile, type ConfigOptions } from "./config-file.ts";
+import { at_key } from "./file/faults.ts";
+import type { Entry, Settings } from "./file/schema.ts";
+import { Host, pick } from "./host.ts";
+import { make_agent } from "./parts/agents.ts";
+import { parse_model_name } from "./parts/providers.ts";
+import { Secrets } from "./parts/secrets.ts";
+import {
+  env_file_path,
+  identify_project,
+  make_shell,
+  make_storage,
+  workspace_maker,
+  workspace_path,
+} from "./parts/workspaces.ts";
+import { PluginReloader } from "./reload.ts";
+
+/** The callbacks serve the agents to which the config gives none. */
+export interface LoadHostOptions extends ConfigOptions, Pick<AgentOptions, "on_log" | "run_jobs"> {
+  /** Is also told who asks, as one callback serves every agent. */
+  on_approval?(approval: Approval, agent_id: string): boolean | Promise<boolean>;
+  /** Loads this agent alone. `true` means the first. */
+  agent?: string | true;
+  /** Loads this group and its members alone. */
+  group?: string;
+  /** Leaves out plugins and the sandbox, for a program that only reads and moves sessions. */
+  bare?: boolean;
+  /** Told of slow set-up, such as pulling an image. */
+  on_progress?(message: string): void;
+  /** The Shell's option of that name. */
+  stream_whole_output?: boolean;
+}
+
+/** Loads the nearest config. It checks trust only when given `on_trust`. */
+export async function load_host(options: LoadHostOptions = {}): Promise<Host> {
+  const file = new ConfigFile(options);
+  const reviewed = await file.review();
+  const loader = file.open_loader(reviewed);
+  let storage: Host["storage"] | undefined;
+  let secrets: Secrets | undefined;
+  try {
+    const settings = await file.settings(reviewed, loader);
+    const at = <T>(key: string, build: () => T) => at_key(file.path, key, build);
+    const root = await at("workspace.path", () => workspace_path(file.path, settings));
+    secrets = new Secrets(env_file_path(root, settings));
+    note_secrets(secrets, settings, options.model);
+    const parts = { config_path: file.path, host: file.host, loader, secrets };
+
+    const chosen = choose(settings, options);
+    const loaded: Awaited<ReturnType<typeof make_agent>>[] = [];
+    for (const [id, each] of chosen.agents) loaded.push(await make_agent(parts, id, each, options));
+    const shell = options.bare ? undefined : await at("sandbox", () => make_shell(parts, settings, options));
+    storage = await at("storage", () => make_storage(parts, settings.storage));
+    const opened = storage;
+    const project = await at("storage", () => identify_project(settings, root, opened));
+    const groups = [];
+    for (const [id, each] of chosen.groups) {
+      const { make_group } = await import("./parts/groups.ts");
+      const members = each.members.flatMap((member) => loaded.find(({ agent }) => agent.id === member)?.agent ?? []);
+      groups.push(await make_group(parts, id, each, { members, storage, project, on_log: options.on_log }));
+    }
+    // Workspaces come last, so that they protect all the code that has loaded.
+    const create_workspace = workspace_maker(parts, settings, { id: project.id, root, storage, shell });
+    const reloader = new PluginReloader(file, parts, loaded);
+    const models = [...chosen.agents.map(([, each]) => each.model), ...model_entries(settings)];
+    const own = { parts, storage, agents: loaded, groups, models, create_workspace, reloader };
+    return await at("workspace", () => new Host(own));
+  } catch (error) {
+    loader.close();
+    await storage?.close?.();
+    throw secrets?.redacted(error) ?? error;
+  }
+}
+
+function choose(settings: Settings, { agent, group }: LoadHostOptions) {
+  const [agents, groups] = [Object.entries(settings.agents), Object.entries(settings.groups)];
+  const by_id = <T>(entries: [string, T][]) => new Map(entries.map((entry) => [entry[0], entry]));
+  if (group !== undefined) {
+    const chosen = pick("group", by_id(groups), group);
+    return { agents: agents.filter(([id]) => chosen[1].members.includes(id)), groups: [chosen] };
+  }
+  if (agent === undefined) return { agents, groups };
+  return { agents: [pick("agent", by_id(agents), agent === true ? undefined : agent)], groups: [] };
+}
+
+function model_entries({ agents, groups }: Settings): Entry[] {
+  return [...Object.values(agents), ...Object.values(groups)].flatMap(({ model }) => model ?? []);
+}
+
+/** Those of agents that are not loaded too: they share the `.env`. */
+function note_secrets(secrets: Secrets, settings: Settings, override: string | undefined): void {
+  const agents = Object.values(settings.agents);
+  const groups = Object.values(settings.groups);
+  const models = model_entries(settings);
+  const entries = [...models, ...agents.flatMap(({ plugins }) => plugins), ...groups.map((it) => it.dispatch_strategy)];
+  secrets.note([settings.sandbox, settings.storage, ...entries].map((entry) => entry?.options));
+  secrets.note([settings.workspace.env, agents.map((agent) => agent.model_settings)]);
+  for (const [index, { options }] of models.entries()) {
+    const written_out = options?.api_key ?? options?.apiKey;
+    if (typeof written_out === "string") secrets.note_name(`MODEL_${index}_API_KEY`, written_out);
+  }
+  for (const use of [override, ...models.map((model) => model.use)]) {
+    const key_name = typeof use === "string" && /^[\w-]+\/./.test(use) && parse_model_name(use)?.key_name;
+    if (key_name) secrets.note_name(key_name);
+  }
+}

@@ -1,0 +1,88 @@
+import { createRequire } from "node:module";
+import type { LanguageModel } from "@downcity/host/model";
+import { DowncityError } from "@downcity/workspace/protocol";
+import type { Entry } from "../file/schema.ts";
+import { make, type Parts } from "./make.ts";
+import { find_provider, type ModelName, parse_model_name, provider_missing, provider_settings } from "./providers.ts";
+
+type Kind = "languageModel" | "decisionModel";
+type Provider = Partial<Record<Kind, (id: string) => Record<string, unknown>>>;
+
+const LOAD = Symbol("load");
+
+/** Throws now what the first call of a model from a config would throw, such as that its key is missing. */
+export function prepare_model(model: unknown): void {
+  (model as { [LOAD]?(): unknown } | undefined)?.[LOAD]?.();
+}
+
+/** Another model of a provider that the config uses keeps those options, so it goes to the same address and key. */
+export function entry_for(use: string, configured: readonly (Entry | undefined)[]): Entry {
+  const provider = parse_model_name(use)?.provider;
+  const same = configured.find((entry) => typeof entry?.use === "string" && entry.use.split("/")[0] === provider);
+  return { use, options: same?.options };
+}
+
+export async function language_model(parts: Parts, entry: Entry): Promise<LanguageModel> {
+  return (await model_of(parts, entry, "languageModel")) as LanguageModel;
+}
+
+/** A provider's package loads, and its key is asked for, only when the model is first used. */
+export async function model_of(parts: Parts, entry: Entry, kind: Kind): Promise<object> {
+  const name = typeof entry.use === "string" ? parse_model_name(entry.use) : undefined;
+  if (!name) return make(parts, entry);
+  const found = find_provider(name.provider, parts.config_path, parts.host.path);
+  let model: Record<string, unknown> | undefined;
+  const load = () => {
+    if (!found) throw provider_missing(name.provider);
+    model ??= create(parts, name, found.shipped ? found.path : parts.loader.find(found.path), entry, kind);
+    return model;
+  };
+  const method = kind === "languageModel" ? "doStream" : "doDecide";
+  return {
+    specificationVersion: found?.spec ?? "v4",
+    modelId: name.id,
+    ...(kind === "decisionModel" && { supportedQuestionTypes: ["boolean"] }),
+    get provider() {
+      try {
+        return load().provider;
+      } catch {
+        // The call that follows reports the fault.
+        return name.provider;
+      }
+    },
+    [method]: async (request: unknown) => Reflect.apply(load()[method] as () => unknown, load(), [request]),
+    [LOAD]: load,
+  };
+}
+
+function create(parts: Parts, name: ModelName, path: string, entry: Entry, kind: Kind) {
+  const settings = provider_settings(parts.secrets.fill(entry.options ?? {}));
+  if (!settings.authToken) {
+    settings.apiKey ??= name.needs_key ? parts.secrets.require(name.key_name) : parts.secrets.get(name.key_name);
+  }
+  if (name.provider === "openai-compatible") {
+    if (!settings.baseURL) {
+      const remedy = `Write { use: openai-compatible/${name.id}, options: { base_url: <URL> } }.`;
+      throw new DowncityError("INVALID_OPTION", `An openai-compatible model needs \`base_url\`. ${remedy}`);
+    }
+    settings.name ??= "openai-compatible";
+    // Without usage, neither compaction nor a token limit would know the size of the history.
+    settings.includeUsage ??= true;
+  }
+  const factories = Object.entries<(settings: object) => Provider>(createRequire(path)(path)).filter(([key]) =>
+    /^create[A-Z]/.test(key),
+  );
+  const wanted = `create${name.provider.replaceAll("-", "")}`;
+  const [, factory] = factories.find(([key]) => key.toLowerCase() === wanted) ?? factories[0] ?? [];
+  const provider = factory?.(settings);
+  let cause: unknown;
+  try {
+    const model = provider?.[kind]?.(name.id);
+    if (model) return model;
+  } catch (error) {
+    if (Object(error).name !== "AI_NoSuchModelError") throw error;
+    cause = error;
+  }
+  const lacks = kind === "languageModel" ? "text models" : "decision models. Use one such as typesafe-ai/jev-latest";
+  throw new DowncityError("INVALID_OPTION", `The provider \`${name.provider}\` has no ${lacks}.`, { cause });
+}

@@ -1,0 +1,77 @@
+import type { Agent } from "@downcity/host";
+import { DowncityError } from "@downcity/workspace/protocol";
+import { installed_package } from "./code/packages.ts";
+import type { ConfigFile } from "./config-file.ts";
+import { at_key } from "./file/faults.ts";
+import type { PluginEntry } from "./file/schema.ts";
+import type { Parts } from "./parts/make.ts";
+import { make_plugin } from "./parts/plugins.ts";
+import type { OnTrust, TrustRequest } from "./trust/trust.ts";
+
+/** Brings running Agents' local plugins up to date with their files. Other changes to a config need a restart. */
+export class PluginReloader {
+  readonly #file: ConfigFile;
+  readonly #parts: Parts;
+  readonly #agents: readonly { agent: Agent; plugin_names: string[] }[];
+  /** Read-only to tools and commands since the start, so a change to one is the user's own. */
+  readonly #protected: ReadonlySet<string>;
+  /** The digests of the code that is running. */
+  #running: ReadonlyMap<string, string>;
+
+  constructor(file: ConfigFile, parts: Parts, agents: readonly { agent: Agent; plugin_names: string[] }[]) {
+    this.#file = file;
+    this.#parts = parts;
+    this.#agents = agents;
+    this.#running = new Map(parts.loader.survey.files);
+    this.#protected = new Set(this.#running.keys());
+  }
+
+  async reload(on_trust: OnTrust | undefined): Promise<string[]> {
+    const ask = (request: TrustRequest) => {
+      const changes = request.changes.filter(({ path, change }) => change !== "removed" && !this.#protected.has(path));
+      return changes.length === 0 || (on_trust?.({ ...request, changes }) ?? false);
+    };
+    const reviewed = await this.#file.review(this.#file.is_guarded ? ask : undefined);
+    const { survey } = reviewed;
+    const { loader, config_path } = this.#parts;
+    loader.renew(survey);
+    const changed = [...survey.files]
+      .filter(([path, digest]) => this.#running.get(path) !== digest)
+      .map(([path]) => path);
+    if (changed.length === 0) return [];
+
+    const settings = await this.#file.settings(reviewed, loader);
+    const replaced = [];
+    for (const { agent, plugin_names } of this.#agents) {
+      const entries = settings.agents[agent.id]?.plugins ?? [];
+      const stale = this.#stale(entries, changed);
+      for (const [index, entry] of entries.entries()) {
+        if (!stale.includes(entry)) continue;
+        const plugin = await at_key(config_path, `agents.${agent.id}.plugins[${index}]`, () =>
+          make_plugin(this.#parts, entry),
+        );
+        if (!plugin_names.includes(plugin.name)) {
+          throw new DowncityError(
+            "PLUGIN_NOT_FOUND",
+            `No running plugin is named "${plugin.name}". Restart to add or rename one.`,
+          );
+        }
+        await agent.plugins.replace(plugin);
+        replaced.push(plugin.name);
+      }
+    }
+    this.#running = new Map(survey.files);
+    return replaced;
+  }
+
+  /** A file that no plugin is known to import may be any local plugin's, through a computed import. */
+  #stale(entries: PluginEntry[], changed: string[]): PluginEntry[] {
+    const { loader, config_path } = this.#parts;
+    const local = entries
+      .map((entry) => ({ entry, path: loader.find(typeof entry.use === "string" ? entry.use : config_path) }))
+      .filter(({ path }) => !installed_package(path) && loader.survey.files.has(path))
+      .map(({ entry, path }) => ({ entry, files: loader.survey.reach(path) }));
+    const unclaimed = changed.some((path) => !local.some(({ files }) => files.has(path)));
+    return local.filter(({ files }) => unclaimed || changed.some((path) => files.has(path))).map(({ entry }) => entry);
+  }
+}

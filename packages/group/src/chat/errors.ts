@@ -1,0 +1,36 @@
+import { DowncityError, type ProjectPlace } from "@downcity/workspace/protocol";
+import type { ChatContext } from "../context.ts";
+import type { ChatHeader } from "./records.ts";
+import type { ChatState } from "./state.ts";
+
+/** A session never runs in a Workspace other than its own, nor in a second project that reuses the id. */
+export async function belongs_in(
+  { workspace, project, settings }: Pick<ChatContext, "workspace" | "project" | "settings">,
+  header: ChatHeader,
+  place: ProjectPlace = header.place,
+): Promise<boolean> {
+  if (header.workspace_id !== workspace.id) return false;
+  // The folder of a project's Group holds no other project's chats, wherever the project has been since.
+  const [own] = settings.project;
+  return (own?.id === workspace.id && own.path === workspace.path) || project.owns(place);
+}
+
+export async function check_place({ header, place }: ChatState, context: ChatContext) {
+  if (header && (await belongs_in(context, header, place))) return;
+  const { id, workspace, project } = context;
+  const own = `Workspace "${header?.workspace_id}" at ${place?.path}`;
+  const message = `Group session "${id}" belongs to ${own}, not to "${workspace.id}" at ${project.place.path}.`;
+  throw new DowncityError("WORKSPACE_MISMATCH", `${message} Open it with that one, or create another session.`);
+}
+
+export const session_exists = (id: string) =>
+  new DowncityError("SESSION_EXISTS", `Group session "${id}" exists already. Use get(), or another id.`);
+
+export const session_not_found = (id: string) =>
+  new DowncityError("SESSION_NOT_FOUND", `This Group has no session "${id}". List them to see the ids.`);
+
+export const session_closed = (id: string) =>
+  new DowncityError(
+    "SESSION_CLOSED",
+    `Group session "${id}" was closed before its writer answered. The command may still take effect, and is safe to repeat.`,
+  );

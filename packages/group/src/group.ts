@@ -1,0 +1,95 @@
+import type { Agent } from "@downcity/host";
+import type { ProjectFolder } from "@downcity/records";
+import { ignore, run_all } from "@downcity/support";
+import { DowncityError, type WorkspaceLike } from "@downcity/workspace/protocol";
+import type { GroupModel } from "./decision/model.ts";
+import { group_folder } from "./folder.ts";
+import { MemberWorkspaces } from "./members/workspaces.ts";
+import { type GroupOptions, type GroupSettings, read_group_options } from "./options.ts";
+import { ChatStore } from "./store.ts";
+import type { GroupSessions } from "./types.ts";
+
+/** The key under which the rest of this package, such as the server, reaches a Group's `GroupControls`. */
+export const CONTROLS = Symbol("controls");
+
+export interface GroupControls {
+  /** Takes new options, with the same id, storage and project. Members that stay go on with their turns. */
+  edit(options: GroupOptions): Promise<void>;
+  start_jobs(workspace: WorkspaceLike): Promise<void>;
+}
+
+/** Several Agents in one chat. It only chooses who answers. */
+export class Group {
+  readonly id: string;
+  readonly sessions: GroupSessions;
+  readonly [CONTROLS]: GroupControls;
+  /** The Group's sessions share this object, so they see an edit at once. */
+  readonly #settings: GroupSettings;
+  readonly #folder: ProjectFolder;
+  readonly #store: ChatStore;
+  readonly #workspaces = new MemberWorkspaces();
+  readonly #life = new AbortController();
+  #disposed: Promise<void> | undefined;
+
+  constructor(options: GroupOptions) {
+    const settings = read_group_options(options);
+    this.id = settings.id;
+    this.#settings = settings;
+    const folder = group_folder(settings.storage, settings.id, settings.project);
+    this.#folder = folder;
+    const store = new ChatStore({
+      settings,
+      scope: folder.scope(),
+      folder,
+      workspaces: this.#workspaces,
+      signal: this.#life.signal,
+    });
+    this.#store = store;
+    this.sessions = store;
+    const edit = async (changed: GroupOptions) => {
+      const before = settings.members;
+      Object.assign(settings, read_group_options(changed));
+      await store.dismiss(before.filter((agent) => !settings.members.includes(agent)).map(({ id }) => id));
+      await this.#workspaces.leave(settings.members);
+    };
+    this[CONTROLS] = { edit, start_jobs: (workspace) => store.start_jobs(workspace) };
+  }
+
+  get name(): string {
+    return this.#settings.name;
+  }
+
+  get instruction(): string | undefined {
+    return this.#settings.instruction;
+  }
+
+  get members(): readonly Agent[] {
+    return this.#settings.members;
+  }
+
+  get model(): GroupModel | undefined {
+    return this.#settings.model;
+  }
+
+  /**
+   * The id and the folder, `main/` in private storage, that are meant for the Workspace of the Group's own session.
+   * There is no `path` if the storage has no folders.
+   */
+  async main_folder(): Promise<{ id: string; path: string | undefined }> {
+    const number = await this.#folder.number();
+    const path = await this.#folder.scope().local_folder?.(["main"]);
+    return { id: number === 1 ? `group-${this.id}` : `group-${this.id}.${number}`, path };
+  }
+
+  /** Closes the sessions, and has members leave the siblings that they entered for it. The members live on. */
+  dispose(): Promise<void> {
+    if (this.#disposed) return this.#disposed.catch(ignore);
+    this.#life.abort(new DowncityError("GROUP_DISPOSED", `Group "${this.id}" was disposed. Make a new one.`));
+    this.#disposed = run_all([() => this.#store.close(), () => this.#workspaces.leave()]);
+    return this.#disposed;
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.dispose();
+  }
+}

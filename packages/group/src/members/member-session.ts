@@ -1,0 +1,195 @@
+import type { Agent, EnteredWorkspace } from "@downcity/host";
+import type { AgentSession, SessionController, SessionJournal, SessionStore } from "@downcity/host/session";
+import type { Turn, TurnResult } from "@downcity/plugin-api";
+import { session_key } from "@downcity/records";
+import { abortable, error_info, ignore } from "@downcity/support";
+import { is_downcity_error, type StorageScope } from "@downcity/workspace/protocol";
+import { new_message, notice } from "../chat/entries.ts";
+import type { ChatJournal } from "../chat/journal.ts";
+import type { Round } from "../chat/state.ts";
+import { type ChatContext, member_scope } from "../context.ts";
+import type { Dispatch, GroupMessage } from "../types.ts";
+import { briefing, MEMBER_INSTRUCTION } from "./briefing.ts";
+
+interface Place {
+  readonly inside: EnteredWorkspace;
+  readonly store: SessionStore;
+  /** Held, so that taking the lease again reads only what is new in the log. */
+  readonly controller: SessionController;
+}
+
+interface Own {
+  readonly session: AgentSession;
+  readonly journal: SessionJournal;
+}
+
+/** Whether the member's open turn is from a round that ended without it, as when it was out of the Group. */
+export function has_stale_turn({ journal: { state } }: Own, round: Round | undefined): boolean {
+  const turn_ids = (round ? [...round.interrupted, round.dispatch] : []).map(({ id }) => state.inputs.get(id));
+  const [open] = state.unfinished_turns();
+  return open !== undefined && !turn_ids.includes(open);
+}
+
+/**
+ * One member in one chat. It has an ordinary session, in the Group's storage, whose prompts have the ids of the
+ * dispatches. So its own log says what it has been told and has answered, whenever a process died.
+ */
+export class MemberSession {
+  /** The turn under way. */
+  turn: Turn | undefined;
+  readonly #agent: Agent;
+  readonly #context: ChatContext;
+  readonly #journal: ChatJournal;
+  readonly #scope: StorageScope;
+  readonly #dismissal = new AbortController();
+  #place: Place | undefined;
+
+  constructor(agent: Agent, context: ChatContext, journal: ChatJournal) {
+    this.#agent = agent;
+    this.#context = context;
+    this.#journal = journal;
+    this.#scope = member_scope(context, agent.id);
+  }
+
+  /** What the member adds to the round. Never rejects. On an abort it returns at once, and its turn goes on. */
+  async answer(round: Round, halt: AbortSignal): Promise<GroupMessage[]> {
+    const signal = AbortSignal.any([halt, this.#dismissal.signal]);
+    const messages: GroupMessage[] = [];
+    const { dispatch } = round;
+    try {
+      const place = await this.#enter(signal);
+      const { store, controller } = place;
+      const session =
+        (await this.#get(store)) ?? (await store.create({ id: this.#context.id, instruction: MEMBER_INSTRUCTION }));
+      const own = { session, journal: controller.journal };
+      if (has_stale_turn(own, round)) await session.stop();
+      let answered = false;
+      for (const earlier of round.interrupted) {
+        const result = await this.#carry_on(own, earlier, signal);
+        if (!result || result.stop_reason === "stopped") continue;
+        answered = true;
+        messages.push(...this.#messages(earlier, result));
+      }
+      if (!dispatch.member_ids.includes(this.#agent.id)) return messages;
+
+      const { state } = this.#journal;
+      const last = state.dispatches.findLast(({ id }) => own.journal.state.inputs.has(id));
+      const seen = last ? state.seen_by(last) : 0;
+      if (answered && (state.positions.get(round.request.id) ?? 0) < seen) return messages;
+      const reader = { agent_id: this.#agent.id, seen, context_window: place.inside.settings.context_window };
+      const query = briefing(this.#context.settings, state, round, reader);
+      signal.throwIfAborted();
+      const turn = await session.prompt({ id: dispatch.id, query });
+      messages.push(...this.#messages(dispatch, await this.#follow(turn, signal)));
+    } catch (error) {
+      messages.push(this.#failure(error_info(error), { dispatch_id: dispatch.id }));
+    }
+    return this.#dismissal.signal.aborted ? [] : messages;
+  }
+
+  /** Stops the member's turn, and returns what it had finished in this round. */
+  async stop(round: Round): Promise<GroupMessage[]> {
+    const own = await this.find().catch(ignore);
+    if (!own) return [];
+    await own.session.stop().catch(ignore);
+    const { inputs, results } = own.journal.state;
+    return [...round.interrupted, round.dispatch].flatMap((dispatch) => {
+      const result = results.get(inputs.get(dispatch.id) ?? "");
+      return result && result.stop_reason !== "stopped" ? this.#messages(dispatch, result) : [];
+    });
+  }
+
+  /** Undefined if the member has never been prompted in this chat. */
+  async find(): Promise<Own | undefined> {
+    // Entering can be slow, and must not hold up a stop or another member's approval when there is nothing to find.
+    if (!this.#place && !(await this.#scope.read(session_key(this.#context.id), { limit: 1 }))) return undefined;
+    const { store, controller } = await this.#enter(this.#context.signal);
+    const session = await this.#get(store);
+    return session && { session, journal: controller.journal };
+  }
+
+  /** Of the member's own session, while that is open here. */
+  get journal(): SessionJournal | undefined {
+    return this.#place?.controller.journal;
+  }
+
+  /** Gives up the session's lease. Its turn stays open, for whoever next runs the chat to carry on. */
+  async release(): Promise<void> {
+    const store = this.#place?.store;
+    if (!store) return;
+    store.hands_over = true;
+    try {
+      await store.close();
+    } finally {
+      // An Agent that leaves the Workspace stops the turn, since the round goes on without it.
+      store.hands_over = false;
+    }
+  }
+
+  /** The member has been taken out of the Group, and adds nothing to the round. */
+  async dismiss(): Promise<void> {
+    this.#dismissal.abort();
+    await this.close();
+  }
+
+  async close(): Promise<void> {
+    await this.release();
+    const place = this.#place;
+    this.#place = undefined;
+    await place?.inside.close_store(place.store);
+  }
+
+  async #enter(signal: AbortSignal): Promise<Place> {
+    if (this.#place && !this.#place.inside.signal.aborted) return this.#place;
+    const { workspaces, workspace } = this.#context;
+    signal.throwIfAborted();
+    const inside = await abortable(workspaces.enter(this.#agent, workspace), signal);
+    if (this.#place?.inside !== inside) {
+      const store = inside.open_store(this.#scope, this.#context.settings.storage.shared);
+      this.#place = { inside, store, controller: store.controller(this.#context.id) };
+    }
+    return this.#place;
+  }
+
+  #get(store: SessionStore): Promise<AgentSession | undefined> {
+    return store.get(this.#context.id).catch((error) => {
+      if (is_downcity_error(error, "SESSION_NOT_FOUND")) return undefined;
+      throw error;
+    });
+  }
+
+  /** The end of the turn that an interrupted dispatch began, if it began one. */
+  async #carry_on(own: Own, dispatch: Dispatch, signal: AbortSignal): Promise<TurnResult | undefined> {
+    const turn_id = own.journal.state.inputs.get(dispatch.id);
+    if (turn_id === undefined) return undefined;
+    signal.throwIfAborted();
+    const turn = own.journal.state.results.has(turn_id) ? undefined : await own.session.resume();
+    return turn ? this.#follow(turn, signal) : own.journal.state.results.get(turn_id);
+  }
+
+  #follow(turn: Turn, signal: AbortSignal): Promise<TurnResult> {
+    const relay = async () => {
+      await this.#journal.member_events.tell(this.#agent.id, turn);
+      if (this.turn === turn) this.turn = undefined;
+      return turn.finished;
+    };
+    this.turn = turn;
+    return abortable(relay(), signal);
+  }
+
+  /** A blank reply is no message, and so triggers nobody. */
+  #messages(dispatch: Dispatch, { success, stop_reason, text, error, turn_id }: TurnResult): GroupMessage[] {
+    const origin = { dispatch_id: dispatch.id, turn_id };
+    const said = success || stop_reason === "length" ? this.#context.redactor.text(text) : "";
+    return [
+      ...(said.trim() ? [new_message({ sender_type: "agent", sender_id: this.#agent.id, text: said, ...origin })] : []),
+      ...(success ? [] : [this.#failure(error ?? { code: "MODEL_ERROR", message: stop_reason }, origin)]),
+    ];
+  }
+
+  #failure({ code, message }: { code: string; message: string }, origin: Partial<GroupMessage>): GroupMessage {
+    const error = { code, message: this.#context.redactor.text(message) };
+    const { id: agent_id, name } = this.#agent;
+    return notice(`${name} failed: ${error.message}`, { reason: "member_failed", agent_id, error, ...origin });
+  }
+}

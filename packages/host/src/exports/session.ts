@@ -1,0 +1,10 @@
+// Sessions as their log holds them, for what serves them or keeps them elsewhere.
+export { close_turn, stopped } from "../history/endings.ts";
+export { replay_turn, TurnFeed } from "../history/events.ts";
+export { SessionJournal } from "../history/journal.ts";
+export type { SessionRecord } from "../history/records.ts";
+export { SessionState } from "../history/state.ts";
+export { SessionController } from "../session/controller.ts";
+export { check_response, read_prompt } from "../session/input.ts";
+export { AgentSession } from "../session/session.ts";
+export { read_session_export, SessionStore } from "../session/store.ts";

@@ -1,0 +1,37 @@
+import type { SessionEvent } from "@downcity/plugin-api";
+
+/** One turn's events. Each reader gets all of them, from the first, at its own pace. */
+export class EventFeed implements AsyncIterable<SessionEvent> {
+  readonly events: SessionEvent[] = [];
+  #ended = false;
+  /** What readers who have caught up wait for. */
+  #more: PromiseWithResolvers<void> | undefined;
+
+  push(event: SessionEvent): void {
+    this.events.push(event);
+    this.#wake();
+  }
+
+  end(): void {
+    this.#ended = true;
+    this.#wake();
+  }
+
+  async *[Symbol.asyncIterator](): AsyncIterator<SessionEvent> {
+    for (let position = 0; position < this.events.length || !this.#ended; ) {
+      const event = this.events[position];
+      if (event) {
+        position++;
+        yield event;
+      } else {
+        this.#more ??= Promise.withResolvers();
+        await this.#more.promise;
+      }
+    }
+  }
+
+  #wake(): void {
+    this.#more?.resolve();
+    this.#more = undefined;
+  }
+}

@@ -1,0 +1,86 @@
+import type { Logger, SessionEvent, TurnResult } from "@downcity/plugin-api";
+import { DowncityError, type StorageScope } from "@downcity/workspace/protocol";
+import { Journal } from "../log/journal.ts";
+import { EventDeduplicator } from "./deduplicator.ts";
+import { stored_result, turn_result } from "./endings.ts";
+import { events_of, finish_event, replay_turn, TurnFeed } from "./events.ts";
+import type { SessionRecord } from "./records.ts";
+import { SessionState } from "./state.ts";
+
+export interface SessionAudience {
+  readonly logger: Logger;
+  /** Tells the plugins of an event that this process made. */
+  observe?(event: SessionEvent): void;
+}
+
+/** A session's journal, which also keeps the events of each turn that somebody here may be waiting on. */
+export class SessionJournal extends Journal<SessionState, SessionRecord, SessionEvent> {
+  /** By the ids of unfinished turns. */
+  readonly feeds = new Map<string, TurnFeed>();
+  readonly #audience: SessionAudience;
+
+  constructor(id: string, scope: StorageScope, audience: SessionAudience) {
+    super({ id, scope, what: `session "${id}"`, logger: audience.logger }, () => new SessionState());
+    this.#audience = audience;
+  }
+
+  override emit(event: SessionEvent): void {
+    this.tell(event);
+    this.#audience.observe?.(event);
+  }
+
+  override tell(event: SessionEvent): void {
+    this.feeds.get(event.turn_id)?.push(event);
+    if (event.type === "turn_finish") this.feeds.delete(event.turn_id);
+    super.tell(event);
+  }
+
+  feed(turn_id: string): TurnFeed {
+    let feed = this.feeds.get(turn_id);
+    if (feed) return feed;
+    feed = new TurnFeed(turn_id);
+    for (const event of replay_turn(this.state, this.id, turn_id)) feed.push(event);
+    if (!this.state.results.has(turn_id)) this.feeds.set(turn_id, feed);
+    return feed;
+  }
+
+  /** Ends the turns that are waited on here without storing that. They stay unfinished in the log. */
+  abandon(error: DowncityError, stop_reason: TurnResult["stop_reason"]): void {
+    for (const feed of [...this.feeds.values()]) {
+      feed.result = turn_result(this.state, feed.id, { stop_reason, error });
+      this.emit(finish_event(stored_result(feed.result), this.id));
+    }
+  }
+
+  protected fold(record: SessionRecord, is_own: boolean): SessionEvent[] {
+    this.state.apply(record);
+    return events_of(record, this.state, this.id, !is_own);
+  }
+
+  protected refold(records: readonly SessionRecord[]): void {
+    const { state } = this;
+    const missed: SessionEvent[][] = [];
+    for (const record of records) {
+      state.apply(record);
+      if (record.type === "turn_finish") missed.push(this.#missed(record.result.turn_id));
+    }
+    if (state.turn) missed.push(this.#missed(state.turn.id));
+    for (const event of missed.flat()) this.tell(event);
+    const unfinished = state.unfinished_turns();
+    for (const turn_id of [...this.feeds.keys()].filter((id) => !unfinished.includes(id))) {
+      const error = new DowncityError("TURN_INTERRUPTED", "The turn is not in the session's log. Prompt again.");
+      const result =
+        state.results.get(turn_id) ?? stored_result(turn_result(state, turn_id, { stop_reason: "error", error }));
+      this.tell(finish_event(result, this.id));
+    }
+  }
+
+  /** What the log holds of a turn that its feed lacks, as after another host took the turn over from this one. */
+  #missed(turn_id: string): SessionEvent[] {
+    const feed = this.feeds.get(turn_id);
+    if (!feed) return [];
+    const deduplicator = new EventDeduplicator();
+    for (const event of feed.events) deduplicator.add(event);
+    return deduplicator.retell(replay_turn(this.state, this.id, turn_id));
+  }
+}

@@ -1,0 +1,125 @@
+import { type HookFunction, type HookName, type Plugin, rule_of } from "@downcity/plugin-api";
+import { abortable, ignore, run_all, within } from "@downcity/support";
+import { is_object, refuse_unknown } from "@downcity/workspace/checks";
+import { type Awaitable, DowncityError, is_downcity_error, message_of } from "@downcity/workspace/protocol";
+import type { AsyncSeriesHook, SyncHook } from "tapable";
+
+/** One plugin's hook. It checks the keys of its result and, in a set-up or a tear-down, its time. */
+export type Hook<Name extends HookName> = (
+  ...args: Parameters<HookFunction<Name>>
+) => Promise<Awaited<ReturnType<HookFunction<Name>>> | undefined>;
+
+/** What the caller of a hook does for each plugin: it gives the arguments, and uses the result. */
+type Visit<Name extends HookName, Owner> = (hook: Hook<Name>, plugin: Owner) => Awaitable<unknown>;
+type Blame = (plugin: string, cause: unknown) => unknown;
+
+export interface TimeLimit {
+  readonly timeout_ms: number;
+  /** Gives a set-up up early. */
+  readonly signal: AbortSignal;
+}
+
+/** Loaded with the first hook, so an Agent with no plugin never pays for it. */
+let tapable: typeof import("tapable");
+
+export function plugin_failed(plugin: string, hook: string, cause: unknown): DowncityError {
+  return new DowncityError("PLUGIN_FAILED", `Plugin "${plugin}" failed in ${hook}: ${message_of(cause)}`, { cause });
+}
+
+/** Runs the hooks of these plugins, each through a tapable hook of its name, by the rules in plugin-api's `HOOKS`. */
+export class Hooks<Owner extends { readonly definition: Plugin }> {
+  readonly #plugins: readonly Owner[];
+  readonly #limit: TimeLimit;
+  readonly #series = new Map<HookName, AsyncSeriesHook<[Visit<HookName, Owner>, Blame]>>();
+  readonly #observers = new Map<HookName, SyncHook<[Visit<HookName, Owner>]>>();
+
+  constructor(plugins: readonly Owner[], limit: TimeLimit) {
+    this.#plugins = plugins;
+    this.#limit = limit;
+  }
+
+  /** In a series, whatever `visit` throws is the plugin's failure, as `blame` words it. */
+  async call<Name extends HookName>(name: Name, visit: Visit<Name, Owner>, blame?: Blame): Promise<void> {
+    if (this.#plugins.length === 0) return;
+    tapable ??= await import("tapable");
+    const { flow } = rule_of(name);
+    const series = this.#series.get(name) ?? this.#tap_series(name);
+    const failures: unknown[] = [];
+    await series.promise(visit as Visit<HookName, Owner>, (plugin, cause) => {
+      if (flow === "tear_down") return failures.push(cause);
+      throw flow === "set_up" ? cause : (blame?.(plugin, cause) ?? plugin_failed(plugin, name, cause));
+    });
+    await run_all(failures.map((failure) => () => Promise.reject(failure)));
+  }
+
+  /** For a hook that observes, of plugins that have been set up. `visit` must not throw. */
+  notify<Name extends HookName>(name: Name, visit: Visit<Name, Owner>): void {
+    if (this.#plugins.length === 0) return;
+    let observers = this.#observers.get(name);
+    if (!observers) {
+      observers = new tapable.SyncHook(["visit"], name);
+      for (const [plugin, hook] of this.#hooks(name))
+        observers.tap(plugin.definition.name, (each) => each(hook, plugin));
+      this.#observers.set(name, observers);
+    }
+    observers.call(visit as Visit<HookName, Owner>);
+  }
+
+  #tap_series(name: HookName) {
+    const series = new tapable.AsyncSeriesHook<[Visit<HookName, Owner>, Blame]>(["visit", "blame"], name);
+    for (const [plugin, hook] of this.#hooks(name)) {
+      series.tapPromise(plugin.definition.name, async (visit, blame) => {
+        await Promise.try(visit, hook, plugin).catch((cause) => blame(plugin.definition.name, cause));
+      });
+    }
+    this.#series.set(name, series);
+    return series;
+  }
+
+  /** Every plugin is visited in a set-up or a tear-down, as the host has its own part in those. */
+  #hooks(name: HookName): [Owner, Hook<HookName>][] {
+    const { flow } = rule_of(name);
+    const is_timed = flow === "set_up" || flow === "tear_down";
+    const plugins = this.#plugins.filter(({ definition }) => is_timed || definition[name]);
+    if (flow === "tear_down") plugins.reverse();
+    return plugins.map((plugin) => {
+      const hook = (...args: unknown[]) => run_hook(plugin.definition, name, args);
+      const timed = (context: object) => run_timed(plugin.definition, name, context, this.#limit);
+      return [plugin, (is_timed ? timed : hook) as Hook<HookName>];
+    });
+  }
+}
+
+async function run_hook(plugin: Plugin, name: HookName, args: unknown[]): Promise<unknown> {
+  const hook = plugin[name];
+  const result = typeof hook === "function" ? await Reflect.apply(hook, plugin, args) : hook;
+  const { keys } = rule_of(name);
+  if (keys && is_object(result)) refuse_unknown("Its result", result, keys);
+  return result;
+}
+
+async function run_timed(plugin: Plugin, name: HookName, context: object, { timeout_ms, signal }: TimeLimit) {
+  const { flow, undo } = rule_of(name);
+  if (flow === "set_up") signal.throwIfAborted();
+  const running = run_hook(plugin, name, [context]).catch((cause) => {
+    throw is_downcity_error(cause, "TOOL_NAME_COLLISION") ? cause : plugin_failed(plugin.name, name, cause);
+  });
+  try {
+    return await within(timeout_ms, flow === "set_up" ? abortable(running, signal, 1000) : running, () => {
+      const remedy = "Fix what it waits for, or raise the Agent's plugin_timeout_ms.";
+      throw new DowncityError(
+        "PLUGIN_TIMEOUT",
+        `Plugin "${plugin.name}" was stuck in ${name} for ${timeout_ms} ms. ${remedy}`,
+      );
+    });
+  } catch (error) {
+    running.then((state) => undo && run_hook(plugin, undo, [extend(context, { state })])).catch(ignore);
+    throw error;
+  }
+}
+
+/** A context with more members. A spread would read its getters, which change or throw. */
+export function extend<Base extends object, More extends object>(base: Base, more: More): Base & More {
+  const members = { ...Object.getOwnPropertyDescriptors(base), ...Object.getOwnPropertyDescriptors(more) };
+  return Object.defineProperties({}, members) as Base & More;
+}

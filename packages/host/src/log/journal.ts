@@ -1,0 +1,110 @@
+import { RecordLog, session_key } from "@downcity/records";
+import { ignore } from "@downcity/support";
+import { type Awaitable, message_of } from "@downcity/workspace/protocol";
+import type { Handled, LogAddress } from "./inbox.ts";
+
+/** The fold of a log. Only `apply` changes it. */
+export interface LogState<Entry> {
+  /** The answers to other hosts' commands, by `command_id`. */
+  readonly handled: ReadonlyMap<string, Handled>;
+  apply(record: Entry | Handled): void;
+}
+
+/** A log, the state that it folds to, and the listeners to the events that its records stand for. */
+export abstract class Journal<State extends LogState<Entry>, Entry, Event> {
+  readonly id: string;
+  readonly address: LogAddress;
+  readonly log: RecordLog<Entry | Handled>;
+  readonly listeners = new Set<(event: Event) => unknown>();
+  state: State;
+  /** Called when the state may hold records that the log does not. */
+  on_diverged: (error: unknown) => void = ignore;
+  readonly #new_state: () => State;
+
+  constructor(address: LogAddress, new_state: () => State) {
+    this.id = address.id;
+    this.address = address;
+    this.log = new RecordLog(address.scope, session_key(address.id), address.what);
+    this.#new_state = new_state;
+    this.state = new_state();
+  }
+
+  /** Applies a record to the state, and returns its events. `is_own` says that this process wrote it. */
+  protected abstract fold(record: Entry | Handled, is_own: boolean): Event[];
+
+  /** Applies the whole log to `state`, which is new, and tells listeners what they missed since `before`. */
+  protected abstract refold(records: readonly (Entry | Handled)[], before: State): void;
+
+  /** Starts a log that is known to be empty. What a fork or an import brings is past, and makes no events. */
+  async begin(records: readonly Entry[]): Promise<void> {
+    this.log.rewind();
+    const written = this.log.append(records);
+    this.state = this.#new_state();
+    for (const record of records) this.state.apply(record);
+    await this.#stored(written, records.length > 1);
+  }
+
+  /** Folds what others have written since the last look. False if there is no such log. */
+  async catch_up(): Promise<boolean> {
+    const page = await this.log.read();
+    if (!page) return false;
+    const before = this.state;
+    try {
+      if (page.from_start) {
+        this.state = this.#new_state();
+        this.refold(page.records, before);
+      } else for (const record of page.records) for (const event of this.fold(record, false)) this.tell(event);
+    } catch (error) {
+      this.state = before;
+      this.log.rewind();
+      throw error;
+    }
+    return true;
+  }
+
+  /**
+   * Stores records. The state has them at once, unless the call throws at once. Their events are published when they
+   * are stored, and `synced` if that is asked for.
+   */
+  commit(
+    records: readonly (Entry | Handled)[],
+    synced = false,
+    publish = (event: Event) => this.emit(event),
+  ): Promise<void> {
+    const written = this.log.append(records);
+    const events = records.flatMap((record) => this.fold(record, true));
+    return this.#stored(written, synced).then(() => events.forEach(publish));
+  }
+
+  /** Publishes an event that this process made. */
+  emit(event: Event): void {
+    this.tell(event);
+  }
+
+  /** A listener's failure is its own: the other listeners and the writer go on. */
+  tell(event: Event): void {
+    for (const listener of this.listeners) {
+      try {
+        (listener(event) as Promise<void> | undefined)?.catch?.(this.#listener_failed);
+      } catch (error) {
+        this.#listener_failed(error);
+      }
+    }
+  }
+
+  readonly #listener_failed = (error: unknown): void => {
+    this.address.logger.error(`A listener of ${this.address.what} failed: ${message_of(error)}`, {
+      session_id: this.id,
+    });
+  };
+
+  async #stored(written: Awaitable<void>, synced: boolean): Promise<void> {
+    try {
+      await written;
+    } catch (error) {
+      this.on_diverged(error);
+      throw error;
+    }
+    if (synced) await this.log.sync();
+  }
+}

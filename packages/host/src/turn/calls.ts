@@ -1,0 +1,113 @@
+import { as_downcity_error, finish_all, head_of } from "@downcity/support";
+import { DowncityError, type JsonValue, type SeenFiles } from "@downcity/workspace/protocol";
+import { result_record } from "../history/endings.ts";
+import type { ResultRecord } from "../history/records.ts";
+import type { OpenCall } from "../history/state.ts";
+import { READ_RESULT } from "../tools/compose.ts";
+import { LiveOutput } from "../tools/live-output.ts";
+import type { CallOrigin, CallRequest, Snapshot } from "../tools/pipeline.ts";
+import { run_tool, unknown_tool } from "../tools/pipeline.ts";
+import type { TurnRun } from "./context.ts";
+import { emit } from "./context.ts";
+import { has_old_mask, type Refusal } from "./format-1.ts";
+import { cut_result, read_result_tool, result_limit } from "./long-results.ts";
+
+const MODEL = Object.freeze({ type: "model" } as const);
+/** A turn keeps its events, so what one call may stream is bounded. Its result is not affected. */
+const MAX_LIVE_CHARACTERS = 1_000_000;
+
+/** Runs the latest reply's calls: neighbours that are read-only together, and the others one by one, in order. */
+export async function run_calls(run: TurnRun, snapshot: Snapshot, refusal?: Refusal): Promise<void> {
+  const { calls } = run.journal.state;
+  while (calls.size > 0) {
+    const open = [...calls.values()];
+    const first_to_change = open.findIndex(({ part }) => !snapshot.toolset.tools.get(part.name)?.tool.read_only);
+    const batch = first_to_change === -1 ? open : open.slice(0, first_to_change || 1);
+    await finish_all(batch.map((call) => run_call(run, snapshot, call, refusal)));
+    run.signal.throwIfAborted();
+  }
+}
+
+/** Stores the call's result, unless a stop cut it off: the end of the turn then accounts for it. */
+async function run_call(run: TurnRun, snapshot: Snapshot, call: OpenCall, refusal?: Refusal): Promise<void> {
+  const { host, journal, turn_id, signal } = run;
+  const { part } = call;
+  const { call_id, name } = part;
+  const limit = result_limit(host.settings);
+  let live: LiveOutput | undefined;
+  let ended = false;
+  const versions = new Map<string, string>();
+  const seen: SeenFiles = { get: (path) => journal.state.seen.get(path), set: versions.set.bind(versions) };
+
+  const origin: CallOrigin = {
+    caller: MODEL,
+    session_id: journal.id,
+    signal,
+    report(chunk) {
+      if (ended) return;
+      live ??= new LiveOutput(host.redactor, MAX_LIVE_CHARACTERS, (clean) =>
+        emit(run, { type: "tool_output", call_id, ...clean }),
+      );
+      live.report(chunk);
+    },
+    // Format 1 does not say what the model had read, so there the user's approval stands for that.
+    seen: call.approval && journal.state.format === 1 ? undefined : seen,
+    approve(request, masked) {
+      if (!ended) return run.approvals.obtain(request, call_id, signal, masked);
+      throw new DowncityError(
+        "APPROVAL_REQUIRED",
+        `${request.name} needs approval, but the call that made it has ended.`,
+      );
+    },
+    // A hook can make a nested call before this one starts, and that must not be repeated either.
+    begin(id, durable) {
+      if (ended) return;
+      if (!call.started && (id === call_id || durable))
+        return journal.commit([{ type: "call_start", call_id }], durable);
+      return durable ? journal.log.sync() : undefined;
+    },
+  };
+
+  let record: ResultRecord;
+  try {
+    if (part.malformed !== undefined) throw malformed(name, part.malformed);
+    const { offered } = journal.state.turn?.reply ?? {};
+    if (offered && !offered.includes(name)) throw unknown_tool(name, offered);
+    const refused = refusal?.(call);
+    if (refused) throw refused;
+    // After a restart, no hook runs for a call until it has its answer. So a turn that waits cannot kill a host.
+    if (call.approval) await run.approvals.obtain(call.approval.approval, call_id, signal);
+    const tool = name === READ_RESULT ? read_result_tool(journal.state, limit) : snapshot.toolset.tools.get(name);
+    const { output, for_model } = await run_tool(snapshot, origin, request_for(run, call), tool);
+    record = result_record(turn_id, part, output);
+    record.for_model = for_model;
+    if (versions.size > 0) record[tool?.tool.read_only ? "read" : "written"] = Object.fromEntries(versions);
+  } catch (thrown) {
+    if (signal.aborted) return;
+    const { message, code } = as_downcity_error(thrown);
+    record = result_record(turn_id, part, host.redactor.text(message), code);
+  } finally {
+    ended = true;
+    live?.end();
+  }
+  record.cut = cut_result(call_id, record.for_model ?? record.message.output, limit);
+  return journal.commit([record]);
+}
+
+/** A tool gets a copy of what was stored, with its secrets back: the very input that was put up for approval, if one was. */
+function request_for({ host, journal }: TurnRun, { part, approval }: OpenCall): CallRequest {
+  const { call_id, name } = part;
+  // In format 1 a secret that a hook had put in is lost, so the hook has to put it in again.
+  const rewritten = approval !== undefined && !has_old_mask(journal.state, approval.approval.input);
+  const input = rewritten
+    ? host.redactor.unmask_input(approval.approval.input as JsonValue, approval.masked)
+    : host.redactor.unmask_input(part.input, journal.state.turn?.reply?.masked?.[call_id]);
+  return { call_id, name, input, rewritten, asked: approval !== undefined };
+}
+
+function malformed(name: string, text: string): DowncityError {
+  return new DowncityError(
+    "INVALID_TOOL_INPUT",
+    `The input for ${name} is not a JSON object, or is too deep or too large: ${head_of(text, 500)}`,
+  );
+}

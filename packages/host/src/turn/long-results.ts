@@ -1,0 +1,74 @@
+import { head_of, tail_of } from "@downcity/support";
+import { DowncityError, type JsonValue } from "@downcity/workspace/protocol";
+import type { SessionState } from "../history/state.ts";
+import { type ComposedTool, READ_RESULT, type ToolSpec } from "../tools/compose.ts";
+import { is_content, output_text } from "../tools/output.ts";
+import type { SessionSettings } from "./context.ts";
+
+/** Offered from a session's first step, because a tool that appeared later would cost the prompt cache. */
+export const READ_RESULT_SPEC = {
+  type: "function",
+  name: READ_RESULT,
+  description: "Reads on in a tool result that was cut for length.",
+  inputSchema: {
+    type: "object",
+    properties: { call_id: { type: "string" }, offset: { type: "integer", description: "In characters." } },
+    required: ["call_id", "offset"],
+  },
+} satisfies ToolSpec;
+
+/** One result may fill a tenth of the window, at four bytes a token. */
+const WINDOW_SHARE = 0.1 * 4;
+const NOTE_BYTES = 250;
+
+export function result_limit({ max_result_bytes, context_window }: SessionSettings): number {
+  return Math.max(NOTE_BYTES * 2, Math.floor(Math.min(max_result_bytes, context_window * WINDOW_SHARE)));
+}
+
+/** The start and end of a result that is too long, for the model. Undefined if it fits. */
+export function cut_result(call_id: string, output: JsonValue, limit: number): JsonValue | undefined {
+  const text = output_text(output);
+  if (head_of(text, limit).length === text.length) return undefined;
+  const room = limit - NOTE_BYTES;
+  const head = head_of(text, Math.floor(room * 0.7));
+  const tail = tail_of(text, Math.floor(room * 0.3));
+  const missing = `${text.length - head.length - tail.length} of ${text.length} characters are cut here.`;
+  const cut = `${head}\n[${missing} ${read_on(call_id, head.length)}]\n${tail}`;
+  if (!is_content(output)) return cut;
+  const images = output.parts.filter((part) => part.type === "image");
+  return { type: "content", parts: [{ type: "text", text: cut }, ...images] } as JsonValue;
+}
+
+/** The tool itself, on one session's results. */
+export function read_result_tool(state: SessionState, limit: number): ComposedTool {
+  const { description, inputSchema } = READ_RESULT_SPEC;
+  const execute = (input: unknown) => read_result(state, input, limit);
+  return {
+    name: READ_RESULT,
+    source: "host",
+    tool: { description, read_only: true, execute },
+    execute,
+    validator: { json: inputSchema, validate: (value) => ({ value }) },
+    about: { description, inputSchema },
+    spec: READ_RESULT_SPEC,
+  };
+}
+
+function read_result(state: SessionState, input: unknown, limit: number): string {
+  const { call_id, offset = 0 } = input as { call_id?: unknown; offset?: number };
+  const result = state.messages.findLast((message) => message.role === "tool" && message.call_id === call_id);
+  if (result?.role !== "tool" || !Number.isInteger(offset) || offset < 0) {
+    throw new DowncityError(
+      "INVALID_TOOL_INPUT",
+      "Give the call_id and the offset from the note in the result that was cut.",
+    );
+  }
+  const text = output_text(state.readable(result));
+  const page = head_of(text.slice(offset), limit - NOTE_BYTES).toWellFormed();
+  const end = offset + page.length;
+  return end < text.length ? `${page}\n[${text.length - end} characters more. ${read_on(result.call_id, end)}]` : page;
+}
+
+function read_on(call_id: string, offset: number): string {
+  return `Call ${READ_RESULT} with ${JSON.stringify({ call_id, offset })} to read on.`;
+}

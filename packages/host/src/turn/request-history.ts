@@ -1,0 +1,95 @@
+import type { LanguageModelV4Message, LanguageModelV4ToolResultPart } from "@ai-sdk/provider";
+import type { AssistantMessage, Message, ToolCallPart, ToolMessage, UserPart } from "@downcity/plugin-api";
+import type { HistoryFallback } from "../history/records.ts";
+import type { SessionState } from "../history/state.ts";
+import { assistant_message, type Dialect, result_part, user_message } from "../model/convert.ts";
+import type { LanguageModel } from "../model/model.ts";
+
+const MISSING = "The result of this call is missing from the log.";
+const WITHHELD = "[This was left out, as the provider refused it.]";
+
+/** The history as one model is sent it. Each message is converted once, so a step costs the same at any length. */
+export class RequestHistory {
+  #messages: LanguageModelV4Message[] = [];
+  /** The index of the first stored message that is not yet converted. */
+  #next = 0;
+  #made_for: Record<"state" | "compaction" | "model" | "fallback" | "system", unknown> | undefined;
+
+  /** Only between steps, when each call has its result. The list stays this object's, and its messages are frozen. */
+  build(
+    state: SessionState,
+    model: LanguageModel,
+    system: string,
+    fallback: HistoryFallback,
+  ): LanguageModelV4Message[] {
+    const { compaction } = state;
+    const made = this.#made_for;
+    const same_history = made?.state === state && made.compaction === compaction && made.fallback === fallback;
+    if (!same_history || made.model !== model || !made.system !== !system) {
+      this.#made_for = { state, compaction, model, fallback, system };
+      this.#start_over(state, system);
+    } else if (system && this.#messages[0]?.content !== system) {
+      this.#messages[0] = { role: "system", content: system };
+    }
+
+    const kept = this.#messages.length;
+    for (; this.#next < state.messages.length; this.#next++) {
+      const message = state.messages[this.#next] as Message;
+      if (message.role === "tool") continue;
+      const dialect = { model, plain: this.#next < fallback.before };
+      if (message.role === "assistant") this.#add_step(state, message, dialect, fallback);
+      if (message.role !== "user") continue;
+      const withheld = fallback.withheld.includes(message.id);
+      this.#messages.push(
+        user_message(withheld ? [{ type: "text", text: WITHHELD }] : with_schema(state, message), dialect),
+      );
+    }
+    for (const message of this.#messages.slice(made === this.#made_for ? kept : 0)) freeze_message(message);
+    return this.#messages;
+  }
+
+  #start_over({ compaction }: SessionState, system: string): void {
+    this.#messages = system ? [{ role: "system", content: system }] : [];
+    this.#next = compaction?.before ?? 0;
+    if (!compaction) return;
+    const text = `The earlier part of this conversation was replaced by this summary. Carry on from it.\n\n${compaction.summary}`;
+    this.#messages.push({ role: "user", content: [{ type: "text", text }] });
+  }
+
+  /** Results are stored as they come, and sent in the order of their calls. */
+  #add_step(state: SessionState, reply: AssistantMessage, dialect: Dialect, { withheld }: HistoryFallback): void {
+    const converted = assistant_message(reply, dialect);
+    if (!converted) return;
+    this.#messages.push(converted);
+    const content: LanguageModelV4ToolResultPart[] = [];
+    for (const call of reply.content) {
+      if (call.type !== "tool_call" || call.provider_executed) continue;
+      const result = result_of(call, state.messages, this.#next + 1);
+      if (!result) content.push(result_part(reply, call, MISSING, true, dialect));
+      else if (withheld.includes(result.id)) content.push(result_part(reply, call, WITHHELD, true, dialect));
+      else content.push(result_part(reply, call, state.shown(result), result.error !== undefined, dialect));
+    }
+    if (content.length > 0) this.#messages.push({ role: "tool", content });
+  }
+}
+
+function freeze_message(message: LanguageModelV4Message): void {
+  if (message.role !== "system") for (const part of Object.freeze(message.content)) Object.freeze(part);
+  Object.freeze(message);
+}
+
+/** Looks among the results that start at `from`. */
+function result_of({ call_id }: ToolCallPart, messages: readonly Message[], from: number): ToolMessage | undefined {
+  for (let index = from; messages[index]?.role === "tool"; index++) {
+    const result = messages[index] as ToolMessage;
+    if (result.call_id === call_id) return result;
+  }
+}
+
+/** Not every provider can enforce a schema, so the model is told it too. */
+function with_schema(state: SessionState, { id, content }: { id: string; content: UserPart[] }): UserPart[] {
+  const schema = state.schemas.get(id);
+  if (!schema) return content;
+  const text = `Give your final answer as JSON alone, valid for this JSON Schema:\n${JSON.stringify(schema)}`;
+  return [...content, { type: "text", text }];
+}

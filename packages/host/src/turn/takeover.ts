@@ -1,0 +1,42 @@
+import { DowncityError, type WriterFailure } from "@downcity/workspace/protocol";
+import { close_calls, close_turn } from "../history/endings.ts";
+import type { TurnRun } from "./context.ts";
+
+/** How many processes may fail alike with one turn. On shared storage the next host takes it on unasked, at once. */
+const MAX_FAILURES = { shared: 2, local: 5 };
+
+/**
+ * Records that this process carries on a turn which another began. If that turn may be what kills its hosts, it is
+ * failed instead, and the result is false.
+ */
+export async function take_over(run: TurnRun, shared: boolean): Promise<boolean> {
+  const { host, journal, turn_id } = run;
+  const { state } = journal;
+  const after = await failure_of_writer(run);
+  const count = 1 + (state.turn?.failures.filter((earlier) => earlier === after).length ?? 0);
+  if (count < MAX_FAILURES[shared ? "shared" : "local"]) {
+    const takeover = { type: "takeover", writer: journal.log.writer?.holder, after } as const;
+    // Stored by itself first: the results' events reach the plugins.
+    await journal.commit([takeover], true);
+    await journal.commit(close_calls(state, "started"));
+    return true;
+  }
+  const fault = `${count} processes ${after === "died" ? "died" : "stopped answering"} while they ran this turn`;
+  const remedy = "Look for a plugin or tool that ends or blocks its process, and then prompt again.";
+  const error = new DowncityError("TURN_ABANDONED", `${fault}, so it was not carried on. ${remedy}`);
+  host.logger.error(error.message, { session_id: journal.id, turn_id });
+  // No plugin hears of this, as one may be the cause.
+  await journal.commit(close_turn(state, turn_id, { stop_reason: "error", error }), true, (event) =>
+    journal.tell(event),
+  );
+  return false;
+}
+
+/** Undefined if the turn cannot be to blame: it was handed over, or nothing ran for it as it waited for the user. */
+async function failure_of_writer({ host, journal }: TurnRun): Promise<WriterFailure | undefined> {
+  const { state, log } = journal;
+  const { writer } = state.turn ?? {};
+  const waited = !state.has_started_call && !host.settings.on_approval && state.pending_approvals().length > 0;
+  if (!writer || waited) return undefined;
+  return writer.holder !== undefined && log.writer?.failure_of ? log.writer.failure_of(writer.holder) : "died";
+}

@@ -1,0 +1,39 @@
+export type {
+  Dispatch,
+  GroupApproval,
+  GroupCheckpoint,
+  GroupEvent,
+  GroupMessage,
+  GroupSessionPage,
+  GroupSessionSummary,
+  MemberDecision,
+} from "@downcity/group";
+export type {
+  Approval,
+  AssistantMessage,
+  AssistantPart,
+  ErrorInfo,
+  Message,
+  PromptOptions,
+  QueryPart,
+  Session,
+  SessionEvent,
+  SessionPage,
+  SessionSummary,
+  ToolCallPart,
+  ToolMessage,
+  Turn,
+  TurnResult,
+  Usage,
+  UserMessage,
+  UserPart,
+} from "@downcity/plugin-api";
+export { DowncityError, is_downcity_error } from "@downcity/workspace/protocol";
+export { RemoteAgent, type RemoteAgentOptions, type RemoteCall, type RemoteSessions } from "./agent.ts";
+export type { RemoteOptions } from "./connection.ts";
+export type { RemoteGroup, RemoteGroupSession, RemoteGroupSessions } from "./group.ts";
+export { RemoteHost } from "./host.ts";
+export type { RemoteSession } from "./session.ts";
+export type { SubscribeOptions } from "./subscriptions.ts";
+export type * from "./types.ts";
+export type { Watch } from "./watch.ts";

@@ -1,0 +1,66 @@
+import type { ChatSession } from "@downcity/group";
+import { head_of } from "@downcity/support";
+import type { Activity } from "../../client/types.ts";
+import type { GroupEntry } from "./entry.ts";
+
+const CHATS_PER_WORKSPACE = 20;
+const PREVIEW_BYTES = 200;
+/** Storage tells the time of a write only so finely, so a newer chat may change again under the same time. */
+const SETTLED_MS = 1000;
+
+interface Memory {
+  /** Held so that each look reads only what is new in its log. */
+  own?: ChatSession | undefined;
+  /** The project chats that were idle, by their id and the time of their last write. */
+  settled: Map<string, Activity>;
+}
+
+const memories = new WeakMap<GroupEntry, Memory>();
+
+/** A session that cannot be opened has no activity. Opening it says why. */
+export async function activity_of(entry: GroupEntry): Promise<Activity[]> {
+  const before = memories.get(entry);
+  const memory: Memory = { settled: new Map() };
+  const found: Activity[] = [];
+  const look = async (id: string, workspace_id?: string) => {
+    const session = await entry.open(id, workspace_id);
+    if (session.kind === "self") memory.own = session;
+    return summarise(entry.info.id, session);
+  };
+  await look(entry.info.id).then((activity) => found.push(activity), nothing);
+  for (const workspace of entry.workspaces) {
+    const list = async () => entry.group.sessions.list({ workspace, kind: "project", limit: CHATS_PER_WORKSPACE });
+    for (const { id, updated_at } of (await list().catch(nothing))?.items ?? []) {
+      const key = `${updated_at} ${id}`;
+      const is_settled = Date.now() - updated_at > SETTLED_MS;
+      const activity = before?.settled.get(key) ?? (await look(id, workspace.id).catch(nothing));
+      if (activity) found.push(activity);
+      if (activity?.status === "idle" && is_settled) memory.settled.set(key, activity);
+    }
+  }
+  memories.set(entry, memory);
+  return found;
+}
+
+const nothing = () => undefined;
+
+async function summarise(group_id: string, session: ChatSession): Promise<Activity> {
+  const approvals = (await session.approvals()).length;
+  const { messages, status, header } = session.controller.journal.state;
+  const last = messages.at(-1);
+  return {
+    group_id,
+    session_id: session.id,
+    kind: session.kind,
+    workspace_id: header?.workspace_id ?? "",
+    replies: messages.reduce((count, message) => count + Number(message.sender_type !== "user"), 0),
+    last_message: last && {
+      sender_type: last.sender_type,
+      sender_id: last.sender_id,
+      at: last.at,
+      text: head_of(last.text, PREVIEW_BYTES),
+    },
+    status: status.status,
+    approvals,
+  };
+}

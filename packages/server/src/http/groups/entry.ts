@@ -1,0 +1,142 @@
+import { type ChatSession, CONTROLS, Group, is_decision_model } from "@downcity/group";
+import { DowncityError, type WorkspaceLike } from "@downcity/workspace/protocol";
+import type { GroupDefinition, GroupInfo } from "../../client/types.ts";
+import { offered, pick_workspace, workspace_infos } from "../agents.ts";
+import type { EditableGroups, ServedGroup, Settings } from "../options.ts";
+
+interface Parts {
+  info: Omit<GroupInfo, "workspaces" | "problem">;
+  workspaces: readonly WorkspaceLike[];
+  /** Absent when none of its members is left. */
+  group: Group | undefined;
+  problem?: DowncityError | undefined;
+}
+
+/** One Group as the server offers it. An edit makes another entry. */
+export class GroupEntry {
+  readonly info: GroupInfo;
+  readonly workspaces: readonly WorkspaceLike[];
+  readonly #parts: Parts;
+  readonly #settings: Settings;
+  readonly #life = new AbortController();
+  /** Aborts when the entry is replaced or deleted. */
+  readonly signal: AbortSignal = this.#life.signal;
+  #home: Promise<WorkspaceLike> | undefined;
+
+  constructor(settings: Settings, parts: Parts) {
+    this.info = { ...parts.info, workspaces: workspace_infos(parts.workspaces), problem: parts.problem?.toJSON() };
+    this.workspaces = parts.workspaces;
+    this.#parts = parts;
+    this.#settings = settings;
+  }
+
+  get group(): Group {
+    if (this.#parts.group) return this.#parts.group;
+    throw this.#parts.problem;
+  }
+
+  /** A Group with a problem can be read and stopped, and nothing else. */
+  check_usable(): void {
+    if (this.#parts.problem) throw this.#parts.problem;
+  }
+
+  /** The session with the Group's id is its own, and is made on first use. */
+  async open(id: string, workspace_id?: string): Promise<ChatSession> {
+    const { sessions } = this.group;
+    const resume = !this.#parts.problem;
+    const opened =
+      id === this.info.id
+        ? sessions.self({ workspace: await this.#own_workspace(), resume })
+        : sessions.get(id, { workspace: pick_workspace(this.workspaces, workspace_id), resume });
+    return opened as Promise<ChatSession>;
+  }
+
+  /** Has the Group know the Workspace of its own session, and run the jobs there, without creating that session. */
+  async start_jobs(): Promise<void> {
+    if (!this.#settings.group_workspace || !this.#parts.group) return;
+    await this.group[CONTROLS].start_jobs(await this.#own_workspace());
+  }
+
+  /** The entry for a new definition of a saved Group. The Group itself lives on, so its rounds are not disturbed. */
+  async edit(definition: GroupDefinition): Promise<GroupEntry> {
+    const { group } = this.#parts;
+    const { parts, options } = read_definition(this.#settings, this.info.id, definition);
+    if (!group || this.#parts.problem || parts.problem) {
+      await this.dispose();
+      return saved_entry(this.#settings, this.info.id, definition);
+    }
+    this.#end();
+    await group[CONTROLS].edit(options).catch(this.#settings.on_error);
+    const entry = new GroupEntry(this.#settings, { ...parts, group });
+    entry.#home = this.#home;
+    return entry;
+  }
+
+  /** Only for a Group that the server made. */
+  async dispose(): Promise<void> {
+    this.#end();
+    await this.#parts.group?.dispose();
+  }
+
+  #end(): void {
+    this.#life.abort(new DowncityError("GROUP_DISPOSED", `Group "${this.info.id}" has just changed. Try again.`));
+  }
+
+  #own_workspace(): Promise<WorkspaceLike> {
+    const { group_workspace } = this.#settings;
+    if (!group_workspace) {
+      const remedy = "Create a project chat, or give the handler a `group_workspace`.";
+      throw new DowncityError(
+        "WORKSPACE_NOT_FOUND",
+        `The server has no Workspace for a Group's own session. ${remedy}`,
+      );
+    }
+    this.#home ??= group_workspace(this.info.id, this.group).catch((error) => {
+      this.#home = undefined;
+      throw error;
+    });
+    return this.#home;
+  }
+}
+
+export function served_entry(settings: Settings, { group, workspaces, model_name }: ServedGroup): GroupEntry {
+  const { id, name, instruction } = group;
+  const members = group.members.map((agent) => agent.id);
+  const info = { id, name, instruction, members, model: model_name, read_only: true };
+  return new GroupEntry(settings, { info, workspaces, group });
+}
+
+export function saved_entry(settings: Settings, id: string, definition: GroupDefinition): GroupEntry {
+  const { parts, options } = read_definition(settings, id, definition);
+  return new GroupEntry(settings, { ...parts, group: options.members.length > 0 ? new Group(options) : undefined });
+}
+
+function read_definition(settings: Settings, id: string, definition: GroupDefinition) {
+  const { storage, workspaces } = settings.editable_groups as EditableGroups;
+  const { name, instruction, max_rounds } = definition;
+  const { members, model, problem } = resolve(settings, definition);
+  const options = { id, name, instruction, max_rounds, members, model, storage, project: workspaces };
+  return { options, parts: { info: { ...definition, id, read_only: false }, workspaces, problem } };
+}
+
+/** What a definition's names stand for on this server. They are only ever compared with the names that it offers. */
+export function resolve({ agents, models }: Settings, definition: GroupDefinition) {
+  const ids = [...new Set(definition.members)];
+  const found = ids.map((id) => agents.find(({ agent }) => agent.id === id)?.agent);
+  const choices = Object.entries(models?.decision ?? {}).filter(([, model]) => is_decision_model(model));
+  const model = choices.find(([name]) => name === definition.model)?.[1];
+  let problem: DowncityError | undefined;
+  if (found.includes(undefined)) {
+    const remedy = `Choose the members again. ${offered(agents.map(({ agent }) => agent.id))}`;
+    problem = new DowncityError(
+      "AGENT_NOT_FOUND",
+      `The server has no Agent "${ids[found.indexOf(undefined)]}". ${remedy}`,
+    );
+  } else if (!model) {
+    const what = Object.hasOwn(models?.text ?? {}, definition.model) ? "a text model" : "not one of the server's";
+    const remedy = `Choose another. ${offered(choices.map(([name]) => name))}`;
+    const message = `A Group's dispatch needs a decision model, and "${definition.model}" is ${what}. ${remedy}`;
+    problem = new DowncityError("DECISION_MODEL_REQUIRED", message);
+  }
+  return { members: found.filter((agent) => agent !== undefined), model, problem };
+}

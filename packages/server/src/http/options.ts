@@ -1,0 +1,157 @@
+import type { Group, GroupModel } from "@downcity/group";
+import type { Agent } from "@downcity/host";
+import { check_model, type LanguageModel } from "@downcity/host/model";
+import { invalid_option, is_object, number_option, refuse_unknown } from "@downcity/workspace/checks";
+import {
+  DowncityError,
+  MAX_TIMER_MS,
+  type WorkspaceLike,
+  type WorkspaceStorageProvider,
+} from "@downcity/workspace/protocol";
+
+const LIMITS = {
+  /** One request's body. A prompt of the Agent's default `max_prompt_bytes` fits. */
+  max_body_bytes: 33_000_000,
+  /** Streams of events that are open at once. */
+  max_streams: 10_000,
+  /** How far a session's subscriber may fall behind before it is told to reload. */
+  max_backlog_bytes: 8_000_000,
+  /** How long the events of a finished turn, or of a session whose subscribers left, are kept for a client to resume. */
+  resume_ms: 60_000,
+  /** How many such turns, and how many such sessions, are kept. */
+  max_resumable: 1000,
+  /** How often a quiet stream is sent a comment. */
+  heartbeat_ms: 15_000,
+  /** How long a client may read nothing before its stream is ended. */
+  stall_ms: 120_000,
+};
+
+export type Limits = Readonly<typeof LIMITS>;
+
+export interface ServedAgent {
+  agent: Agent;
+  /** All that clients can choose among, by id. The first is the default. */
+  workspaces: readonly WorkspaceLike[];
+  /** What clients are told that its model is called. */
+  model_name?: string | undefined;
+}
+
+export interface ServedGroup {
+  group: Group;
+  /** Where its project chats can be. The first is the default. */
+  workspaces: readonly WorkspaceLike[];
+  model_name?: string | undefined;
+}
+
+/** Lets clients create, edit and delete Groups of the served Agents. */
+export interface EditableGroups {
+  /** Keeps their definitions and their sessions. */
+  storage: WorkspaceStorageProvider;
+  /** Where their project chats can be. They belong to the first, so that another project's server does not show them. */
+  workspaces: readonly WorkspaceLike[];
+}
+
+export interface HandlerOptions extends Partial<typeof LIMITS> {
+  /** At least 16 characters. Whoever has it can do all that the Agents can. */
+  token: string;
+  agents: readonly ServedAgent[];
+  groups?: readonly ServedGroup[];
+  editable_groups?: EditableGroups;
+  /**
+   * Makes the Workspace of a Group's own session, as a rule in `group.main_folder()`. Called once for each Group. Left
+   * out, Groups have only project chats.
+   */
+  group_workspace?(group_id: string, group: Group): Promise<WorkspaceLike>;
+  /** All that clients can choose among, by name. */
+  models?: {
+    text?: Record<string, LanguageModel>;
+    decision?: Record<string, GroupModel>;
+  };
+  /** The names that the server is reached by, besides those of loopback. */
+  hosts?: readonly string[];
+  /** The origins of other pages that may use the server, such as `https://app.example.com`. */
+  origins?: readonly string[];
+  /** Answers paths outside `/v1/`, which need no token. */
+  fallback?(request: Request): Response | undefined | Promise<Response | undefined>;
+  /** Sees the failures that clients are told nothing of. Default: `console.error`. */
+  on_error?(error: unknown): void;
+}
+
+export interface Settings extends Limits, Omit<HandlerOptions, keyof Limits | "hosts" | "origins"> {
+  hosts: ReadonlySet<string>;
+  origins: ReadonlySet<string>;
+  on_error(error: unknown): void;
+}
+
+const OTHERS = [
+  "token",
+  "agents",
+  "groups",
+  "editable_groups",
+  "group_workspace",
+  "models",
+  "hosts",
+  "origins",
+  "fallback",
+  "on_error",
+];
+const LOOPBACK = ["localhost", "127.0.0.1", "[::1]"];
+
+export function read_options(options: HandlerOptions): Settings {
+  if (!is_object(options)) throw invalid_option("options", "an object with `token` and `agents`", options);
+  refuse_unknown("The HTTP handler", options, [...OTHERS, ...Object.keys(LIMITS)]);
+  const { token, agents, groups = [], hosts = [], origins = [], on_error = console.error } = options;
+  if (typeof token !== "string" || !/^[!-~]{16,}$/.test(token)) {
+    const remedy = "`openssl rand -hex 24` makes one.";
+    throw new DowncityError(
+      "INVALID_OPTION",
+      `The token must be 16 or more ASCII characters, with no spaces. ${remedy}`,
+    );
+  }
+  for (const [name, list] of Object.entries({ agents, groups, hosts, origins })) {
+    if (!Array.isArray(list)) throw invalid_option(name, "an array", list);
+  }
+  check_ids(
+    "agents[].agent",
+    agents.map((entry) => entry?.agent),
+  );
+  check_ids(
+    "groups[].group",
+    groups.map((entry) => entry?.group),
+  );
+  for (const { workspaces } of [...agents, ...groups, ...(options.editable_groups ? [options.editable_groups] : [])]) {
+    if (!Array.isArray(workspaces) || workspaces.length === 0) {
+      throw invalid_option("workspaces", "an array of one Workspace or more", workspaces);
+    }
+    check_ids("workspaces[]", workspaces);
+  }
+  for (const model of Object.values(options.models?.text ?? {})) check_model(model);
+
+  const limits = { ...LIMITS };
+  for (const key of Object.keys(LIMITS) as (keyof Limits)[]) {
+    limits[key] = Math.min(number_option(key, options[key] ?? LIMITS[key]), MAX_TIMER_MS);
+  }
+  const names = { hosts: new Set([...LOOPBACK, ...hosts.map(read_host)]), origins: new Set(origins.map(read_origin)) };
+  return { ...options, ...limits, ...names, on_error };
+}
+
+function check_ids(name: string, items: readonly ({ id: string } | undefined)[]): void {
+  const ids = new Set<string>();
+  for (const item of items) {
+    if (typeof item?.id !== "string") throw invalid_option(name, "an object with an id", item);
+    if (ids.has(item.id)) throw invalid_option(name, "of an id that no other has", item.id);
+    ids.add(item.id);
+  }
+}
+
+function read_host(host: string): string {
+  const url = URL.parse(`http://${host}`) ?? URL.parse(`http://[${host}]`);
+  if (url?.pathname === "/" && !url.hostname.includes("*")) return url.hostname;
+  throw invalid_option("hosts[]", "a name such as agents.example.com", host);
+}
+
+function read_origin(origin: string): string {
+  const url = URL.parse(origin);
+  if (url?.pathname === "/" && /^https?:\/\/[^*]+$/.test(url.origin)) return url.origin;
+  throw invalid_option("origins[]", "an origin such as https://app.example.com", origin);
+}

@@ -1,0 +1,70 @@
+import { in_background, sleep } from "@downcity/support";
+import { is_object } from "@downcity/workspace/checks";
+import type { Edit } from "../../client/wire.ts";
+import { Bell, frame, type Outlet } from "./outlet.ts";
+import type { Source } from "./source.ts";
+
+/** Changes that come closer together than this go out as one. */
+const FRAME_MS = 25;
+/** Some changes have no event, such as a prompt that is stored or an approval that is answered. */
+const LOOK_MS = 250;
+/** How far the window of messages may grow before it is moved up to the end. */
+const SLACK = 500;
+
+/** The messages from some index to the end. The index stays put while it can, so that new ones are just appended. */
+export class MessageWindow {
+  readonly #limit: number;
+  #start = Infinity;
+
+  constructor(limit: number) {
+    this.#limit = limit;
+  }
+
+  of<Item>(all: readonly Item[]): { start: number; messages: Item[] } {
+    const size = all.length - this.#start;
+    if (size < 0 || size > this.#limit + SLACK) this.#start = Math.max(all.length - this.#limit, 0);
+    return { start: this.#start, messages: all.slice(this.#start) };
+  }
+}
+
+/**
+ * Sends a state, and then how it changes. Nothing queues: a slow reader is sent fewer and larger changes, and one that
+ * reconnects, to any host, starts from the state as it is. `look` must not change what it has returned before.
+ */
+export async function send_view(outlet: Outlet, source: Source, look: () => Promise<object>): Promise<void> {
+  const bell = new Bell();
+  const hearing = source(bell.ring);
+  const timer = in_background(setInterval(bell.ring, LOOK_MS));
+  outlet.signal.addEventListener("abort", bell.ring);
+  try {
+    let sent: object | undefined;
+    while (!outlet.signal.aborted && hearing.is_heard()) {
+      const state = await look();
+      const edits = diff(sent, state, []);
+      sent = state;
+      if (edits.length > 0) {
+        await outlet.send(frame(edits));
+        await sleep(FRAME_MS);
+      }
+      await bell.wait();
+    }
+  } finally {
+    clearInterval(timer);
+    hearing.stop();
+  }
+}
+
+export function diff(old: unknown, now: unknown, path: string[]): Edit[] {
+  if (old === now) return [];
+  if (typeof old === "string" && typeof now === "string" && now.startsWith(old)) {
+    return [{ path, append: now.slice(old.length) }];
+  }
+  if (Array.isArray(old) && Array.isArray(now) && now.length >= old.length) {
+    const has_grown = old.every((item, index) => item === now[index] || diff(item, now[index], []).length === 0);
+    if (has_grown) return now.length > old.length ? [{ path, append: now.slice(old.length) }] : [];
+  }
+  if (!is_object(old) || !is_object(now)) return [{ path, set: now }];
+  const own = (value: Record<string, unknown>, key: string) => (Object.hasOwn(value, key) ? value[key] : undefined);
+  const keys = new Set([...Object.keys(old), ...Object.keys(now)]);
+  return [...keys].flatMap((key) => diff(own(old, key), own(now, key), [...path, key]));
+}

@@ -1,0 +1,6 @@
+export { Activity, abortable, ignore, in_background, next_tick, Queue, sleep, within } from "./async.ts";
+export { copy_plain } from "./copy.ts";
+export { as_downcity_error, error_info, finish_all, run_all } from "./failure.ts";
+export { deep_freeze } from "./freeze.ts";
+export { unique_id } from "./ids.ts";
+export { base64_to_text, byte_length, cut_middle, estimate_tokens, head_of, tail_of, to_base64 } from "./text.ts";
