@@ -3,8 +3,6 @@ import { DowncityError } from "../protocol/errors.ts";
 import { type OpenFile, open_file } from "./pinned.ts";
 
 const NEWLINE = 10;
-const BLOCK_WORDS = new Int32Array(1024);
-const BLOCK = new Uint8Array(BLOCK_WORDS.buffer);
 
 /** A file's text as UTF-8 without a byte order mark, read in pieces. */
 export interface TextView {
@@ -78,29 +76,12 @@ export function text_view(file: OpenFile, max_bytes: number, shown: string): Tex
 /** Counts line feeds, up to `most`. `end` is the index after the last one counted. */
 export function count_lines(bytes: Buffer, most = Number.POSITIVE_INFINITY): { count: number; end: number } {
   let count = 0;
-  let at = 0;
-  // Whole blocks are counted four bytes at a time, as a call of `indexOf` for each line costs more than reading it.
-  for (; at + BLOCK.length <= bytes.length; at += BLOCK.length) {
-    bytes.copy(BLOCK, 0, at);
-    const with_block = count + line_feeds_in(BLOCK_WORDS);
-    if (with_block >= most) break;
-    count = with_block;
-  }
-  for (let next = bytes.indexOf(NEWLINE, at); next !== -1 && count < most; next = bytes.indexOf(NEWLINE, at)) {
+  let end = 0;
+  for (let at = bytes.indexOf(NEWLINE); at !== -1 && count < most; at = bytes.indexOf(NEWLINE, end)) {
     count++;
-    at = next + 1;
+    end = at + 1;
   }
-  return { count, end: count > 0 ? bytes.lastIndexOf(NEWLINE, at - 1) + 1 : 0 };
-}
-
-function line_feeds_in(words: Int32Array): number {
-  let count = 0;
-  for (let index = 0; index < words.length; index++) {
-    const word = (words[index] as number) ^ 0x0a0a0a0a;
-    const zero_bytes = ~(((word & 0x7f7f7f7f) + 0x7f7f7f7f) | word) & 0x80808080;
-    count += Math.imul(zero_bytes >>> 7, 0x01010101) >>> 24;
-  }
-  return count;
+  return { count, end };
 }
 
 /** The nearest index at or before `index` that does not split a UTF-8 character. */
