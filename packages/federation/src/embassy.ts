@@ -1,3 +1,4 @@
+import { text_option } from "@downcity/workspace/checks";
 import { DowncityError } from "@downcity/workspace/protocol";
 import { type Connection, type EmbassyOptions, read_options } from "./options.ts";
 import { post } from "./post.ts";
@@ -31,9 +32,7 @@ export class Embassy {
 }
 
 async function decision(connection: Connection, input: DecisionInput, signal?: AbortSignal): Promise<DecisionResult> {
-  if (typeof input?.model !== "string" || input.model === "") {
-    throw new DowncityError("INVALID_OPTION", 'A decision needs a `model`: { ...input, model: "jev-latest" }.');
-  }
+  text_option("model", input?.model);
   const result = (await post(connection, "/v1/ai/decision", input, signal)) as DecisionResult | null;
   if (result && Array.isArray(result.answers)) return result;
   const message = `The Federation at ${connection.url} answered with JSON that has no \`answers\`. Check federation_url.`;

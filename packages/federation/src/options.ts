@@ -1,4 +1,5 @@
-import { DowncityError, MAX_TIMER_MS } from "@downcity/workspace/protocol";
+import { check_options, limit_options, type OptionRule, rule_for_each } from "@downcity/workspace/checks";
+import { MAX_TIMER_MS } from "@downcity/workspace/protocol";
 
 export interface EmbassyOptions {
   federation_url: string | URL;
@@ -18,31 +19,35 @@ export interface Connection {
   readonly max_response_bytes: number;
 }
 
-// These messages leave out the value that came, since a misplaced one may be the token.
-const invalid = (message: string) => new DowncityError("INVALID_OPTION", message);
+const LIMITS = { timeout_ms: 60_000, max_response_bytes: 1_000_000 };
+
+// Every rule is marked secret, since a misplaced value may be the token.
+const RULES: Record<string, OptionRule> = {
+  federation_url: {
+    expected: "an http or https URL with no user, password, query or fragment",
+    accepts(value) {
+      const url = URL.parse(String(value));
+      return url !== null && /^https?:$/.test(url.protocol) && url.href === url.origin + url.pathname;
+    },
+    required: true,
+    secret: true,
+  },
+  user_token: { expected: "text", accepts: (value) => typeof (value ?? "") === "string", secret: true },
+  ...rule_for_each(LIMITS, {
+    expected: "a number of at least 1",
+    accepts: (value) => typeof value === "number" && value >= 1,
+    secret: true,
+  }),
+};
 
 export function read_options(options: EmbassyOptions): Connection {
-  const { federation_url, user_token, timeout_ms = 60_000, max_response_bytes = 1_000_000, ...rest } = options ?? {};
-  const [unknown] = Object.keys(rest);
-  if (unknown !== undefined) {
-    const known = "federation_url, user_token, timeout_ms, max_response_bytes";
-    throw invalid(`An Embassy has no option \`${unknown}\`. It takes: ${known}.`);
-  }
-  const url = URL.parse(String(federation_url));
-  if (!url || !/^https?:$/.test(url.protocol) || url.href !== url.origin + url.pathname) {
-    throw invalid("`federation_url` must be an http or https URL with no user, password, query or fragment.");
-  }
-  if (typeof (user_token ?? "") !== "string") throw invalid("`user_token` must be text.");
+  check_options("Embassy", options ?? {}, RULES);
+  const { timeout_ms, max_response_bytes } = limit_options(LIMITS, options);
   return {
-    url: url.href.replace(/\/$/, ""),
+    url: new URL(options.federation_url).href.replace(/\/$/, ""),
     // A token that was read from a file ends in a line break, and may start with a BOM.
-    token: user_token?.trim() ?? "",
-    timeout_ms: limit("timeout_ms", timeout_ms),
-    max_response_bytes: limit("max_response_bytes", max_response_bytes),
+    token: options.user_token?.trim() ?? "",
+    timeout_ms: Math.min(Math.ceil(timeout_ms), MAX_TIMER_MS),
+    max_response_bytes,
   };
-}
-
-function limit(name: string, value: number): number {
-  if (typeof value === "number" && value >= 1) return Math.min(Math.ceil(value), MAX_TIMER_MS);
-  throw invalid(`\`${name}\` must be a number of at least 1.`);
 }

@@ -12,12 +12,12 @@ import { engine_problem, start_engine, TEST_IMAGE } from "./support/engine.ts";
 const trial_with = (options = {}) => start_trial(() => new DockerSandbox({ image: TEST_IMAGE, ...options }));
 
 test.each([
-  [undefined, /needs the option "image"/],
-  [{ image: "node 24" }, /"image".*"node 24"/],
-  [{ image: "x", network: ["example.com"] }, /"network".*only LocalSandbox/],
-  [{ image: "x", memory_mb: "1g" }, /"memory_mb".*"1g"/],
-  [{ image: "x", docker_network: "bridge" }, /needs network: true/],
-  [{ image: "x", confine: false }, /no option "confine"/],
+  [undefined, /`image` must be .*but it is undefined/],
+  [{ image: "node 24" }, /`image`.*"node 24"/],
+  [{ image: "x", network: ["example.com"] }, /`network`.*only LocalSandbox/],
+  [{ image: "x", memory_mb: "1g" }, /`memory_mb`.*"1g"/],
+  [{ image: "x", docker_network: "bridge" }, /`network` must be true when `docker_network`/],
+  [{ image: "x", confine: false }, /no option `confine`/],
 ])("refuses the options %j", (options, message) => {
   expect(() => docker_sandbox(options)).toThrow(message);
 });

@@ -1,5 +1,6 @@
+import { BOOLEAN, check_options } from "@downcity/workspace/checks";
 import { DowncityError } from "@downcity/workspace/protocol";
-import { check_options, GRANT_RULES, type GrantOptions } from "@downcity/workspace/supervisor";
+import { GRANT_RULES, type GrantOptions } from "@downcity/workspace/supervisor";
 
 /** `true` is the host's whole network. A list holds names such as `example.com`, `*.example.com` or `localhost:3000`. */
 export type Network = boolean | readonly string[];
@@ -22,7 +23,7 @@ export function check_local_options(options: LocalSandboxOptions): void {
         (Array.isArray(value) && value.every((domain) => typeof domain === "string" && DOMAIN.test(domain))),
     },
     ...GRANT_RULES,
-    confine: { expected: "true or false", accepts: (value) => typeof value === "boolean" },
+    confine: BOOLEAN,
   });
   if (options.confine !== false) return;
   const limits = ["network", "read_paths", "write_paths"] as const;

@@ -28,12 +28,12 @@ function trial_with(options = {}) {
 }
 
 test.each([
-  [{ network: "example.com" }, /"network".*a list of domains/],
-  [{ network: ["https://example.com/"] }, /"network".*https:/],
-  [{ network: ["*.com"] }, /"network"/],
-  [{ read_paths: "/srv" }, /"read_paths".*a list of paths/],
+  [{ network: "example.com" }, /`network`.*a list of domains/],
+  [{ network: ["https://example.com/"] }, /`network`.*https:/],
+  [{ network: ["*.com"] }, /`network`/],
+  [{ read_paths: "/srv" }, /`read_paths`.*a list of paths/],
   [{ confine: false, network: false }, /cannot honour "network"/],
-  [{ image: "node:24" }, /no option "image".*network, read_paths/],
+  [{ image: "node:24" }, /no option `image`.*network, read_paths/],
 ])("refuses the options %j", (options, message) => {
   expect(() => local_sandbox(options)).toThrow(message);
 });
@@ -193,7 +193,7 @@ describe("with bubblewrap", () => {
     mkdirSync(trial.path("node_modules"));
     for (const link of ["node_modules/.bin", "data"]) symlinkSync(trial.path("../home/private"), trial.path(link));
     trial.put_on_path("node_modules/.bin");
-    await expect((await trial.enter()).exec("true")).rejects.toThrow(/"read_paths" names "data".*through a link/);
+    await expect((await trial.enter()).exec("true")).rejects.toThrow(/`read_paths` names "data".*through a link/);
     const shell = await trial.enter({ sandbox: new LocalSandbox() });
     expect((await shell.exec(`cat node_modules/.bin/script ${trial.path("../home/private/script")}`)).stdout).toBe("");
   });

@@ -1,4 +1,13 @@
-import { DowncityError } from "@downcity/workspace/protocol";
+import {
+  check_options,
+  is_object,
+  limit_options,
+  matching,
+  type OptionRule,
+  POSITIVE_INTEGER,
+  rule_for_each,
+  TEXT,
+} from "@downcity/workspace/checks";
 
 export interface PostgresStorageOptions {
   /** Such as `postgres://user:password@host:5432/database`. TLS is set in it too, with `sslmode`. */
@@ -20,38 +29,32 @@ export interface PostgresStorageOptions {
 export type Settings = Required<Omit<PostgresStorageOptions, "local_root">>;
 
 const NUMBERS = { lease_ms: 15_000, outage_ms: 30_000, timeout_ms: 30_000, pool_size: 4 };
-const NAMES = ["url", "schema", "local_root", ...Object.keys(NUMBERS)];
 /** An hour, far less than the day for which the database remembers hosts and finished operations. */
 const MAX_NUMBER = 3_600_000;
 
+const RULES: Record<string, OptionRule> = {
+  // With a bare /, ? or # in the password, part of it would be taken for the host or database name, which errors show.
+  url: {
+    ...matching(
+      "text that starts with postgres:// and has no @ after its host (percent-encode each /, ?, # and @ in the password and parameters)",
+      /^\s*postgres(ql)?:\/\/(?![^/?#]*[/?#].*@)/s,
+    ),
+    required: true,
+    secret: true,
+  },
+  schema: matching("up to 63 lower-case letters, digits and _", /^[a-z_][a-z0-9_]{0,62}$/),
+  local_root: TEXT,
+  ...rule_for_each(NUMBERS, {
+    expected: `a whole number from 1 to ${MAX_NUMBER}`,
+    accepts: (value) => POSITIVE_INTEGER.accepts(value) && (value as number) <= MAX_NUMBER,
+  }),
+};
+
 export function settings_of(options: PostgresStorageOptions): Settings {
-  const settings = { ...NUMBERS, url: checked_url(options?.url), schema: options.schema ?? "downcity" };
-  const unknown = Object.keys(options).find((name) => !NAMES.includes(name));
-  if (unknown !== undefined) throw invalid(`${unknown} is unknown; the options are ${NAMES.join(", ")}`);
-  if (typeof settings.schema !== "string" || !/^[a-z_][a-z0-9_]{0,62}$/.test(settings.schema)) {
-    throw invalid(`schema must be up to 63 lower-case letters, digits and _; got ${JSON.stringify(settings.schema)}`);
-  }
-  for (const name of Object.keys(NUMBERS) as (keyof typeof NUMBERS)[]) {
-    const value = options[name] ?? NUMBERS[name];
-    if (!Number.isInteger(value) || value < 1 || value > MAX_NUMBER) {
-      throw invalid(`${name} must be a whole number from 1 to ${MAX_NUMBER}; got ${JSON.stringify(value)}`);
-    }
-    settings[name] = value;
-  }
-  return settings;
-}
-
-/** Never repeats what came, which holds a password. */
-function checked_url(value: unknown): string {
-  const url = typeof value === "string" ? value.trim() : "";
-  if (!/^postgres(ql)?:\/\//.test(url)) throw invalid("url must be text that starts with postgres://");
-  // Part of such a password would be taken for the host or database name, which errors do show.
-  if (/^[^/]+\/\/[^/?#]*[/?#].*@/s.test(url)) {
-    throw invalid("url has an @ after its host. Percent-encode each /, ?, # and @ in the password and parameters");
-  }
-  return url;
-}
-
-function invalid(problem: string): DowncityError {
-  return new DowncityError("INVALID_OPTION", `PostgresStorage: the option ${problem}.`);
+  // An option that is null, as an empty key in YAML is, takes its default.
+  const given = is_object(options)
+    ? Object.fromEntries(Object.entries(options).filter(([, it]) => it !== null))
+    : options;
+  check_options("PostgresStorage", given ?? {}, RULES);
+  return { ...limit_options(NUMBERS, options), url: options.url.trim(), schema: options.schema ?? "downcity" };
 }

@@ -50,10 +50,10 @@ describe("options", () => {
   });
 
   test.each([
-    [{ url: undefined }, /url must be/],
-    [{ schema: "a; b" }, /schema must be/],
-    [{ lease_ms: "5s" }, /lease_ms must be.*"5s"/],
-    [{ lease: 5 }, /lease is unknown/],
+    [{ url: undefined }, /`url` must be/],
+    [{ schema: "a; b" }, /`schema` must be/],
+    [{ lease_ms: "5s" }, /`lease_ms` must be.*"5s"/],
+    [{ lease: 5 }, /no option `lease`/],
   ])("%j is refused", (options, message) => {
     expect(() => postgres.open(options)).toThrow(message);
   });

@@ -1,8 +1,8 @@
+export { check_options, type OptionRule, POSITIVE_INTEGER } from "./checks/options.ts";
 export { is_setting } from "./env/credentials.ts";
 export { read_env_file } from "./env/env-file.ts";
 export { holds_home } from "./files/home.ts";
 export type { WorkspaceLimits } from "./files/limits.ts";
-export { check_options, type OptionRule, POSITIVE_INTEGER } from "./option-rules.ts";
 export * from "./protocol/index.ts";
 export * from "./shell/index.ts";
 export { LocalStorage, type LocalStorageOptions } from "./storage/local.ts";

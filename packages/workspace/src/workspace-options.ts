@@ -1,8 +1,8 @@
 import { join, resolve } from "node:path";
+import { invalid_option, is_object, type OptionRule, PATHS, TEXT } from "./checks/options.ts";
 import type { EnvChanges } from "./env/environment.ts";
 import type { WorkspaceLimits } from "./files/limits.ts";
 import { canonical, is_within, peek } from "./files/paths.ts";
-import { check_options, invalid_option, type OptionRule } from "./option-rules.ts";
 import { DowncityError } from "./protocol/errors.ts";
 import type { WorkspaceStorageProvider } from "./protocol/storage.ts";
 import type { Shell } from "./shell/shell.ts";
@@ -28,18 +28,20 @@ export interface WorkspaceOptions {
   limits?: Partial<WorkspaceLimits>;
 }
 
-const TEXT: OptionRule = { expected: "text that is not empty", accepts: (it) => typeof it === "string" && it !== "" };
-const CHECKED_APART: OptionRule = { expected: "an object", accepts: () => true };
+const OBJECT: OptionRule = { expected: "an object", accepts: is_object, secret: true };
 
-/** `env` and `secrets` are checked apart, because a message from these rules would show their values. */
-const RULES: Record<keyof WorkspaceOptions, OptionRule> = {
-  id: TEXT,
-  path: TEXT,
-  env: CHECKED_APART,
-  secrets: CHECKED_APART,
-  limits: CHECKED_APART,
+export const WORKSPACE_RULES: Record<keyof WorkspaceOptions, OptionRule> = {
+  id: { ...TEXT, required: true },
+  path: { ...TEXT, required: true },
+  env: OBJECT,
+  secrets: {
+    expected: "an object of names and text values",
+    accepts: (it) => is_object(it) && Object.values(it).every((value) => typeof value === "string"),
+    secret: true,
+  },
+  limits: OBJECT,
   env_file: { expected: "true, false or a path", accepts: (it) => typeof it === "boolean" || TEXT.accepts(it) },
-  read_only_paths: { expected: "a list of paths", accepts: (it) => Array.isArray(it) && it.every(TEXT.accepts) },
+  read_only_paths: PATHS,
   // A Sandbox has an `open` too, and is the likely mistake.
   shell: {
     expected: "a `new Shell({ sandbox })`",
@@ -47,19 +49,6 @@ const RULES: Record<keyof WorkspaceOptions, OptionRule> = {
   },
   storage: { expected: "a provider, such as `new LocalStorage()`", accepts: (it) => "scope" in Object(it) },
 };
-
-export function check_workspace_options(options: WorkspaceOptions): void {
-  check_options("Workspace", options, RULES);
-  const { id, path, secrets = {} } = options;
-  if (id === undefined) throw invalid_option("Workspace", "id", TEXT.expected, id);
-  if (path === undefined) throw invalid_option("Workspace", "path", TEXT.expected, path);
-  if (!secrets || typeof secrets !== "object" || Object.values(secrets).some((it) => typeof it !== "string")) {
-    throw new DowncityError(
-      "INVALID_OPTION",
-      'The option "secrets" of Workspace must be an object of names and text values.',
-    );
-  }
-}
 
 /** The default folder is private even when this Workspace stores elsewhere: other hosts may be using it. */
 export function private_folders_of(storage: WorkspaceStorageProvider): string[] {
@@ -71,7 +60,7 @@ export function env_file_of(root: string, option: boolean | string, private_fold
   if (option === false) return undefined;
   const file = canonical(resolve(root, option === true ? ".env" : option));
   const exists = peek(file)?.isFile();
-  if (option !== true && !exists) throw invalid_option("Workspace", "env_file", "an existing file", option);
+  if (option !== true && !exists) throw invalid_option("env_file", "an existing file", option);
   // A command, or a cloned repository, could link .env to any file of the user's and be handed its contents.
   const is_private = private_folders.some((folder) => is_within(root, folder) && is_within(folder, file));
   if (option === true && exists && (is_private || !is_within(root, file))) {

@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { check_options, invalid_option } from "./checks/options.ts";
 import { read_env_file } from "./env/env-file.ts";
 import { type EnvChanges, Environment, without_secrets } from "./env/environment.ts";
 import { Guard } from "./files/guard.ts";
@@ -6,7 +7,6 @@ import { limits_from } from "./files/limits.ts";
 import { local_folders } from "./files/local-folders.ts";
 import { canonical, peek } from "./files/paths.ts";
 import { has_left, has_moved, locate } from "./files/place.ts";
-import { invalid_option } from "./option-rules.ts";
 import { Policy } from "./policy/policy.ts";
 import type { PathPolicy, PosixFiles } from "./protocol/files.ts";
 import type { WorkspaceStorageProvider } from "./protocol/storage.ts";
@@ -15,12 +15,7 @@ import type { OpenOptions, OpenWorkspace, ProjectPlace, WorkspaceLike } from "./
 import type { Shell } from "./shell/shell.ts";
 import { LocalStorage } from "./storage/local.ts";
 import { file_tools } from "./tools/index.ts";
-import {
-  check_workspace_options,
-  env_file_of,
-  private_folders_of,
-  type WorkspaceOptions,
-} from "./workspace-options.ts";
+import { env_file_of, private_folders_of, WORKSPACE_RULES, type WorkspaceOptions } from "./workspace-options.ts";
 
 /** A project folder on this machine, with its file tools, environment, Shell and storage. */
 export class Workspace implements WorkspaceLike {
@@ -33,17 +28,16 @@ export class Workspace implements WorkspaceLike {
   #environment: Environment;
 
   constructor(options: WorkspaceOptions) {
-    check_workspace_options(options);
+    check_options("Workspace", options, WORKSPACE_RULES);
     const root = canonical(resolve(options.path));
-    if (!peek(root)?.isDirectory()) throw invalid_option("Workspace", "path", "an existing folder", options.path);
+    if (!peek(root)?.isDirectory()) throw invalid_option("path", "an existing folder", options.path);
     this.id = options.id;
     this.path = root;
     this.shell = options.shell;
     this.storage = options.storage ?? new LocalStorage();
 
     const private_folders = private_folders_of(this.storage);
-    if (private_folders.includes(root))
-      throw invalid_option("Workspace", "path", "a folder other than private storage", root);
+    if (private_folders.includes(root)) throw invalid_option("path", "a folder other than private storage", root);
     const env_file = env_file_of(root, options.env_file ?? true, private_folders);
     const policy = new Policy({
       root,

@@ -18,13 +18,13 @@ test("has a canonical path and local storage, and writes nothing into the projec
 });
 
 test.each([
-  [{ id: undefined }, '"id"'],
+  [{ id: undefined }, "`id`"],
   [{ path: "no/such/folder" }, "an existing folder"],
   [{ data_root_path: "x" }, "data_root_path"],
   [{ shell: { api_version: 1, open() {} } }, "new Shell"],
-  [{ storage: "memory" }, '"storage"'],
+  [{ storage: "memory" }, "`storage`"],
   [{ env_file: "missing.env" }, "an existing file"],
-  [{ secrets: { A: 1 } }, '"secrets"'],
+  [{ secrets: { A: 1 } }, "`secrets`"],
   [{ limits: { max_file_bytes: 0 } }, "max_file_bytes"],
 ])("refuses %j", (options, part) => {
   expect(() => project({}, options)).toThrow(fault("INVALID_OPTION", part));

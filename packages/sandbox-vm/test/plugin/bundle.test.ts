@@ -112,7 +112,7 @@ test("none of a plugin's code runs in the host, even on import", async () => {
 test("refuses bad settings and bad plugins, and leaves no process", async () => {
   const refused = (loading, code, message) =>
     expect(loading).rejects.toMatchObject({ code, message: expect.stringMatching(message) });
-  await refused(isolated("", { allow: ["network"] }), "INVALID_OPTION", /"files:read".*got \["network"\]/);
+  await refused(isolated("", { allow: ["network"] }), "INVALID_OPTION", /"files:read".*it is \["network"\]/);
   await refused(isolated("", { options: { run() {} } }), "INVALID_OPTION", /must be JSON/);
   await refused(isolate_plugin({ path: join(temp_folder(), "none.ts") }), "FILE_NOT_FOUND", /none\.ts/);
   await refused(isolated("oops("), "INVALID_PLUGIN", /plugin\.ts:4/);

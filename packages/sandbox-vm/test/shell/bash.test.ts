@@ -94,6 +94,6 @@ test("refuses options that it cannot honour, with the remedy", () => {
   for (const options of [{ network: true }, { network: ["example.test"] }, { read_paths: ["/opt"] }]) {
     expect(() => new VmSandbox(options)).toThrow(/cannot honour.*sandbox-local/);
   }
-  expect(() => new VmSandbox({ memory_mb: 1 })).toThrow(/"memory_mb".*from 32.*got 1/);
+  expect(() => new VmSandbox({ memory_mb: 1 })).toThrow(/`memory_mb`.*from 32.*it is 1/);
   expect(new VmSandbox({ network: false, write_paths: [] }).capabilities.note).toContain("no native programs");
 });

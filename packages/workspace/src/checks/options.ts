@@ -1,19 +1,75 @@
 import { DowncityError } from "../protocol/errors.ts";
 
-function describe(value: unknown): string {
-  if (typeof value === "string") return JSON.stringify(value.length > 60 ? `${value.slice(0, 60)}…` : value);
-  if (Array.isArray(value)) return "an array";
-  if (typeof value === "function") return "a function";
-  return typeof value === "object" && value !== null ? "an object" : String(value);
+export interface OptionRule {
+  /** Completes "must be …". */
+  expected: string;
+  accepts(value: unknown): boolean;
+  /** The option cannot be left out. */
+  required?: boolean;
+  /** The value may hold a secret, so an error names only its type. */
+  secret?: boolean;
 }
 
-export function invalid_option(name: string, expected: string, value: unknown): DowncityError {
-  return new DowncityError("INVALID_OPTION", `\`${name}\` must be ${expected}, but it is ${describe(value)}.`);
+export const TEXT: OptionRule = {
+  expected: "text that is not empty",
+  accepts: (value) => typeof value === "string" && value !== "",
+};
+export const BOOLEAN: OptionRule = { expected: "true or false", accepts: (value) => typeof value === "boolean" };
+export const PATHS: OptionRule = {
+  expected: "a list of paths",
+  accepts: (value) => Array.isArray(value) && value.every(TEXT.accepts),
+};
+export const POSITIVE_INTEGER: OptionRule = {
+  expected: "a whole number above 0",
+  accepts: (value) => Number.isSafeInteger(value) && (value as number) > 0,
+};
+
+export function matching(expected: string, pattern: RegExp): OptionRule {
+  return { expected, accepts: (value) => typeof value === "string" && pattern.test(value) };
+}
+
+/** Gives one rule to each key of `defaults`. */
+export function rule_for_each(defaults: object, rule: OptionRule): Record<string, OptionRule> {
+  return Object.fromEntries(Object.keys(defaults).map((name) => [name, rule]));
+}
+
+/** Refuses an unknown option or a bad value with `INVALID_OPTION`. An option that is undefined counts as left out. */
+export function check_options(owner: string, options: unknown, rules: Readonly<Record<string, OptionRule>>): void {
+  const is_given = ([, value]: [string, unknown]) => value !== undefined;
+  const given = is_object(options) ? Object.fromEntries(Object.entries(options).filter(is_given)) : options;
+  refuse_unknown(owner, given as object, Object.keys(rules));
+  for (const [name, rule] of Object.entries(rules)) {
+    const value = Object(options)[name];
+    if (value === undefined ? rule.required : !rule.accepts(value))
+      throw invalid_option(name, rule.expected, value, rule);
+  }
+}
+
+export function invalid_option(
+  name: string,
+  expected: string,
+  value: unknown,
+  { secret }: Pick<OptionRule, "secret"> = {},
+): DowncityError {
+  return new DowncityError("INVALID_OPTION", `\`${name}\` must be ${expected}, but it is ${describe(value, secret)}.`);
+}
+
+/** What an object holds is never shown, as it may be a secret. */
+function describe(value: unknown, secret = false): string {
+  if (value === undefined || value === null) return String(value);
+  if (typeof value === "function") return "a function";
+  if (is_object(value)) return "an object";
+  if (secret && !Array.isArray(value)) return `a ${typeof value} (not shown, as it may hold a secret)`;
+  if (typeof value === "string") return JSON.stringify(value.length > 60 ? `${value.slice(0, 60)}…` : value);
+  if (!Array.isArray(value)) return String(value);
+  return secret || value.length > 10 || value.some(Array.isArray)
+    ? "an array"
+    : `[${value.map((item) => describe(item)).join(", ")}]`;
 }
 
 export function text_option(name: string, value: unknown): string {
-  if (typeof value !== "string" || value === "") throw invalid_option(name, "text that is not empty", value);
-  return value;
+  if (!TEXT.accepts(value)) throw invalid_option(name, TEXT.expected, value);
+  return value as string;
 }
 
 /** A count or a limit. `Infinity` is allowed. */
@@ -49,8 +105,8 @@ export function is_object(value: unknown): value is Record<string, unknown> {
 
 /** A misspelt option must not silently leave its default in force. */
 export function refuse_unknown(owner: string, given: object, known: readonly string[]): void {
-  if (!is_object(given))
-    throw new DowncityError("INVALID_OPTION", `${owner} takes an object, but got ${describe(given)}.`);
+  // What stands in place of the options is often a URL or a token.
+  if (!is_object(given)) throw invalid_option("options", `an object for ${owner}`, given, { secret: true });
   const unknown = Object.keys(given).find((key) => !known.includes(key));
   if (unknown === undefined) return;
   throw new DowncityError(

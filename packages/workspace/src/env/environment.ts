@@ -1,4 +1,4 @@
-import { DowncityError } from "../protocol/errors.ts";
+import { invalid_option, is_object } from "../checks/options.ts";
 import type { Env } from "../protocol/tool.ts";
 import type { Secrets } from "./secrets.ts";
 
@@ -51,19 +51,14 @@ export function without_secrets(variables: Env, secrets: Secrets): () => Env {
   };
 }
 
-/** Errors leave the value out, since it may be a secret. */
 function checked(changes: EnvChanges): EnvChanges {
-  if (typeof changes !== "object" || changes === null || Array.isArray(changes)) {
-    throw new DowncityError("INVALID_OPTION", "The environment must be an object of names and text values.");
-  }
+  if (!is_object(changes)) throw invalid_option("env", "an object of names and text values", changes, { secret: true });
   for (const [name, value] of Object.entries(changes)) {
     if (name === "" || /[=\0]/.test(name)) {
-      const shown = JSON.stringify(name.replace(/=.*/s, "=…"));
-      throw new DowncityError("INVALID_OPTION", `An env name cannot be empty or hold "=" or NUL, but got ${shown}.`);
+      throw invalid_option("env name", 'text that is not empty, with no "=" or NUL', name.replace(/=.*/s, "=…"));
     }
     if (value === null || value === undefined || (typeof value === "string" && !value.includes("\0"))) continue;
-    const got = typeof value === "string" ? "text with a NUL" : `a value of type ${typeof value}`;
-    throw new DowncityError("INVALID_OPTION", `env.${name} must be text, or null to unset it, but got ${got}.`);
+    throw invalid_option(`env.${name}`, "text with no NUL, or null to unset it", value, { secret: true });
   }
   return { ...changes };
 }

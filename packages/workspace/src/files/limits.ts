@@ -1,4 +1,4 @@
-import { check_options, POSITIVE_INTEGER } from "../option-rules.ts";
+import { check_options, limit_options, POSITIVE_INTEGER, rule_for_each } from "../checks/options.ts";
 
 export interface WorkspaceLimits {
   /** The text in one result of `read`, `grep` or `find`. A diff gets a fifth of it. Default 40,000. */
@@ -22,10 +22,6 @@ const DEFAULTS: WorkspaceLimits = {
 };
 
 export function limits_from(given: Partial<WorkspaceLimits> = {}): WorkspaceLimits {
-  check_options(
-    "Workspace limits",
-    given,
-    Object.fromEntries(Object.keys(DEFAULTS).map((it) => [it, POSITIVE_INTEGER])),
-  );
-  return { ...DEFAULTS, ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)) };
+  check_options("Workspace limits", given, rule_for_each(DEFAULTS, POSITIVE_INTEGER));
+  return limit_options(DEFAULTS, given);
 }

@@ -2,7 +2,7 @@ import { mkdirSync } from "node:fs";
 import { mkdtemp, realpath } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { invalid_option } from "../option-rules.ts";
+import { invalid_option } from "../checks/options.ts";
 import { DowncityError } from "../protocol/errors.ts";
 import type { Sandbox, SandboxCommand, SandboxInstance, SandboxProcess } from "../protocol/sandbox.ts";
 import { remove_folder } from "./remove.ts";
@@ -109,7 +109,7 @@ export class Launcher {
 
   #check({ cmd, env, input }: Pick<SandboxCommand, "cmd" | "env" | "input">): void {
     if (input !== undefined && typeof input?.[Symbol.asyncIterator] !== "function") {
-      throw invalid_option("exec", "stdio.input", "a stream of bytes", typeof input);
+      throw invalid_option("stdio.input", "a stream of bytes", input, { secret: true });
     }
     if (input && !this.#sandbox.capabilities.input) {
       const remedy = "Save the input in the project, and have the command read that file.";

@@ -1,4 +1,4 @@
-import { check_options, POSITIVE_INTEGER } from "../option-rules.ts";
+import { BOOLEAN, check_options, limit_options, POSITIVE_INTEGER, rule_for_each } from "../checks/options.ts";
 import { DowncityError } from "../protocol/errors.ts";
 import type { PathPolicy, PosixFiles } from "../protocol/files.ts";
 import { SANDBOX_API_VERSION, type Sandbox } from "../protocol/sandbox.ts";
@@ -46,7 +46,12 @@ export interface OpenShell {
   close(): Promise<void>;
 }
 
-const SANDBOX = "a sandbox, such as new LocalSandbox() from @downcity/sandbox-local";
+const LIMITS: ShellLimits = {
+  timeout_ms: 120_000,
+  max_output_bytes: 1 << 20,
+  max_input_bytes: 4 << 20,
+  max_sessions: 16,
+};
 
 /** Says where a Workspace's commands run. It holds nothing itself, so any number of Workspaces can share one. */
 export class Shell {
@@ -57,16 +62,16 @@ export class Shell {
 
   constructor(options: ShellOptions) {
     check_options("Shell", options, {
-      sandbox: { expected: SANDBOX, accepts: (value) => typeof (value as Sandbox | null)?.open === "function" },
-      timeout_ms: POSITIVE_INTEGER,
-      max_output_bytes: POSITIVE_INTEGER,
-      max_input_bytes: POSITIVE_INTEGER,
-      max_sessions: POSITIVE_INTEGER,
-      stream_whole_output: { expected: "true or false", accepts: (value) => typeof value === "boolean" },
+      sandbox: {
+        expected: "a sandbox, such as new LocalSandbox() from @downcity/sandbox-local",
+        accepts: (value) => typeof Object(value).open === "function",
+        required: true,
+      },
+      ...rule_for_each(LIMITS, POSITIVE_INTEGER),
+      stream_whole_output: BOOLEAN,
       on_progress: { expected: "a function", accepts: (value) => typeof value === "function" },
     });
     const { sandbox } = options;
-    if (!sandbox) throw new DowncityError("INVALID_OPTION", `Shell needs the option "sandbox": ${SANDBOX}.`);
     if (sandbox.api_version !== SANDBOX_API_VERSION) {
       throw new DowncityError(
         "SANDBOX_INCOMPATIBLE",
@@ -77,12 +82,7 @@ export class Shell {
     this.sandbox = sandbox;
     this.#streams_whole = options.stream_whole_output ?? false;
     this.#on_progress = options.on_progress;
-    this.#limits = {
-      timeout_ms: options.timeout_ms ?? 120_000,
-      max_output_bytes: options.max_output_bytes ?? 1 << 20,
-      max_input_bytes: options.max_input_bytes ?? 4 << 20,
-      max_sessions: options.max_sessions ?? 16,
-    };
+    this.#limits = limit_options(LIMITS, options);
   }
 
   /** Each call is independent of the others, and starts nothing until its first command. */

@@ -1,14 +1,12 @@
-import { invalid_option } from "../option-rules.ts";
+import { check_function, refuse_unknown } from "../checks/options.ts";
 import type { ShellProcess, SpawnRequest } from "../protocol/shell.ts";
 import type { Launcher } from "./launcher.ts";
 
 /** Starts a command with live input. Its output goes to `on_data` and is not kept, so no limit applies to it. */
 export async function spawn(launcher: Launcher, request: SpawnRequest): Promise<ShellProcess> {
-  const { cmd, workdir, env = {}, signal, on_data, ...rest } = request;
-  for (const [key, value] of Object.entries(rest)) {
-    throw invalid_option("spawn", key, "left out: the options are cmd, workdir, env, signal and on_data", value);
-  }
-  if (typeof on_data !== "function") throw invalid_option("spawn", "on_data", "a function", on_data);
+  refuse_unknown("spawn", request, ["cmd", "workdir", "env", "signal", "on_data"]);
+  const { cmd, workdir, env = {}, signal, on_data } = request;
+  check_function("on_data", on_data);
   const failed = Promise.withResolvers<never>();
   failed.promise.catch(() => {});
   const child = await launcher.start({

@@ -1,7 +1,7 @@
 import { join, resolve, sep } from "node:path";
+import { number_option, text_option } from "../checks/options.ts";
 import { user_home } from "../files/home.ts";
 import { canonical } from "../files/paths.ts";
-import { DowncityError } from "../protocol/errors.ts";
 import {
   folder_key,
   log_key,
@@ -33,15 +33,9 @@ export class LocalStorage implements WorkspaceStorageProvider {
     root = process.env.DOWNCITY_HOME || "~/.downcity",
     lock_timeout_ms = 10_000,
   }: LocalStorageOptions = {}) {
-    if (typeof root !== "string" || root === "") {
-      throw new DowncityError("INVALID_OPTION", `root must be a folder's path; got ${JSON.stringify(root)}.`);
-    }
-    if (typeof lock_timeout_ms !== "number" || !(lock_timeout_ms >= 0)) {
-      throw new DowncityError("INVALID_OPTION", `lock_timeout_ms must be a number from 0; got ${lock_timeout_ms}.`);
-    }
-    const expanded = root.replace(/^~(?=$|[/\\])/, user_home);
+    const expanded = text_option("root", root).replace(/^~(?=$|[/\\])/, user_home);
     this.local_root = canonical(resolve(expanded));
-    this.#files = new LogFiles(lock_timeout_ms);
+    this.#files = new LogFiles(number_option("lock_timeout_ms", lock_timeout_ms, 0));
   }
 
   scope(scope_key: StorageKey): Required<StorageScope> {

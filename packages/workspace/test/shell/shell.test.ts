@@ -9,10 +9,10 @@ const sandbox = new LocalSandbox({ confine: false });
 const new_trial = () => start_trial(() => sandbox);
 
 test.each([
-  [{}, /needs the option "sandbox"/],
-  [{ sandbox: "local" }, /"sandbox".*LocalSandbox.*"local"/],
-  [{ sandbox, timeout_ms: 0 }, /"timeout_ms".*above 0/],
-  [{ sandbox, timeout: 5 }, /no option "timeout".*timeout_ms/],
+  [{}, /`sandbox` must be .*but it is undefined/],
+  [{ sandbox: "local" }, /`sandbox`.*LocalSandbox.*"local"/],
+  [{ sandbox, timeout_ms: 0 }, /`timeout_ms`.*above 0/],
+  [{ sandbox, timeout: 5 }, /no option `timeout`.*timeout_ms/],
   [{ sandbox: { name: "future", api_version: 2, open() {} } }, /"future" is built for version 2/],
 ])("refuses bad options (%#)", (options, message) => {
   expect(() => new Shell(options)).toThrow(message);

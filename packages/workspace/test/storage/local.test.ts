@@ -51,7 +51,7 @@ describe("the tree", () => {
     vi.stubEnv("HOME", folder);
     expect(new LocalStorage().local_root).toBe(join(folder, ".downcity"));
     expect(new LocalStorage({ root: "~/data" }).local_root).toBe(join(folder, "data"));
-    expect(() => new LocalStorage({ root: "" })).toThrow(/root must be/);
+    expect(() => new LocalStorage({ root: "" })).toThrow(/`root` must be/);
   });
 
   test("looking at what is missing creates nothing, not even the root", async () => {

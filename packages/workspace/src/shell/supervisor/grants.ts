@@ -1,7 +1,7 @@
 import { dirname, resolve } from "node:path";
+import { PATHS } from "../../checks/options.ts";
 import { user_home } from "../../files/home.ts";
 import { is_within } from "../../files/paths.ts";
-import type { OptionRule } from "../../option-rules.ts";
 import { DowncityError } from "../../protocol/errors.ts";
 import type { SandboxContext } from "../../protocol/sandbox.ts";
 import { passes_through, real_path_of } from "./paths.ts";
@@ -19,11 +19,6 @@ export interface Grants {
   readonly write: readonly string[];
 }
 
-const PATHS: OptionRule = {
-  expected: "a list of paths",
-  accepts: (value) => Array.isArray(value) && value.every((path) => typeof path === "string" && path !== ""),
-};
-
 export const GRANT_RULES = { read_paths: PATHS, write_paths: PATHS };
 
 export function writable_roots(context: SandboxContext, grants: Grants): string[] {
@@ -37,7 +32,7 @@ export function resolve_grants(context: SandboxContext, options: GrantOptions): 
   const resolve_all = (option: keyof GrantOptions) =>
     (options[option] ?? []).map((given) => {
       const refuse = (problem: string) =>
-        new DowncityError("INVALID_OPTION", `The option "${option}" names "${given}", which ${problem}`);
+        new DowncityError("INVALID_OPTION", `\`${option}\` names "${given}", which ${problem}`);
       const path = locate(given);
       const real = real_path_of(path);
       if (real === undefined) throw refuse(`does not exist (${path}). Create it, or take it off the list.`);

@@ -1,6 +1,6 @@
+export { check_options, type OptionRule, POSITIVE_INTEGER } from "../../checks/options.ts";
 export { user_home } from "../../files/home.ts";
 export { is_within as contains } from "../../files/paths.ts";
-export { check_options, type OptionRule, POSITIVE_INTEGER } from "../../option-rules.ts";
 export type { Backend, Channel, Enclosure, Launch } from "./enclosure.ts";
 export { GRANT_RULES, type GrantOptions, type Grants, resolve_grants, writable_roots } from "./grants.ts";
 export { supervise } from "./instance.ts";
