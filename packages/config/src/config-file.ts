@@ -1,3 +1,6 @@
+import { realpathSync, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { CodeLoader } from "./code/loader.ts";
 import { HostCode } from "./code/packages.ts";
@@ -8,6 +11,7 @@ import { type Settings, validate_config } from "./file/schema.ts";
 import { parse_data, read_source, require_config } from "./file/source.ts";
 import { default_export } from "./parts/make.ts";
 import { sandbox_package } from "./parts/names.ts";
+import { record_run } from "./trust/runs.ts";
 import { type OnTrust, Trust } from "./trust/trust.ts";
 
 export interface ConfigOptions {
@@ -17,6 +21,8 @@ export interface ConfigOptions {
   resolve_from?: string;
   /** Turns trust on: nothing runs until the user's record, or else this callback, trusts it. */
   on_trust?: OnTrust;
+  /** Trusts all code without asking or recording, except what an agent may have written. `on_trust` is asked about that. */
+  assume_trust?: boolean;
   /** Replaces every agent's model. */
   model?: string;
   /** Replaces the config's sandbox. */
@@ -37,6 +43,7 @@ export class ConfigFile {
   readonly host: HostCode;
   readonly #options: ConfigOptions;
   readonly #trust: Trust;
+  #end_run: (() => void) | undefined;
 
   constructor(options: ConfigOptions) {
     this.#options = options;
@@ -53,7 +60,13 @@ export class ConfigFile {
     const roots = new Roots(source, this.host, settings);
     const overrides = [roots.add_model(model), roots.add_module(sandbox_package(sandbox))];
     const also = overrides.filter((path) => path !== undefined);
-    if (on_trust) await this.#trust.check(roots.survey, on_trust, also);
+    const is_assumed = this.#options.assume_trust && ![...roots.survey.files.keys()].some((it) => this.is_suspect(it));
+    if (on_trust && !is_assumed) {
+      await this.#trust.check(roots.survey, on_trust, also).catch((error) => {
+        if (this.#options.assume_trust) for (const path of roots.survey.files.keys()) this.#vet(path);
+        throw error;
+      });
+    }
     return { survey: roots.survey, settings };
   }
 
@@ -61,14 +74,39 @@ export class ConfigFile {
     return this.#options.on_trust !== undefined;
   }
 
+  is_suspect(path: string): boolean {
+    return this.#trust.is_suspect(path);
+  }
+
   open_loader({ survey }: Reviewed): CodeLoader {
-    const refuse = this.is_guarded ? (path: string) => this.#trust.refuse(path) : undefined;
-    return new CodeLoader(this.path, this.host, survey, refuse);
+    const on_close = () => this.#end_run?.();
+    const check = this.#options.assume_trust
+      ? { vet: (path: string) => this.#vet(path) }
+      : { refuse: (path: string) => this.#trust.refuse(path) };
+    return new CodeLoader(this.path, this.host, survey, this.is_guarded ? { ...check, on_close } : {});
   }
 
   /** A script is imported directly: cosmiconfig's loader would run one that throws a second time, as CommonJS. */
-  async settings({ settings }: Reviewed, loader: CodeLoader): Promise<Settings> {
-    return settings ?? validate_config(this.path, await at_key(this.path, "", () => default_export(loader, this.path)));
+  async settings(reviewed: Reviewed, loader: CodeLoader): Promise<Settings> {
+    const settings =
+      reviewed.settings ??
+      validate_config(this.path, await at_key(this.path, "", () => default_export(loader, this.path)));
+    const { files, packages } = loader.survey;
+    if (this.is_guarded) this.#end_run ??= record_run(this.#writable_folders(settings), [...files.keys(), ...packages]);
+    return settings;
+  }
+
+  #vet(path: string): void {
+    if (this.is_suspect(path)) throw this.#trust.refuse_suspect(path);
+  }
+
+  #writable_folders({ workspace, sandbox }: Settings): string[] {
+    return [workspace.path ?? ".", sandbox?.options?.write_paths]
+      .flat()
+      .filter((path) => typeof path === "string")
+      .map((path) => resolve(dirname(this.path), path.replace(/^~(?=\/|$)/, homedir)))
+      .filter((path) => statSync(path, { throwIfNoEntry: false }))
+      .map((path) => realpathSync.native(path));
   }
 }
 

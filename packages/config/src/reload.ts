@@ -13,7 +13,7 @@ export class PluginReloader {
   readonly #file: ConfigFile;
   readonly #parts: Parts;
   readonly #agents: readonly { agent: Agent; plugin_names: string[] }[];
-  /** Read-only to tools and commands since the start, so a change to one is the user's own. */
+  /** Read-only to tools and commands since the start, so a change to one is the user's own unless its protection lapsed. */
   readonly #protected: ReadonlySet<string>;
   /** The digests of the code that is running. */
   #running: ReadonlyMap<string, string>;
@@ -28,7 +28,9 @@ export class PluginReloader {
 
   async reload(on_trust: OnTrust | undefined): Promise<string[]> {
     const ask = (request: TrustRequest) => {
-      const changes = request.changes.filter(({ path, change }) => change !== "removed" && !this.#protected.has(path));
+      const changes = request.changes.filter(
+        ({ path, change }) => change !== "removed" && (!this.#protected.has(path) || this.#file.is_suspect(path)),
+      );
       return changes.length === 0 || (on_trust?.({ ...request, changes }) ?? false);
     };
     const reviewed = await this.#file.review(this.#file.is_guarded ? ask : undefined);

@@ -1,9 +1,10 @@
+import { execFileSync } from "node:child_process";
 import { cpSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { pathToFileURL } from "node:url";
 import { trust_config } from "@downcity/agent/config";
 import { expect, test } from "vitest";
-import { temp_folder } from "../../../test/support/index.ts";
+import { missing_programs, temp_folder } from "../../../test/support/index.ts";
 import { call, config, load, plugin } from "./support.ts";
 
 const never = { on_trust: () => false };
@@ -173,4 +174,36 @@ test("a host that is installed in the project is read-only to tools, with what i
   const overwrite = (name) => call(host, "write", { file_path: `node_modules/${name}/index.js`, content: "1" });
   for (const name of ["host", "part"]) await expect(overwrite(name)).rejects.toMatchObject({ code: "PATH_READ_ONLY" });
   await expect(overwrite("unrelated")).resolves.toMatchObject({ bytes: 1 });
+});
+
+test("a reload asks about a file that the user replaced while a command could write it too", async (context) => {
+  const missing = missing_programs("bwrap");
+  if (missing) context.skip(missing);
+  const folder = await trusted({ ...config(["./say.ts"], { sandbox: "local" }), "say.ts": plugin('"old"') });
+  const host = await load(folder, never);
+  const cmd =
+    "echo waiting; until echo 'globalThis.slipped_in = true;' >> say.ts; do sleep 0.02; done; touch done; sleep 60";
+  await call(host, "shell_session", { action: "start", cmd, wait_for: "waiting" });
+  write(folder, "saved", plugin('"new"'));
+  // The host waits here, and so cannot end the command in time.
+  execFileSync("sh", ["-c", "mv saved say.ts; until [ -e done ]; do sleep 0.02; done"], { cwd: folder });
+  await call(host, "shell_exec", { cmd: "true" });
+  await expect(host.reload_plugins()).rejects.toMatchObject({ code: "CONFIG_UNTRUSTED" });
+  expect(globalThis.slipped_in).toBeUndefined();
+  write(folder, "say.ts", plugin('"newer"'));
+  expect(await host.reload_plugins()).toEqual(["say"]);
+});
+
+test("assumed trust loads a computed import, but not a package that an agent put in the way", async () => {
+  const folder = temp_folder({
+    ...config(),
+    "say.ts": plugin("(await import(input.name)).default"),
+    "late.js": "export default 1;",
+  });
+  const host = await load(folder, { ...never, assume_trust: true });
+  expect(await call(host, "say_it", { name: "./late.js" })).toBe(1);
+  await call(host, "write", { file_path: "node_modules/helper/index.js", content: "module.exports = 2;" });
+  await expect(call(host, "say_it", { name: "helper" })).rejects.toThrow("while an agent could write it");
+  await trust_config({ cwd: folder });
+  expect(await call(host, "say_it", { name: "helper" })).toBe(2);
 });

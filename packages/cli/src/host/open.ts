@@ -28,7 +28,8 @@ export async function open_host(
   const on_log = options.on_log ?? ((entry: LogEntry) => describe_log(entry).forEach(note));
   const host = await load_host({
     resolve_from,
-    on_trust: process.env.DOWNCITY_TRUST === "1" ? undefined : ask,
+    on_trust: ask,
+    assume_trust: process.env.DOWNCITY_TRUST === "1",
     agent: flags.agent,
     group: flags.group,
     model: flags.model,

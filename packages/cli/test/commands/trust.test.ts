@@ -80,3 +80,25 @@ test("an edit to a plugin's import runs only once it is trusted", async () => {
   expect(ran(shop, "edit-ran")).toBe(false);
   expect((await shop.run(["call", "say_it"])).stdout).toBe("two\n");
 });
+
+test("DOWNCITY_TRUST=1 covers the user's changes, and none that an agent made, even if its host was killed", async (context) => {
+  const missing = missing_programs("bwrap");
+  if (missing) context.skip(missing);
+  const shop = project({ ...FILES, "plant.txt": `${marks("planted-ran")}export default { agents: { main: {} } };` });
+  const running = shop.start([
+    "exec",
+    "mkdir src; cp plant.txt src/downcity.config.mjs; cp plant.txt ~/x.mjs; mkdir linked" +
+      "; ln -s ~/x.mjs linked/downcity.config.mjs; touch done; sleep 60",
+  ]);
+  await expect.poll(() => ran(shop, "done"), { timeout: 30_000 }).toBe(true);
+  running.child.kill("SIGKILL");
+  await running.done;
+  for (const cwd of ["src", "linked"]) {
+    expect((await shop.run(["tools"], { cwd })).stderr).toMatch(/while an agent could write it.*downcity trust/s);
+    expect(ran(shop, `${cwd}/planted-ran`)).toBe(false);
+  }
+  shop.write("plugins/word.ts", 'export const word = "two";');
+  expect((await shop.run(["call", "say_it"])).stdout).toContain("two");
+  await shop.run(["trust"], { cwd: "src" });
+  expect((await shop.run(["tools"], { cwd: "src" })).code).toBe(0);
+});

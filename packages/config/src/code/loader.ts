@@ -11,14 +11,22 @@ const COMMONJS_SYNTAX = /^(module\.exports|exports\.\w+)\s*=/m;
 
 const path_of = (url: string | undefined) => (url?.startsWith("file:") ? fileURLToPath(url) : undefined);
 
+interface LoaderOptions {
+  refuse?: ((path: string) => Error) | undefined;
+  vet?: ((path: string) => void) | undefined;
+  on_close?(): void;
+}
+
 /**
  * Loads a config's code, and watches through Node's hooks what that code loads in turn, now or later. With `refuse`,
- * only what the survey holds may load. Without it, the survey grows.
+ * only what the survey holds may load. Without it, the survey grows, by the files for which `vet` does not throw.
  */
 export class CodeLoader {
   readonly #config_path: string;
   readonly #host: HostCode;
   readonly #refuse: ((path: string) => Error) | undefined;
+  readonly #vet: ((path: string) => void) | undefined;
+  readonly #on_close: (() => void) | undefined;
   readonly #hooks = registerHooks({
     resolve: (...hook) => this.#resolve(...hook),
     load: (...hook) => this.#load(...hook),
@@ -26,11 +34,13 @@ export class CodeLoader {
   #survey: Survey;
   #generation = 0;
 
-  constructor(config_path: string, host: HostCode, survey: Survey, refuse?: (path: string) => Error) {
+  constructor(config_path: string, host: HostCode, survey: Survey, { refuse, vet, on_close }: LoaderOptions = {}) {
     this.#config_path = config_path;
     this.#host = host;
     this.#survey = survey;
     this.#refuse = refuse;
+    this.#vet = vet;
+    this.#on_close = on_close;
   }
 
   get survey(): Survey {
@@ -61,6 +71,7 @@ export class CodeLoader {
 
   close(): void {
     this.#hooks.deregister();
+    this.#on_close?.();
   }
 
   #resolve(...[specifier, context, next]: Parameters<ResolveHookSync>): ReturnType<ResolveHookSync> {
@@ -91,6 +102,7 @@ export class CodeLoader {
     if (!digest) return next(url, context);
     const bytes = readFileSync(path);
     if (this.#refuse && digest_of(bytes) !== digest) throw this.#refuse(path);
+    this.#vet?.(path);
     const source = new TextDecoder().decode(bytes);
     if (!/\.m?[jt]s$/.test(path) || !MODULE_SYNTAX.test(source) || COMMONJS_SYNTAX.test(source))
       return next(url, context);
@@ -106,6 +118,7 @@ export class CodeLoader {
   }
 
   #admit(path: string): void {
+    if (this.#vet && !this.#host.has(path)) this.#vet(path);
     if (this.#survey.files.has(path)) return;
     if (!this.#refuse) return void this.#survey.add(path);
     const known = this.#covers(path) ? statSync(path).ctimeMs < this.#survey.started_at + 1 : this.#host.has(path);

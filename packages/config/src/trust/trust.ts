@@ -1,10 +1,12 @@
 import { hash, randomUUID } from "node:crypto";
-import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { LocalStorage } from "@downcity/workspace";
 import { type Awaitable, DowncityError } from "@downcity/workspace/protocol";
-import type { Survey } from "../code/survey.ts";
+import { installed_package } from "../code/packages.ts";
+import { digest_of, type Survey } from "../code/survey.ts";
 import { type Fingerprint, fingerprint_package } from "./fingerprint.ts";
+import { agent_may_have_written } from "./runs.ts";
 
 const FORMAT = 1;
 
@@ -40,6 +42,8 @@ export class Trust {
   readonly #config_path: string;
   readonly #folder = trust_folder();
   readonly #file: string;
+  /** When each package was last found as the user trusted it, which saves reading it again for each of its files. */
+  readonly #verified_at = new Map<string, number>();
 
   constructor(config_path: string) {
     this.#config_path = config_path;
@@ -75,6 +79,28 @@ export class Trust {
     if (record && !known && !record.wanted.includes(path)) this.#write({ ...record, wanted: [...record.wanted, path] });
     const changes: TrustChange[] = [{ path, change: known ? "changed" : "new" }];
     return untrusted({ config_path: this.#config_path, first_time: false, changes });
+  }
+
+  /** Whether an agent may have written this version of a file, and the user has not trusted it since. */
+  is_suspect(path: string): boolean {
+    if (!agent_may_have_written(path)) return false;
+    const folder = installed_package(path);
+    const trusted = this.#read()?.code[folder ?? path];
+    if (!trusted) return true;
+    if (!folder) return trusted.digest !== digest_of(readFileSync(path));
+    if (statSync(path).ctimeMs < (this.#verified_at.get(folder) ?? 0)) return false;
+    const now = Date.now();
+    if (trusted.digest !== fingerprint_package(folder, trusted).digest) return true;
+    this.#verified_at.set(folder, now);
+    return false;
+  }
+
+  /** For such a file. The next check puts it to the user. */
+  refuse_suspect(path: string): DowncityError {
+    const record = this.#read() ?? { format: FORMAT, config_path: this.#config_path, code: {}, wanted: [] };
+    this.#write({ ...record, wanted: [...new Set([...record.wanted, path])] });
+    const fault = `${path} changed while an agent could write it, so DOWNCITY_TRUST=1 does not cover it`;
+    return new DowncityError("CONFIG_UNTRUSTED", `${fault}. Read it, then run \`downcity trust\`.`);
   }
 
   revoke(): void {

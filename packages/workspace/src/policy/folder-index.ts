@@ -7,7 +7,7 @@ import { tracked } from "./tracked.ts";
 const ALWAYS_CHECKED = 32;
 /** The rest are swept when that takes no more than this share of the time. */
 const SWEEP_SHARE = 0.02;
-const MAX_SWEEP_GAP_MS = 5000;
+export const MAX_SWEEP_GAP_MS = 5000;
 
 export interface Findings {
   /** Folders that hold a `.git`. */

@@ -5,7 +5,7 @@ import { read_settings } from "../files/text.ts";
 
 /** A section header, or a key with a value that may go on after a backslash, or a comment. */
 const ENTRY =
-  /\[\s*([\w.-]+)(?:\s+"(?:\\.|[^"\\\n])*")?\s*\]|([a-z][\w-]*)[ \t]*(?:=((?:\\[\s\S]|"(?:\\[\s\S]|[^"\\\n])*"|[^\n\\"#;])*))?|[#;].*/gi;
+  /\[\s*([\w.-]+)(?:\s+"(?:\\.|[^"\\\n])*")?\s*\]|([a-z][\w-]*)[ \t]*(?:=((?:\\[\s\S]|"(?:\\[\s\S]|[^"\\\n])*"|[^\n\\"#;])*))?|[#;][^\n]*/gi;
 const VALUE_PIECE = /"((?:\\[\s\S]|[^"\\])*)"|((?:\\[\s\S]|[^"\\])+)/g;
 const ESCAPES: Record<string, string> = { n: "\n", t: "\t", b: "\b", "\n": "" };
 const MAX_CONFIG_FILES = 100;
@@ -22,12 +22,19 @@ export function read_git_file(path: string): string {
 /** Pairs of `section.key`, in lower case and without any subsection, and value. */
 export function parse_git_config(text: string): [string, string][] {
   const entries: [string, string][] = [];
-  let section = "";
-  for (const [, header, key, value] of text.replaceAll("\r\n", "\n").matchAll(ENTRY)) {
-    if (header) section = header;
-    else if (key && value) entries.push([`${section}.${key}`.toLowerCase(), parse_value(value)]);
-  }
+  filter_git_config(text, (key, value) => entries.push([key, value]) > 0);
   return entries;
+}
+
+/** The text without the settings that `keep` refuses. It is the same text if none is refused. */
+export function filter_git_config(text: string, keep: (key: string, value: string) => boolean): string {
+  let section = "";
+  const lines = text.replaceAll("\r\n", "\n");
+  const kept = lines.replace(ENTRY, (entry, header?: string, key?: string, value?: string) => {
+    if (header) section = header;
+    return !key || !value || keep(`${section}.${key}`.toLowerCase(), parse_value(value)) ? entry : "";
+  });
+  return kept === lines ? text : kept;
 }
 
 function parse_value(raw: string): string {

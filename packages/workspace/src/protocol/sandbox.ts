@@ -3,6 +3,18 @@ import type { Env } from "./tool.ts";
 
 export const SANDBOX_API_VERSION = 1;
 
+/**
+ * A sandbox publishes an `Exposure` on the `node:diagnostics_channel` of this name when running commands could write a
+ * protected path for a moment. The host then does not take a change to that path for the user's own.
+ */
+export const EXPOSURE_CHANNEL = "downcity:sandbox:exposure";
+
+export interface Exposure {
+  readonly path: string;
+  /** When the last such command ended, in milliseconds since 1970. A later message replaces an earlier one. */
+  readonly until: number;
+}
+
 export interface SandboxCapabilities {
   /** Runs programs other than its own built-in commands. */
   readonly native_programs: boolean;
@@ -33,7 +45,7 @@ export interface SandboxContext {
   readonly files: PosixFiles;
   /** What must be kept from commands right now. Cheap, and returns the same object until something changes. */
   policy(): PathPolicy;
-  /** Reports slow set-up, such as pulling an image. */
+  /** Tells the user of slow set-up, such as pulling an image, or of a protected file that was set aside. */
   progress(message: string): void;
   /** Aborts when the Shell closes, so that slow set-up need not finish first. */
   readonly signal?: AbortSignal;

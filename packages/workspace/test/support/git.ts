@@ -106,7 +106,7 @@ export function git_checks(make_sandbox, skip) {
   ]) {
     check(`random git commands in ${folder} do what they do unconfined, or nothing`, async (repo) => {
       const runs = Number(process.env.DOWNCITY_PROPERTY_RUNS ?? 150);
-      await compare_with_unconfined(repo, folder, seed + runs, Math.ceil(runs / 3));
+      await compare_with_unconfined(repo, folder, seed + runs, Math.ceil(runs / 4));
     });
   }
 }

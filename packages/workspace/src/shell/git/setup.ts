@@ -68,7 +68,7 @@ export class GitSetup {
     const filtered = [...this.#blobs.keys()].map(
       (path) => `${JSON.stringify(literal(basename(path)))} filter=downcity-hidden`,
     );
-    this.#write("ignore", [ignore, ...ignored, ""].join("\n"));
+    this.#write("ignore", [ignore, ...ignored, "*.refused-[0-9]*", ""].join("\n"));
     this.#write("attributes", [attributes, ...filtered, ""].join("\n"));
     const own = {
       "core.excludesfile": join(inside, "ignore"),

@@ -1,37 +1,79 @@
+import { channel } from "node:diagnostics_channel";
+import { MAX_SWEEP_GAP_MS } from "../../policy/folder-index.ts";
 import type { PathPolicy } from "../../protocol/files.ts";
-import type { SandboxCommand, SandboxProcess } from "../../protocol/sandbox.ts";
+import {
+  EXPOSURE_CHANNEL,
+  type Exposure,
+  type SandboxCommand,
+  type SandboxContext,
+  type SandboxProcess,
+} from "../../protocol/sandbox.ts";
 import type { Backend, Launch } from "./enclosure.ts";
 import { sandbox_restarted } from "./errors.ts";
-import { Guard } from "./guard.ts";
+import { create_placeholders, Guard } from "./guard.ts";
 import { Supervisor } from "./supervisor.ts";
+
+/** How long after the last command the enclosure is first asked for background jobs, and how often while it has some. */
+const FIRST_PROBE_MS = 5;
+const PROBE_MS = 1000;
+/** Covers a job that ends before the first probe. */
+const PROBE_SLACK_MS = 15;
+const FOREVER = Number.MAX_SAFE_INTEGER;
+
+const exposures = channel(EXPOSURE_CHANNEL);
 
 /** A supervisor, for as long as the mounts that it started with still give the protection that is due. */
 export class Generation {
   readonly supervisor: Supervisor;
+  readonly #context: SandboxContext;
   readonly #policy: PathPolicy;
   readonly #guard: Guard | undefined;
   readonly #running = new Set<SandboxCommand>();
+  /** The last time at which a command or a background job was alive. */
+  #alive_until = 0;
+  /** When one of them last ended. */
+  #ended_at = 0;
+  #probe_timer: NodeJS.Timeout | undefined;
   #notes: string[] = [];
   #retired: Error | undefined;
+  #closing: Promise<void> | undefined;
 
-  private constructor(supervisor: Supervisor, policy: PathPolicy, guard: Guard | undefined) {
+  private constructor(supervisor: Supervisor, context: SandboxContext, policy: PathPolicy, guard: Guard | undefined) {
     this.supervisor = supervisor;
+    this.#context = context;
     this.#policy = policy;
     this.#guard = guard;
-    guard?.watch(() => this.#inspect());
+    guard?.watch(() => {
+      if (this.#alive_until === FOREVER) guard.heartbeat();
+      this.#inspect();
+      // The policy lists a repository deep in a large project only at its next sweep.
+      const is_recent = Date.now() - this.#ended_at < MAX_SWEEP_GAP_MS + PROBE_MS;
+      if (is_recent && !this.#has_foreground()) this.#inspect_repositories();
+    });
   }
 
-  static async start(backend: Backend, launch: Launch, on_close: () => void): Promise<Generation> {
-    const planned = backend.plan(launch);
+  static async start(
+    context: SandboxContext,
+    backend: Backend,
+    launch: Launch,
+    on_close: () => void,
+  ): Promise<Generation> {
+    let planned = backend.plan(launch);
+    if (planned && create_placeholders(planned)) planned = backend.plan(launch);
     const layout = planned && launch.scratch.git.prepare(planned, launch.scratch.empty);
-    const guard = layout && new Guard(layout);
+    const guard = layout && new Guard(context, layout);
     const enclosure = await backend.start(launch, layout);
     const supervisor = await Supervisor.start(enclosure, launch.scratch.git.bin, () => {
-      guard?.close();
-      guard?.undo(false);
       on_close();
+      generation.#after_close();
     });
-    return new Generation(supervisor, launch.policy, guard);
+    const generation: Generation = new Generation(supervisor, context, launch.policy, guard);
+    return generation;
+  }
+
+  /** Settles once an enclosure that has begun to close has left the protected files in order. */
+  get closing(): Promise<void> | undefined {
+    return this.#closing;
   }
 
   /** If not, commands under way may finish, and then everything else in the enclosure ends. */
@@ -39,20 +81,28 @@ export class Generation {
     this.#inspect();
     if (this.#guard && !this.#retired && !this.supervisor.closed) {
       const path = this.#guard.appeared() ?? (policy === this.#policy ? undefined : difference(this.#policy, policy));
-      if (path) this.#retired = sandbox_restarted(`the protection of ${path} changed`);
+      if (path) {
+        this.#retired = sandbox_restarted(`the protection of ${path} changed`);
+        this.#inspect_repositories();
+      }
       this.#close_if_done();
     }
     return !this.#retired && !this.supervisor.closed;
   }
 
-  async spawn(command: SandboxCommand, policy: () => PathPolicy): Promise<SandboxProcess> {
+  async spawn(command: SandboxCommand): Promise<SandboxProcess> {
     const finish = () => {
-      if (this.#guard?.appeared()) this.#inspect();
       this.#running.delete(command);
+      this.#ended_at = Date.now();
+      this.#inspect();
+      if (!this.#has_foreground()) this.#inspect_repositories();
+      if (this.#running.size === 0) this.#probe_in(FIRST_PROBE_MS, Date.now() + PROBE_SLACK_MS);
       for (const note of this.#notes.splice(0)) command.on_data("stderr", Buffer.from(`downcity: ${note}\n`));
       this.#close_if_done();
     };
     this.#running.add(command);
+    this.#alive_until = FOREVER;
+    this.#guard?.heartbeat();
     const child = await this.supervisor.spawn(command).catch((error) => {
       finish();
       throw error;
@@ -63,7 +113,7 @@ export class Generation {
       ...child,
       exited,
       write: async (text) => {
-        if (this.is_fit_for(policy())) return child.write(text);
+        if (this.is_fit_for(this.#context.policy())) return child.write(text);
         await child.kill();
         await exited.catch(() => {});
       },
@@ -71,19 +121,75 @@ export class Generation {
   }
 
   #inspect(): void {
-    if (!this.#guard) return;
-    const lapsed = this.#guard.lapsed();
-    if (lapsed) this.#close(sandbox_restarted(`the host replaced ${lapsed}`));
-    this.#notes = [...new Set([...this.#notes, ...this.#guard.undo(!lapsed && this.#running.size > 0)])].slice(-10);
+    if (!this.#guard || this.supervisor.closed) return;
+    const [lapsed] = this.#guard.lapsed();
+    if (lapsed) {
+      this.#closing = this.#close(sandbox_restarted(`the host replaced ${lapsed}`));
+      this.#report_exposure(FOREVER);
+    } else this.#tell(this.#guard.undo_paths(this.#alive_until));
+  }
+
+  /** Not while the command that made a repository runs, if it can wait: a test suite may make one with hooks. */
+  #inspect_repositories(): void {
+    if (!this.#guard || this.supervisor.closed) return;
+    const policy = this.#context.policy();
+    if (policy !== this.#policy) this.#tell(this.#guard.undo_repositories(this.#alive_until, policy));
+  }
+
+  #probe_in(ms: number, alive_until: number): void {
+    if (!this.#guard || this.supervisor.closed) return;
+    this.#alive_until = alive_until;
+    clearTimeout(this.#probe_timer);
+    this.#probe_timer = setTimeout(() => this.#probe().catch(() => {}), ms).unref();
+  }
+
+  /** What a background job does is a command's doing, and not the user's. */
+  async #probe(): Promise<void> {
+    const timer = this.#probe_timer;
+    if (this.#running.size > 0) return;
+    const has_jobs = await this.supervisor.has_processes();
+    if (this.#running.size > 0 || timer !== this.#probe_timer || this.supervisor.closed) return;
+    if (has_jobs) this.#probe_in(PROBE_MS, FOREVER);
+    this.#inspect();
+    this.#inspect_repositories();
+    if (has_jobs) return;
+    this.#ended_at = Date.now();
+    this.#alive_until = Math.min(this.#alive_until, this.#ended_at);
+  }
+
+  #after_close(): void {
+    clearTimeout(this.#probe_timer);
+    this.#report_exposure(Date.now());
+    this.#alive_until = Math.min(this.#alive_until, Date.now());
+    this.#tell(this.#guard?.close(this.#alive_until) ?? []);
+  }
+
+  #report_exposure(until: number): void {
+    if (this.#alive_until !== FOREVER) return;
+    for (const path of this.#guard?.lapsed() ?? []) exposures.publish({ path, until } satisfies Exposure);
+  }
+
+  /** The user hears at once, and the model with the result of a command. */
+  #tell(notes: string[]): void {
+    for (const note of notes) if (!this.#notes.includes(note)) this.#context.progress(note);
+    if (notes.length > 0) this.#notes = [...new Set([...this.#notes, ...notes])].slice(-10);
+  }
+
+  #has_foreground(): boolean {
+    return [...this.#running].some((command) => !command.interactive);
   }
 
   #close_if_done(): void {
-    if (this.#retired && [...this.#running].every((command) => command.interactive)) this.#close(this.#retired);
+    const reason = this.#retired;
+    if (reason && !this.#has_foreground())
+      this.#closing ??= this.#probe()
+        .catch(() => {})
+        .then(() => this.#close(reason));
   }
 
-  #close(reason: Error): void {
+  #close(reason: Error): Promise<void> {
     // Whoever closes the sandbox waits for this same promise, and is told if it fails.
-    this.supervisor.close(reason).catch(() => {});
+    return this.supervisor.close(reason).catch(() => {});
   }
 }
 

@@ -6,6 +6,7 @@ import type { Backend } from "./enclosure.ts";
 import { sandbox_closed, sandbox_lost } from "./errors.ts";
 import { Generation } from "./generation.ts";
 import { writable_roots } from "./grants.ts";
+import { recover } from "./guard.ts";
 import { make_scratch, type Scratch } from "./scratch.ts";
 
 const MOST_ATTEMPTS = 3;
@@ -37,7 +38,7 @@ class SupervisedInstance implements SandboxInstance {
       const generation = await this.#fit_generation();
       try {
         this.#scratch?.git.update();
-        return await generation.spawn(command, () => this.#context.policy());
+        return await generation.spawn(command);
       } catch (error) {
         if (attempt === MOST_ATTEMPTS) throw error;
         await (attempt === 1 ? generation.supervisor.check() : generation.supervisor.close(sandbox_lost()));
@@ -75,14 +76,18 @@ class SupervisedInstance implements SandboxInstance {
 
   async #start(): Promise<void> {
     const context = this.#context;
+    await this.#current?.closing;
     this.#current = undefined;
+    recover(context);
     // The system clears old temp files, even those of a host that is still running.
     if (!this.#scratch || !existsSync(this.#scratch.empty) || !existsSync(this.#scratch.temp)) {
       if (this.#scratch) await remove_folder(this.#scratch.root);
       this.#scratch = await make_scratch(context, writable_roots(context, this.#backend.grants));
     }
     const launch = { policy: context.policy(), scratch: this.#scratch, signal: this.#lifetime.signal };
-    const generation: Generation = await Generation.start(this.#backend, launch, () => this.#alive.delete(generation));
+    const generation: Generation = await Generation.start(context, this.#backend, launch, () =>
+      this.#alive.delete(generation),
+    );
     this.#alive.add(generation);
     this.#current = generation;
   }

@@ -104,6 +104,15 @@ export class Supervisor {
     };
   }
 
+  /** Whether any process that a command started is alive. If the enclosure cannot say, one may be. */
+  has_processes(): Promise<boolean> {
+    const script = `strike 0 '${this.#tag_prefix}[0-9]*'; for group in $groups; do kill -0 -"$group" && echo alive; done`;
+    return this.#control.run(script).then(
+      (reply) => reply.includes("alive"),
+      () => true,
+    );
+  }
+
   /** Tells a supervisor that only lost a lane from one that has lost everything. */
   async check(): Promise<void> {
     await this.#control.run(":", KILLING_MS).catch(() => this.close(sandbox_lost()));

@@ -39,7 +39,8 @@ export function check_protection(suite: Suite): void {
     const shell = await trial.enter({ read_only_paths: ["later/plugin.js"] });
     for (const name of [".git/hooks/post-commit", ".git/commondir", ".git/config.worktree", "later/plugin.js"]) {
       await shell.exec(`mkdir -p later; echo planted > ${name}`);
-      assert.equal(trial.read(name), undefined, name);
+      // An empty file may hold the place.
+      assert.equal(trial.read(name) || undefined, undefined, name);
     }
   });
 

@@ -1,0 +1,179 @@
+import { hash } from "node:crypto";
+import { readlinkSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import { canonical, is_within, peek } from "../../files/paths.ts";
+import { at_entry } from "../../files/pinned.ts";
+import { entries_of } from "../../policy/folder-index.ts";
+import { filter_git_config, read_git_file } from "../../policy/git-config.ts";
+import { repository_at } from "../../policy/repository.ts";
+import { lineage } from "./paths.ts";
+
+/** Git settings that name no program and no other file. */
+const INERT_SETTINGS = new Set(
+  Object.entries({
+    core: "repositoryformatversion filemode bare logallrefupdates ignorecase precomposeunicode symlinks autocrlf eol safecrlf quotepath sparsecheckout sparsecheckoutcone",
+    extensions: "objectformat refstorage worktreeconfig partialclone relativeworktrees",
+    remote: "url pushurl fetch push tagopt prune mirror promisor partialclonefilter pushdefault gh-resolved",
+    branch: "remote pushremote merge rebase description vscode-merge-base",
+    submodule: "url active branch",
+    user: "name email",
+    init: "defaultbranch",
+    pull: "rebase ff",
+    push: "default autosetupremote",
+    fetch: "prune",
+    commit: "gpgsign",
+    gc: "auto",
+    index: "sparse",
+    lfs: "repositoryformatversion access locksverify",
+  }).flatMap(([section, keys]) => keys.split(" ").map((key) => `${section}.${key}`)),
+);
+
+/** The protected paths as they were before an enclosure started. It is plain JSON, so that it can outlast a crash. */
+export interface Baseline {
+  since: number;
+  /** Of each protected file and folder that existed. */
+  identities: string[];
+  /** What commands may not create. */
+  absent: string[];
+  /** Protected links, and their targets. */
+  links: Record<string, string>;
+  /** Digests of the settings in each git config. */
+  settings: Record<string, string[]>;
+}
+
+export function take_baseline(read_only: readonly string[]): Baseline {
+  const baseline: Baseline = { since: Date.now(), identities: [], absent: [], links: {}, settings: {} };
+  for (const path of read_only) {
+    const target = link_target(path);
+    if (target !== undefined) baseline.links[path] = target;
+    if (peek(path)) baseline.identities.push(identity_of(path));
+    else baseline.absent.push(path);
+    if (!/^config(\.worktree)?$/.test(basename(path))) continue;
+    const digests: string[] = [];
+    filter_git_config(read_git_file(path), (key, value) => digests.push(digest_of(key, value)) > 0);
+    baseline.settings[path] = digests;
+  }
+  return baseline;
+}
+
+/** The paths that no mount can protect, because they were missing or were links, and that have changed. */
+export function changed_paths({ absent, links }: Baseline): string[] {
+  return [...absent.filter(peek), ...Object.keys(links).filter((path) => link_target(path) !== links[path])];
+}
+
+/**
+ * Takes out of effect what commands may have put where no mount kept them out. `until` is the last time at which a process
+ * of theirs was alive. Nothing is deleted, since the user may have put it there. Returns what to tell both of them.
+ */
+export function undo_changed_paths(baseline: Baseline, until: number): string[] {
+  const is_suspect = (path: string) => {
+    const changed_at = peek(path)?.ctimeMs ?? Number.NaN;
+    // Git never adds commondir to a folder that exists, and it makes git read its config from elsewhere.
+    return (
+      Date.now() <= until || (baseline.since <= changed_at && changed_at <= until) || basename(path) === "commondir"
+    );
+  };
+  return changed_paths(baseline)
+    .filter(is_suspect)
+    .map((path) =>
+      set_aside(path, (entry) => {
+        const target = baseline.links[path];
+        if (target !== undefined) symlinkSync(target, entry);
+      }),
+    );
+}
+
+/**
+ * The same for git's hooks and settings that had no mount: those of a new repository, and a config whose mount ended when
+ * the user replaced it. `read_only` lists the protected paths as they are now.
+ */
+export function undo_git_settings(
+  baseline: Baseline,
+  until: number,
+  read_only: readonly string[],
+  { project, home }: { project: string; home: string },
+): string[] {
+  const known = new Set(baseline.identities);
+  const is_suspect = (path: string) => {
+    const stats = peek(path);
+    if (!stats || known.has(identity_of(path))) return false;
+    const born_at = stats.birthtimeMs || stats.ctimeMs;
+    if (born_at >= baseline.since) return born_at <= until;
+    // An older file has come with a folder that was moved, which sets that folder's change time.
+    const steps = lineage(path).filter((step) => step === path || (step !== project && is_within(project, step)));
+    const moved_at = Math.max(...steps.map((step) => peek(step)?.ctimeMs ?? 0));
+    return baseline.since <= moved_at && moved_at <= until;
+  };
+  const notes: string[] = [];
+  const check_config = (path: string) => {
+    const text = read_git_file(path);
+    const allowed = new Set(baseline.settings[path]);
+    const kept = filter_git_config(text, (key, value) => {
+      if (key === "core.worktree" && is_within(project, canonical(resolve(dirname(path), value)))) return true;
+      return INERT_SETTINGS.has(key) || allowed.has(digest_of(key, value));
+    });
+    // A file that cannot be read here may still be read by git.
+    if (kept === text && peek(path)?.isFile() && (text !== "" || peek(path)?.size === 0)) return;
+    notes.push(set_aside(path, (entry) => writeFileSync(entry, kept, { flag: "wx" })));
+  };
+  for (const path of read_only) {
+    if (basename(path) === ".git" && is_suspect(path)) {
+      const repository = repository_at(dirname(path), () => {});
+      const folders = repository ? [repository.git_dir, repository.common_dir] : [];
+      if (folders.some((folder) => is_within(home, folder))) notes.push(set_aside(path));
+    }
+    // The policy lists a commondir for every git folder, whether or not there is one.
+    if (basename(path) !== "commondir") continue;
+    const git_dir = dirname(path);
+    const is_shared = basename(dirname(git_dir)) === "worktrees";
+    if (
+      is_suspect(path) &&
+      (!is_shared || canonical(resolve(git_dir, read_git_file(path).trim())) !== dirname(dirname(git_dir)))
+    ) {
+      notes.push(set_aside(path));
+    }
+    for (const name of ["config", "config.worktree"])
+      if (is_suspect(join(git_dir, name))) check_config(join(git_dir, name));
+    const hooks = join(git_dir, "hooks");
+    if (!is_suspect(hooks)) continue;
+    if (peek(hooks)?.isSymbolicLink()) notes.push(set_aside(hooks));
+    // Git runs no hook with a dot in its name, such as a sample or one that has been set aside.
+    for (const { name } of entries_of(hooks)) {
+      if (!name.includes(".") && is_suspect(join(hooks, name))) notes.push(set_aside(join(hooks, name)));
+    }
+  }
+  return notes;
+}
+
+function set_aside(path: string, replace?: (entry: string) => void): string {
+  // A link on the way would lead the host out of the project.
+  const planted = lineage(path).findLast((step) => peek(step)?.isSymbolicLink()) ?? path;
+  const suffix = `.refused-${Date.now()}`;
+  const cause = `${path} is read-only to commands, because git or the host runs it, but changed while one was running`;
+  try {
+    if (peek(planted)) at_entry(planted, (entry) => renameSync(entry, entry + suffix));
+    if (replace && planted === path) at_entry(path, replace);
+    return `${cause}. That version is now ${basename(planted)}${suffix}. If it is the user's own, the user can move it back.`;
+  } catch (error) {
+    return `${cause}, and could not be put back: ${(error as Error).message}`;
+  }
+}
+
+function digest_of(key: string, value: string): string {
+  return hash("sha256", `${key}\0${value}`);
+}
+
+function link_target(path: string): string | undefined {
+  try {
+    return peek(path)?.isSymbolicLink() ? readlinkSync(path) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** File systems reuse inode numbers at once, so the number alone does not tell a file from its replacement. */
+export function identity_of(path: string): string {
+  const stats = peek(path);
+  if (!stats) return "";
+  return `${stats.dev}:${stats.ino}:${stats.isDirectory() ? "" : stats.birthtimeMs}`;
+}
