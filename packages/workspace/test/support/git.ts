@@ -73,6 +73,7 @@ export function git_checks(make_sandbox, skip) {
     await expect_refused(repo, shell, "git -c alias.co=checkout co sibling", "pkg/b/f");
     await shell.ok("git checkout -q inside && echo x >> f && git commit -qam x");
     expect(repo.user("git show --format= --name-only; git status --short")).toBe("pkg/a/f\n");
+    await shell.ok("git merge other && git rebase other && git revert HEAD");
   });
 
   check("git stash does all of its job or none", async (repo) => {

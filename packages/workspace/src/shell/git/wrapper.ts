@@ -114,7 +114,8 @@ merging() {
       move_to "$other"
       has --no-ff || [ "$(g config merge.ff)" = false ] || [ $# -gt 1 ] || continue
     elif result=$(g merge-tree --write-tree --name-only --no-messages "$head" "$other"); [ -n "$result" ]; then
-      move_to "\${result%%"$newline"*}"; printf '%s\\n' "$result"
+      move_to "\${result%%"$newline"*}"
+      case $result in *"$newline"*) printf '%s\\n' "\${result#*"$newline"}" ;; esac
     else
       move_to "$other"
     fi
