@@ -19,7 +19,11 @@ export async function json_reply(model: LanguageModel, question: Question, signa
       { role: "user", content: [{ type: "text", text: question.text }] },
     ],
   };
-  const reply = await call_model(model, request, { ...RETRIES, signal, new_reply: () => new Reply() });
+  const reply = await call_model(model, () => structuredClone(request), {
+    ...RETRIES,
+    signal,
+    new_reply: () => new Reply(),
+  });
   const answer = text_of(reply.parts);
   return answer.slice(answer.indexOf("{"), answer.lastIndexOf("}") + 1);
 }

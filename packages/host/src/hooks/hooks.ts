@@ -113,13 +113,13 @@ async function run_timed(plugin: Plugin, name: HookName, context: object, { time
       );
     });
   } catch (error) {
-    running.then((state) => undo && run_hook(plugin, undo, [extend(context, { state })])).catch(ignore);
+    running.then((state) => undo && run_hook(plugin, undo, [Object.assign(context, { state })])).catch(ignore);
     throw error;
   }
 }
 
-/** A context with more members. A spread would read its getters, which change or throw. */
+/** A copy of a context with more members. It inherits a `data_path` that throws when read, which a spread leaves out. */
 export function extend<Base extends object, More extends object>(base: Base, more: More): Base & More {
-  const members = { ...Object.getOwnPropertyDescriptors(base), ...Object.getOwnPropertyDescriptors(more) };
-  return Object.defineProperties({}, members) as Base & More;
+  const copy = { ...base, ...more };
+  return "data_path" in copy ? copy : Object.setPrototypeOf(copy, base);
 }

@@ -41,7 +41,7 @@ export abstract class Journal<State extends LogState<Entry>, Entry, Event> {
     const written = this.log.append(records);
     this.state = this.#new_state();
     for (const record of records) this.state.apply(record);
-    await this.#stored(written, records.length > 1);
+    await this.#stored(written, records.length > 1, [], ignore);
   }
 
   /** Folds what others have written since the last look. False if there is no such log. */
@@ -72,8 +72,9 @@ export abstract class Journal<State extends LogState<Entry>, Entry, Event> {
     publish = (event: Event) => this.emit(event),
   ): Promise<void> {
     const written = this.log.append(records);
-    const events = records.flatMap((record) => this.fold(record, true));
-    return this.#stored(written, synced).then(() => events.forEach(publish));
+    const events: Event[] = [];
+    for (const record of records) events.push(...this.fold(record, true));
+    return this.#stored(written, synced, events, publish);
   }
 
   /** Publishes an event that this process made. */
@@ -98,7 +99,12 @@ export abstract class Journal<State extends LogState<Entry>, Entry, Event> {
     });
   };
 
-  async #stored(written: Awaitable<void>, synced: boolean): Promise<void> {
+  async #stored(
+    written: Awaitable<void>,
+    synced: boolean,
+    events: Event[],
+    publish: (event: Event) => void,
+  ): Promise<void> {
     try {
       await written;
     } catch (error) {
@@ -106,5 +112,6 @@ export abstract class Journal<State extends LogState<Entry>, Entry, Event> {
       throw error;
     }
     if (synced) await this.log.sync();
+    for (const event of events) publish(event);
   }
 }

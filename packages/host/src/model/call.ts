@@ -1,6 +1,6 @@
 // The one way in which a model is called: for steps, summaries and a Group's decisions.
 import type { LanguageModelV4, LanguageModelV4StreamPart } from "@ai-sdk/provider";
-import { abortable, byte_length, copy_plain, ignore, sleep } from "@downcity/support";
+import { abortable, byte_length, ignore, sleep } from "@downcity/support";
 import { DowncityError, MAX_TIMER_MS } from "@downcity/workspace/protocol";
 import { remedy_for, retry_after_ms } from "./errors.ts";
 import type { LanguageModel, ModelRequest } from "./model.ts";
@@ -20,9 +20,16 @@ const MAX_RETRY_AFTER_MS = 3_600_000;
 /** Silence is measured by looking this many times, since a timer for each stream part would cost more than the part. */
 const SILENCE_CHECKS = 5;
 
-/** Streams one reply, and tries again after errors that may pass. Throws the provider's own error, or the signal's. */
-export function call_model(model: LanguageModel, request: ModelRequest, options: CallOptions): Promise<Reply> {
-  return with_retries(() => stream_reply(model as LanguageModelV4, own_copy(request), options), options);
+/**
+ * Streams one reply, and tries again after errors that may pass. Each try has a request of its own, as middleware may
+ * change it. Throws the provider's own error, or the signal's.
+ */
+export function call_model(
+  model: LanguageModel,
+  make_request: () => ModelRequest,
+  options: CallOptions,
+): Promise<Reply> {
+  return with_retries(() => stream_reply(model as LanguageModelV4, make_request(), options), options);
 }
 
 export async function with_retries<T>(work: () => Promise<T>, options: Omit<CallOptions, "new_reply">): Promise<T> {
@@ -48,18 +55,19 @@ async function stream_reply(model: LanguageModelV4, request: ModelRequest, optio
   const { stream_timeout_ms, max_reply_bytes } = options.limits;
   const reply = options.new_reply();
   const call = new AbortController();
-  const silence = Promise.withResolvers<never>();
+  const outcome = Promise.withResolvers<void>();
   let reader: ReadableStreamDefaultReader<LanguageModelV4StreamPart> | undefined;
   let failed = false;
   let silent_checks = 0;
   const check = () => {
     if (++silent_checks <= SILENCE_CHECKS) return;
     const message = `The model sent nothing for ${stream_timeout_ms} ms. Try again, or raise stream_timeout_ms.`;
-    silence.reject(new DowncityError("MODEL_TIMEOUT", message));
+    outcome.reject(new DowncityError("MODEL_TIMEOUT", message));
   };
 
   async function read(): Promise<void> {
-    reader = (await model.doStream({ ...request, abortSignal: call.signal })).stream.getReader();
+    request.abortSignal = call.signal;
+    reader = (await model.doStream(request)).stream.getReader();
     if (failed) return reader.cancel();
     let room = max_reply_bytes;
     for (let next = await reader.read(); !next.done && !failed; next = await reader.read()) {
@@ -80,7 +88,8 @@ async function stream_reply(model: LanguageModelV4, request: ModelRequest, optio
 
   const watchdog = setInterval(check, Math.min(stream_timeout_ms / SILENCE_CHECKS, MAX_TIMER_MS));
   try {
-    await abortable(Promise.race([read(), silence.promise]), options.signal);
+    read().then(outcome.resolve, outcome.reject);
+    await abortable(outcome.promise, options.signal);
     return reply;
   } catch (error) {
     failed = true;
@@ -92,24 +101,9 @@ async function stream_reply(model: LanguageModelV4, request: ModelRequest, optio
   }
 }
 
-/** A delta counts as 16 bytes at least, for the event that is kept of it. */
+/** A part counts as 16 bytes at least, for what is kept of it. */
 function size_of(part: LanguageModelV4StreamPart): number {
-  if ("delta" in part) return Math.max(byte_length(part.delta), 16);
-  if (part.type === "error") return 1;
-  const data: unknown = "data" in part ? (Object(part.data).data ?? part.data) : undefined;
-  return data instanceof Uint8Array ? data.length : byte_length(JSON.stringify(part));
-}
-
-/**
- * A request that middleware may change without touching later ones: its lists, and the messages that middleware adds
- * to. The other messages are shared between requests, and frozen.
- */
-function own_copy(request: ModelRequest): ModelRequest {
-  const prompt = request.prompt.slice();
-  const asked = prompt.findLastIndex((message) => message.role === "user");
-  for (const index of new Set([0, asked, prompt.length - 2, prompt.length - 1])) {
-    const message = prompt[index];
-    if (message) prompt[index] = copy_plain(message);
-  }
-  return { ...request, prompt, ...(request.tools && { tools: request.tools.slice() }) };
+  const { delta, input, data, result } = part as Record<string, unknown>;
+  const content: unknown = delta ?? input ?? Object(data).data ?? data ?? JSON.stringify(result) ?? "";
+  return Math.max(typeof content === "string" ? byte_length(content) : (Object(content).length ?? 0), 16);
 }

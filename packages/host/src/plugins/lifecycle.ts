@@ -1,7 +1,7 @@
 // A plugin's life: started once on an Agent, and entered in each of its Workspaces.
 import type { AgentContext, EnterContext, Logger, Plugin, WorkspaceContext } from "@downcity/plugin-api";
 import { Activity, ignore, within } from "@downcity/support";
-import { extend, Hooks, type TimeLimit } from "../hooks/hooks.ts";
+import { Hooks, type TimeLimit } from "../hooks/hooks.ts";
 import type { Redactor } from "../secrets/redact.ts";
 import { compile_tools, type OfferedTool } from "../tools/compose.ts";
 import type { ActionSet, ToolsetPlugin } from "../tools/toolset.ts";
@@ -91,7 +91,7 @@ export function stop_plugins(plugins: readonly RegisteredPlugin[], agent: AgentS
 export function enter_plugins(plugins: readonly EnteredPlugin[], workspace: WorkspaceServices): Promise<void> {
   return new Hooks(plugins, workspace).call("enter_workspace", async (enter, plugin) => {
     const context = await workspace.context_for(plugin);
-    plugin.context = extend(context, { state: await enter(context) });
+    plugin.context = Object.assign(context, { state: await enter(context) });
     plugin.actions = await find_actions(plugin, workspace);
   });
 }

@@ -58,7 +58,7 @@ export class Redactor {
   }
 
   /** A call's input as it is stored, and what `unmask_input` needs to make the very same input again. */
-  mask_input(input: unknown): { input: JsonValue; masked?: Masked } {
+  mask_input(input: JsonValue): { input: JsonValue; masked?: Masked } {
     const masks = this.#masks();
     const masked: Masked = [];
     let place = 0;
@@ -66,7 +66,7 @@ export class Redactor {
       if (secret !== undefined) masked.push([place, checksum(secret)]);
       place++;
     };
-    const clean = copy_plain(JSON.parse(json_text(input)), (text) => masks.hide(text, note).toWellFormed());
+    const clean = copy_plain(input, (text) => masks.hide(text, note).toWellFormed());
     return masked.length > 0 ? { input: clean, masked } : { input: clean };
   }
 
@@ -126,7 +126,7 @@ export class Redactor {
   }
 }
 
-function json_text(value: unknown, describe = with_contents): string {
+export function json_text(value: unknown, describe = with_contents): string {
   const text = JSON.stringify(value) ?? "null";
   return text.includes("{}") ? JSON.stringify(value, (_key, item) => describe(item)) : text;
 }

@@ -16,7 +16,7 @@ import {
   type Stdio,
 } from "@downcity/workspace/protocol";
 import { extend, plugin_failed } from "../hooks/hooks.ts";
-import type { Masked, Redactor } from "../secrets/redact.ts";
+import { json_text, type Masked, type Redactor } from "../secrets/redact.ts";
 import type { ComposedTool } from "./compose.ts";
 import type { Toolset, ToolsetPlugin } from "./toolset.ts";
 
@@ -128,7 +128,7 @@ async function pass_through(
     request.asked || asked || (typeof tool.approval === "function" ? await tool.approval(call.input) : tool.approval);
   signal.throwIfAborted();
   if (must_ask) {
-    const { input, masked } = redactor.mask_input(given);
+    const { input, masked } = redactor.mask_input(JSON.parse(json_text(given)));
     await origin.approve({ call_id, name, input, reason: reason && redactor.text(reason) }, masked);
     signal.throwIfAborted();
   }

@@ -96,7 +96,7 @@ async function summarise(run: Run, model: LanguageModel, earlier: string, transc
     try {
       const reply = await call_model(
         model,
-        { ...settings, prompt },
+        () => ({ ...settings, prompt: structuredClone(prompt) }),
         model_call_options(run, model, () => new Reply()),
       );
       usage = add_usage(usage, reply.usage);

@@ -13,9 +13,14 @@ export class RequestHistory {
   #messages: LanguageModelV4Message[] = [];
   /** The index of the first stored message that is not yet converted. */
   #next = 0;
+  /** The index of the last converted message of the user's. */
+  #last_prompt = 0;
   #made_for: Record<"state" | "compaction" | "model" | "fallback" | "system", unknown> | undefined;
 
-  /** Only between steps, when each call has its result. The list stays this object's, and its messages are frozen. */
+  /**
+   * Only between steps, when each call has its result. Middleware may change the list, and the messages that it usually adds
+   * to: the instruction, the last prompt and the last two. The others are shared between requests, and frozen.
+   */
   build(
     state: SessionState,
     model: LanguageModel,
@@ -44,8 +49,15 @@ export class RequestHistory {
         user_message(withheld ? [{ type: "text", text: WITHHELD }] : with_schema(state, message), dialect),
       );
     }
-    for (const message of this.#messages.slice(made === this.#made_for ? kept : 0)) freeze_message(message);
-    return this.#messages;
+    for (let index = made === this.#made_for ? kept : 0; index < this.#messages.length; index++) {
+      if (freeze_message(this.#messages[index] as LanguageModelV4Message).role === "user") this.#last_prompt = index;
+    }
+    const messages = this.#messages.slice();
+    for (const index of [0, this.#last_prompt, messages.length - 2, messages.length - 1]) {
+      const message = this.#messages[index];
+      if (message) messages[index] = copy_message(message);
+    }
+    return messages;
   }
 
   #start_over({ compaction }: SessionState, system: string): void {
@@ -73,9 +85,14 @@ export class RequestHistory {
   }
 }
 
-function freeze_message(message: LanguageModelV4Message): void {
+function freeze_message(message: LanguageModelV4Message): LanguageModelV4Message {
   if (message.role !== "system") for (const part of Object.freeze(message.content)) Object.freeze(part);
-  Object.freeze(message);
+  return Object.freeze(message);
+}
+
+function copy_message(message: LanguageModelV4Message): LanguageModelV4Message {
+  const content = message.role === "system" ? message.content : message.content.map((part) => ({ ...part }));
+  return { ...message, content } as LanguageModelV4Message;
 }
 
 /** Looks among the results that start at `from`. */

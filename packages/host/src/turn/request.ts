@@ -1,10 +1,9 @@
-import type { LanguageModelV4Message } from "@ai-sdk/provider";
 import type { Message, ModelSettings, StepPatch, StepRequest } from "@downcity/plugin-api";
 import { abortable, deep_freeze } from "@downcity/support";
 import { invalid_option, is_object } from "@downcity/workspace/checks";
 import type { HistoryFallback } from "../history/records.ts";
 import { extend } from "../hooks/hooks.ts";
-import { with_breakpoints } from "../model/caching.ts";
+import { mark_breakpoints } from "../model/caching.ts";
 import {
   ask_for_json,
   check_model_settings,
@@ -40,14 +39,22 @@ export async function plan_step(
   const { host, journal, turn_id, signal } = run;
   const { hooks, specs: tools } = toolset;
   const context_for = ({ context }: ToolsetPlugin) => extend(context, { env, session_id: journal.id, turn_id });
-  const texts = [host.settings.instruction, journal.state.header?.instruction];
-  const plan: StepPlan = { model, step, instruction: "", tools, settings: host.settings.model_settings, reminders: [] };
+  const texts = [host.settings.instruction, journal.state.header?.instruction].filter((text) => text?.trim());
+  const plan: StepPlan = {
+    model,
+    step,
+    instruction: texts.join("\n\n"),
+    tools,
+    settings: host.settings.model_settings,
+    reminders: [],
+  };
+  if (toolset.plugins.length === 0) return plan;
   const ask_plugins = async () => {
     await hooks.call("instruction", async (instruction, plugin) => {
       const text = await instruction(context_for(plugin));
       if (text?.trim()) texts.push(text);
     });
-    plan.instruction = texts.filter((text) => text?.trim()).join("\n\n");
+    plan.instruction = texts.join("\n\n");
     await hooks.call("before_step", async (before_step, plugin) => {
       const patch = await before_step(view_of(run, plan), context_for(plugin));
       if (patch) apply_patch(plan, patch);
@@ -100,10 +107,11 @@ export function offered_in({ tools }: StepPlan): ToolSpec[] {
 export function build_request(run: TurnRun, plan: StepPlan, fallback: HistoryFallback): ModelRequest {
   const { model } = plan;
   const { state, id } = run.journal;
-  let prompt = with_breakpoints(run.history.build(state, model, plan.instruction, fallback), model);
+  const prompt = run.history.build(state, model, plan.instruction, fallback);
+  mark_breakpoints(prompt, model);
   if (plan.reminders.length > 0) {
     const content = plan.reminders.map((text) => ({ type: "text" as const, text: run.host.redactor.text(text) }));
-    prompt = [...prompt, { role: "user", content } satisfies LanguageModelV4Message];
+    prompt.push({ role: "user", content });
   }
   const request = request_settings(model, id, plan.settings) as ModelRequest;
   request.prompt = prompt;

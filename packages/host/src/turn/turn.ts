@@ -103,7 +103,7 @@ async function ask_model(run: TurnRun, plan: StepPlan): Promise<SessionRecord[]>
   for (;;) {
     const started_at = Date.now();
     try {
-      const reply = await call_model(model, build_request(run, plan, fallback), options);
+      const reply = await call_model(model, () => build_request(run, plan, fallback), options);
       const records: SessionRecord[] = state.format < FORMAT ? [{ type: "format", format: FORMAT }] : [];
       if (fallback !== accepted) {
         records.push({ type: "plain", model: model_key, ...fallback });
