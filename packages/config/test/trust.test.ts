@@ -137,6 +137,22 @@ test("a script's imports and the modules that it names are known before it runs"
   expect(globalThis.script_ran).toBeUndefined();
 });
 
+test("imports are found in any layout, and not in comments, strings or types", async () => {
+  const imports = `import {
+    a, // from "./no.ts"
+  } from /* here */ "./a.ts"; import { type B } from "./b.ts";
+  /* import "./no.ts"; */ const text = 'import "./no.ts"'; let c: import("./no.ts").C;
+  export type { D } from "./no.ts";`;
+  const folder = temp_folder({
+    ...config(),
+    "say.ts": plugin("1", `${imports} import "./c.cjs";`),
+    "c.cjs": 'require("./d").name; /* require("./no.ts") */',
+    ...Object.fromEntries(["a.ts", "b.ts", "d.js", "no.ts"].map((name) => [name, ""])),
+  });
+  const found = ["a.ts", "b.ts", "c.cjs", "d.js", "downcity.config.json", "say.ts"];
+  expect(await changes(folder)).toEqual(found.map((name) => `new ${name}`));
+});
+
 test("a reload replaces only the plugins whose files changed, and keeps the trust", async () => {
   const folder = await trusted({
     ...config(["./say.ts", { use: "./two.ts", as: "two" }]),

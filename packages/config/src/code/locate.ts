@@ -1,7 +1,9 @@
 import { realpathSync, statSync } from "node:fs";
-import { createRequire, registerHooks } from "node:module";
+import { createRequire } from "node:module";
 import { isAbsolute } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
+import { parseArgs } from "node:util";
+import { moduleResolve } from "import-meta-resolve";
 
 export const native: typeof import("./native.ts") = createRequire(import.meta.url)("#native");
 
@@ -11,9 +13,17 @@ export interface Located {
   shipped: boolean;
 }
 
+const NODE_FLAGS = parseArgs({
+  args: [...(process.env.NODE_OPTIONS ?? "").replaceAll('"', "").split(/\s+/), ...process.execArgv],
+  options: { conditions: { type: "string", short: "C", multiple: true, default: [] } },
+  strict: false,
+}).values;
+/** The conditions that this process matches against a package's `exports`. */
+const CONDITIONS = new Set(["node", "import", "module-sync", "node-addons", ...(NODE_FLAGS.conditions as string[])]);
+
 let probing = false;
 
-/** True while a module is only being looked for, which the loader's hooks must leave alone. */
+/** True during `locate`. Node calls the loader's hooks for `require.resolve` too, and they must then do nothing. */
 export const is_probing = () => probing;
 
 export const is_path = (specifier: string) => /^\.\.?([/\\]|$)/.test(specifier) || isAbsolute(specifier);
@@ -52,13 +62,7 @@ function probe(find: () => string): string | undefined {
 
 const as_require = (specifier: string, importer: string) => createRequire(importer).resolve(specifier);
 
-/** `import.meta.resolve` takes no parent without a flag, but a hook can give it one. */
 function as_import(specifier: string, importer: string): string {
-  const parentURL = pathToFileURL(importer).href;
-  const hooks = registerHooks({ resolve: (name, context, next) => next(name, { ...context, parentURL }) });
-  try {
-    return fileURLToPath(native.native_resolve(isAbsolute(specifier) ? pathToFileURL(specifier).href : specifier));
-  } finally {
-    hooks.deregister();
-  }
+  const name = isAbsolute(specifier) ? pathToFileURL(specifier).href : specifier;
+  return fileURLToPath(moduleResolve(name, pathToFileURL(importer), CONDITIONS));
 }

@@ -1,3 +1,2 @@
-// Reached through `require`, which test runners leave to Node. They rewrite these two, and Node's hooks would see nothing.
+// Test runners rewrite `import()`, which hides it from Node's hooks. They leave alone a file that is loaded by `require`.
 export const native_import = (url: string): Promise<Record<string, unknown>> => import(url);
-export const native_resolve = (specifier: string): string => import.meta.resolve(specifier);

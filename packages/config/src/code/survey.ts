@@ -2,12 +2,11 @@ import { hash } from "node:crypto";
 import { globSync, readFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { dirname, resolve } from "node:path";
+import { parse } from "es-module-lexer";
 import { locate, locate_required } from "./locate.ts";
 import { add_with_dependencies, type HostCode, installed_package } from "./packages.ts";
 
 const SCRIPT = /\.[cm]?[jt]s$/;
-const NOT_RUN = /^[ \t]*(\/\/.*|\*.*|(import|export) type [\w\s{},*$]+ from\s*["'].*?["'])/gm;
-const IMPORT = /\b(from|import|require)\s*(?:\(\s*)?(["'`])([^"'`\n]+)\2/g;
 
 export const digest_of = (bytes: Uint8Array) => hash("sha256", bytes);
 
@@ -47,11 +46,9 @@ export class Survey {
   add_bytes(path: string, bytes: Uint8Array): void {
     this.files.set(path, digest_of(bytes));
     if (!SCRIPT.test(path)) return;
-    const text = new TextDecoder().decode(bytes);
-    const imports = [...text.replace(NOT_RUN, "").matchAll(IMPORT)].flatMap(([, keyword, , specifier = ""]) => {
-      const required = keyword === "require" && locate_required(specifier, path);
-      return (required ? [required] : candidates(specifier, path)).flatMap((name) => this.add_named(name, path) ?? []);
-    });
+    const imports = modules_of(new TextDecoder().decode(bytes), path).flatMap(
+      (name) => this.add_named(name, path) ?? [],
+    );
     this.#imports.set(path, imports);
   }
 
@@ -69,10 +66,30 @@ export class Survey {
   }
 }
 
-/** A template such as `./actions/${name}.ts` may be any script that it matches. */
-function candidates(specifier: string, importer: string): string[] {
-  if (!/^\.\.?\/.*\$\{/.test(specifier)) return [specifier];
-  const cwd = dirname(importer);
-  const matches = globSync(specifier.replace(/\$\{[^}]*\}/g, "*"), { cwd });
+/** The modules that the script at `path` imports or requires when it runs. */
+function modules_of(text: string, path: string): string[] {
+  // The lexer knows no `require`, so it is shown each one as an `import`, at the same position.
+  return lex(text.replace(/\brequire(?=\s*\()/g, "import "))[0].flatMap((found) => {
+    const { specifier } = found;
+    const is_require = text.startsWith("require", found.importStart);
+    const is_type = found.type === "dynamic" ? found.probablyTypeOnly && !is_require : found.typeOnly;
+    if (!specifier || is_type) return [];
+    if (found.type === "dynamic" && found.glob) return scripts_matching(specifier, dirname(path));
+    return (is_require && locate_required(specifier, path)) || specifier;
+  });
+}
+
+/** A script with a syntax error counts as a module with no imports. Node reports the error when it loads it. */
+export function lex(text: string): ReturnType<typeof parse> {
+  try {
+    return parse(text);
+  } catch {
+    return [[], [], false, true];
+  }
+}
+
+/** A template such as `./actions/${name}.ts` comes as a glob, and may mean any script that it matches. */
+function scripts_matching(glob: string, cwd: string): string[] {
+  const matches = /^\.\.?\//.test(glob) ? globSync(glob, { cwd }) : [];
   return matches.filter((match) => SCRIPT.test(match)).map((match) => resolve(cwd, match));
 }

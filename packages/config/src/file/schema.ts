@@ -3,7 +3,6 @@ import type { AgentOptions } from "@downcity/host";
 import type { ModelSettings } from "@downcity/plugin-api";
 import { is_object } from "@downcity/workspace/checks";
 import { DowncityError } from "@downcity/workspace/protocol";
-// As a namespace, so that the build takes in only the parts that are used.
 import * as z from "zod";
 import { toDotPath } from "zod/v4/core";
 import { suggest } from "./faults.ts";
