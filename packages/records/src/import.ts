@@ -45,7 +45,7 @@ export function read_import(
   });
 }
 
-/** To import a session is to say that it belongs to `home`, wherever it has been before. */
+/** Records for an import: the header names `home` as the project, and earlier moves are dropped. */
 export function rehomed<Header extends object, Entry extends { type: string }>(
   header: Header,
   rest: readonly Entry[],

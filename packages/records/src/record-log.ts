@@ -10,7 +10,7 @@ import {
 
 /** The version of every stored format. A log's first record carries it as `format`. */
 export const FORMAT = 2;
-/** A long log is read in pages, so that its text is garbage before the collector has to move it. */
+/** A long log is read in pages, so that little of its text is in memory at once. */
 const PAGE_RECORDS = 1000;
 
 /** `what` names the log in errors, and `first` is the number of records that come before these. */
@@ -47,7 +47,7 @@ export class RecordLog<Entry> {
   #offset = 0;
   #count = 0;
   #first_line: string | undefined;
-  /** A lease's offset counts only if it wrote: one that lapsed unnoticed is behind what has been read since. */
+  /** Whether this lease has appended. If not, its offset may be older than what was read, and is ignored. */
   #has_written = false;
 
   constructor(scope: StorageScope, key: StorageKey, what: string) {

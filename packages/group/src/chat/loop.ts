@@ -83,7 +83,7 @@ export class Loop {
     const outcome = await decide(this.#context, journal.state, stale, decision.signal);
     this.#decision = undefined;
     if (signal.aborted) return false;
-    // Nothing may be awaited between this look at the signal and the write.
+    // Nothing may be awaited between this check of the signal and the write.
     const fresh = !decision.signal.aborted;
     await journal.commit([{ type: "dispatch", ...(fresh ? outcome : { dispatch: stale, messages: [] }) }]);
     return fresh;
@@ -93,7 +93,7 @@ export class Loop {
     const journal = this.#journal;
     const { round } = journal.state;
     if (!round) return;
-    // A member knows what it has answered by the dispatch's id, so a power loss must not take the dispatch alone.
+    // A member knows what it has answered by the dispatch's id, so the dispatch must be synced before any member runs.
     await journal.log.sync();
     const messages = await this.#members.play(round, signal);
     if (!signal.aborted) await journal.commit([{ type: "round", messages }]);

@@ -8,9 +8,9 @@ import type { ChatHeader, ChatRecord } from "./records.ts";
 export interface Round {
   /** The latest decision. */
   readonly dispatch: Dispatch;
-  /** Those before it, whose process ended in the middle of the round. */
+  /** Earlier decisions of this round, whose process ended in the middle of the round. */
   readonly interrupted: readonly Dispatch[];
-  /** Everybody that any of them started. */
+  /** The members that any of these decisions started. */
   readonly member_ids: readonly string[];
   readonly request: GroupMessage;
 }
@@ -23,7 +23,7 @@ export class ChatState {
   /** The index of each message, by its id. */
   readonly positions = new Map<string, number>();
   readonly dispatches: Dispatch[] = [];
-  /** In the order of the history. The open round was decided on the first ones. */
+  /** Messages that no finished round has answered, in order. The open round was decided on the first ones. */
   pending: GroupMessage[] = [];
   round: Round | undefined;
   /** The latest user message. */

@@ -4,7 +4,7 @@ import type { GroupSettings } from "../options.ts";
 import type { DispatchDecision, DispatchTrigger, MemberDecision } from "../types.ts";
 import { complement, type DecisionResponse } from "./model.ts";
 
-/** A member whose reply probability is at most the first is never chosen, and at least the second always. */
+/** A member is never chosen at or below the first of these reply probabilities, and always at or above the second. */
 const NEVER = 0.4;
 const ALWAYS = 0.75;
 

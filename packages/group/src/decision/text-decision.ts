@@ -9,7 +9,7 @@ Reply with one JSON object and nothing else, with one answer for each question:
 {"answers":[{"question_id":"<the question's id>","value":true,"probability":0.9}]}
 "value" is true or false, and "probability" is your confidence in that value, from 0 to 1.`;
 
-/** Has a text model stand in for a decision model. Its probabilities are its own say-so, not calibrated. */
+/** Has a text model stand in for a decision model. It states its own probabilities, which are not calibrated. */
 export function text_decision(model: LanguageModel): DecisionModel {
   check_model(model);
   return {

@@ -2,17 +2,17 @@ import { EventDeduplicator } from "@downcity/host/events";
 import type { Turn } from "@downcity/plugin-api";
 import type { GroupEventBody } from "../types.ts";
 
-/** Tells members' turns to a chat's listeners: each event once, even if the turn moves to this process or from it. */
+/** Passes the events of members' turns to a chat's listeners: each once, even if the turn moves to this process or from it. */
 export class MemberEvents {
   readonly #emit: (event: GroupEventBody) => void;
-  /** By the ids of unfinished turns. `source` is the latest telling, which silences those before it. */
+  /** By the ids of unfinished turns. Only the latest `source` of a turn is passed on. */
   readonly #told = new Map<string, { readonly deduplicator: EventDeduplicator; source: Turn }>();
 
   constructor(emit: (event: GroupEventBody) => void) {
     this.#emit = emit;
   }
 
-  /** Resolves when the turn has ended, or is told from elsewhere. */
+  /** Resolves when the turn has ended, or has a newer source. */
   async tell(agent_id: string, turn: Turn, signal?: AbortSignal): Promise<void> {
     const earlier = this.#told.get(turn.id);
     earlier?.deduplicator.reload();
@@ -26,7 +26,7 @@ export class MemberEvents {
     this.#told.delete(turn.id);
   }
 
-  /** For when nobody listens: the next listener has heard nothing. */
+  /** Called when nobody listens, so that the next listener gets each turn from its start. */
   forget(): void {
     this.#told.clear();
   }

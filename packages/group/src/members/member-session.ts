@@ -11,20 +11,20 @@ import { type ChatContext, member_scope } from "../context.ts";
 import type { Dispatch, GroupMessage } from "../types.ts";
 import { briefing, MEMBER_INSTRUCTION } from "./briefing.ts";
 
-interface Place {
-  readonly inside: EnteredWorkspace;
+interface OpenStore {
+  readonly entered: EnteredWorkspace;
   readonly store: SessionStore;
   /** Held, so that taking the lease again reads only what is new in the log. */
   readonly controller: SessionController;
 }
 
-interface Own {
+interface OpenSession {
   readonly session: AgentSession;
   readonly journal: SessionJournal;
 }
 
 /** Whether the member's open turn is from a round that ended without it, as when it was out of the Group. */
-export function has_stale_turn({ journal: { state } }: Own, round: Round | undefined): boolean {
+export function has_stale_turn({ journal: { state } }: OpenSession, round: Round | undefined): boolean {
   const turn_ids = (round ? [...round.interrupted, round.dispatch] : []).map(({ id }) => state.inputs.get(id));
   const [open] = state.unfinished_turns();
   return open !== undefined && !turn_ids.includes(open);
@@ -32,7 +32,7 @@ export function has_stale_turn({ journal: { state } }: Own, round: Round | undef
 
 /**
  * One member in one chat. It has an ordinary session, in the Group's storage, whose prompts have the ids of the
- * dispatches. So its own log says what it has been told and has answered, whenever a process died.
+ * dispatches. After a crash, its own log therefore says which dispatches it was given and has answered.
  */
 export class MemberSession {
   /** The turn under way. */
@@ -42,7 +42,7 @@ export class MemberSession {
   readonly #journal: ChatJournal;
   readonly #scope: StorageScope;
   readonly #dismissal = new AbortController();
-  #place: Place | undefined;
+  #opened: OpenStore | undefined;
 
   constructor(agent: Agent, context: ChatContext, journal: ChatJournal) {
     this.#agent = agent;
@@ -57,8 +57,8 @@ export class MemberSession {
     const messages: GroupMessage[] = [];
     const { dispatch } = round;
     try {
-      const place = await this.#enter(signal);
-      const { store, controller } = place;
+      const opened = await this.#enter(signal);
+      const { store, controller } = opened;
       const session =
         (await this.#get(store)) ?? (await store.create({ id: this.#context.id, instruction: MEMBER_INSTRUCTION }));
       const own = { session, journal: controller.journal };
@@ -76,7 +76,7 @@ export class MemberSession {
       const last = state.dispatches.findLast(({ id }) => own.journal.state.inputs.has(id));
       const seen = last ? state.seen_by(last) : 0;
       if (answered && (state.positions.get(round.request.id) ?? 0) < seen) return messages;
-      const reader = { agent_id: this.#agent.id, seen, context_window: place.inside.settings.context_window };
+      const reader = { agent_id: this.#agent.id, seen, context_window: opened.entered.settings.context_window };
       const query = briefing(this.#context.settings, state, round, reader);
       signal.throwIfAborted();
       const turn = await session.prompt({ id: dispatch.id, query });
@@ -100,9 +100,9 @@ export class MemberSession {
   }
 
   /** Undefined if the member has never been prompted in this chat. */
-  async find(): Promise<Own | undefined> {
+  async find(): Promise<OpenSession | undefined> {
     // Entering can be slow, and must not hold up a stop or another member's approval when there is nothing to find.
-    if (!this.#place && !(await this.#scope.read(session_key(this.#context.id), { limit: 1 }))) return undefined;
+    if (!this.#opened && !(await this.#scope.read(session_key(this.#context.id), { limit: 1 }))) return undefined;
     const { store, controller } = await this.#enter(this.#context.signal);
     const session = await this.#get(store);
     return session && { session, journal: controller.journal };
@@ -110,12 +110,12 @@ export class MemberSession {
 
   /** Of the member's own session, while that is open here. */
   get journal(): SessionJournal | undefined {
-    return this.#place?.controller.journal;
+    return this.#opened?.controller.journal;
   }
 
   /** Gives up the session's lease. Its turn stays open, for whoever next runs the chat to carry on. */
   async release(): Promise<void> {
-    const store = this.#place?.store;
+    const store = this.#opened?.store;
     if (!store) return;
     store.hands_over = true;
     try {
@@ -134,21 +134,21 @@ export class MemberSession {
 
   async close(): Promise<void> {
     await this.release();
-    const place = this.#place;
-    this.#place = undefined;
-    await place?.inside.close_store(place.store);
+    const opened = this.#opened;
+    this.#opened = undefined;
+    await opened?.entered.close_store(opened.store);
   }
 
-  async #enter(signal: AbortSignal): Promise<Place> {
-    if (this.#place && !this.#place.inside.signal.aborted) return this.#place;
+  async #enter(signal: AbortSignal): Promise<OpenStore> {
+    if (this.#opened && !this.#opened.entered.signal.aborted) return this.#opened;
     const { workspaces, workspace } = this.#context;
     signal.throwIfAborted();
-    const inside = await abortable(workspaces.enter(this.#agent, workspace), signal);
-    if (this.#place?.inside !== inside) {
-      const store = inside.open_store(this.#scope, this.#context.settings.storage.shared);
-      this.#place = { inside, store, controller: store.controller(this.#context.id) };
+    const entered = await abortable(workspaces.enter(this.#agent, workspace), signal);
+    if (this.#opened?.entered !== entered) {
+      const store = entered.open_store(this.#scope, this.#context.settings.storage.shared);
+      this.#opened = { entered, store, controller: store.controller(this.#context.id) };
     }
-    return this.#place;
+    return this.#opened;
   }
 
   #get(store: SessionStore): Promise<AgentSession | undefined> {
@@ -159,7 +159,7 @@ export class MemberSession {
   }
 
   /** The end of the turn that an interrupted dispatch began, if it began one. */
-  async #carry_on(own: Own, dispatch: Dispatch, signal: AbortSignal): Promise<TurnResult | undefined> {
+  async #carry_on(own: OpenSession, dispatch: Dispatch, signal: AbortSignal): Promise<TurnResult | undefined> {
     const turn_id = own.journal.state.inputs.get(dispatch.id);
     if (turn_id === undefined) return undefined;
     signal.throwIfAborted();

@@ -21,7 +21,7 @@ export class Members {
     void this.follow_roster();
   }
 
-  /** Gives each member of the roster a member, and ends the turns of those who are no longer in it. */
+  /** Gives each of the Group's members a session, and ends the turns of those who were taken out. */
   follow_roster(): Promise<void> {
     const before = this.#sessions;
     const session_of = (agent: Agent) => before.get(agent.id) ?? new MemberSession(agent, this.#context, this.#journal);

@@ -82,7 +82,7 @@ export class Agent {
 
   /** Runs a tool without a model. Returns its whole output as JSON, and throws on failure. */
   async call_tool<Output = unknown>(call: InWorkspace & DirectCall): Promise<Output> {
-    const inside = await this.#workspaces.enter(call?.workspace);
+    const entered = await this.#workspaces.enter(call?.workspace);
     refuse_unknown("call_tool()", call, [
       "workspace",
       "name",
@@ -93,7 +93,7 @@ export class Agent {
       "stdio",
       "on_approval",
     ]);
-    return inside.call_tool(call) as Promise<Output>;
+    return entered.call_tool(call) as Promise<Output>;
   }
 
   /** Leaves every Workspace and then stops the plugins. A step that fails skips no other, and is thrown at the end. */

@@ -6,7 +6,7 @@ import { type AgentParts, AgentWorkspace, agent_folder } from "./agent-workspace
 import type { AgentHost } from "./host.ts";
 
 interface Entry {
-  readonly inside: AgentWorkspace;
+  readonly state: AgentWorkspace;
   readonly entered: Promise<AgentWorkspace>;
   /** The instance that this one is a sibling of, if a Group made it. */
   readonly origin: WorkspaceLike | undefined;
@@ -36,7 +36,7 @@ export class Workspaces implements AgentHost {
 
   held(id: string): WorkspaceLike | undefined {
     const entry = this.#entries.get(id);
-    return entry?.leaving ? undefined : entry?.inside.workspace;
+    return entry?.leaving ? undefined : entry?.state.workspace;
   }
 
   has_adopted(sibling: WorkspaceLike): boolean {
@@ -82,44 +82,44 @@ export class Workspaces implements AgentHost {
       );
     }
 
-    const inside = new AgentWorkspace(workspace, this.#parts);
-    const entered = inside.enter().then(
-      () => inside,
+    const state = new AgentWorkspace(workspace, this.#parts);
+    const entered = state.enter().then(
+      () => state,
       async (error) => {
-        await this.#free(inside).catch(ignore);
+        await this.#free(state).catch(ignore);
         throw error;
       },
     );
     holders.set(workspace, { agent_id });
-    this.#entries.set(id, { inside, entered, origin });
+    this.#entries.set(id, { state, entered, origin });
     return entered;
   }
 
   async leave(workspace: WorkspaceLike): Promise<void> {
     const entry = this.#entries.get(workspace?.id);
     if (!entry || !is_in(entry, workspace)) return;
-    entry.leaving ??= entry.entered.then((inside) => this.#free(inside), ignore);
+    entry.leaving ??= entry.entered.then((state) => this.#free(state), ignore);
     return entry.leaving;
   }
 
   leave_all(reason: DowncityError): Promise<void> {
-    const insides = [...this.#entries.values()].map((entry) => entry.inside).reverse();
-    for (const inside of insides) inside.begin_leaving(reason);
-    return finish_all(insides.map((inside) => this.leave(inside.workspace)));
+    const all = [...this.#entries.values()].map((entry) => entry.state).reverse();
+    for (const state of all) state.begin_leaving(reason);
+    return finish_all(all.map((state) => this.leave(state.workspace)));
   }
 
-  async #free(inside: AgentWorkspace): Promise<void> {
+  async #free(state: AgentWorkspace): Promise<void> {
     try {
-      await inside.leave();
+      await state.leave();
     } finally {
-      const entry = this.#entries.get(inside.workspace.id);
+      const entry = this.#entries.get(state.workspace.id);
       if (entry?.adopted && entry.origin) holders.delete(entry.origin);
-      holders.delete(inside.workspace);
-      this.#entries.delete(inside.workspace.id);
+      holders.delete(state.workspace);
+      this.#entries.delete(state.workspace.id);
     }
   }
 }
 
-function is_in({ inside, origin, adopted }: Entry, workspace: WorkspaceLike): boolean {
-  return inside.workspace === workspace || (adopted === true && origin === workspace);
+function is_in({ state, origin, adopted }: Entry, workspace: WorkspaceLike): boolean {
+  return state.workspace === workspace || (adopted === true && origin === workspace);
 }

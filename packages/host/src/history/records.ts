@@ -87,7 +87,7 @@ export type SessionRecord =
   | { type: "decision"; approval_id: string; approved: boolean }
   /** The summary stands for the first `before` messages. */
   | { type: "compaction"; summary: string; before: number; usage: Usage }
-  /** This model refused the history until it was put this plainly. */
+  /** This model refused the history until these parts were left out. Later requests to it leave them out too. */
   | ({ type: "plain"; model: string } & HistoryFallback)
   /** The result's text is that of the turn's last reply. */
   | { type: "turn_finish"; result: Omit<TurnResult, "text"> }

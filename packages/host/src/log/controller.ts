@@ -156,7 +156,7 @@ export abstract class LogController<Entry, Event, Command, Result, OwnWriter ext
       );
     }
     if (this.writer && this.options.shared && !this.is_serving) {
-      // The mark has another host carry on if this one dies.
+      // While this mark exists, other hosts check that this one lives, and take over if it does not.
       await scope.replace(running_key(id), []);
       this.#stop_serving = await this.inbox.serve(this.writer);
     }
@@ -168,7 +168,7 @@ export abstract class LogController<Entry, Event, Command, Result, OwnWriter ext
     this.#stop_serving?.();
   }
 
-  /** While there is work the mark stays, for some host's sweep to find. */
+  /** Gives up the lease. If work is left, the `running` mark stays, so that another host takes it over. */
   protected release(): Promise<void> {
     const { address, log } = this.#journal;
     const was_serving = this.is_serving;

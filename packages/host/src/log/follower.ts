@@ -3,20 +3,20 @@ import type { StorageKey, StorageScope } from "@downcity/workspace/protocol";
 
 const POLL_MS = 400;
 
-/** Keeps a session that another process writes up to date, for as long as somebody here cares. */
+/** Watches a log that another process writes, while somebody in this one listens or waits. */
 export class Follower {
   readonly #scope: StorageScope;
   readonly #key: StorageKey;
-  readonly #look: (polling: boolean) => Promise<void>;
+  readonly #refresh: (polling: boolean) => Promise<void>;
   #watching: Promise<() => void> | undefined;
   #timer: ReturnType<typeof setInterval> | undefined;
   #polling = false;
 
-  /** `look` is called when the log changes, and now and then `polling`, since a writer's death changes nothing in it. */
-  constructor(scope: StorageScope, key: StorageKey, look: (polling: boolean) => Promise<void>) {
+  /** `refresh` is called when the log changes. It is also called on a timer, with `polling`, since a writer's death changes nothing in it. */
+  constructor(scope: StorageScope, key: StorageKey, refresh: (polling: boolean) => Promise<void>) {
     this.#scope = scope;
     this.#key = key;
-    this.#look = look;
+    this.#refresh = refresh;
   }
 
   /** `listening` needs events, and keeps no process alive. `waiting` needs an outcome, and does. */
@@ -30,7 +30,7 @@ export class Follower {
       this.#watching?.then((unwatch) => unwatch(), ignore);
       this.#watching = undefined;
     } else if (!this.#watching) {
-      const changed = () => void this.#look(false);
+      const changed = () => void this.#refresh(false);
       this.#watching = this.#scope.watch(this.#key, changed);
       this.#watching.then(changed, ignore);
     }
@@ -39,7 +39,7 @@ export class Follower {
   async #poll(): Promise<void> {
     if (this.#polling) return;
     this.#polling = true;
-    await this.#look(true);
+    await this.#refresh(true);
     this.#polling = false;
   }
 }

@@ -44,7 +44,7 @@ export abstract class Journal<State extends LogState<Entry>, Entry, Event> {
     await this.#stored(written, records.length > 1, [], ignore);
   }
 
-  /** Folds what others have written since the last look. False if there is no such log. */
+  /** Folds what others have written since the last call. False if there is no such log. */
   async catch_up(): Promise<boolean> {
     const page = await this.log.read();
     if (!page) return false;

@@ -17,8 +17,8 @@ import type { ImagePart, JsonValue } from "@downcity/workspace/protocol";
 import { is_content } from "../tools/output.ts";
 import type { LanguageModel } from "./model.ts";
 
-/** How stored messages are to be put to a model. */
-export interface Dialect {
+/** The model that stored messages are converted for. */
+export interface Target {
   model: LanguageModel;
   /** Leaves out all that a provider can refuse: attachments, reasoning, signatures and the provider's own calls. */
   plain: boolean;
@@ -28,14 +28,14 @@ type AssistantContent = Extract<LanguageModelV4Message, { role: "assistant" }>["
 
 export const TEXT_MEDIA = /^text\/|^application\/(.*\+)?(json|xml|yaml)/;
 
-export function user_message(parts: readonly UserPart[], dialect: Dialect): LanguageModelV4Message {
-  const content = parts.map((part) => (part.type === "text" ? { ...part } : attachment(part, dialect)));
+export function user_message(parts: readonly UserPart[], target: Target): LanguageModelV4Message {
+  const content = parts.map((part) => (part.type === "text" ? { ...part } : attachment(part, target)));
   return { role: "user", content };
 }
 
 /** Undefined when nothing is left that a provider would accept as a message. */
-export function assistant_message(message: AssistantMessage, dialect: Dialect): LanguageModelV4Message | undefined {
-  const native = is_native(message, dialect);
+export function assistant_message(message: AssistantMessage, target: Target): LanguageModelV4Message | undefined {
+  const native = is_native(message, target);
   const content: AssistantContent = [];
   let says_something = false;
   let blank = "";
@@ -45,7 +45,7 @@ export function assistant_message(message: AssistantMessage, dialect: Dialect): 
       blank += part.text;
       continue;
     }
-    const converted = assistant_part(part, native, dialect);
+    const converted = assistant_part(part, native, target);
     if (converted?.type === "text") converted.text = blank + converted.text;
     blank = "";
     if (!converted) continue;
@@ -61,25 +61,25 @@ export function result_part(
   call: ToolCallPart,
   output: JsonValue,
   failed: boolean,
-  dialect: Dialect,
+  target: Target,
 ): LanguageModelV4ToolResultPart {
-  const native = is_native(from, dialect);
+  const native = is_native(from, target);
   const part: LanguageModelV4ToolResultPart = {
     type: "tool-result",
     toolCallId: call_id_of(call, native),
     toolName: legal_name(call.name),
-    output: result_output(output, failed, dialect),
+    output: result_output(output, failed, target),
   };
   if (native && call.metadata) part.providerOptions = call.metadata;
   return part;
 }
 
 /** Signatures and a provider's own calls mean nothing to another provider. */
-function is_native(message: AssistantMessage, { model, plain }: Dialect): boolean {
+function is_native(message: AssistantMessage, { model, plain }: Target): boolean {
   return !plain && message.model.provider === model.provider;
 }
 
-function assistant_part(part: AssistantPart, native: boolean, dialect: Dialect): AssistantContent[number] | undefined {
+function assistant_part(part: AssistantPart, native: boolean, target: Target): AssistantContent[number] | undefined {
   if (part.type === "text") return { type: "text", text: part.text };
   if (part.type === "tool_call") {
     const toolCallId = call_id_of(part, native);
@@ -88,7 +88,7 @@ function assistant_part(part: AssistantPart, native: boolean, dialect: Dialect):
     return native ? { ...call, providerExecuted: true } : undefined;
   }
   if (!native) return undefined;
-  const v4 = dialect.model.specificationVersion === "v4";
+  const v4 = target.model.specificationVersion === "v4";
   switch (part.type) {
     case "reasoning":
       return { type: "reasoning", text: part.text };
@@ -98,7 +98,7 @@ function assistant_part(part: AssistantPart, native: boolean, dialect: Dialect):
       return { type: "tool-result", toolCallId: part.call_id, toolName: part.name, output };
     }
     case "file":
-      if (!part.reasoning) return file_part(part, dialect);
+      if (!part.reasoning) return file_part(part, target);
       return v4
         ? { type: "reasoning-file", data: { type: "data", data: part.data }, mediaType: part.media_type }
         : undefined;
@@ -107,29 +107,29 @@ function assistant_part(part: AssistantPart, native: boolean, dialect: Dialect):
   }
 }
 
-function result_output(output: JsonValue, failed: boolean, dialect: Dialect): LanguageModelV4ToolResultOutput {
+function result_output(output: JsonValue, failed: boolean, target: Target): LanguageModelV4ToolResultOutput {
   if (typeof output === "string") return { type: failed ? "error-text" : "text", value: output || "(empty)" };
   if (!is_content(output)) return { type: "json", value: output };
   const parts = output.parts.filter((part) => part.type !== "text" || part.text.trim() !== "");
   if (parts.length === 0) return { type: "text", value: "(empty)" };
   const value = parts.map((part) => {
     if (part.type === "text") return part;
-    if (dialect.plain || dialect.model.specificationVersion === "v4") return attachment(part, dialect);
+    if (target.plain || target.model.specificationVersion === "v4") return attachment(part, target);
     return { type: "image-data", data: part.data, mediaType: part.media_type } as never;
   });
   return { type: "content", value };
 }
 
-function attachment(part: ImagePart | FilePart, dialect: Dialect) {
+function attachment(part: ImagePart | FilePart, target: Target) {
   const name = (part.type === "file" && part.name) || part.media_type;
   // Few providers take a text file as a file, and all take it as text.
   if (TEXT_MEDIA.test(part.media_type))
     return { type: "text", text: `File ${name}:\n${base64_to_text(part.data)}` } as const;
-  if (!dialect.plain) return file_part(part, dialect);
+  if (!target.plain) return file_part(part, target);
   return { type: "text", text: `[An attachment (${name}) was left out, as the provider refused it.]` } as const;
 }
 
-function file_part(part: ImagePart | FilePart, { model }: Dialect): LanguageModelV4FilePart {
+function file_part(part: ImagePart | FilePart, { model }: Target): LanguageModelV4FilePart {
   const data = model.specificationVersion === "v4" ? { type: "data", data: part.data } : part.data;
   const filename = part.type === "file" && part.name ? { filename: part.name } : undefined;
   return { type: "file", data: data as LanguageModelV4FilePart["data"], mediaType: part.media_type, ...filename };

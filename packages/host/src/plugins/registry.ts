@@ -36,7 +36,7 @@ export class PluginRegistry implements AgentPlugins {
   readonly #agent_tools: readonly OfferedTool[];
   readonly #plugins: RegisteredPlugin[];
   readonly #workspaces = new Set<WorkspacePlugins>();
-  /** Workspaces that are being entered or left. They do so side by side, but never beside a change. */
+  /** Workspaces that are being entered or left. Several may be at once, but never during a change to the plugins. */
   readonly #moving = new Set<Promise<unknown>>();
   /** Unregistered plugins that have yet to leave, by name. */
   readonly #leaving = new Map<string, Promise<void>>();

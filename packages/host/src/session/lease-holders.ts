@@ -2,7 +2,7 @@ import { in_background } from "@downcity/support";
 
 export type HolderStatus = "working" | "idle" | "released";
 
-/** A session that was just made is about to be prompted, so a burst is let through, up to this many, for this long. */
+/** New sessions are about to be prompted, so this many may be idle beyond the limit, for this long. */
 const BURST = 2048;
 const BURST_MS = 1000;
 

@@ -40,7 +40,7 @@ export async function compact(run: Run, model: LanguageModel, keep: Keep): Promi
   return true;
 }
 
-/** Never the index of a result, so that no call is parted from its own. */
+/** The index of the first message that stays word for word. It is never a result, which must stay with its call. */
 function first_kept(state: SessionState, from: number, keep: Keep, window: number): number {
   const { messages } = state;
   const is_unanswered = ({ role, turn_id }: Message) => role === "user" && turn_id === state.turn?.id;

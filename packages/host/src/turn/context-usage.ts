@@ -37,7 +37,7 @@ export class ContextUsage {
   #compaction: SessionState["compaction"];
   #counted = 0;
   #tokens = 0;
-  /** The count at the first step after the last compaction. */
+  /** The tokens in use at the first step after the last compaction. */
   #floor: number | undefined;
 
   is_full(state: SessionState, window: number): boolean {

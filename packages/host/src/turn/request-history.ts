@@ -2,7 +2,7 @@ import type { LanguageModelV4Message, LanguageModelV4ToolResultPart } from "@ai-
 import type { AssistantMessage, Message, ToolCallPart, ToolMessage, UserPart } from "@downcity/plugin-api";
 import type { HistoryFallback } from "../history/records.ts";
 import type { SessionState } from "../history/state.ts";
-import { assistant_message, type Dialect, result_part, user_message } from "../model/convert.ts";
+import { assistant_message, result_part, type Target, user_message } from "../model/convert.ts";
 import type { LanguageModel } from "../model/model.ts";
 
 const MISSING = "The result of this call is missing from the log.";
@@ -41,12 +41,12 @@ export class RequestHistory {
     for (; this.#next < state.messages.length; this.#next++) {
       const message = state.messages[this.#next] as Message;
       if (message.role === "tool") continue;
-      const dialect = { model, plain: this.#next < fallback.before };
-      if (message.role === "assistant") this.#add_step(state, message, dialect, fallback);
+      const target = { model, plain: this.#next < fallback.before };
+      if (message.role === "assistant") this.#add_step(state, message, target, fallback);
       if (message.role !== "user") continue;
       const withheld = fallback.withheld.includes(message.id);
       this.#messages.push(
-        user_message(withheld ? [{ type: "text", text: WITHHELD }] : with_schema(state, message), dialect),
+        user_message(withheld ? [{ type: "text", text: WITHHELD }] : with_schema(state, message), target),
       );
     }
     for (let index = made === this.#made_for ? kept : 0; index < this.#messages.length; index++) {
@@ -69,17 +69,17 @@ export class RequestHistory {
   }
 
   /** Results are stored as they come, and sent in the order of their calls. */
-  #add_step(state: SessionState, reply: AssistantMessage, dialect: Dialect, { withheld }: HistoryFallback): void {
-    const converted = assistant_message(reply, dialect);
+  #add_step(state: SessionState, reply: AssistantMessage, target: Target, { withheld }: HistoryFallback): void {
+    const converted = assistant_message(reply, target);
     if (!converted) return;
     this.#messages.push(converted);
     const content: LanguageModelV4ToolResultPart[] = [];
     for (const call of reply.content) {
       if (call.type !== "tool_call" || call.provider_executed) continue;
       const result = result_of(call, state.messages, this.#next + 1);
-      if (!result) content.push(result_part(reply, call, MISSING, true, dialect));
-      else if (withheld.includes(result.id)) content.push(result_part(reply, call, WITHHELD, true, dialect));
-      else content.push(result_part(reply, call, state.shown(result), result.error !== undefined, dialect));
+      if (!result) content.push(result_part(reply, call, MISSING, true, target));
+      else if (withheld.includes(result.id)) content.push(result_part(reply, call, WITHHELD, true, target));
+      else content.push(result_part(reply, call, state.shown(result), result.error !== undefined, target));
     }
     if (content.length > 0) this.#messages.push({ role: "tool", content });
   }

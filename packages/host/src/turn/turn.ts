@@ -86,7 +86,7 @@ function check_limits({ host }: TurnRun, { limits, steps, usage }: TurnState): v
 
 /**
  * Gets the model's reply, as records to store. When the provider refuses the history, as too long or as malformed, the
- * history is put another way: no session may become unusable.
+ * history is shortened or simplified and sent again, so that no session becomes unusable.
  */
 async function ask_model(run: TurnRun, plan: StepPlan): Promise<SessionRecord[]> {
   const { host, journal, signal } = run;
