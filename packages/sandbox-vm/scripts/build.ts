@@ -20,4 +20,4 @@ for (const program of ["shell", "script", "plugin"] as const) {
       libraries.push(...INSIDE_JUST_BASH.split(" ").map((name) => join(library, "..", name)));
   }
 }
-write_notices(out, libraries, { "just-bash": ", changed as src/build/just-bash-fixes.ts describes" });
+write_notices(out, libraries, { "just-bash": ", changed as src/build/just-bash.patch describes" });

@@ -17,7 +17,7 @@ export function to_bytes(text: string): Uint8Array {
 }
 
 Object.assign(globalThis, {
-  // For src/build/just-bash-fixes.ts.
+  // For src/build/just-bash.patch.
   piped_bytes: (text: string) => to_latin1(to_bytes(text)),
   piped_text: (line: string) => (/[^\0-\xff]/.test(line) ? line : to_text(from_latin1(line))),
   TextEncoder: class {
