@@ -22,6 +22,8 @@ export interface HookRule {
   readonly keys?: readonly string[];
   /** The hook that takes back a set-up which succeeded after it was given up. */
   readonly undo?: "stop" | "leave_workspace";
+  /** What an isolated plugin needs in its `allow` to have the hook. Without one, a new hook is refused there. */
+  readonly grant?: string;
 }
 
 export const HOOKS = {
@@ -30,12 +32,17 @@ export const HOOKS = {
   enter_workspace: { flow: "set_up", context: "workspace", undo: "leave_workspace" },
   leave_workspace: { flow: "tear_down", context: "workspace" },
   actions: { flow: "set_up", context: "workspace", may_be_value: true },
-  instruction: { flow: "series", context: "step", may_be_value: true },
-  tool_input: { flow: "series", context: "call" },
-  before_tool: { flow: "series", context: "call", keys: ["decision", "reason", "narrow"] },
-  after_tool: { flow: "series", context: "call" },
-  before_step: { flow: "series", context: "step", keys: ["instruction", "reminder", "tools", "model_settings"] },
-  on_event: { flow: "observe", context: "step" },
+  instruction: { flow: "series", context: "step", may_be_value: true, grant: "instruction" },
+  tool_input: { flow: "series", context: "call", grant: "tool_hooks" },
+  before_tool: { flow: "series", context: "call", keys: ["decision", "reason", "narrow"], grant: "tool_hooks" },
+  after_tool: { flow: "series", context: "call", grant: "tool_hooks" },
+  before_step: {
+    flow: "series",
+    context: "step",
+    keys: ["instruction", "reminder", "tools", "model_settings"],
+    grant: "before_step",
+  },
+  on_event: { flow: "observe", context: "step", grant: "on_event" },
 } as const satisfies Record<HookName, HookRule>;
 
 export const HOOK_NAMES = Object.keys(HOOKS) as HookName[];

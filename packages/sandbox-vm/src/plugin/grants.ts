@@ -1,33 +1,19 @@
-import type { Hooks, ToolCall } from "@downcity/plugin-api";
+import { type HOOKS, type HookName, rule_of, type ToolCall } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace";
-import { type HookName, not_granted_message } from "../wire/plugin.ts";
+import { GUARDED_HOOKS, not_granted_message } from "../wire/plugin.ts";
 
-export const GRANTS = [
-  "files:read",
-  "files:write",
-  "shell",
-  "env",
-  "call_tool",
-  "sessions",
-  "schedule",
-  "tool_hooks",
+const CONTEXT_GRANTS = ["files:read", "files:write", "shell", "env", "call_tool", "sessions", "schedule"] as const;
+
+type HookGrant = Extract<(typeof HOOKS)[HookName], { grant: string }>["grant"];
+export type Grant = (typeof CONTEXT_GRANTS)[number] | HookGrant | "tool_hooks:own";
+
+export const grant_of = (hook: HookName) => rule_of(hook).grant as HookGrant | undefined;
+
+export const GRANTS: readonly Grant[] = [
+  ...CONTEXT_GRANTS,
+  ...new Set(GUARDED_HOOKS.flatMap((hook) => grant_of(hook) ?? [])),
   "tool_hooks:own",
-  "instruction",
-  "before_step",
-  "on_event",
-] as const;
-
-export type Grant = (typeof GRANTS)[number];
-
-/** A hook that the plugin API gains has to be listed here, and so cannot be left out unnoticed. */
-const HOOK_GRANTS: Record<HookName, Grant> = {
-  tool_input: "tool_hooks",
-  before_tool: "tool_hooks",
-  after_tool: "tool_hooks",
-  instruction: "instruction",
-  before_step: "before_step",
-  on_event: "on_event",
-} satisfies Record<keyof Hooks, Grant>;
+];
 
 const WORKSPACE_TOOLS = new Map<string, Grant[]>([
   ["read", ["files:read"]],
@@ -55,14 +41,19 @@ export class Grants {
     if (missing) throw new DowncityError("NOT_GRANTED", not_granted_message(plugin, what, missing));
   }
 
-  /** Refuses a plugin that has a hook which would not run: its user would count on a gate that guards nothing. */
+  /** Refuses a plugin that has a hook which was not granted. Skipping the hook could turn off a check unnoticed. */
   require_hooks(plugin: string, hooks: readonly HookName[], has_actions: boolean): void {
-    const own_will_do = (hook: HookName) => has_actions && HOOK_GRANTS[hook] === "tool_hooks";
+    const no_grant = hooks.find((hook) => !grant_of(hook));
+    if (no_grant) {
+      const fault = `Isolated plugin "${plugin}" has the hook ${no_grant}, which no grant allows`;
+      throw new DowncityError("NOT_GRANTED", `${fault}. Remove the hook, or run the plugin without isolate.`);
+    }
+    const own_will_do = (hook: HookName) => has_actions && grant_of(hook) === "tool_hooks";
     const refused = hooks.filter(
-      (hook) => !this.has(HOOK_GRANTS[hook]) && !(own_will_do(hook) && this.has("tool_hooks:own")),
+      (hook) => !this.has(grant_of(hook) as Grant) && !(own_will_do(hook) && this.has("tool_hooks:own")),
     );
     if (refused.length === 0) return;
-    const missing = [...new Set(refused.map((hook) => HOOK_GRANTS[hook]))].join('", "');
+    const missing = [...new Set(refused.map(grant_of))].join('", "');
     const message = not_granted_message(
       plugin,
       `use the hook${refused.length > 1 ? "s" : ""} ${refused.join(", ")}`,

@@ -5,14 +5,9 @@ import { Machine } from "../machine/machine.ts";
 import type { Invocation, ScopeInfo } from "../wire/plugin.ts";
 import type { Grants } from "./grants.ts";
 import type { PluginLimits } from "./options.ts";
+import type { Scope } from "./services/context.ts";
 import { Services } from "./services.ts";
 import { MANIFEST, type Manifest, read } from "./shapes.ts";
-
-/** A start on an Agent, or a stay in a Workspace. The host holds a stay as the plugin's `state`. */
-export interface Scope {
-  readonly id: number;
-  readonly context: AgentContext & Partial<EnterContext>;
-}
 
 interface Source {
   path: string;
@@ -23,7 +18,7 @@ interface Source {
 }
 
 /** One isolate, from its start until it fails. */
-interface Life {
+interface Instance {
   guest: Guest;
   services: Services;
   manifest: Manifest;
@@ -40,7 +35,7 @@ export class Runtime {
   readonly #source: Source;
   readonly #starts = new Map<AgentContext, Scope>();
   #machine = new Machine();
-  #life: Promise<Life> | undefined;
+  #instance: Promise<Instance> | undefined;
   #unstarted: NodeJS.Timeout | undefined;
   #last_id = 0;
 
@@ -51,7 +46,7 @@ export class Runtime {
   }
 
   async describe(): Promise<Manifest> {
-    const { manifest } = await this.#living();
+    const { manifest } = await this.#current();
     this.#unstarted = setTimeout(() => this.close(), UNSTARTED_MS).unref();
     return manifest;
   }
@@ -61,13 +56,13 @@ export class Runtime {
     const scope = { id: ++this.#last_id, context };
     this.#starts.set(context, scope);
     await this.#ready(scope).catch(async (error) => {
-      await this.#forget(context);
+      await this.#remove_start(context);
       throw error;
     });
   }
 
   async stop(context: AgentContext): Promise<void> {
-    await this.leave(this.#starts.get(context) as Scope).finally(() => this.#forget(context));
+    await this.leave(this.#starts.get(context) as Scope).finally(() => this.#remove_start(context));
   }
 
   async enter(context: EnterContext): Promise<Scope> {
@@ -76,11 +71,11 @@ export class Runtime {
     return scope;
   }
 
-  /** Tears down, unless the state went with a failed isolate. */
+  /** Runs `stop` or `leave_workspace`, unless the isolate that held the scope's state has failed. */
   async leave(scope: Scope): Promise<void> {
-    const life = await this.#life?.catch(() => undefined);
-    if (!life?.guest.alive || !life.set_up.delete(scope)) return;
-    await this.#send(life, "tear_down", {}, scope).finally(() => life.services.close_scope(scope));
+    const instance = await this.#instance?.catch(() => undefined);
+    if (!instance?.guest.alive || !instance.set_up.delete(scope)) return;
+    await this.#send(instance, "tear_down", {}, scope).finally(() => instance.services.close_scope(scope));
   }
 
   /** Runs some of the plugin's code. `context` is that of the action or hook, if this is one. */
@@ -88,55 +83,59 @@ export class Runtime {
     return this.#send(await this.#ready(scope), method, params, scope, context);
   }
 
+  /** The scope of the plugin's `start` on the Agent that a context belongs to. */
+  agent_scope({ agent_id, plugin_name }: AgentContext): Scope | undefined {
+    const matches = ({ context }: Scope) => context.agent_id === agent_id && context.plugin_name === plugin_name;
+    return [...this.#starts.values()].findLast(matches);
+  }
+
   async close(): Promise<void> {
     const machine = this.#machine;
     this.#machine = new Machine();
-    this.#life = undefined;
+    this.#instance = undefined;
     await machine.close();
   }
 
-  async #forget(context: AgentContext): Promise<void> {
+  async #remove_start(context: AgentContext): Promise<void> {
     this.#starts.delete(context);
     if (this.#starts.size === 0) await this.close();
   }
 
-  async #ready(scope: Scope | undefined): Promise<Life> {
-    const life = await this.#living();
-    if (!scope) return life;
-    const { agent_id, plugin_name, workspace_id } = scope.context;
-    const is_its_start = ({ context }: Scope) => context.agent_id === agent_id && context.plugin_name === plugin_name;
-    const start = workspace_id === undefined ? undefined : [...this.#starts.values()].findLast(is_its_start);
-    if (start) await this.#set_up(life, start);
-    await this.#set_up(life, scope);
-    return life;
+  async #ready(scope: Scope | undefined): Promise<Instance> {
+    const instance = await this.#current();
+    if (!scope) return instance;
+    const start = scope.context.workspace_id === undefined ? undefined : this.agent_scope(scope.context);
+    if (start) await this.#set_up(instance, start);
+    await this.#set_up(instance, scope);
+    return instance;
   }
 
-  #set_up(life: Life, scope: Scope): Promise<unknown> {
-    const known = life.set_up.get(scope);
+  #set_up(instance: Instance, scope: Scope): Promise<unknown> {
+    const known = instance.set_up.get(scope);
     if (known) return known;
     const { agent_id, plugin_name, workspace_id, workspace_path = "", shell } = scope.context;
     const workspace = workspace_id === undefined ? undefined : { workspace_id, workspace_path, has_shell: !!shell };
     const info: ScopeInfo = { scope: scope.id, agent_id, plugin_name, workspace };
-    life.services.open_scope(scope);
-    const done = this.#send(life, "set_up", info, scope).catch((error) => {
-      life.set_up.delete(scope);
-      life.services.close_scope(scope);
+    instance.services.open_scope(scope);
+    const done = this.#send(instance, "set_up", info, scope).catch((error) => {
+      instance.set_up.delete(scope);
+      instance.services.close_scope(scope);
       throw error;
     });
-    life.set_up.set(scope, done);
+    instance.set_up.set(scope, done);
     return done;
   }
 
-  #living(): Promise<Life> {
-    if (this.#life) return this.#life;
-    const life = this.#boot(() => {
-      if (this.#life === life) this.#life = undefined;
+  #current(): Promise<Instance> {
+    if (this.#instance) return this.#instance;
+    const instance = this.#boot(() => {
+      if (this.#instance === instance) this.#instance = undefined;
     });
-    this.#life = life;
-    return life;
+    this.#instance = instance;
+    return instance;
   }
 
-  async #boot(on_end: () => void): Promise<Life> {
+  async #boot(on_end: () => void): Promise<Instance> {
     const { path, code, options, grants, limits } = this.#source;
     const services = new Services(grants, limits);
     let guest: Guest | undefined;
@@ -145,7 +144,7 @@ export class Runtime {
       guest = await this.#machine.start("plugin", { memory_mb, busy_ms, max_message_bytes }, services.handlers);
       services.attach(guest);
       void guest.ended.then(on_end);
-      const manifest = await this.#in_time(guest, guest.call("load", { path, code, options }));
+      const manifest = await this.#with_timeout(guest, guest.call("load", { path, code, options }));
       return { guest, services, manifest: read(MANIFEST, manifest, "a definition"), set_up: new Map() };
     } catch (error) {
       guest?.end();
@@ -154,8 +153,8 @@ export class Runtime {
     }
   }
 
-  async #send(life: Life, method: string, params: object, scope?: Scope, context?: Partial<CallContext>) {
-    const { guest, services } = life;
+  async #send(instance: Instance, method: string, params: object, scope?: Scope, context?: Partial<CallContext>) {
+    const { guest, services } = instance;
     const call = ++this.#last_id;
     const env = this.grants.has("env") ? (context ?? scope?.context)?.env : undefined;
     const invocation: Invocation = {
@@ -171,7 +170,7 @@ export class Runtime {
     signal?.addEventListener("abort", abort);
     const end_call = services.begin_call(call, context);
     try {
-      const reply = await this.#in_time(guest, guest.call(method, { ...params, ...invocation }));
+      const reply = await this.#with_timeout(guest, guest.call(method, { ...params, ...invocation }));
       return (reply as { value?: unknown } | undefined)?.value;
     } finally {
       end_call();
@@ -179,8 +178,8 @@ export class Runtime {
     }
   }
 
-  /** Only the end of the isolate stops code that does not want to stop. */
-  #in_time(guest: Guest, work: Promise<unknown>): Promise<unknown> {
+  /** Ends the isolate when `work` takes too long, since the plugin's code may ignore an abort. */
+  #with_timeout(guest: Guest, work: Promise<unknown>): Promise<unknown> {
     const { timeout_ms } = this.limits;
     const message = `A call took over ${timeout_ms} ms, so its isolate was stopped. Raise timeout_ms if it needs longer.`;
     const timer = setTimeout(() => guest.end(new DowncityError("ISOLATE_TIMEOUT", message)), timeout_ms);

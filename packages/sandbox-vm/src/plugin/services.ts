@@ -6,8 +6,7 @@ import type { Handlers } from "../wire/peer.ts";
 import type { Grants } from "./grants.ts";
 import { limit_context } from "./limit.ts";
 import type { PluginLimits } from "./options.ts";
-import type { Scope } from "./runtime.ts";
-import { type Service, type Use, WORKSPACE_SERVICES } from "./services/context.ts";
+import { type Scope, type Service, type Use, WORKSPACE_SERVICES } from "./services/context.ts";
 import { SESSION_SERVICES } from "./services/sessions.ts";
 import { STORAGE_SERVICES } from "./services/storage.ts";
 import { read } from "./shapes.ts";
@@ -86,7 +85,7 @@ export class Services {
       limited: limit_context(context, context.plugin_name, this.#grants),
       limits: this.#limits,
       guest: this.#guest,
-      require: (what, grant) => this.#grants.require(context.plugin_name, what, grant),
+      require_grant: (what, grant) => this.#grants.require(context.plugin_name, what, grant),
       on_cancel: (key, cancel) => {
         this.#cancels.get(key)?.();
         const once = () => this.#cancels.get(key) === once && this.#cancels.delete(key) && cancel();

@@ -2,7 +2,7 @@
 import { type JsonSchema, LEGAL_NAME, type StandardSchema } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace";
 import { z } from "zod";
-import { HOOKS } from "../wire/plugin.ts";
+import { GUARDED_HOOKS } from "../wire/plugin.ts";
 
 const NAME = z.string().regex(LEGAL_NAME, "A name has 1 to 64 letters, digits, `_` and `-`.");
 const PROSE = z.string().max(100_000);
@@ -25,7 +25,7 @@ export const MANIFEST = z.object({
   name: NAME,
   description: PROSE.optional(),
   api_version: z.number(),
-  hooks: z.array(z.enum(HOOKS)),
+  hooks: z.array(z.enum(GUARDED_HOOKS)),
   /** Absent if they are found at run time. */
   actions: ACTIONS.optional(),
 });

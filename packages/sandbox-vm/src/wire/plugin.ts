@@ -1,7 +1,9 @@
-import type { Caller, Env } from "@downcity/plugin-api";
+import { type Caller, type Env, HOOK_NAMES, type HookName } from "@downcity/plugin-api";
 
-export const HOOKS = ["tool_input", "before_tool", "after_tool", "instruction", "before_step", "on_event"] as const;
-export type HookName = (typeof HOOKS)[number];
+/** These need no grant, and have requests of their own, since they run again in an isolate that replaces a failed one. */
+const LIFECYCLE: HookName[] = ["start", "stop", "enter_workspace", "leave_workspace", "actions"];
+/** The hooks that the host runs with the `hook` request. Each needs a grant. */
+export const GUARDED_HOOKS = HOOK_NAMES.filter((hook) => !LIFECYCLE.includes(hook));
 
 /** An Agent that the plugin has started on, or a Workspace that it has entered. */
 export interface ScopeInfo {

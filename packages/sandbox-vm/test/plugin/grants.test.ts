@@ -1,8 +1,9 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { define_plugin } from "@downcity/plugin-api";
-import { expect, test } from "vitest";
+import { define_plugin, rule_of } from "@downcity/plugin-api";
+import { expect, onTestFinished, test } from "vitest";
 import { VmSandbox } from "../../src/index.ts";
+import { GRANTS } from "../../src/plugin/index.ts";
 import { host_with, isolated } from "../support.ts";
 
 const ANY = { type: "object" };
@@ -236,4 +237,14 @@ test("the host checks a request that bypasses the context", async () => {
     code: "ISOLATE_BAD_MESSAGE",
   });
   expect(escaped()).toBe(false);
+});
+
+test("a hook that the table gives no grant is refused, whatever is allowed", async () => {
+  const { grant } = rule_of("on_event");
+  onTestFinished(() => void Object.assign(rule_of("on_event"), { grant }));
+  delete rule_of("on_event").grant;
+  await expect(isolated("on_event() {}", { allow: GRANTS })).rejects.toMatchObject({
+    code: "NOT_GRANTED",
+    message: expect.stringContaining("has the hook on_event, which no grant allows"),
+  });
 });

@@ -1,5 +1,5 @@
 import { type Action, actions_fault, DowncityError, definition_fault, type Plugin } from "@downcity/plugin-api";
-import { HOOKS, needs_node_message } from "../../wire/plugin.ts";
+import { GUARDED_HOOKS, needs_node_message } from "../../wire/plugin.ts";
 import { hooks } from "../platform/native.ts";
 import { describe_issues, json_schema_of, validate } from "./schema.ts";
 
@@ -42,12 +42,11 @@ async function read_options({ options }: Plugin, given: object): Promise<unknown
 
 export function describe_plugin(plugin: Plugin) {
   const { name, description, api_version, actions = {} } = plugin;
-  const present = HOOKS.filter((hook) => plugin[hook]);
   return {
     name,
     description,
     api_version,
-    hooks: present,
+    hooks: GUARDED_HOOKS.filter((hook) => plugin[hook]),
     actions: typeof actions === "function" ? undefined : describe_actions(actions),
   };
 }

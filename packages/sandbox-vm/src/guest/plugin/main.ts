@@ -2,12 +2,14 @@ import "../platform/globals.ts";
 import {
   type Action,
   type CallContext,
+  type HookName,
   message_of,
   type Plugin,
+  rule_of,
   type Schema,
   with_contents,
 } from "@downcity/plugin-api";
-import type { HookName, Invocation, ScopeInfo } from "../../wire/plugin.ts";
+import type { Invocation, ScopeInfo } from "../../wire/plugin.ts";
 import { hooks } from "../platform/native.ts";
 import { context_of, logger_of, type Scope } from "./context.ts";
 import { handlers } from "./link.ts";
@@ -81,7 +83,7 @@ async function input_of({ input, raw }: ActionCall, action: Action): Promise<Rec
 }
 
 /** A result as the host would write it. Left to JSON, a Map, a Set or an Error would arrive as an empty object. */
-function whole(result: unknown): unknown {
+function with_all_contents(result: unknown): unknown {
   if (Object(result) !== result || !JSON.stringify(result)?.includes("{}")) return result;
   return JSON.parse(JSON.stringify(result, (_, item) => with_contents(item)));
 }
@@ -135,15 +137,14 @@ Object.assign(handlers, {
 
   execute: with_context<ActionCall>(async (call, context, scope) => {
     const action = await action_of(call, context, scope);
-    return whole(await action.execute(await input_of(call, action), context));
+    return with_all_contents(await action.execute(await input_of(call, action), context));
   }),
 
-  hook: with_context<Invocation & { hook: HookName; subject: unknown }>(async ({ hook, subject }, context) => {
-    const { instruction } = plugin;
-    if (hook === "instruction") return typeof instruction === "function" ? instruction(context as never) : instruction;
-    const result = await plugin[hook]?.(subject as never, context as never);
-    if (hook === "after_tool") return whole(result);
-    if (hook === "on_event") return undefined;
-    return hook === "tool_input" ? result : with_functions_marked(result);
+  hook: with_context<Invocation & { hook: HookName; args: unknown[] }>(async ({ hook, args }, context) => {
+    const { flow, keys } = rule_of(hook);
+    const given = plugin[hook];
+    const result = typeof given === "function" ? await Reflect.apply(given, plugin, [...args, context]) : given;
+    if (flow === "observe") return undefined;
+    return keys ? with_functions_marked(result) : with_all_contents(result);
   }),
 });

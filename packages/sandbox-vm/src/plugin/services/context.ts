@@ -1,13 +1,18 @@
-import type { CallContext, OutputChunk } from "@downcity/plugin-api";
+import type { AgentContext, CallContext, EnterContext, OutputChunk } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace";
 import { z } from "zod";
 import type { Guest } from "../../machine/guest.ts";
 import type { Grant } from "../grants.ts";
 import type { limit_context } from "../limit.ts";
 import type { PluginLimits } from "../options.ts";
-import type { Scope } from "../runtime.ts";
 
-/** One use of a context by the isolate. */
+/** An Agent that the plugin has started on, or a Workspace that it has entered. The latter is the proxy's `state`. */
+export interface Scope {
+  readonly id: number;
+  readonly context: AgentContext & Partial<EnterContext>;
+}
+
+/** What a service is given for one request from the isolate. */
 export interface Use {
   /** The host's own context, with all its power. */
   context: CallContext;
@@ -16,7 +21,7 @@ export interface Use {
   bytes: Uint8Array | undefined;
   limits: PluginLimits;
   guest: Guest;
-  require(what: string, grant: Grant): void;
+  require_grant(what: string, grant: Grant): void;
   /** Runs `cancel` once: when the plugin asks, the isolate ends, `key` is reused or the returned function is called. */
   on_cancel(key: string, cancel: () => void): () => void;
 }
@@ -75,8 +80,8 @@ export const WORKSPACE_SERVICES: Record<string, Service> = {
 
   call_tool: service(
     { name: text, input: z.unknown().optional() },
-    async (call, { context, require }) => {
-      require("call tools", "call_tool");
+    async (call, { context, require_grant }) => {
+      require_grant("call tools", "call_tool");
       return context.call_tool(call);
     },
     true,
@@ -106,8 +111,8 @@ export const WORKSPACE_SERVICES: Record<string, Service> = {
   ),
 };
 
-function schedule_of({ context, require }: Use) {
-  require("schedule jobs", "schedule");
+function schedule_of({ context, require_grant }: Use) {
+  require_grant("schedule jobs", "schedule");
   return context.schedule;
 }
 

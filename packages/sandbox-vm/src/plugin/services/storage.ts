@@ -1,6 +1,5 @@
 import { z } from "zod";
-import type { Scope } from "../runtime.ts";
-import { check_storage, one_at_a_time, type Service, service, type Use } from "./context.ts";
+import { check_storage, one_at_a_time, type Scope, type Service, service, type Use } from "./context.ts";
 
 interface Usage {
   total: number;
