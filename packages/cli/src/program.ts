@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
 import { Command, InvalidArgumentError, Option } from "commander";
-import { with_command_marked } from "./terminal/arguments.ts";
+import { with_exec_separator } from "./terminal/arguments.ts";
 
 /** The flags that several commands share. A command's own are typed where it is written. */
 export interface Flags {
@@ -157,5 +157,5 @@ function port(text: string): number {
 export async function main(args: readonly string[]): Promise<void> {
   const program = build(args.includes("--json"));
   const exec = program.commands.find((each) => each.name() === "exec") as Command;
-  await program.parseAsync(with_command_marked(exec, args), { from: "user" });
+  await program.parseAsync(with_exec_separator(exec, args), { from: "user" });
 }

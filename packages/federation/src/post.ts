@@ -28,8 +28,11 @@ export async function post(connection: Connection, path: string, body: object, s
   if (status === 400 || status === 422) {
     throw new DowncityError("FEDERATION_REJECTED", `${refused}. Check the model's name and the request.`);
   }
-  const passing = status === 429 || status >= 500;
-  throw new DowncityError("FEDERATION_FAILED", `${refused}. ${passing ? "Try again later." : "Check federation_url."}`);
+  const is_transient = status === 429 || status >= 500;
+  throw new DowncityError(
+    "FEDERATION_FAILED",
+    `${refused}. ${is_transient ? "Try again later." : "Check federation_url."}`,
+  );
 }
 
 function check_token(token: string): void {

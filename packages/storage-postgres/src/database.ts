@@ -5,12 +5,12 @@ import type { Settings } from "./options.ts";
 import { migrate } from "./schema.ts";
 
 /** SQLSTATEs for a lost connection, a server that is starting, stopping, full or failing over, and a lost race. */
-const PASSING_STATE = /^(08(?!P01)...|57P0[1235]|53300|25006|40001|40P01)$/;
+const TRANSIENT_STATE = /^(08(?!P01)...|57P0[1235]|53300|25006|40001|40P01)$/;
 /** `pg` gives its own connection errors no code. */
-const PASSING_MESSAGE = /Connection terminated|timeout|not queryable/;
+const TRANSIENT_MESSAGE = /Connection terminated|timeout|not queryable/;
 const DISK_FULL = "53100";
 
-/** What the guarantees rest on, whatever the server's defaults. A stricter `synchronous_commit` is left alone. */
+/** The settings that leases and durability need, whatever the server's defaults. A stricter `synchronous_commit` is left alone. */
 const SESSION_SETUP = `
   set default_transaction_isolation = 'read committed';
   select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off'`;
@@ -47,7 +47,7 @@ export class Database {
 
   /** Runs a statement that is safe to send twice. `name` stands for its text, which is prepared once. */
   async query<Row extends pg.QueryResultRow>(name: string, text: string, values: unknown[]): Promise<Row[]> {
-    return (await this.persist(() => this.#pool.query<Row>({ name, text, values }))).rows;
+    return (await this.retry(() => this.#pool.query<Row>({ name, text, values }))).rows;
   }
 
   /** Calls one of the schema's functions. */
@@ -57,8 +57,8 @@ export class Database {
   }
 
   /** Repeats `attempt` while the database is away, for up to `outage_ms`. */
-  persist<T>(attempt: () => Promise<T>): Promise<T> {
-    const result = this.#persist(attempt).finally(() => this.#running.delete(result));
+  retry<T>(attempt: () => Promise<T>): Promise<T> {
+    const result = this.#retry(attempt).finally(() => this.#running.delete(result));
     this.#running.add(result);
     return result;
   }
@@ -75,14 +75,14 @@ export class Database {
     await this.#pool.end();
   }
 
-  async #persist<T>(attempt: () => Promise<T>): Promise<T> {
+  async #retry<T>(attempt: () => Promise<T>): Promise<T> {
     let deadline: number | undefined;
     for (let pause = 20; !this.#closed; pause = Math.min(pause * 2, 500)) {
       try {
         await this.#migrated();
         return await attempt();
       } catch (error) {
-        if (!is_passing(error)) throw refusal(error);
+        if (!is_transient(error)) throw refusal(error);
         deadline ??= Date.now() + this.#outage_ms;
         if (Date.now() >= deadline) throw unavailable(error, this.#outage_ms);
         await sleep(pause);
@@ -103,15 +103,15 @@ export class Database {
 /** The SQLSTATE of a statement that the server refused, and therefore rolled back. */
 export function refusal_state(error: unknown): string | undefined {
   const { cause } = error as Error;
-  return cause instanceof pg.DatabaseError && !is_passing(cause) ? cause.code : undefined;
+  return cause instanceof pg.DatabaseError && !is_transient(cause) ? cause.code : undefined;
 }
 
-function is_passing(error: unknown): boolean {
-  if (error instanceof pg.DatabaseError) return PASSING_STATE.test(error.code ?? "");
-  if (error instanceof AggregateError) return error.errors.some(is_passing);
+function is_transient(error: unknown): boolean {
+  if (error instanceof pg.DatabaseError) return TRANSIENT_STATE.test(error.code ?? "");
+  if (error instanceof AggregateError) return error.errors.some(is_transient);
   const { syscall, code } = error as NodeJS.ErrnoException;
   const is_network = code === "ECONNRESET" || (syscall !== undefined && syscall !== "open");
-  return is_network || PASSING_MESSAGE.test(message_of(error));
+  return is_network || TRANSIENT_MESSAGE.test(message_of(error));
 }
 
 function refusal(cause: unknown): DowncityError {

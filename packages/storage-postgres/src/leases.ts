@@ -6,7 +6,7 @@ import { AppendQueue } from "./appends.ts";
 import type { Database } from "./database.ts";
 import { PostgresWriter, type WriterBackend } from "./writer.ts";
 
-/** The leases that this host holds. The database has the last word on each; see `reconcile`. */
+/** The leases that this host holds. `reconcile` corrects the list from the database. */
 export class Leases implements WriterBackend {
   readonly host: string;
   readonly #database: Database;

@@ -10,10 +10,10 @@ import {
 } from "@downcity/workspace/protocol";
 import { hash_of } from "./address.ts";
 import { Database } from "./database.ts";
+import { Heartbeat } from "./heartbeat.ts";
 import { Leases } from "./leases.ts";
 import { Logs } from "./logs.ts";
 import { type PostgresStorageOptions, settings_of } from "./options.ts";
-import { Presence } from "./presence.ts";
 
 /** Keeps logs in PostgreSQL, for many hosts at once. It connects, and creates its tables, on first use. */
 export class PostgresStorage implements WorkspaceStorageProvider {
@@ -22,7 +22,7 @@ export class PostgresStorage implements WorkspaceStorageProvider {
   readonly #local: LocalStorage;
   readonly #database: Database;
   readonly #logs: Logs;
-  readonly #presence: Presence;
+  readonly #heartbeat: Heartbeat;
   readonly #leases: Leases;
   /** By the log's hash. */
   readonly #watchers = new LogListeners();
@@ -34,12 +34,12 @@ export class PostgresStorage implements WorkspaceStorageProvider {
     this.local_root = this.#local.local_root;
     this.#database = new Database(settings);
     this.#logs = new Logs(this.#database);
-    this.#presence = new Presence(this.#database, settings, {
+    this.#heartbeat = new Heartbeat(this.#database, settings, {
       changed: (hash) => (hash === undefined ? this.#watchers.notify_all() : this.#watchers.notify(hash)),
       renewed: (client) => this.#leases.reconcile(client),
-      cut_off: () => this.#leases.lose_all(),
+      unreachable: () => this.#leases.lose_all(),
     });
-    this.#leases = new Leases(this.#database, this.#presence.host);
+    this.#leases = new Leases(this.#database, this.#heartbeat.host);
   }
 
   scope(scope_key: StorageKey): Required<StorageScope> {
@@ -51,12 +51,12 @@ export class PostgresStorage implements WorkspaceStorageProvider {
       replace: async (key, records) => logs.write(log_key(scope, key), records, "replace"),
       lease: async (key) => {
         const log = log_key(scope, key);
-        await this.#presence.ready();
+        await this.#heartbeat.ready();
         return this.#leases.take(log);
       },
       watch: async (key, listener) => {
         const hash = hash_of(log_key(scope, key));
-        await this.#presence.ready();
+        await this.#heartbeat.ready();
         return this.#watchers.add(hash, listener);
       },
       list: async (folder) => logs.list(folder_key(scope, folder)),
@@ -76,6 +76,6 @@ export class PostgresStorage implements WorkspaceStorageProvider {
     await Promise.all([this.#leases.flush(), this.#logs.flush()]);
     await this.#database.close();
     this.#leases.lose_all();
-    await this.#presence.close();
+    await this.#heartbeat.close();
   }
 }

@@ -45,16 +45,16 @@ export async function check_plugin(plugin: Plugin, options: TempWorkspaceOptions
 
 /** Keeps track of the handles that are opened by, or because of, the code run with `during`. */
 function watch_handles() {
-  const inside = new AsyncLocalStorage<true>();
+  const in_plugin = new AsyncLocalStorage<true>();
   const handles = new Map<number, { type: string; resource: { hasRef?(): boolean } }>();
   const hook = createHook({
     init(id, type, _trigger, resource) {
-      if (type in HANDLES && inside.getStore()) handles.set(id, { type, resource });
+      if (type in HANDLES && in_plugin.getStore()) handles.set(id, { type, resource });
     },
     destroy: (id) => void handles.delete(id),
   }).enable();
   return {
-    during: <T>(run: () => T) => inside.run(true, run),
+    during: <T>(run: () => T) => in_plugin.run(true, run),
     open: () => [...handles.values()].filter(({ resource }) => resource.hasRef?.()).map(({ type }) => HANDLES[type]),
     [Symbol.dispose]: () => void hook.disable(),
   };

@@ -21,7 +21,7 @@ export interface ScriptedModel extends LanguageModel, Pick<LanguageModelV4, "sup
   readonly requests: LanguageModelV4CallOptions[];
 }
 
-/** A model that gives these replies in order, or whatever one function returns. It says in its name that it is scripted. */
+/** A model that gives these replies in order, or whatever one function returns. Its `modelId` is "scripted". */
 export function scripted_model(replies: readonly ScriptedReply[] | Respond): ScriptedModel {
   const requests: LanguageModelV4CallOptions[] = [];
   return {

@@ -19,7 +19,7 @@ const HELP = [
   ["\\ then Enter", "go on to another line"],
 ];
 
-/** What the user types, and what comes of it. */
+/** The terminal chat: handles messages, slash commands and approvals. */
 export class Chat {
   readonly screen: Screen;
   readonly #host: Host;
@@ -48,7 +48,7 @@ export class Chat {
     return (await this.#conversation?.catch(() => undefined))?.id;
   }
 
-  async carry_on(): Promise<void> {
+  async resume(): Promise<void> {
     const conversation = await this.#open();
     await conversation.recap();
     this.screen.lines("");
@@ -63,7 +63,7 @@ export class Chat {
     void this.#work(async () => (await this.#open()).send(text));
   }
 
-  /** One at a time. A question that a stop or an exit cuts short gets no answer. */
+  /** Asks for one approval at a time. If the user stops the turn or exits first, the promise never settles. */
   approve(approval: Approval, member?: string): Promise<boolean> {
     const stops = this.#stops;
     const asked = this.#approvals.then(() => (stops === this.#stops ? this.#ask(approval, member) : undefined));

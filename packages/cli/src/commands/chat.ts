@@ -44,7 +44,7 @@ export default async function chat_command(words: string[], flags: Flags & { wat
     // Entering now shows a broken plugin at once, and starts the scheduled jobs.
     for (const { agent, workspace } of host.agents.values()) await agent.enter(workspace);
     if (flags.watch) stop_watching = watch(host, chat);
-    if (flags.continue || flags.session) await chat.carry_on();
+    if (flags.continue || flags.session) await chat.resume();
     if (opening) {
       screen.aside(`${style("cyan", "›")} ${plain(opening)}`);
       chat.enter(opening);
@@ -77,7 +77,7 @@ function watch(host: Host, { screen }: Chat): () => void {
   });
 }
 
-/** Each line is a message. */
+/** Sends each line of piped input as a message. */
 async function without_terminal(opening: string, flags: Flags): Promise<number> {
   const lines = [opening, ...(await read_piped({ required: opening === "" })).split(/\r?\n/)];
   const prompts = lines.filter((line) => line.trim() !== "");

@@ -5,7 +5,7 @@ import { call_directly, open_for_call } from "../host/direct.ts";
 import type { Flags } from "../program.ts";
 import { is_meant_as_input, late_input, read_piped, starts_soon } from "../terminal/input.ts";
 import { note, print_json } from "../terminal/output.ts";
-import { Relay } from "../terminal/relay.ts";
+import { OutputRelay } from "../terminal/relay.ts";
 import { plain, shell_word } from "../terminal/text.ts";
 
 /** As a shell reports a command that SIGPIPE ended. */
@@ -25,7 +25,7 @@ export default async function exec(words: string[], flags: Flags & { timeout?: n
     throw new DowncityError("CONFIG_INVALID", `${host.config_path} names no sandbox to run commands in. ${remedy}`);
   }
 
-  const relay = new Relay();
+  const relay = new OutputRelay();
   const { signal, on_bytes, on_redacted } = relay;
   const stdin = words.length > 0 ? await piped_input(workspace.shell.sandbox, relay) : undefined;
   const stdio = { input: stdin, ...(!flags.json && { on_bytes, on_redacted }) };
@@ -63,7 +63,7 @@ export default async function exec(words: string[], flags: Flags & { timeout?: n
 /** A terminal is not passed on, as approvals are asked there. */
 async function piped_input(
   { name, capabilities }: Sandbox,
-  relay: Relay,
+  relay: OutputRelay,
 ): Promise<AsyncIterable<Uint8Array> | undefined> {
   if (process.stdin.isTTY) return undefined;
   if (capabilities.input) return is_meant_as_input() ? process.stdin : unless_silent(relay);
@@ -75,7 +75,7 @@ async function piped_input(
 }
 
 /** A parent that leaves a socket open and writes nothing must not make `cat` wait for ever. */
-async function* unless_silent(relay: Relay): AsyncIterable<Uint8Array> {
+async function* unless_silent(relay: OutputRelay): AsyncIterable<Uint8Array> {
   if (await starts_soon()) return yield* process.stdin;
   process.stdin.once("data", () => relay.stop(late_input()));
 }

@@ -3,8 +3,8 @@ import { create_handler } from "@downcity/agent/http";
 import { open_host } from "../host/open.ts";
 import type { Flags } from "../program.ts";
 import { console_files } from "../serve/console.ts";
+import { handler_options } from "../serve/handler-options.ts";
 import { listen, own_names } from "../serve/listen.ts";
-import { offer } from "../serve/offer.ts";
 import { describe_error } from "../terminal/execute.ts";
 import { note, print, style } from "../terminal/output.ts";
 import { on_interrupt } from "../terminal/signals.ts";
@@ -28,7 +28,7 @@ export default async function serve(_args: string[], flags: ServeFlags): Promise
   const interrupted = new Promise(on_interrupt);
   await using listener = await listen(flags.host, flags.port);
   await using handler = create_handler({
-    ...(await offer(host, folders)),
+    ...(await handler_options(host, folders)),
     token,
     hosts: [...own_names(flags.host), ...(flags.allowHost ?? [])],
     origins: flags.allowOrigin,

@@ -14,12 +14,12 @@ export interface Question {
   answer(approved: boolean): void;
 }
 
-type Ending = { output: unknown } | { error: unknown };
+type CallResult = { output: unknown } | { error: unknown };
 type Run = (controls: { signal: AbortSignal; on_output(chunk: OutputChunk): void }) => Promise<unknown>;
 
 const current = new AsyncLocalStorage<Call>();
 
-/** The Agent's `on_approval`, rather than each call's, so that one in the config comes first. */
+/** Asks the MCP client whose call is running. It is the Agent's default `on_approval`, so one in the config replaces it. */
 export function ask_client(approval: Approval): Promise<boolean> {
   return current.getStore()?.ask(approval) ?? nobody_to_ask(approval, "no client's call is waiting for it");
 }
@@ -38,18 +38,18 @@ export class Call {
   readonly #can_ask: boolean;
   readonly #stop = new AbortController();
   readonly #questions: Question[] = [];
-  #ending: Ending | undefined;
-  #news = Promise.withResolvers<void>();
+  #ending: CallResult | undefined;
+  #changed = Promise.withResolvers<void>();
   readonly #progress = new Progress();
 
   constructor(request: CallRequest, can_ask: boolean, run: Run) {
     this.request = structuredClone(request);
     this.#can_ask = can_ask;
     const controls = { signal: this.#stop.signal, on_output: ({ text }: OutputChunk) => this.#progress.add(text) };
-    const end = (ending: Ending) => {
+    const end = (ending: CallResult) => {
       this.#ending = ending;
       for (const question of this.#questions.splice(0)) question.answer(false);
-      this.#news.resolve();
+      this.#changed.resolve();
     };
     current.run(this, run, controls).then(
       (output) => end({ output }),
@@ -62,20 +62,20 @@ export class Call {
     if (!this.#can_ask) nobody_to_ask(approval, "this MCP client cannot ask for it (it has no elicitation)");
     return new Promise((answer) => {
       this.#questions.push({ approval, answer });
-      this.#news.resolve();
+      this.#changed.resolve();
     });
   }
 
   /** Serves one request: until the run ends or has a question. */
-  async attend(context: ServerContext): Promise<Ending | { question: Question }> {
+  async serve_request(context: ServerContext): Promise<CallResult | { question: Question }> {
     const { signal } = context.mcpReq;
     const cancel = () => this.stop(new DowncityError("CALL_CANCELLED", "The client cancelled the call."));
     if (signal.aborted) cancel();
     else signal.addEventListener("abort", cancel, { once: true });
     this.#progress.report_to(context);
     while (!this.#ending && this.#questions.length === 0) {
-      this.#news = Promise.withResolvers();
-      await this.#news.promise;
+      this.#changed = Promise.withResolvers();
+      await this.#changed.promise;
     }
     this.#progress.pause();
     return this.#ending ?? { question: this.#questions.shift() as Question };

@@ -1,7 +1,7 @@
 import type { ServerContext } from "@modelcontextprotocol/server";
 
 const INTERVAL_MS = 100;
-/** A message is a line of status to a client. The result holds the output itself. */
+/** A progress message is only a status line. The whole output is in the result. */
 const MAX_MESSAGE_CHARACTERS = 4000;
 
 /** A call's live output as progress: the count of characters so far, and the latest of them. */
@@ -22,7 +22,7 @@ export class Progress {
     this.#schedule();
   }
 
-  /** Nothing may follow a request's response, and what is unsent would be stale beside it. */
+  /** Stops reporting, since MCP allows no progress after a request's response. */
   pause(): void {
     this.#request = undefined;
     clearTimeout(this.#timer);

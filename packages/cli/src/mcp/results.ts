@@ -1,4 +1,5 @@
 import type { ImagePart } from "@downcity/plugin-api";
+import { is_object } from "@downcity/workspace/checks";
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/server";
 import { error_info } from "../terminal/execute.ts";
 import { is_content } from "../view/tools.ts";
@@ -29,8 +30,10 @@ export function to_result(output: unknown, limits: ResultLimits): CallToolResult
   }
   const text = typeof output === "string" ? output : JSON.stringify(output ?? null);
   const bounded = bound(text, limits.maxResultBytes);
-  const is_object = typeof output === "object" && output !== null && !Array.isArray(output);
-  return { content: [text_block(bounded)], ...(is_object && bounded === text && { structuredContent: output }) };
+  return {
+    content: [text_block(bounded)],
+    ...(is_object(output) && bounded === text && { structuredContent: output }),
+  };
 }
 
 export function error_result(error: unknown, limits: ResultLimits): CallToolResult {

@@ -3,9 +3,9 @@ import { MAX_TIMER_MS, type WorkspaceLike } from "@downcity/workspace/protocol";
 import { INVALID_PARAMS, ProtocolError, Server } from "@modelcontextprotocol/server";
 import { VERSION } from "../host/protocol.ts";
 import { Call } from "./call.ts";
-import { Catalogue } from "./catalogue.ts";
 import { can_ask, Questions } from "./questions.ts";
 import { error_result, type ResultLimits, to_result } from "./results.ts";
+import { ToolList } from "./tool-list.ts";
 
 export interface McpLimits extends ResultLimits {
   /** How long a call waits for the answer to an approval, in milliseconds. */
@@ -25,27 +25,27 @@ export function create_server(agent: Agent, workspace: WorkspaceLike, limits: Mc
       inputRequired: { maxRounds: Number.MAX_SAFE_INTEGER, roundTimeoutMs: timeout_ms },
     },
   );
-  const catalogue = new Catalogue(agent, workspace, () => server.sendToolListChanged());
+  const tool_list = new ToolList(agent, workspace, () => server.sendToolListChanged());
   const questions = new Questions(timeout_ms);
   server.onclose = () => {
-    catalogue.close();
+    tool_list.close();
     questions.close();
   };
 
-  server.setRequestHandler("tools/list", async () => ({ tools: await catalogue.list() }));
+  server.setRequestHandler("tools/list", async () => ({ tools: await tool_list.list() }));
   server.setRequestHandler("tools/call", async ({ params: { name, arguments: input = {} } }, context) => {
     let call = questions.take_answer({ name, input }, context);
     if (!call) {
-      if (!(await catalogue.has(name))) {
+      if (!(await tool_list.has(name))) {
         throw new ProtocolError(INVALID_PARAMS, `There is no tool named "${name}". Ask tools/list for the names.`);
       }
       call = new Call({ name, input }, can_ask(server, context), (controls) =>
         agent.call_tool({ workspace, name, input, caller: { type: "mcp" }, ...controls }),
       );
     }
-    const next = await call.attend(context);
+    const next = await call.serve_request(context);
     if ("question" in next) return questions.ask(call, next.question);
-    catalogue.check();
+    tool_list.check();
     return "error" in next ? error_result(next.error, limits) : to_result(next.output, limits);
   });
   return server;

@@ -1,6 +1,7 @@
 import { readdir, readFile } from "node:fs/promises";
-import { extname, join, relative, sep } from "node:path";
+import { join, relative, sep } from "node:path";
 import { fileURLToPath } from "node:url";
+import { getMimeType } from "hono/utils/mime";
 
 /** The same folder whether this file runs from src/ or from dist/. */
 const FOLDER = fileURLToPath(new URL("dist/console", import.meta.resolve("downcity/package.json")));
@@ -19,18 +20,6 @@ const POLICY = [
   "frame-ancestors 'none'",
 ].join("; ");
 
-const TYPES: Record<string, string> = {
-  ".html": "text/html; charset=utf-8",
-  ".js": "text/javascript; charset=utf-8",
-  ".css": "text/css; charset=utf-8",
-  ".txt": "text/plain; charset=utf-8",
-  ".svg": "image/svg+xml",
-  ".png": "image/png",
-  ".ico": "image/x-icon",
-  ".woff2": "font/woff2",
-  ".webmanifest": "application/manifest+json",
-};
-
 const NOT_BUILT = "The console is not built. Run `npm run build` in the Downcity checkout. The API is under /v1/.\n";
 
 /** Answers with the console's files. They are read once, so no request's path ever reaches the file system. */
@@ -39,7 +28,7 @@ export async function console_files(folder = FOLDER): Promise<(request: Request)
   for (const entry of await readdir(folder, { recursive: true, withFileTypes: true }).catch(() => [])) {
     if (!entry.isFile()) continue;
     const path = join(entry.parentPath, entry.name);
-    const type = TYPES[extname(path)] ?? "application/octet-stream";
+    const type = getMimeType(path) ?? "application/octet-stream";
     files.set(`/${relative(folder, path).replaceAll(sep, "/")}`, { body: await readFile(path), type });
   }
   files.set("/", files.get("/index.html") ?? { body: NOT_BUILT, type: "text/plain; charset=utf-8" });

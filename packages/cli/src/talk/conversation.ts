@@ -31,16 +31,20 @@ export interface Conversation {
   set_model?(name: string): Promise<void>;
 }
 
-export interface Audience {
+export interface ConversationOutput {
   display: Display;
   on_event?(event: object): void;
 }
 
 export type TalkFlags = Flags & { maxSteps?: number };
 
-export async function open_conversation(host: Host, flags: TalkFlags, audience: Audience): Promise<Conversation> {
-  if (flags.group !== undefined) return (await import("./group.ts")).talk_to_group(host, flags.group, flags, audience);
-  return (await import("./agent.ts")).talk_to_agent(host, flags, audience);
+export async function open_conversation(
+  host: Host,
+  flags: TalkFlags,
+  output: ConversationOutput,
+): Promise<Conversation> {
+  if (flags.group !== undefined) return (await import("./group.ts")).talk_to_group(host, flags.group, flags, output);
+  return (await import("./agent.ts")).talk_to_agent(host, flags, output);
 }
 
 /** The id of the session that the flags ask to carry on, if they do. */
@@ -51,7 +55,7 @@ export async function chosen_session(flags: Flags, latest: () => Promise<{ items
   throw new DowncityError("SESSION_NOT_FOUND", "There is no session here to continue. Leave out --continue.");
 }
 
-/** Fails before a session is stored for a prompt that could get no answer. A member's fault is that member's alone. */
+/** Fails before a session is stored for a prompt that could get no answer. A group's members are not checked. */
 export async function require_model(host: Host, { group }: Flags): Promise<void> {
   if (group !== undefined) return host.group(group).check_model();
   const { agent, check_model } = host.agent();

@@ -4,7 +4,13 @@ import { describe_error } from "../terminal/execute.ts";
 import { style } from "../terminal/output.ts";
 import { one_line, plain } from "../terminal/text.ts";
 import { type Display, TurnView } from "../view/turn.ts";
-import { type Audience, type Conversation, chosen_session, type Outcome, type TalkFlags } from "./conversation.ts";
+import {
+  type Conversation,
+  type ConversationOutput,
+  chosen_session,
+  type Outcome,
+  type TalkFlags,
+} from "./conversation.ts";
 
 const RECAP_MESSAGES = 8;
 
@@ -12,16 +18,16 @@ export async function talk_to_group(
   host: Host,
   group_id: string,
   flags: TalkFlags,
-  audience: Audience,
+  output: ConversationOutput,
 ): Promise<Conversation> {
   const { group, workspace } = host.group(group_id);
   const id = await chosen_session(flags, () => group.sessions.list({ workspace, kind: "project", limit: 1 }));
   const chat = await (id === undefined
     ? group.sessions.create({ workspace })
     : group.sessions.get(id, { workspace, resume: false }));
-  const view = new GroupView(audience.display);
+  const view = new GroupView(output.display);
   const unsubscribe = chat.subscribe((event) => {
-    audience.on_event?.(event);
+    output.on_event?.(event);
     view.show(event);
   });
   const settle = async (after: string | undefined) => {

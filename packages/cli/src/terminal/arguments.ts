@@ -4,7 +4,7 @@ import type { Command } from "commander";
  * Keeps the flags of `exec`'s command from being read as ours, as those of `exec apt install -y x` would be. Ours come
  * before the command, or after one that is a single argument, as in `exec 'npm test' --json`.
  */
-export function with_command_marked(exec: Command, args: readonly string[]): readonly string[] {
+export function with_exec_separator(exec: Command, args: readonly string[]): readonly string[] {
   if (args[0] !== exec.name()) return args;
   const after_flags = (index: number): number => {
     const [name, value] = args[index]?.split("=") ?? [];

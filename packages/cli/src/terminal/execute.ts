@@ -3,7 +3,7 @@ import { DowncityError, is_downcity_error, message_of } from "@downcity/workspac
 import { keep_compiled_code } from "../host/compile-cache.ts";
 import { note, print_json, style } from "./output.ts";
 import { plain } from "./text.ts";
-import { frames_of, surviving_uncaught } from "./uncaught.ts";
+import { frames_of, run_and_log_uncaught } from "./uncaught.ts";
 
 /** Runs one command to the end of the process. */
 export async function execute(run: () => Promise<number | void>, { json }: { json?: boolean }): Promise<void> {
@@ -12,16 +12,16 @@ export async function execute(run: () => Promise<number | void>, { json }: { jso
   Object.assign(console, new Console(process.stderr));
   for (const stream of [process.stdout, process.stderr]) {
     stream.on("error", (error: NodeJS.ErrnoException) => {
-      if (!has_reader_gone(error)) process.exitCode = 1;
+      if (!is_reader_closed(error)) process.exitCode = 1;
     });
   }
   process.stdout.once("error", (error) => {
-    if (has_reader_gone(error)) return;
+    if (is_reader_closed(error)) return;
     const message = `The output is incomplete, as it could not be written: ${error.message}.`;
     note(describe_error(new DowncityError("OUTPUT_FAILED", message)));
   });
   try {
-    const code = await surviving_uncaught(run);
+    const code = await run_and_log_uncaught(run);
     process.exitCode ||= code ?? 0;
   } catch (error) {
     process.exitCode ||= 1;
@@ -33,8 +33,8 @@ export async function execute(run: () => Promise<number | void>, { json }: { jso
   setTimeout(() => process.exit(), 1000).unref();
 }
 
-/** As `head` does, or a terminal that is closed. The work still ends in order. */
-function has_reader_gone({ code }: NodeJS.ErrnoException): boolean {
+/** Whether the reader closed the stream, as `head` or a closed terminal does. That is no failure of the command. */
+function is_reader_closed({ code }: NodeJS.ErrnoException): boolean {
   return code === "EPIPE" || code === "EIO";
 }
 

@@ -6,7 +6,7 @@ export function style(format: Parameters<typeof styleText>[0], text: string): st
   return styleText(format, text, { stream: process.stderr });
 }
 
-/** A result. */
+/** Writes a result to stdout. */
 export function print(text: string): void {
   process.stdout.write(text.endsWith("\n") ? text : `${text}\n`);
 }
@@ -21,13 +21,13 @@ export function data_for(stream: NodeJS.WriteStream, text: string): string {
 }
 
 /** Makes a write wait for a slow reader. Node would queue it all in memory, and has no public way to ask for this. */
-export function wait_for_readers(): void {
+export function make_writes_blocking(): void {
   for (const stream of [process.stdout, process.stderr]) {
     (stream as { _handle?: { setBlocking?(blocking: boolean): void } })._handle?.setBlocking?.(true);
   }
 }
 
-/** Progress. */
+/** Writes progress or a warning to stderr. */
 export function note(text: string): void {
   process.stderr.write(`${text}\n`);
 }

@@ -1,11 +1,11 @@
 import { DowncityError, type OutputChunk } from "@downcity/workspace/protocol";
-import { wait_for_readers } from "./output.ts";
+import { make_writes_blocking } from "./output.ts";
 import { plain } from "./text.ts";
 
 type Stream = OutputChunk["stream"];
 
 /** Passes a command's output on: exact to a file or a pipe, and as harmless text to a terminal. */
-export class Relay {
+export class OutputRelay {
   readonly #stop = new AbortController();
   readonly #decoders = { stdout: new TextDecoder(), stderr: new TextDecoder() };
   readonly #strict = new TextDecoder("utf-8", { fatal: true });
@@ -14,7 +14,7 @@ export class Relay {
   has_written = false;
 
   constructor() {
-    wait_for_readers();
+    make_writes_blocking();
     process.stdout.once("error", (error) => this.#stop.abort(error));
   }
 
@@ -39,7 +39,7 @@ export class Relay {
     target.write(target.isTTY ? plain(this.#decoders[stream].decode(bytes, { stream: true })) : bytes);
   };
 
-  /** Text is still of use with a secret taken out. An archive or an image is not. */
+  /** Stops the command if a secret was redacted from binary output, which that damages. Redacted text is still usable. */
   #check(bytes: Uint8Array): void {
     this.#is_binary ||= bytes.includes(0) || !this.#continues_text(bytes);
     if (!this.#is_binary || !this.is_redacted) return;

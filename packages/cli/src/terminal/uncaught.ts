@@ -12,7 +12,7 @@ const PLUGIN_PACKAGE = /node_modules[\\/]((?:@[^\\/]+[\\/])?(?!plugin-api)[^\\/]
 const REPEAT_MS = 10_000;
 
 let loaded: { host: Host; on_log(entry: LogEntry): void } | undefined;
-/** Those that came before the config's secrets were known. */
+/** Uncaught errors that came before the config's secrets were known. */
 const early: unknown[] = [];
 const recent = new Set<string>();
 
@@ -20,7 +20,7 @@ const recent = new Set<string>();
  * Runs a command, and logs the errors that nobody catches from now on. It fails if such an error comes from the
  * command's own code, or if nothing is left that could finish the command.
  */
-export async function surviving_uncaught<Result>(run: () => Promise<Result>): Promise<Result> {
+export async function run_and_log_uncaught<Result>(run: () => Promise<Result>): Promise<Result> {
   const failure = Promise.withResolvers<never>();
   const on_error = (error: unknown) => {
     try {

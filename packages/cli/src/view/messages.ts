@@ -9,7 +9,7 @@ export function describe_message(message: Message | GroupMessage): string {
   return plain(`[${sender}] ${message.id}\n${text.trimEnd()}`).replaceAll("\n", "\n  ");
 }
 
-/** It is not yet safe for a terminal. */
+/** A message's text. Pass it through `plain` before it goes to a terminal. */
 export function message_text(message: Message): string {
   if (message.role === "tool")
     return `${message.name}${message.error ? " failed" : ""}: ${output_text(message.output)}`;

@@ -38,7 +38,7 @@ export function describe_result({ name, output, error }: ToolResult): string[] {
   return indent((name === "read" ? [counted(lines.length, "line")] : first(lines, OUTPUT_LINES)).map(quiet));
 }
 
-/** All of the input, uncut: the user answers for every part of it. */
+/** Shows a call for approval, with all of its input, since the user approves all of it. */
 export function describe_approval({ name, input, reason }: Approval, member?: string): string[] {
   const asker = member === undefined ? "" : ` (for ${one_line(member, 64)})`;
   const heading = `${style("yellow", "?")} ${style("bold", one_line(name, 64))} needs approval${asker}`;
@@ -62,7 +62,7 @@ export function describe_approval({ name, input, reason }: Approval, member?: st
   return [reason ? `${heading}: ${one_line(reason, 300)}` : heading, ...indent(lines)];
 }
 
-/** A result in full. It is not yet safe for a terminal. */
+/** A result in full. Pass it through `plain` before it goes to a terminal. */
 export function output_text(output: unknown): string {
   if (typeof output === "string") return output;
   if (!is_content(output)) return safe_json(output, 2);

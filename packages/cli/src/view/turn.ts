@@ -93,7 +93,7 @@ export function describe_finish({ success, stop_reason, error, usage, remark }: 
 }
 
 /** Writes as it goes, to a stream that cannot be redrawn. */
-export function stream_display(text_to: NodeJS.WriteStream, lines_to = note): Display {
+export function stream_display(text_to: NodeJS.WriteStream): Display {
   let is_open = false;
   return {
     text(delta) {
@@ -104,7 +104,7 @@ export function stream_display(text_to: NodeJS.WriteStream, lines_to = note): Di
     lines(...lines) {
       if (is_open) text_to.write("\n");
       is_open = false;
-      for (const line of lines) lines_to(line);
+      for (const line of lines) note(line);
     },
   };
 }

@@ -7,7 +7,7 @@ const CREDENTIAL_NAME = /(SECRET|(SECRET|API|ACCESS|PRIVATE)_?KEY|PASS(WORD|WD|P
 const RELATED_NAME = /KEY|TOKEN|SECRET|PASS|AUTH(?!OR$|OR_)|CREDENTIAL|SALT|DSN|WEBHOOK|PRIVATE|(^|_)PAT$/i;
 const PUBLIC_NAME = /PUBLIC|PUBLISHABLE/i;
 
-const STAND_IN = new RegExp(
+const PLACEHOLDER = new RegExp(
   `^(${`your my placeholder example sample dummy fake mock test testing change changeme changethis replace todo none
   not unused empty disabled default dev development local production secret password postgres mysql admin root ollama
   x+`.replace(/\s+/g, "|")})\\d*$`,
@@ -28,8 +28,8 @@ const is_random = (run: string) => !is_text(run) && (/\d/.test(run) || words_of(
 /** One word, or a phrase such as `your-key-here`. */
 function is_ordinary(value: string): boolean {
   const words = words_of(value);
-  if (!words.every((word) => WORD.test(word) || STAND_IN.test(word))) return false;
-  return words.length < 2 || words.some((word) => STAND_IN.test(word));
+  if (!words.every((word) => WORD.test(word) || PLACEHOLDER.test(word))) return false;
+  return words.length < 2 || words.some((word) => PLACEHOLDER.test(word));
 }
 
 /**
@@ -56,7 +56,7 @@ const is_long_and_random = (part: string) => part.length >= 16 && is_random(part
 /** Whether to mask a value that the user gave as a secret. A single word is masked only under a credential's name. */
 export function is_maskable(name: string, value: string): boolean {
   if (words_of(value).length > 1 || !is_ordinary(value)) return true;
-  return RELATED_NAME.test(name) && !STAND_IN.test(value);
+  return RELATED_NAME.test(name) && !PLACEHOLDER.test(value);
 }
 
 /** Whether a variable is only a setting, such as `AWS_REGION=us-east-1`, though a config takes it from the environment. */

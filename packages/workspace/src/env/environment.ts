@@ -5,7 +5,7 @@ import type { Secrets } from "./secrets.ts";
 /** Null, or undefined as in `process.env`, leaves a variable unset. */
 export type EnvChanges = Readonly<Record<string, string | null | undefined>>;
 
-/** A Workspace's variables: a base, from `.env` or from the instance it follows, under the changes made to it. */
+/** A Workspace's variables: those of `.env`, or of the Workspace that made this sibling, with its own changes applied. */
 export class Environment {
   #base: () => Env;
   #changes: EnvChanges;
@@ -37,7 +37,7 @@ export class Environment {
   }
 }
 
-/** The same object until a new secret takes a variable out of it. */
+/** Gives the variables that commands may see. The result is cached until a new secret becomes known. */
 export function without_secrets(variables: Env, secrets: Secrets): () => Env {
   let known: readonly string[] | undefined;
   let rest = variables;

@@ -1,4 +1,5 @@
 import type { Stats } from "node:fs";
+import { unless_failed } from "../files/errors.ts";
 import { canonical, peek } from "../files/paths.ts";
 import { read_settings } from "../files/text.ts";
 import { tracked } from "../policy/tracked.ts";
@@ -8,9 +9,9 @@ import { credentials_in, is_maskable } from "./credentials.ts";
 import { parse_env } from "./env-file.ts";
 import { PROVIDER_KEYS } from "./provider-keys.ts";
 
-/** `values` is asked for every event, too often to look at the disk each time. */
+/** How long `values` goes without checking the disk. It is called for every event. */
 const FRESH_MS = 50;
-/** Where a value is not in use, a shorter one is taken for a stand-in, as in `OPENAI_API_KEY=your-key`. */
+/** In a line that the Workspace does not load, a shorter value counts as a placeholder, as in `OPENAI_API_KEY=your-key`. */
 const REAL_KEY_LENGTH = 30;
 
 export interface SecretFile {
@@ -20,7 +21,7 @@ export interface SecretFile {
 
 interface EnvFile extends SecretFile {
   text: string;
-  /** Those that decide whether the file is hidden. */
+  /** The variables that decide whether the file is hidden. */
   assignments: [string, string][];
 }
 
@@ -35,7 +36,7 @@ export class Secrets {
   /** The variable that each value to mask was first seen in. */
   readonly #names = new Map<string, string>();
   readonly #env_files = new Map<string, () => EnvFile | undefined>();
-  readonly #holders = new Set<string>();
+  readonly #secret_files = new Set<string>();
   readonly #environments = new WeakSet<Env>();
   #values: readonly string[] | undefined;
   #masks: Masks | undefined;
@@ -56,13 +57,13 @@ export class Secrets {
     for (const [name, value] of Object.entries(env)) this.#learn(name, value, false);
   }
 
-  /** Looks into one more file from now on, whose variables are not the Workspace's. */
+  /** Starts to track the secrets of an env file that the Workspace does not load. */
   consider(path: string): void {
     if (this.#env_files.has(path) || !peek(path)) return;
     const read = this.#track(path, false);
     this.#env_files.set(path, read);
     const file = read();
-    if (file) this.#judge(file);
+    if (file) this.#holds_secret(file);
   }
 
   /** The values to mask. The same array until there is a new one. */
@@ -95,18 +96,18 @@ export class Secrets {
   /** The `.env` files that hold a withheld secret right now. */
   files(): SecretFile[] {
     const files = [...this.#env_files.values()].map((read) => read()).filter((file) => file !== undefined);
-    return files.filter((file) => this.#judge(file));
+    return files.filter((file) => this.#holds_secret(file));
   }
 
   /** Whether this is a file that `files` has listed, under whatever name it has now. */
   was_held_by(stats: Stats): boolean {
-    return this.#holders.size > 0 && this.#holders.has(identity(stats));
+    return this.#secret_files.size > 0 && this.#secret_files.has(identity(stats));
   }
 
-  #judge({ text, assignments, stats }: EnvFile): boolean {
+  #holds_secret({ text, assignments, stats }: EnvFile): boolean {
     const has_secret = this.#occurs_in(text) || assignments.some((it) => this.withholds(...it));
-    if (has_secret) this.#holders.add(identity(stats));
-    else this.#holders.delete(identity(stats));
+    if (has_secret) this.#secret_files.add(identity(stats));
+    else this.#secret_files.delete(identity(stats));
     return has_secret;
   }
 
@@ -134,7 +135,7 @@ export class Secrets {
       if (real !== path) watch(real);
       const stats = peek(real);
       if (!stats?.isFile()) return undefined;
-      const text = text_or_nothing(real);
+      const text = unless_failed(() => read_settings(real)) ?? "";
       const variables = Object.entries(parse_env(text));
       const lines = assignments_by_line(text);
       const assignments = [
@@ -148,19 +149,11 @@ export class Secrets {
   }
 }
 
-/** With those that are commented out or set again further down. */
+/** Every assignment in an env file, including those that are commented out or overridden further down. */
 function assignments_by_line(text: string): [string, string][] {
   return text.split(/[\r\n]+/).flatMap((line) => Object.entries(parse_env(line.replace(/^[\s#]+/, ""))));
 }
 
 function identity({ dev, ino, birthtimeMs }: Stats): string {
   return `${dev}:${ino}:${birthtimeMs}`;
-}
-
-function text_or_nothing(path: string): string {
-  try {
-    return read_settings(path);
-  } catch {
-    return "";
-  }
 }

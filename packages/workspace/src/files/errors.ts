@@ -4,6 +4,25 @@ export function code_of(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | undefined)?.code;
 }
 
+/** The result of `work`, or undefined if it throws. */
+export function unless_failed<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}
+
+/** The result of `work`, or undefined if what it opens is not there. */
+export function unless_missing<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch (error) {
+    if (code_of(error) === "ENOENT" || code_of(error) === "ENOTDIR") return undefined;
+    throw error;
+  }
+}
+
 export function not_a_file(path: string, is_folder: boolean, cause?: unknown): DowncityError {
   const kind = is_folder ? "a folder. Name a file in it; find lists them" : "a pipe, socket or device, not a file";
   return new DowncityError("NOT_A_FILE", `${path} is ${kind}.`, { cause });

@@ -93,16 +93,13 @@ export class Guard {
     throw hidden_error(shown);
   }
 
-  /** Lends `use` the open file at a caller's path. */
+  /** Opens the file at a caller's path, calls `use` with it, and closes it. */
   async reading<T>(path: string, use: (file: OpenFile) => T | Promise<T>): Promise<T> {
-    let file: OpenFile | undefined;
     try {
-      file = this.open(this.readable(path), path);
+      using file = this.open(this.readable(path), path);
       return await use(file);
     } catch (error) {
       throw file_error(error, path);
-    } finally {
-      if (file) closeSync(file.fd);
     }
   }
 }

@@ -1,7 +1,7 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import type { DirectoryEntry, FileInfo, PosixFiles } from "../protocol/files.ts";
-import { code_of, file_error } from "./errors.ts";
+import { file_error, unless_missing } from "./errors.ts";
 import type { Guard } from "./guard.ts";
 import { peek } from "./paths.ts";
 import { at_entry, in_folder, make_folders, open_entry } from "./pinned.ts";
@@ -30,23 +30,18 @@ export function local_files(guard: Guard): PosixFiles {
       attempt(path, () => {
         const real = guard.writable(path);
         make_folders(dirname(real));
-        const file = guard.open(real, path, O_WRONLY | O_APPEND | O_CREAT);
-        closing(file, (fd) => {
-          if (file.stats.nlink > 1) throw hard_linked(path);
-          fs.writeFileSync(fd, content);
-        });
+        using file = guard.open(real, path, O_WRONLY | O_APPEND | O_CREAT);
+        if (file.stats.nlink > 1) throw hard_linked(path);
+        fs.writeFileSync(file.fd, content);
       }),
 
     stat: (path, options) =>
       attempt(path, () => {
         const real = guard.readable(path, options?.follow ?? true);
-        try {
-          const stats = at_entry(real, (entry) => fs.lstatSync(entry));
-          return { type: type_of(stats), size: stats.size, mode: stats.mode & 0o7777, modified_at: stats.mtimeMs };
-        } catch (error) {
-          if (code_of(error) === "ENOENT" || code_of(error) === "ENOTDIR") return undefined;
-          throw error;
-        }
+        const stats = unless_missing(() => at_entry(real, (entry) => fs.lstatSync(entry)));
+        return (
+          stats && { type: type_of(stats), size: stats.size, mode: stats.mode & 0o7777, modified_at: stats.mtimeMs }
+        );
       }),
 
     list: (path) =>
@@ -112,16 +107,11 @@ async function attempt<T>(path: string, work: () => T): Promise<T> {
   }
 }
 
-function closing({ fd }: { fd: number }, use: (fd: number) => void): void {
-  try {
-    use(fd);
-  } finally {
-    fs.closeSync(fd);
-  }
-}
-
 function change_entry(guard: Guard, path: string, change: (fd: number) => void): Promise<void> {
-  return attempt(path, () => at_entry(guard.writable(path), (entry) => closing(open_entry(entry, O_RDONLY), change)));
+  return attempt(path, () => {
+    using file = at_entry(guard.writable(path), (entry) => open_entry(entry, O_RDONLY));
+    change(file.fd);
+  });
 }
 
 /** Pins every level, where `fs.rm` would follow a folder that became a symlink half-way. */

@@ -1,5 +1,6 @@
 import { lstatSync, readlinkSync, realpathSync, type Stats } from "node:fs";
 import { basename, dirname, join, resolve, sep } from "node:path";
+import { unless_failed } from "./errors.ts";
 
 const MAX_LINKS = 40;
 
@@ -19,11 +20,12 @@ export function may_be_within(folder: string, path: string): boolean {
 
 /** `lstat`, with undefined for a path that cannot be reached. */
 export function peek(path: string): Stats | undefined {
-  try {
-    return lstatSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
+  return unless_failed(() => lstatSync(path, { throwIfNoEntry: false }));
+}
+
+/** `realpath`, with undefined for a path that cannot be reached. */
+export function real_path_of(path: string): string | undefined {
+  return unless_failed(() => realpathSync.native(path));
 }
 
 /**
@@ -31,13 +33,8 @@ export function peek(path: string): Stats | undefined {
  * the way is added to `links`. In a loop of links, the result is one of them.
  */
 export function canonical(path: string, links?: string[]): string {
-  if (!links) {
-    try {
-      return realpathSync.native(path);
-    } catch {
-      // Missing or unreachable: follow it one name at a time.
-    }
-  }
+  const real = links ? undefined : real_path_of(path);
+  if (real !== undefined) return real;
   const seen = links ?? [];
   const parent = dirname(path);
   if (parent === path) return path;
@@ -48,11 +45,7 @@ export function canonical(path: string, links?: string[]): string {
 function follow_link(entry: string, seen: string[]): string {
   if (seen.length >= MAX_LINKS || !peek(entry)?.isSymbolicLink()) return entry;
   seen.push(entry);
-  try {
-    return canonical(resolve(dirname(entry), readlinkSync(entry)), seen);
-  } catch {
-    return entry;
-  }
+  return unless_failed(() => canonical(resolve(dirname(entry), readlinkSync(entry)), seen)) ?? entry;
 }
 
 /** The folders from `path` up to the top of the file system. */

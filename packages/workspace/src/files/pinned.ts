@@ -1,6 +1,7 @@
 import { closeSync, constants, existsSync, fstatSync, mkdirSync, openSync, readlinkSync, type Stats } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { DowncityError } from "../protocol/errors.ts";
+import { type Descriptor, descriptor } from "./descriptor.ts";
 import { code_of, not_a_file } from "./errors.ts";
 import { canonical, peek } from "./paths.ts";
 
@@ -9,21 +10,16 @@ import { canonical, peek } from "./paths.ts";
 const CAN_PIN = process.platform === "linux" && existsSync("/proc/self/fd");
 const O_PATH = 0o10000000;
 
-export interface OpenFile {
-  fd: number;
+export interface OpenFile extends Descriptor {
   stats: Stats;
 }
 
 /** Gives `use` a path that keeps naming this canonical folder, whatever is renamed meanwhile. */
 export function in_folder<T>(folder: string, use: (pinned: string) => T): T {
   if (!CAN_PIN) return canonical(folder) === folder ? use(folder) : changed(folder);
-  const fd = openSync(folder, O_PATH | constants.O_DIRECTORY);
-  try {
-    const pinned = `/proc/self/fd/${fd}`;
-    return readlinkSync(pinned) === folder ? use(pinned) : changed(folder);
-  } finally {
-    closeSync(fd);
-  }
+  using handle = descriptor(openSync(folder, O_PATH | constants.O_DIRECTORY));
+  const pinned = `/proc/self/fd/${handle.fd}`;
+  return readlinkSync(pinned) === folder ? use(pinned) : changed(folder);
 }
 
 /** Pins the folder that holds a canonical path. `use` must not follow a symlink at the entry itself. */
@@ -34,7 +30,7 @@ export function at_entry<T>(path: string, use: (entry: string) => T): T {
 /** Opens a file or folder without following a symlink or waiting for a pipe. */
 export function open_entry(entry: string, flags: number): OpenFile {
   const fd = openSync(entry, flags | constants.O_NOFOLLOW | constants.O_NONBLOCK);
-  return { fd, stats: fstatSync(fd) };
+  return { ...descriptor(fd), stats: fstatSync(fd) };
 }
 
 /** Opens the regular file at a canonical path. `shown` is its name in errors. */

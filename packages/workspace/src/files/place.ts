@@ -6,6 +6,7 @@ import { entries_of } from "../policy/folder-index.ts";
 import { parse_git_config, read_git_file } from "../policy/git-config.ts";
 import type { Repository } from "../policy/repository.ts";
 import type { ProjectPlace } from "../protocol/workspace.ts";
+import { unless_failed } from "./errors.ts";
 
 /** How many of the names in a project's top folder its mark holds. */
 const SAMPLED_NAMES = 16;
@@ -13,8 +14,8 @@ const SAMPLED_NAMES = 16;
 const SEARCH = { parents: 3, depth: 2, folders: 2000 };
 
 /**
- * Marks a project by its folder, which a rename keeps; by its history, which a copy keeps too; by its remote, which a
- * fresh clone keeps; and by the names in it, for a project with no repository.
+ * A project's path and its `mark`, a fingerprint of four parts: the folder's inode, which survives a rename; git's history,
+ * which survives a copy too; the remote, which survives a fresh clone; and the file names, for a project without git.
  */
 export function locate(root: string, repository: Repository | undefined): ProjectPlace {
   const folder = folder_mark(root);
@@ -60,7 +61,7 @@ function read_mark({ mark = "" }: ProjectPlace) {
   return { folder, history, remote, names };
 }
 
-/** Inode numbers are reused, so without a birth time one says nothing. */
+/** Identifies a folder by its inode and birth time. Empty without a birth time, since inode numbers are reused. */
 function folder_mark(path: string): string {
   const { dev, ino, birthtimeNs } = statSync(path, { bigint: true });
   return birthtimeNs > 0n ? `${dev}:${ino}:${birthtimeNs}` : "";
@@ -93,13 +94,7 @@ function name_marks(root: string): string[] {
 /** Whether the folder with this mark lies near `path`. Hidden folders, such as a trash can, do not count. */
 function is_near(mark: string, path: string): boolean {
   const seen = new Set([path]);
-  const has_mark = (folder: string) => {
-    try {
-      return folder_mark(folder) === mark;
-    } catch {
-      return false;
-    }
-  };
+  const has_mark = (folder: string) => unless_failed(() => folder_mark(folder)) === mark;
   const search = (parent: string, depth: number): boolean => {
     const folders = entries_of(parent)
       .filter((entry) => entry.isDirectory() && !/^(\.|node_modules$)/.test(entry.name))
@@ -116,7 +111,7 @@ function is_near(mark: string, path: string): boolean {
   return false;
 }
 
-/** True too if git cannot be run, as nothing then speaks against it. Git may use no transport, so it fetches nothing. */
+/** Whether the repository has this commit. True also if git cannot be run. Git is not allowed to fetch it. */
 function has_commit(repository: Repository, commit = ""): Promise<boolean> {
   if (!/^[0-9a-f]+$/.test(commit)) return Promise.resolve(false);
   const args = [`--git-dir=${repository.git_dir}`, "-c", "core.fsmonitor=false", "cat-file", "-e", commit];

@@ -10,9 +10,9 @@ import {
   type Stats,
   writeFileSync,
 } from "node:fs";
-import { createRequire } from "node:module";
 import { basename, dirname, join } from "node:path";
 import { DowncityError } from "../protocol/errors.ts";
+import { file_locks } from "./descriptor.ts";
 import { code_of, file_error } from "./errors.ts";
 import type { Guard } from "./guard.ts";
 import { peek } from "./paths.ts";
@@ -23,8 +23,6 @@ const LOCKED_BYTE = 2 ** 52;
 
 /** Makes the new content from the file as it stands, which is undefined if there is none. */
 type Change = (current: OpenFile | undefined) => string | Uint8Array;
-
-let locks: typeof import("fs-native-extensions") | undefined;
 
 /**
  * Atomically swaps a file for what `change` makes of it, and returns its path from the root. The file itself is
@@ -70,7 +68,7 @@ function try_replace(guard: Guard, real: string, path: string, change: Change): 
   }
 }
 
-/** A new file would part from the other names, and a write in place would change them, wherever they are. */
+/** A hard-linked file is refused: replacing it would break the link, and writing it would change files outside the project. */
 export function hard_linked(path: string): DowncityError {
   const remedy = "To give this name its own copy, copy the file and move the copy over it.";
   return new DowncityError(
@@ -82,18 +80,13 @@ export function hard_linked(path: string): DowncityError {
 function open_current(guard: Guard, real: string, path: string): (OpenFile & { lock(): boolean }) | undefined {
   try {
     const file = guard.open(real, path, constants.O_RDWR);
-    return { ...file, lock: () => try_lock(file.fd) };
+    return { ...file, lock: () => file_locks().tryLock(file.fd, LOCKED_BYTE, 1) };
   } catch (error) {
     if (code_of(error) === "ENOENT") return undefined;
     // A running program can be replaced, but not opened for the writing that a lock needs.
     if (code_of(error) === "ETXTBSY") return { ...guard.open(real, path), lock: () => true };
     throw error;
   }
-}
-
-function try_lock(fd: number): boolean {
-  locks ??= createRequire(import.meta.url)("fs-native-extensions") as NonNullable<typeof locks>;
-  return locks.tryLock(fd, LOCKED_BYTE, 1);
 }
 
 function swap_in(folder: string, name: string, content: string | Uint8Array, old: Stats | undefined): void {

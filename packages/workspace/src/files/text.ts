@@ -1,4 +1,4 @@
-import { closeSync, constants, readFileSync, readSync } from "node:fs";
+import { constants, readFileSync, readSync } from "node:fs";
 import { DowncityError } from "../protocol/errors.ts";
 import { type OpenFile, open_file } from "./pinned.ts";
 
@@ -46,12 +46,8 @@ export function read_whole(file: OpenFile, max_bytes: number, shown: string): Bu
 
 /** Reads a settings file at a canonical path. A command may have left anything there, such as a pipe. */
 export function read_settings(path: string): string {
-  const file = open_file(path, constants.O_RDONLY);
-  try {
-    return decode_text(read_whole(file, 4 * 1024 * 1024, path));
-  } finally {
-    closeSync(file.fd);
-  }
+  using file = open_file(path, constants.O_RDONLY);
+  return decode_text(read_whole(file, 4 * 1024 * 1024, path));
 }
 
 export function text_view(file: OpenFile, max_bytes: number, shown: string): TextView {
@@ -91,7 +87,7 @@ export function character_start(bytes: Uint8Array, index: number): number {
   return start;
 }
 
-/** The text that a string with one character for each byte stands for. */
+/** Decodes UTF-8 that was read as Latin-1, with one character for each byte. */
 export function decoded(bytes: string): string {
   return /[\x80-\xff]/.test(bytes) ? Buffer.from(bytes, "latin1").toString() : bytes;
 }

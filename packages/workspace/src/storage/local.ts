@@ -11,7 +11,7 @@ import {
   type WorkspaceStorageProvider,
 } from "../protocol/storage.ts";
 import { disk_error } from "./disk/errors.ts";
-import { LogFiles, list_logs, type Place } from "./disk/logs.ts";
+import { LogFiles, type LogPath, list_logs } from "./disk/logs.ts";
 import { file_name } from "./disk/names.ts";
 import { read_records } from "./disk/records.ts";
 import { Watches } from "./disk/watch.ts";
@@ -42,11 +42,11 @@ export class LocalStorage implements WorkspaceStorageProvider {
     const scope = folder_key([], scope_key);
     const files = this.#files;
     const base = join(this.local_root, ...scope.map(file_name));
-    const place = (whole: StorageKey): Place => ({
+    const place = (whole: StorageKey): LogPath => ({
       key: whole,
       path: [base, ...whole.slice(scope.length).map(file_name)].join(sep),
     });
-    const at = async <T>(check: typeof log_key, key: StorageKey, work: (place: Place) => T): Promise<Awaited<T>> => {
+    const at = async <T>(check: typeof log_key, key: StorageKey, work: (place: LogPath) => T): Promise<Awaited<T>> => {
       const target = place(check(scope, key));
       try {
         return await work(target);

@@ -55,9 +55,9 @@ function spans_to_replace(content: string, edit: Edit, secrets: string[], failur
   }
   const disjoint = edit.replace_all ?? false;
   const limit = disjoint || secrets.length > 0 ? Number.POSITIVE_INFINITY : 11;
-  const inside = positions_inside(content, secrets);
+  const in_secret = positions_in_secrets(content, secrets);
   const spans = find_text(content, as_bytes(edit.old_text), { disjoint, limit }).filter(
-    ([start, end]) => !inside.has(start) && !inside.has(end),
+    ([start, end]) => !in_secret.has(start) && !in_secret.has(end),
   );
   if (spans.length === 0) {
     throw new DowncityError(
@@ -77,14 +77,14 @@ function spans_to_replace(content: string, edit: Edit, secrets: string[], failur
 }
 
 /** The positions that lie between two bytes of a secret. */
-function positions_inside(content: string, secrets: string[]): Set<number> {
-  const inside = new Set<number>();
+function positions_in_secrets(content: string, secrets: string[]): Set<number> {
+  const in_secret = new Set<number>();
   for (const secret of secrets) {
     for (let at = content.indexOf(secret); at !== -1; at = content.indexOf(secret, at + 1)) {
-      for (let offset = 1; offset < secret.length; offset++) inside.add(at + offset);
+      for (let offset = 1; offset < secret.length; offset++) in_secret.add(at + offset);
     }
   }
-  return inside;
+  return in_secret;
 }
 
 /** New lines end as the line they go into does, unless the edit spells out CRs in order to remove them. */

@@ -10,7 +10,7 @@ import { version_from } from "./versions.ts";
 /** Makes a file's new content from its old, which is undefined if there is no such file. */
 type Change = (before: Buffer | undefined, seen: Seen) => Buffer;
 
-/** Whether the model knows the file as it is. A caller that is no session's model is taken to. */
+/** Whether the model has read the file's current content. For a call outside a session, it is always "current". */
 export type Seen = "current" | "outdated" | "never";
 
 /** What `write` and `edit` share. Returns the path from the root, with the content before and after. */

@@ -37,17 +37,17 @@ export async function find_files(
     for (const { path } of batch) files.push(decoded(path));
     if (files.length > offset + limit) break;
   }
-  return { files: really_there(guard, files.slice(offset, offset + limit)), has_more: files.length > offset + limit };
+  return { files: existing_files(guard, files.slice(offset, offset + limit)), has_more: files.length > offset + limit };
 }
 
-/** Ripgrep may have been led outside by a folder that a command swapped for a symlink. */
-function really_there(guard: Guard, files: string[]): string[] {
+/** Keeps the files that are in the project. Ripgrep may have followed a folder that a command swapped for a symlink. */
+function existing_files(guard: Guard, files: string[]): string[] {
   const present = new Set<string>();
-  for (const [folder, inside] of Map.groupBy(files, dirname)) {
+  for (const [folder, in_this_folder] of Map.groupBy(files, dirname)) {
     try {
       in_folder(join(guard.root, folder), (pinned) => {
-        const listed = new Set(inside.length < WORTH_LISTING ? [] : readdirSync(pinned));
-        for (const file of inside) {
+        const listed = new Set(in_this_folder.length < WORTH_LISTING ? [] : readdirSync(pinned));
+        for (const file of in_this_folder) {
           const name = basename(file);
           // A name that is not UTF-8 is listed alike, and yet no tool could open it.
           if ((listed.has(name) && !name.includes("\uFFFD")) || existsSync(`${pinned}/${name}`)) present.add(file);

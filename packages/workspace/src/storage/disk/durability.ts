@@ -1,7 +1,6 @@
 import { closeSync, fdatasync, fsync, mkdirSync, openSync, statSync } from "node:fs";
 import { dirname } from "node:path";
-import { code_of } from "../../files/errors.ts";
-import { unless_missing } from "./errors.ts";
+import { code_of, unless_missing } from "../../files/errors.ts";
 
 interface Batch<Item> {
   items: Item[];
@@ -45,7 +44,7 @@ export function sync_file(fd: number, call = fdatasync as typeof fsync | typeof 
   return new Promise((resolve, reject) => call(fd, (error) => (error ? reject(error) : resolve())));
 }
 
-/** A crowd of new logs goes on in groups, so that one group's syncs use the disk while the next uses the processor. */
+/** When many logs are created at once, they sync in batches of this size, so that disk and processor work side by side. */
 const LOGS_PER_FOLDER_SYNC = 50;
 
 /** Creates the folders of one tree, and makes their entries outlive a power loss. */

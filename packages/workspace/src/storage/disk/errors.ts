@@ -1,16 +1,6 @@
 import { code_of } from "../../files/errors.ts";
 import { DowncityError, is_downcity_error, message_of } from "../../protocol/errors.ts";
 
-/** The result of `work`, or undefined if what it opens is not there. */
-export function unless_missing<T>(work: () => T): T | undefined {
-  try {
-    return work();
-  } catch (error) {
-    if (code_of(error) === "ENOENT" || code_of(error) === "ENOTDIR") return undefined;
-    throw error;
-  }
-}
-
 export function disk_error(cause: unknown, path: string): DowncityError {
   if (is_downcity_error(cause)) return cause;
   const what = `Storage failed at ${path} (${message_of(cause)}).`;

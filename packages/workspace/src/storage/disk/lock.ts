@@ -1,20 +1,9 @@
 import { closeSync, constants, fstatSync, openSync, statSync } from "node:fs";
+import { file_locks } from "../../files/descriptor.ts";
 import { code_of } from "../../files/errors.ts";
-
-interface NativeLocks {
-  tryLock(fd: number, offset: number, length: number): boolean;
-  unlock(fd: number, offset: number, length: number): void;
-}
 
 // Windows' locks block readers, so there the lock is on one byte far past any content. macOS locks whole files only.
 const [OFFSET, LENGTH] = process.platform === "win32" ? [2 ** 52, 1] : [0, 0];
-
-let native: NativeLocks | undefined;
-
-function locks(): NativeLocks {
-  native ??= process.getBuiltinModule("node:module").createRequire(import.meta.url)("fs-native-extensions");
-  return native as NativeLocks;
-}
 
 export interface LockedFile {
   fd: number;
@@ -44,12 +33,12 @@ export function try_lock(path: string, create: boolean): LockedFile | undefined 
 
 /** Closing is not enough: a child between fork and exec shares the descriptor, and so the lock. */
 export function unlock(fd: number): void {
-  locks().unlock(fd, OFFSET, LENGTH);
+  file_locks().unlock(fd, OFFSET, LENGTH);
 }
 
 function lock(fd: number): boolean {
   try {
-    return locks().tryLock(fd, OFFSET, LENGTH);
+    return file_locks().tryLock(fd, OFFSET, LENGTH);
   } catch (error) {
     // How Windows reports a lock that is held.
     if (code_of(error) === "EBUSY") return false;

@@ -1,6 +1,7 @@
 import { closeSync, ftruncateSync, linkSync, openSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
 import { dirname, join, sep } from "node:path";
-import { code_of } from "../../files/errors.ts";
+import { descriptor } from "../../files/descriptor.ts";
+import { code_of, unless_missing } from "../../files/errors.ts";
 import {
   check_records,
   type LogWriter,
@@ -9,19 +10,18 @@ import {
   storage_errors,
 } from "../../protocol/storage.ts";
 import { Batches, Folders, sync_file } from "./durability.ts";
-import { unless_missing } from "./errors.ts";
 import { type LockedFile, try_lock, unlock } from "./lock.ts";
 import { save_name, segment_of } from "./names.ts";
 import { end_of_records, write_records } from "./records.ts";
 import { FileWriter } from "./writer.ts";
 
-export interface Place {
+export interface LogPath {
   key: StorageKey;
   path: string;
 }
 
 interface Write {
-  log: Place;
+  log: LogPath;
   records: readonly string[];
   how: "append" | "replace";
 }
@@ -36,7 +36,7 @@ export class LogFiles {
     this.#lock_timeout_ms = lock_timeout_ms;
   }
 
-  lease(log: Place): LogWriter | undefined {
+  lease(log: LogPath): LogWriter | undefined {
     const file = this.#create(log, () => try_lock(log.path, true));
     try {
       return file && new FileWriter(file, log.key, log.path, this.folders);
@@ -47,7 +47,7 @@ export class LogFiles {
   }
 
   /** Writes to one log land in the order of the calls, and those that wait together share a sync. */
-  write(log: Place, records: readonly string[], how: Write["how"]): Promise<void> {
+  write(log: LogPath, records: readonly string[], how: Write["how"]): Promise<void> {
     check_records(records);
     return this.#writes.add(log.path, { log, records: [...records], how });
   }
@@ -60,24 +60,21 @@ export class LogFiles {
   }
 
   /** Holds the lock for the write alone, which lets it tell a dead process's torn record from one being written. */
-  async #append(log: Place, records: readonly string[]): Promise<void> {
+  async #append(log: LogPath, records: readonly string[]): Promise<void> {
     const { fd, size } = await this.#wait(log, () => this.#create(log, () => try_lock(log.path, true)));
+    using _file = descriptor(fd);
     try {
-      try {
-        const end = end_of_records(fd, size);
-        if (end < size) ftruncateSync(fd, end);
-        write_records(fd, end, records);
-      } finally {
-        unlock(fd);
-      }
-      await sync_file(fd);
+      const end = end_of_records(fd, size);
+      if (end < size) ftruncateSync(fd, end);
+      write_records(fd, end, records);
     } finally {
-      closeSync(fd);
+      unlock(fd);
     }
+    await sync_file(fd);
     await this.folders.sync(dirname(log.path));
   }
 
-  async #replace(log: Place, records: readonly string[]): Promise<void> {
+  async #replace(log: LogPath, records: readonly string[]): Promise<void> {
     const draft = join(dirname(log.path), `.${process.pid}-${Math.random().toString(36).slice(2)}.tmp`);
     const fd = this.#create(log, () => openSync(draft, "wx", 0o600));
     try {
@@ -96,7 +93,7 @@ export class LogFiles {
     await this.folders.sync(dirname(log.path));
   }
 
-  async move(from: Place, to: Place): Promise<void> {
+  async move(from: LogPath, to: LogPath): Promise<void> {
     if (!is_log(from.path)) throw storage_errors.missing(from.key);
     try {
       // Unlike a rename, a link never overwrites.
@@ -109,14 +106,14 @@ export class LogFiles {
     await Promise.all([this.folders.sync(dirname(to.path)), this.folders.sync(dirname(from.path))]);
   }
 
-  async remove({ path }: Place): Promise<void> {
+  async remove({ path }: LogPath): Promise<void> {
     if (!is_log(path)) return;
     rmSync(path, { force: true });
     await this.folders.sync(dirname(path));
   }
 
   /** Runs `make`, which creates a file in the log's folder, making that folder first only if it proves missing. */
-  #create<T>(log: Place, make: () => T): T {
+  #create<T>(log: LogPath, make: () => T): T {
     const attempt = () => {
       save_name(log.path, log.key.at(-1) as string);
       return make();
@@ -130,7 +127,7 @@ export class LogFiles {
     }
   }
 
-  async #wait<T extends LockedFile | true>(log: Place, attempt: () => T | undefined): Promise<T> {
+  async #wait<T extends LockedFile | true>(log: LogPath, attempt: () => T | undefined): Promise<T> {
     const deadline = Date.now() + this.#lock_timeout_ms;
     for (let pause = 1; ; pause = Math.min(pause * 2, 32)) {
       const result = attempt();

@@ -1,5 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { unless_failed } from "../../files/errors.ts";
 
 // A file name must stay distinct on file systems that fold case or normalise Unicode, so it is lower-case ASCII.
 // Windows also drops a final dot and reserves device names. A leading dot is kept for the provider's own files.
@@ -33,13 +34,9 @@ export function save_name(path: string, segment: string): void {
   writeFileSync(name_file(path), JSON.stringify(segment), { mode: 0o600, flush: true });
 }
 
+/** Undefined while another process is still writing it. */
 function saved_name(path: string): string | undefined {
-  try {
-    return JSON.parse(readFileSync(name_file(path), "utf8"));
-  } catch {
-    // Another process is still writing it.
-    return undefined;
-  }
+  return unless_failed(() => JSON.parse(readFileSync(name_file(path), "utf8")));
 }
 
 function name_file(path: string): string {

@@ -1,6 +1,7 @@
-import { closeSync, fstatSync, ftruncateSync, openSync, readSync, writeSync } from "node:fs";
+import { fstatSync, ftruncateSync, openSync, readSync, writeSync } from "node:fs";
+import { descriptor } from "../../files/descriptor.ts";
+import { unless_missing } from "../../files/errors.ts";
 import type { LogPage } from "../../protocol/storage.ts";
-import { unless_missing } from "./errors.ts";
 
 // A log file is UTF-8 records, each ended by a line feed. No record holds a NUL, so a NUL marks a block that a power
 // loss left unwritten.
@@ -13,12 +14,9 @@ const scratch = Buffer.allocUnsafeSlow(LARGE_READ);
 export function read_records(path: string, offset: number, limit: number): LogPage | undefined {
   const fd = unless_missing(() => openSync(path, "r"));
   if (fd === undefined) return undefined;
-  try {
-    const stats = fstatSync(fd);
-    return stats.isFile() ? read_page(fd, stats.size, offset, limit) : undefined;
-  } finally {
-    closeSync(fd);
-  }
+  using _file = descriptor(fd);
+  const stats = fstatSync(fd);
+  return stats.isFile() ? read_page(fd, stats.size, offset, limit) : undefined;
 }
 
 function read_page(fd: number, size: number, from: number, limit: number): LogPage {

@@ -1,7 +1,7 @@
 import { existsSync, watch } from "node:fs";
 import { basename, dirname } from "node:path";
+import { unless_missing } from "../../files/errors.ts";
 import { LogListeners } from "../../protocol/storage.ts";
-import { unless_missing } from "./errors.ts";
 
 /** macOS reports a write only once the file is closed, which a leased log is not. */
 const MACOS_POLL_MS = 250;
@@ -43,7 +43,7 @@ export class Watches {
         this.#attach(path, folder);
         stop();
       } catch {
-        // No caller is there to tell that the system is out of watches. The old one stays, and tries again.
+        // The system is out of watches, and there is no caller to tell. The old watch stays, and its next event retries.
       }
       notify_all();
     };

@@ -8,8 +8,11 @@ import type { HandlerOptions } from "@downcity/agent/http";
 /** Offered even when no Group in the config names it, so that a first Group can be made in the console. */
 const SHIPPED_DECISION_MODEL = "typesafe-ai/jev-latest";
 
-/** What a config's host gives clients to choose among. `cleanup` takes the folders that are made for it. */
-export async function offer(host: Host, cleanup: AsyncDisposableStack): Promise<Omit<HandlerOptions, "token">> {
+/** The agents, groups and models that the HTTP API serves. `cleanup` removes the temporary folders of Groups. */
+export async function handler_options(
+  host: Host,
+  cleanup: AsyncDisposableStack,
+): Promise<Omit<HandlerOptions, "token">> {
   const text = new Map();
   const decision = new Map();
   const agents = [...host.agents.values()].map(({ agent, workspace, model_name }) => {

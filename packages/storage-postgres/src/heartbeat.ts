@@ -6,37 +6,37 @@ import type { Settings } from "./options.ts";
 
 const MIN_RECONNECT_MS = 100;
 
-export interface PresenceEvents {
+export interface HeartbeatEvents {
   /** The log with this hash changed. With none, any log may have. */
   changed(hash?: string): void;
   /** Runs after each renewal. */
   renewed(client: pg.Client): Promise<void>;
   /** The database has been away for `outage_ms`. */
-  cut_off(): void;
+  unreachable(): void;
 }
 
 /**
- * The one connection that says this host is alive, however many leases it holds, and that hears of changes. It opens
- * on first use, comes back by itself and keeps no process alive.
+ * The one connection that renews this host's row, for all of its leases, and receives notices of changes. It opens
+ * on first use, reconnects by itself and keeps no process alive.
  */
-export class Presence {
+export class Heartbeat {
   readonly host = randomBytes(8).readBigInt64BE().toString();
   readonly #database: Database;
   readonly #settings: Settings;
-  readonly #events: PresenceEvents;
+  readonly #events: HeartbeatEvents;
   #connection?: Promise<pg.Client>;
   #timer?: NodeJS.Timeout;
   #failing_since?: number;
   #closed = false;
 
-  constructor(database: Database, settings: Settings, events: PresenceEvents) {
+  constructor(database: Database, settings: Settings, events: HeartbeatEvents) {
     this.#database = database;
     this.#settings = settings;
     this.#events = events;
   }
 
   async ready(): Promise<void> {
-    await this.#database.persist(() => this.#connect());
+    await this.#database.retry(() => this.#connect());
   }
 
   async close(): Promise<void> {
@@ -114,7 +114,7 @@ export class Presence {
       client?.emit("error", error);
       this.#failing_since ??= Date.now();
       const away_ms = Date.now() - this.#failing_since;
-      if (away_ms >= this.#settings.outage_ms) this.#events.cut_off();
+      if (away_ms >= this.#settings.outage_ms) this.#events.unreachable();
       this.#schedule(Math.min(MIN_RECONNECT_MS + away_ms / 10, this.#settings.lease_ms / 4));
     }
   }

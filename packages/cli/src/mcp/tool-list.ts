@@ -2,11 +2,11 @@ import type { Agent } from "@downcity/agent";
 import type { WorkspaceLike } from "@downcity/workspace/protocol";
 import type { Tool } from "@modelcontextprotocol/server";
 
-/** The host does not announce a change, and a plugin can make one at any time, not only in a call. */
+/** How often the tools are polled. A plugin can change them at any time, and the host has no event for that. */
 const CHECK_EVERY_MS = 3000;
 
 /** The composed tools as MCP lists them. Once a client has had the list, it is told when that changes. */
-export class Catalogue {
+export class ToolList {
   readonly #agent: Agent;
   readonly #workspace: WorkspaceLike;
   readonly #announce: () => Promise<void>;
