@@ -1,15 +1,21 @@
 import {
+  folder_key,
+  inbox_key,
+  type LogHead,
+  list_logs,
   type MixedItem,
   move_session,
   type ProjectFolder,
   placed_logs,
   project_folder,
+  running_key,
   session_key,
 } from "@downcity/records";
-import type { StorageKey, WorkspaceLike, WorkspaceStorageProvider } from "@downcity/workspace/protocol";
+import type { StorageKey, StorageScope, WorkspaceLike, WorkspaceStorageProvider } from "@downcity/workspace/protocol";
+import type { ChatRecord } from "./chat/records.ts";
 import { members_chosen } from "./transfer.ts";
 
-/** A Group that belongs to no project has `groups/<id>/` as it is. */
+/** Where a Group's chats are stored. One that belongs to no project uses `groups/<id>/` itself. */
 export function group_folder(
   storage: WorkspaceStorageProvider,
   id: string,
@@ -31,11 +37,40 @@ export async function chat_items(
   return chats.map(({ id, ...about }) => ({
     ...about,
     async move(to) {
-      const lines = (await storage.scope(from).read(session_key(id)))?.records ?? [];
-      // The chat goes last, since only it names the members.
-      for (const below of [...members_chosen(lines, id).map((agent_id) => ["members", agent_id]), []]) {
+      for (const below of await scopes_of_chat(storage.scope(from), id)) {
         await move_session(storage, [...from, ...below], [...to, ...below], id);
       }
     },
   }));
+}
+
+async function chats_in(folder: ProjectFolder): Promise<LogHead<ChatRecord>[]> {
+  return (await list_logs(folder.scope(), folder_key(), { limit: Infinity }, async (head: LogHead<ChatRecord>) => head))
+    .items;
+}
+
+/** An empty chat does not count: a host that has yet to hear of a Group's deletion may create its own session again. */
+export async function has_history(folder: ProjectFolder): Promise<boolean> {
+  return (await chats_in(folder)).some(({ records }) => records?.length !== 1);
+}
+
+/** Deletes a Group's own session and its chats in these Workspaces, with its members' sessions for them. */
+export async function remove_chats(
+  folder: ProjectFolder,
+  group_id: string,
+  workspaces: readonly WorkspaceLike[],
+): Promise<void> {
+  for (const { id, records: [header] = [] } of await chats_in(folder)) {
+    if (header?.type !== "group_session") continue;
+    if (id !== group_id && !workspaces.some((workspace) => workspace.id === header.workspace_id)) continue;
+    for (const below of await scopes_of_chat(folder.scope(), id)) {
+      for (const key of [running_key(id), inbox_key(id), session_key(id)]) await folder.scope(below).remove(key);
+    }
+  }
+}
+
+/** The keys, below a Group's, that hold logs of a chat. The chat's own comes last, since only it names the members. */
+async function scopes_of_chat(scope: StorageScope, id: string): Promise<StorageKey[]> {
+  const lines = (await scope.read(session_key(id)))?.records ?? [];
+  return [...members_chosen(lines, id).map((agent_id) => ["members", agent_id]), []];
 }

@@ -9,20 +9,24 @@ import { type GroupOptions, type GroupSettings, read_group_options } from "./opt
 import { ChatStore } from "./store.ts";
 import type { GroupSessions } from "./types.ts";
 
-/** The key under which the rest of this package, such as the server, reaches a Group's `GroupControls`. */
-export const CONTROLS = Symbol("controls");
-
-export interface GroupControls {
+/** What the server needs of a Group beyond its public methods. */
+interface GroupControls {
   /** Takes new options, with the same id, storage and project. Members that stay go on with their turns. */
   edit(options: GroupOptions): Promise<void>;
+  /** Starts the members' jobs in the Workspace of the Group's own session. */
   start_jobs(workspace: WorkspaceLike): Promise<void>;
+}
+
+const controls = new WeakMap<Group, GroupControls>();
+
+export function controls_of(group: Group): GroupControls {
+  return controls.get(group) as GroupControls;
 }
 
 /** Several Agents in one chat. It only chooses who answers. */
 export class Group {
   readonly id: string;
   readonly sessions: GroupSessions;
-  readonly [CONTROLS]: GroupControls;
   /** The Group's sessions share this object, so they see an edit at once. */
   readonly #settings: GroupSettings;
   readonly #folder: ProjectFolder;
@@ -52,7 +56,7 @@ export class Group {
       await store.dismiss(before.filter((agent) => !settings.members.includes(agent)).map(({ id }) => id));
       await this.#workspaces.leave(settings.members);
     };
-    this[CONTROLS] = { edit, start_jobs: (workspace) => store.start_jobs(workspace) };
+    controls.set(this, { edit, start_jobs: (workspace) => store.start_jobs(workspace) });
   }
 
   get name(): string {

@@ -1,13 +1,9 @@
-export type { ChatRecord } from "./chat/records.ts";
-export { ChatSession } from "./chat/session.ts";
+export type { ChatSession } from "./chat/session.ts";
 export type { Round } from "./chat/state.ts";
-export { json_reply } from "./decision/json-reply.ts";
 export type { AiDecisionModel, DecisionModel, DecisionRequest, DecisionResponse } from "./decision/model.ts";
 export { type GroupModel, is_decision_model } from "./decision/model.ts";
 export { text_decision } from "./decision/text-decision.ts";
-export { chat_items, group_folder } from "./folder.ts";
-export { CONTROLS, Group } from "./group.ts";
+export { controls_of, Group } from "./group.ts";
 export type { GroupOptions } from "./options.ts";
-export { json_line, member_info, section } from "./transcript.ts";
-export { members_chosen } from "./transfer.ts";
+export { SavedGroups } from "./saved.ts";
 export type * from "./types.ts";

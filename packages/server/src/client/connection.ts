@@ -35,8 +35,8 @@ const FIRST_CONTACT_MS = 1500;
 /** The slowest upload that is waited for. */
 const BYTES_PER_MS = 50;
 
-/** Failures that another try, perhaps on another host, may not meet. */
-const passing = new WeakSet<DowncityError>();
+/** The errors that came with a 502, 503 or 504, after which a request may be sent again. */
+const retryable = new WeakSet<DowncityError>();
 
 /** Requests to one server, tried again while it is away. */
 export class Connection {
@@ -68,12 +68,12 @@ export class Connection {
   async json<Result>(call: Call): Promise<Result> {
     const retry = this.retries(call.once ? 0 : this.reconnect_ms, call.signal);
     const body = call.body && JSON.stringify(call.body);
-    const patience_ms = Math.ceil(this.silence_ms + (body?.length ?? 0) / BYTES_PER_MS);
+    const timeout_ms = Math.ceil(this.silence_ms + (body?.length ?? 0) / BYTES_PER_MS);
     for (let is_first = true; ; is_first = false) {
-      const late = new AbortController();
-      const timer = call.once ? undefined : setTimeout(() => late.abort(), patience_ms);
+      const timeout = new AbortController();
+      const timer = call.once ? undefined : setTimeout(() => timeout.abort(), timeout_ms);
       try {
-        const response = await this.send(call, late.signal, {}, body);
+        const response = await this.send(call, timeout.signal, {}, body);
         clearTimeout(timer);
         return (await response.json()) as Result;
       } catch (error) {
@@ -85,7 +85,7 @@ export class Connection {
   }
 
   /** One try. Anything but a success is thrown. */
-  async send(call: Call, cut: AbortSignal, extra: Record<string, string>, body?: string): Promise<Response> {
+  async send(call: Call, attempt: AbortSignal, extra: Record<string, string>, body?: string): Promise<Response> {
     const url = new URL(call.path.map(to_segment).join("/"), this.#base);
     for (const [name, value] of Object.entries(call.query ?? {})) {
       if (value !== undefined) url.searchParams.set(name, String(value));
@@ -95,31 +95,32 @@ export class Connection {
       authorization: `Bearer ${this.#token}`,
       ...(body && { "content-type": "application/json" }),
     };
-    const signal = call.signal ? AbortSignal.any([call.signal, cut]) : cut;
+    const signal = call.signal ? AbortSignal.any([call.signal, attempt]) : attempt;
     // Not a Request of our own: once Node has collected one, its signal no longer aborts the fetch.
     const response = await this.#fetch(url.href, { method: call.method ?? "GET", headers, body, signal });
     this.#reached = true;
     if (response.ok && /json|event-stream/.test(response.headers.get("content-type") ?? "")) return response;
-    const told = ((await response.json().catch(() => undefined)) as { error?: ErrorInfo } | undefined)?.error;
-    const error = told?.code
-      ? new DowncityError(told.code, told.message)
+    const reported = ((await response.json().catch(() => undefined)) as { error?: ErrorInfo } | undefined)?.error;
+    const error = reported?.code
+      ? new DowncityError(reported.code, reported.message)
       : new DowncityError(
           "HTTP_FAILED",
           `${this.#base} gave no answer of Downcity's (status ${response.status}). Check the address.`,
         );
-    if ([502, 503, 504].includes(response.status)) passing.add(error);
+    if ([502, 503, 504].includes(response.status)) retryable.add(error);
     throw error;
   }
 
   /** Returns a function that, given a failure, waits before the next try, or throws if there should be none. */
-  retries(patience_ms: number, signal?: AbortSignal): (error: unknown) => Promise<void> {
+  retries(reconnect_ms: number, signal?: AbortSignal): (error: unknown) => Promise<void> {
     let since: number | undefined;
     let wait_ms = FIRST_WAIT_MS;
     return async (error) => {
       signal?.throwIfAborted();
       since ??= Date.now();
-      const limit = this.#reached || patience_ms === Infinity ? patience_ms : Math.min(patience_ms, FIRST_CONTACT_MS);
-      if (is_downcity_error(error) && !passing.has(error)) throw error;
+      const limit =
+        this.#reached || reconnect_ms === Infinity ? reconnect_ms : Math.min(reconnect_ms, FIRST_CONTACT_MS);
+      if (is_downcity_error(error) && !retryable.has(error)) throw error;
       if (Date.now() - since >= limit) throw is_downcity_error(error) ? error : this.#unreachable(error);
       await sleep(wait_ms * (0.5 + Math.random() / 2), signal);
       wait_ms = Math.min(wait_ms * 2, LONGEST_WAIT_MS);

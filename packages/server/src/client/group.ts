@@ -1,6 +1,5 @@
 import type {
   Dispatch,
-  GroupApproval,
   GroupCheckpoint,
   GroupEvent,
   GroupMessage,
@@ -8,17 +7,10 @@ import type {
   GroupSessionKind,
   GroupSessionPage,
 } from "@downcity/group";
-import { invalid_option, is_object, text_option } from "@downcity/workspace/checks";
-import { type InWorkspace, workspace_id } from "./agent.ts";
-import type { Connection } from "./connection.ts";
-import { Conversation, create_session, encode_query, type Place, random_id } from "./conversation.ts";
+import { text_option } from "@downcity/workspace/checks";
+import { BaseSession, type InWorkspace, prompt_body, session_methods, workspace_query } from "./base-session.ts";
+import type { Endpoint } from "./endpoint.ts";
 import type { GroupDefinition, GroupInfo, GroupState } from "./types.ts";
-
-interface Opened {
-  id: string;
-  kind: GroupSessionKind;
-  title: string;
-}
 
 const EMPTY: GroupState = {
   start: 0,
@@ -31,41 +23,37 @@ const EMPTY: GroupState = {
 };
 
 /** A session of a Group on a server. */
-export class RemoteGroupSession extends Conversation<GroupMessage, GroupEvent, GroupState> {
+export class RemoteGroupSession extends BaseSession<GroupMessage, GroupEvent, GroupState> {
   readonly kind: GroupSessionKind;
   /** As it was when the session was opened. */
   readonly title: string;
   protected readonly empty = EMPTY;
 
-  constructor(connection: Connection, place: Place, { id, kind, title }: Opened) {
-    super(connection, place, id);
-    this.kind = kind;
-    this.title = title;
+  constructor(sessions: Endpoint, info: { id: string; kind: GroupSessionKind; title: string }) {
+    super(sessions, info);
+    this.kind = info.kind;
+    this.title = info.title;
   }
 
   /** Resolves to the message once it is stored. */
   async prompt(options: GroupPromptOptions): Promise<GroupMessage> {
-    if (!is_object(options)) throw invalid_option("prompt", "an object such as { query }", options);
-    const body = { ...options, id: options.id ?? random_id(), query: encode_query(options.query) };
+    const body = prompt_body(options);
     return this.order.run(() => this.post("prompt", body));
   }
 
   /** Resolves when nothing is pending. It waits through approvals. */
   async idle(): Promise<void> {
     await this.order.pending;
-    while (!(await this.post<{ idle: boolean }>("idle", { wait_ms: Math.floor(this.connection.silence_ms / 2) })).idle);
+    const wait_ms = Math.floor(this.endpoint.connection.silence_ms / 2);
+    while (!(await this.post<{ idle: boolean }>("idle", { wait_ms })).idle);
   }
 
-  async dispatches(): Promise<Dispatch[]> {
-    return (await this.connection.json<{ items: Dispatch[] }>(this.at(["dispatches"]))).items;
+  dispatches(): Promise<Dispatch[]> {
+    return this.endpoint.items("dispatches");
   }
 
   checkpoint(): Promise<GroupCheckpoint> {
-    return this.connection.json(this.at(["checkpoint"]));
-  }
-
-  async approvals(): Promise<GroupApproval[]> {
-    return (await this.connection.json<{ items: GroupApproval[] }>(this.at(["approvals"]))).items;
+    return this.endpoint.at(["checkpoint"]).send();
   }
 
   async respond(answer: { approval_id: string; approved: boolean }): Promise<void> {
@@ -86,44 +74,28 @@ export interface RemoteGroupSessions {
 /** A Group on a server. */
 export class RemoteGroup {
   readonly id: string;
-  readonly #connection: Connection;
+  readonly #endpoint: Endpoint;
 
-  constructor(connection: Connection, id: string) {
+  constructor(api: Endpoint, id: string) {
     this.id = text_option("id", id);
-    this.#connection = connection;
+    this.#endpoint = api.at(["groups", id]);
   }
 
   readonly sessions: RemoteGroupSessions = {
-    create: async ({ workspace, ...body } = {}) => {
-      const id = await create_session(this.#connection, this.#place({ workspace }), body);
-      return this.sessions.get(id, { workspace });
-    },
+    ...session_methods((options) => this.#endpoint.at(["sessions"], workspace_query(options)), RemoteGroupSession),
     self: () => this.sessions.get(this.id),
-    get: async (id, options) => {
-      const place = this.#place(options);
-      const call = { path: [...place.path, text_option("id", id)], query: { workspace: place.workspace } };
-      return new RemoteGroupSession(this.#connection, place, await this.#connection.json(call));
-    },
-    list: async ({ workspace, ...range } = {}) => {
-      const { path, ...query } = this.#place({ workspace });
-      return this.#connection.json({ path, query: { ...range, ...query } });
-    },
   };
 
   info(): Promise<GroupInfo> {
-    return this.#connection.json({ path: ["groups", this.id] });
+    return this.#endpoint.send();
   }
 
   /** Replaces the whole definition. The sessions stay. */
   update(definition: GroupDefinition): Promise<GroupInfo> {
-    return this.#connection.json({ method: "PUT", path: ["groups", this.id], body: definition });
+    return this.#endpoint.send({ method: "PUT", body: definition });
   }
 
   async remove(): Promise<void> {
-    await this.#connection.json({ method: "DELETE", path: ["groups", this.id], done_if: "GROUP_NOT_FOUND" });
-  }
-
-  #place(options?: InWorkspace): Place {
-    return { path: ["groups", this.id, "sessions"], workspace: workspace_id(options) };
+    await this.#endpoint.send({ method: "DELETE", done_if: "GROUP_NOT_FOUND" });
   }
 }

@@ -1,16 +1,8 @@
-import type {
-  Approval,
-  Message,
-  PromptOptions,
-  Session,
-  SessionEvent,
-  StandardSchema,
-  Turn,
-} from "@downcity/plugin-api";
+import type { Message, PromptOptions, Session, SessionEvent, StandardSchema, Turn } from "@downcity/plugin-api";
 import { ignore } from "@downcity/support";
-import { invalid_option, is_object } from "@downcity/workspace/checks";
+import { invalid_option } from "@downcity/workspace/checks";
 import { DowncityError, type OutputOf, type Schema } from "@downcity/workspace/protocol";
-import { Conversation, encode_query, random_id } from "./conversation.ts";
+import { BaseSession, prompt_body } from "./base-session.ts";
 import { RemoteTurn } from "./turn.ts";
 import type { SessionState } from "./types.ts";
 
@@ -28,18 +20,15 @@ const EMPTY: SessionState = {
 };
 
 /** A session of an Agent on a server. */
-export class RemoteSession extends Conversation<Message, SessionEvent, SessionState> implements Session {
+export class RemoteSession extends BaseSession<Message, SessionEvent, SessionState> implements Session {
   protected readonly empty = EMPTY;
   #model: string | undefined;
 
   async prompt<Output extends Schema>(options: PromptOptions<Output>): Promise<Turn<OutputOf<Output>>> {
-    if (!is_object(options)) throw invalid_option("prompt", "an object such as { query }", options);
-    const { query, output, signal, limits, id = random_id(), ...unknown } = options;
+    const { output, signal, limits, ...prompt } = prompt_body(options);
     const schema = output && "~standard" in output ? (output as StandardSchema) : undefined;
     const body = {
-      ...unknown,
-      id,
-      query: encode_query(query),
+      ...prompt,
       output: schema ? json_schema_of(schema) : output,
       // JSON has no Infinity.
       limits: limits && JSON.parse(JSON.stringify(limits, (_, n) => (n === Infinity ? Number.MAX_SAFE_INTEGER : n))),
@@ -51,7 +40,7 @@ export class RemoteSession extends Conversation<Message, SessionEvent, SessionSt
   }
 
   async active_turn(): Promise<Turn | undefined> {
-    return this.#started(await this.connection.json<Started>(this.at(["turn"])));
+    return this.#started(await this.endpoint.at(["turn"]).send<Started>());
   }
 
   async resume(): Promise<Turn | undefined> {
@@ -74,14 +63,9 @@ export class RemoteSession extends Conversation<Message, SessionEvent, SessionSt
   }
 
   async fork(options: { message_id?: string } = {}): Promise<RemoteSession> {
-    const { id } = await this.post<{ id: string }>("fork", options, { once: true });
-    const fork = new RemoteSession(this.connection, this.place, id);
+    const fork = new RemoteSession(this.sessions, await this.post<{ id: string }>("fork", options, { once: true }));
     fork.#model = this.#model;
     return fork;
-  }
-
-  async approvals(): Promise<Approval[]> {
-    return (await this.connection.json<{ items: Approval[] }>(this.at(["approvals"]))).items;
   }
 
   async respond(answer: { approval_id: string; approved: boolean }): Promise<Turn> {
@@ -110,8 +94,7 @@ export class RemoteSession extends Conversation<Message, SessionEvent, SessionSt
   }
 
   #turn(turn_id: string, schema?: StandardSchema): Turn {
-    const call = this.at(["turns", turn_id, "events"]);
-    return new RemoteTurn({ connection: this.connection, call, session_id: this.id, turn_id, schema });
+    return new RemoteTurn(this.endpoint, { session_id: this.id, turn_id, schema });
   }
 
   #stop_on(signal: AbortSignal, turn: Turn): void {

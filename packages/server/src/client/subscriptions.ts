@@ -1,6 +1,5 @@
-import { ignore } from "@downcity/support";
 import { invalid_option } from "@downcity/workspace/checks";
-import type { Call, Connection } from "./connection.ts";
+import type { Endpoint } from "./endpoint.ts";
 import { follow } from "./event-stream.ts";
 
 export interface SubscribeOptions {
@@ -10,8 +9,8 @@ export interface SubscribeOptions {
   on_error?(error: unknown): void;
 }
 
-/** One listener's fault must not cost the others their events, nor look like a lost connection. */
-export function guarded(call: () => unknown): void {
+/** Calls a listener. What it throws is logged, so that it neither stops the others nor looks like a lost connection. */
+export function call_listener(call: () => unknown): void {
   try {
     (call() as Promise<unknown> | undefined)?.then?.(undefined, console.error);
   } catch (error) {
@@ -21,16 +20,14 @@ export function guarded(call: () => unknown): void {
 
 /** The listeners of one stream, which share a connection for as long as there are any. */
 export class Subscriptions<Event> {
-  readonly #connection: Connection;
-  readonly #call: Call;
+  readonly #endpoint: Endpoint;
   readonly #listeners = new Set<SubscribeOptions & { listener(event: Event): void }>();
   #stop: AbortController | undefined;
-  /** Resolves once the server is listening, or the first try has failed. A command waits, so its events are heard. */
+  /** Resolves once the server is listening, or the first try has failed. Commands wait for it, to miss no event. */
   opened: Promise<void> | undefined;
 
-  constructor(connection: Connection, call: Call) {
-    this.#connection = connection;
-    this.#call = call;
+  constructor(endpoint: Endpoint) {
+    this.#endpoint = endpoint;
   }
 
   add(listener: (event: Event) => void, options: SubscribeOptions = {}): () => void {
@@ -54,35 +51,32 @@ export class Subscriptions<Event> {
     const { signal } = this.#stop;
     const opened = Promise.withResolvers<void>();
     this.opened = opened.promise;
+    // If the first try fails, commands go ahead, and their events may be missed.
     let is_late = false;
     let has_opened = false;
-    follow(
-      this.#connection,
-      { ...this.#call, signal },
-      {
-        patience_ms: Infinity,
-        on_drop() {
-          is_late = !has_opened;
-          opened.resolve();
-        },
-        on_frames: (frames) => {
-          has_opened = true;
-          opened.resolve();
-          for (const { event, data } of frames) {
-            for (const each of signal.aborted ? [] : this.#listeners) {
-              if (event === "message") guarded(() => each.listener(data as Event));
-              else if (event === "reload" || is_late) guarded(() => each.on_reload?.());
-            }
-          }
-        },
+    follow(this.#endpoint, {
+      signal,
+      on_drop() {
+        is_late = !has_opened;
+        opened.resolve();
       },
-    )
+      on_frames: (frames) => {
+        has_opened = true;
+        opened.resolve();
+        for (const { event, data } of frames) {
+          for (const each of signal.aborted ? [] : this.#listeners) {
+            if (event === "message") call_listener(() => each.listener(data as Event));
+            else if (event === "reload" || is_late) call_listener(() => each.on_reload?.());
+          }
+        }
+      },
+    })
       .catch((error) => {
         if (signal.aborted) return;
         const listeners = [...this.#listeners];
         this.clear();
-        for (const each of listeners) guarded(() => each.on_error?.(error));
+        for (const each of listeners) call_listener(() => each.on_error?.(error));
       })
-      .then(opened.resolve, ignore);
+      .finally(opened.resolve);
   }
 }

@@ -2,29 +2,28 @@ import { EventDeduplicator, EventFeed, NO_USAGE } from "@downcity/host/events";
 import type { SessionEvent, StandardSchema, Turn, TurnResult } from "@downcity/plugin-api";
 import { error_info } from "@downcity/support";
 import { DowncityError, message_of } from "@downcity/workspace/protocol";
-import type { Call, Connection } from "./connection.ts";
+import type { Endpoint } from "./endpoint.ts";
 import { follow } from "./event-stream.ts";
 
-export interface TurnPlace {
-  connection: Connection;
-  /** Its stream of events. */
-  call: Call;
+interface TurnOptions {
   session_id: string;
   turn_id: string;
-  /** Makes the result's `output` of the JSON that the server has. */
+  /** Validates and transforms the `output` that the server sends. */
   schema?: StandardSchema | undefined;
 }
 
 /** A turn on a server. It takes a connection only once it is iterated or awaited, since a browser has just six. */
 export class RemoteTurn implements Turn {
   readonly id: string;
-  readonly #place: TurnPlace;
+  readonly #endpoint: Endpoint;
+  readonly #options: TurnOptions;
   readonly #events = new EventFeed();
   #finished: Promise<TurnResult> | undefined;
 
-  constructor(place: TurnPlace) {
-    this.id = place.turn_id;
-    this.#place = place;
+  constructor(session: Endpoint, options: TurnOptions) {
+    this.id = options.turn_id;
+    this.#endpoint = session.at(["turns", this.id, "events"]);
+    this.#options = options;
   }
 
   /** If the server stays away for `reconnect_ms`, this has the error `CONNECTION_FAILED`, and the turn may go on there. */
@@ -39,12 +38,12 @@ export class RemoteTurn implements Turn {
   }
 
   async #read(): Promise<TurnResult> {
-    const { connection, call, session_id, turn_id, schema } = this.#place;
+    const { session_id, turn_id, schema } = this.#options;
     const deduplicator = new EventDeduplicator();
     let last: SessionEvent | undefined;
     try {
-      await follow(connection, call, {
-        patience_ms: connection.reconnect_ms,
+      await follow(this.#endpoint, {
+        reconnect_ms: this.#endpoint.connection.reconnect_ms,
         on_frames: (frames) => {
           for (const { event, data } of frames) {
             if (event === "reload") deduplicator.reload();

@@ -1,7 +1,7 @@
 import { error_info } from "@downcity/support";
-import type { Call, Connection } from "./connection.ts";
+import type { Endpoint } from "./endpoint.ts";
 import { follow } from "./event-stream.ts";
-import { guarded } from "./subscriptions.ts";
+import { call_listener } from "./subscriptions.ts";
 import type { HistoryPage, View } from "./types.ts";
 import { type Edit, edited } from "./wire.ts";
 
@@ -11,26 +11,20 @@ interface Window {
   messages: unknown[];
 }
 
-export interface WatchSource<State extends Window> {
-  connection: Connection;
-  call: Call;
-  history(range: { before: number }): Promise<HistoryPage<State["messages"][number]>>;
-}
-
 /**
  * A session as it stands, kept current. It joins a turn in mid-stream, and carries on after a lost connection or on
  * another host, with no gap and nothing twice. It holds one connection while it has subscribers.
  */
 export class Watch<State extends Window> {
-  readonly #source: WatchSource<State>;
+  readonly #session: Endpoint;
   readonly #listeners = new Set<() => void>();
   #state: State;
   #view: View<State>;
   #stop: AbortController | undefined;
   #loading: Promise<void> | undefined;
 
-  constructor(source: WatchSource<State>, empty: State) {
-    this.#source = source;
+  constructor(session: Endpoint, empty: State) {
+    this.#session = session;
     this.#state = empty;
     this.#view = { ...empty, connection: "connecting" };
   }
@@ -60,24 +54,19 @@ export class Watch<State extends Window> {
 
   async #load_before(before: number): Promise<void> {
     if (before === 0) return;
-    const { items, start } = await this.#source.history({ before });
+    const { items, start } = await this.#session.at(["messages"], { before }).send<HistoryPage<unknown>>();
     const view = this.#view;
     if (view.start === start + items.length) this.#show({ ...view, start, messages: [...items, ...view.messages] });
   }
 
   #open(): void {
-    const { connection, call } = this.#source;
     this.#stop = new AbortController();
     const { signal } = this.#stop;
-    follow(
-      connection,
-      { ...call, signal },
-      {
-        patience_ms: Infinity,
-        on_drop: () => this.#show({ ...this.#view, connection: "connecting" }),
-        on_frames: (frames) => this.#apply(frames.flatMap((frame) => frame.data as Edit[])),
-      },
-    ).catch((error) => {
+    follow(this.#session.at(["view"]), {
+      signal,
+      on_drop: () => this.#show({ ...this.#view, connection: "connecting" }),
+      on_frames: (frames) => this.#apply(frames.flatMap((frame) => frame.data as Edit[])),
+    }).catch((error) => {
       if (signal.aborted) return;
       this.#stop = undefined;
       this.#show({ ...this.#view, connection: "closed", error: error_info(error) });
@@ -100,6 +89,6 @@ export class Watch<State extends Window> {
 
   #show(view: View<State>): void {
     this.#view = view;
-    for (const listener of this.#listeners) guarded(listener);
+    for (const listener of this.#listeners) call_listener(listener);
   }
 }

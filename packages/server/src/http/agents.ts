@@ -1,24 +1,16 @@
-import { type EnteredWorkspace, host_of } from "@downcity/host";
+import { host_of } from "@downcity/host";
 import type { LanguageModel } from "@downcity/host/model";
-import type { AgentSession, SessionController, SessionStore } from "@downcity/host/session";
 import { DowncityError, type WorkspaceLike } from "@downcity/workspace/protocol";
 import type { AgentInfo, WorkspaceInfo } from "../client/types.ts";
 import type { ServedAgent, Settings } from "./options.ts";
-import type { Asked } from "./route.ts";
-
-export interface OpenSession {
-  readonly session: AgentSession;
-  readonly controller: SessionController;
-  readonly store: SessionStore;
-  /** Names it among all that the server has. */
-  readonly key: string;
-}
+import type { Input } from "./route.ts";
+import { session_view_reader } from "./streams/progress.ts";
 
 export function offered(choices: readonly string[]): string {
   return choices.length > 0 ? `It offers: ${choices.join(", ")}.` : "It offers none.";
 }
 
-/** A client's word is only ever compared with ids. */
+/** The first, if no id is given. What a client sends is only compared with ids, and never used as a path. */
 export function pick_workspace(workspaces: readonly WorkspaceLike[], id: string | undefined): WorkspaceLike {
   const workspace = workspaces.find((each) => id === undefined || each.id === id);
   if (workspace) return workspace;
@@ -31,15 +23,8 @@ export function workspace_infos(workspaces: readonly WorkspaceLike[]): Workspace
 }
 
 export function agent_info({ agent, workspaces, model_name = agent.model?.modelId }: ServedAgent): AgentInfo {
-  const { id, name, description } = agent;
-  return {
-    id,
-    name,
-    description,
-    model: model_name,
-    plugins: agent.plugins.list(),
-    workspaces: workspace_infos(workspaces),
-  };
+  const { id, name, description, plugins } = agent;
+  return { id, name, description, model: model_name, plugins: plugins.list(), workspaces: workspace_infos(workspaces) };
 }
 
 export function find_agent({ agents }: Settings, id: string): ServedAgent {
@@ -55,18 +40,17 @@ export function find_text_model({ models }: Settings, name: string | undefined):
   const found = all.find(([each]) => name === undefined || each === name);
   if (found) return found[1];
   const which = name === undefined ? "" : ` "${name}"`;
-  throw new DowncityError(
-    "MODEL_NOT_FOUND",
-    `The server has no text model${which}. ${offered(all.map(([each]) => each))}`,
-  );
+  const choices = offered(all.map(([each]) => each));
+  throw new DowncityError("MODEL_NOT_FOUND", `The server has no text model${which}. ${choices}`);
 }
 
-/** The Agent of the path in the Workspace of the query. */
-export function enter(settings: Settings, { param, query }: Asked): Promise<EnteredWorkspace> {
+/** The Agent that a request's path names, and the Workspace that its query names. */
+export function find_agent_and_workspace(settings: Settings, { param, query }: Input) {
   const { agent, workspaces } = find_agent(settings, param("agent"));
-  return host_of(agent).enter(pick_workspace(workspaces, query.workspace));
+  return { agent, workspace: pick_workspace(workspaces, query.workspace) };
 }
 
+/** On shared storage, has the Agents leave their turns to other hosts when they are disposed. */
 export async function hand_over({ agents }: Settings): Promise<void> {
   for (const { agent, workspaces } of agents) {
     for (const workspace of workspaces.filter((each) => host_of(agent).held(each.id) === each)) {
@@ -76,9 +60,14 @@ export async function hand_over({ agents }: Settings): Promise<void> {
   }
 }
 
-export async function open_session(settings: Settings, asked: Asked): Promise<OpenSession> {
-  const { sessions: store, workspace } = await enter(settings, asked);
-  const session = await store.get(asked.param("session"));
-  const key = JSON.stringify(["agent", asked.param("agent"), workspace.id, session.id]);
-  return { session, controller: store.controller(session.id), store, key };
+export type OpenSession = Awaited<ReturnType<typeof open_session>>;
+
+export async function open_session(settings: Settings, input: Input) {
+  const { agent, workspace } = find_agent_and_workspace(settings, input);
+  const { sessions: store, signal } = await host_of(agent).enter(workspace);
+  const session = await store.get(input.param("session"));
+  const controller = store.controller(session.id);
+  const key = JSON.stringify(["agent", agent.id, workspace.id, session.id]);
+  const view_reader = (limit: number) => session_view_reader(controller, limit);
+  return { session, controller, store, key, signal, view_reader };
 }

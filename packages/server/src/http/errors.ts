@@ -16,7 +16,7 @@ const STATUSES: [RegExp, number][] = [
   [/^STORAGE_|^UNEXPECTED_ERROR$/, 500],
 ];
 
-/** An error that is not ours may hold anything, so only `on_error` sees it. */
+/** An error that is no DowncityError may hold secrets, so `on_error` sees it and the client does not. */
 export function error_response(error: unknown, on_error: (error: unknown) => void): Response {
   if (!is_downcity_error(error)) {
     on_error(error);

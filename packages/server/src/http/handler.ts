@@ -1,19 +1,22 @@
 import { run_all } from "@downcity/support";
 import { DowncityError } from "@downcity/workspace/protocol";
-import { Hono } from "hono";
+import { type Context, Hono } from "hono";
 import { z } from "zod";
 import { hand_over } from "./agents.ts";
 import { error_response } from "./errors.ts";
-import { check_place, check_token } from "./guard.ts";
+import { Groups } from "./groups/groups.ts";
+import { check_token, limit_body, restrict_origins } from "./guard.ts";
 import { describe_api } from "./openapi.ts";
 import { type HandlerOptions, read_options } from "./options.ts";
-import { answer, type Route, route } from "./route.ts";
+import { type Route, root, run_route } from "./route.ts";
 import { agent_routes } from "./routes/agents.ts";
 import { chat_routes } from "./routes/chats.ts";
 import { group_routes } from "./routes/groups.ts";
 import { session_routes } from "./routes/sessions.ts";
-import { turn_routes } from "./routes/turns.ts";
-import { Server } from "./server.ts";
+import type { Server } from "./server.ts";
+import { Channels } from "./streams/channels.ts";
+import { EventStreams } from "./streams/event-stream.ts";
+import { Turns } from "./streams/turns.ts";
 
 export interface Handler extends AsyncDisposable {
   /** Never rejects. */
@@ -26,77 +29,80 @@ export interface Handler extends AsyncDisposable {
   close(options?: { hand_over?: boolean }): Promise<void>;
 }
 
-const PREFLIGHT = {
-  "access-control-allow-methods": "GET, POST, PUT, DELETE",
-  "access-control-allow-headers": "authorization, content-type, last-event-id",
-  "access-control-max-age": "600",
-};
+/** The request as it came. Middleware may replace Hono's own by a copy. */
+type Env = { Bindings: { request: Request } };
 
 /** Serves Agents and Groups to whoever has the token. It listens on nothing: give its `fetch` to a server. */
 export function create_handler(options: HandlerOptions): Handler {
   const settings = read_options(options);
-  const server = new Server(settings);
-  const app = make_app(server);
-  const close: Handler["close"] = (how) => run_all([() => server.close(), () => how?.hand_over && hand_over(settings)]);
+  const life = new AbortController();
+  const { signal } = life;
+  const groups = new Groups(settings);
+  const app = make_app({
+    settings,
+    signal,
+    groups,
+    streams: new EventStreams(settings, signal),
+    channels: new Channels(settings, signal),
+    turns: new Turns(settings, signal),
+  });
+  const close: Handler["close"] = (how) => {
+    life.abort(new DowncityError("SERVER_CLOSED", "The server is shutting down. Try again."));
+    return run_all([() => groups.close(), () => how?.hand_over && hand_over(settings)]);
+  };
+  async function fetch(request: Request): Promise<Response> {
+    const response = await app.fetch(request, { request });
+    response.headers.set("x-content-type-options", "nosniff");
+    return response;
+  }
+  return { fetch, close, [Symbol.asyncDispose]: close };
+}
 
-  async function respond(request: Request, origin: string | undefined): Promise<Response> {
-    server.signal.throwIfAborted();
+function make_app(server: Server): Hono<Env> {
+  const { settings, signal } = server;
+  // During a shutdown any failure is a 503, so that the client tries elsewhere. A client's leaving is not reported.
+  const fail = (error: unknown, { env }: Context<Env>) =>
+    error_response(
+      signal.aborted ? signal.reason : error,
+      (fault) => env.request.signal.aborted || settings.on_error(fault),
+    );
+  const app = new Hono<Env>().notFound(no_route).onError(fail);
+  app.use(restrict_origins(settings));
+  // Hono gives `onError` only what is an Error.
+  app.use((context, next) => next().catch((thrown) => fail(thrown, context)));
+  app.use(async (context, next) => {
+    const { request } = context.env;
+    signal.throwIfAborted();
     if (!new URL(request.url).pathname.startsWith("/v1/")) {
       const page = (await settings.fallback?.(request)) ?? no_route();
       // The headers of a redirect, or of what `fetch` returned, cannot be added to.
       return new Response(page.body, page);
     }
-    // A browser sends no token with a preflight.
-    if (request.method === "OPTIONS" && origin) return new Response(null, { status: 204, headers: PREFLIGHT });
-    check_token(request, settings.token);
-    const response = await app.fetch(request);
-    response.headers.set("cache-control", "no-store, no-transform");
-    return response;
+    await check_token(request, settings.token);
+    await next();
+    return context.res.headers.set("cache-control", "no-store, no-transform");
+  });
+  for (const route of all_routes(server)) {
+    const path = route.path.replace(/\{(\w+)\}/g, ":$1");
+    if (route.body) app.on(route.method, path, limit_body(settings.max_body_bytes));
+    // Hono answers a HEAD with the GET route, which would open a stream for nobody.
+    app.on(route.method, path, ({ req, env }) =>
+      route.events && req.method === "HEAD" ? no_route() : run_route(route, req, env.request),
+    );
   }
-
-  async function fetch(request: Request): Promise<Response> {
-    let origin: string | undefined;
-    let response: Response;
-    try {
-      origin = check_place(request, settings);
-      response = await respond(request, origin);
-    } catch (error) {
-      // Whatever a shutdown broke, the client can try again elsewhere. One that has left is no fault of the server's.
-      const told = server.signal.aborted ? server.signal.reason : error;
-      response = error_response(told, (fault) => request.signal.aborted || settings.on_error(fault));
-    }
-    response.headers.set("x-content-type-options", "nosniff");
-    if (origin) response.headers.set("access-control-allow-origin", origin);
-    if (origin) response.headers.append("vary", "origin");
-    return response;
-  }
-
-  return { fetch, close, [Symbol.asyncDispose]: close };
+  return app;
 }
 
-function make_app(server: Server): Hono {
+function all_routes(server: Server): Route[] {
   const routes: Route[] = [
-    ...[agent_routes, session_routes, turn_routes, group_routes, chat_routes].flatMap((make) => make(server)),
-    route({
-      method: "get",
-      path: "/openapi.json",
-      name: "get_openapi",
+    ...[agent_routes, session_routes, group_routes, chat_routes].flatMap((make) => make(server)),
+    root.get("/openapi.json", "get_openapi", {
       summary: "This description.",
       result: z.looseObject({ openapi: z.string() }),
       run: () => describe_api(routes),
     }),
   ];
-  const { max_body_bytes } = server.settings;
-  const app = new Hono();
-  for (const each of routes) {
-    // Hono answers a HEAD with the GET route and drops the body, which would leave a stream open with no reader.
-    app.on(each.method, `/v1${each.path.replace(/\{(\w+)\}/g, ":$1")}`, ({ req }) =>
-      each.events && req.method === "HEAD" ? no_route() : answer(each, req, max_body_bytes),
-    );
-  }
-  return app.notFound(no_route).onError((error) => {
-    throw error;
-  });
+  return routes;
 }
 
 function no_route(): never {

@@ -1,67 +1,44 @@
 import { z } from "zod";
+import { createDocument, type ZodOpenApiOperationObject, type ZodOpenApiPathsObject } from "zod-openapi";
 import type { Route } from "./route.ts";
 import { error_info } from "./shapes.ts";
 
 const EVENTS =
   "Server-sent events. The schema is that of the data of those with no name. `open` and `reload` have `{}`.";
+const RESUME = "Resumes after this event. If that cannot be done, the first event is named `reload`.";
+const PATHS = "In a path, put `~` before an id that is `.` or `..` or that starts with `~`.";
 
-const RESUME = {
-  name: "Last-Event-ID",
-  in: "header",
-  description: "Resumes after this event. If that cannot be done, the first event is named `reload`.",
-  schema: { type: "string" },
-};
+const json = (schema: z.ZodType) => ({ "application/json": { schema } });
 
-function content(type: string, schema: z.ZodType) {
-  return { [type]: { schema: json_schema(schema) } };
-}
-
-function json_schema(schema: z.ZodType) {
-  const { $schema: _, ...json } = z.toJSONSchema(schema, { io: "input" });
-  return json;
-}
-
-function operation({ name, summary, path, query, body, result = z.object({}), events }: Route) {
-  const in_path = [...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => {
-    return { name, in: "path", required: true, schema: { type: "string" } };
-  });
-  const in_query = Object.entries(query.shape).map(([name, schema]) => ({
-    name,
-    in: "query",
-    schema: json_schema(schema),
-  }));
-  const success = events ? content("text/event-stream", events) : content("application/json", result);
+function operation({ name, summary, path, query, body, result, events }: Route): ZodOpenApiOperationObject {
+  const in_path = Object.fromEntries([...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => [name, z.string()]));
+  const headers = path.endsWith("/events") ? { "Last-Event-ID": z.string().optional().describe(RESUME) } : {};
   return {
     operationId: name,
     summary,
-    parameters: [...in_path, ...in_query, ...(events && path.endsWith("/events") ? [RESUME] : [])],
-    ...(body && { requestBody: { required: !body.safeParse({}).success, content: content("application/json", body) } }),
+    requestParams: { path: z.object(in_path), query, header: z.object(headers) },
+    requestBody: body && { required: !body.safeParse({}).success, content: json(body) },
     responses: {
-      200: {
-        description: events ? EVENTS : "Done.",
-        content: success,
-      },
+      200: events
+        ? { description: EVENTS, content: { "text/event-stream": { schema: events } } }
+        : { description: "Done.", content: json(result ?? z.object({})) },
       default: { $ref: "#/components/responses/Failure" },
     },
   };
 }
 
 export function describe_api(routes: readonly Route[]): object {
-  const paths: Record<string, object> = {};
-  for (const each of routes) paths[`/v1${each.path}`] = { ...paths[`/v1${each.path}`], [each.method]: operation(each) };
-  const failure = content("application/json", z.object({ error: error_info }));
-  return {
-    openapi: "3.1.0",
-    info: {
-      title: "Downcity",
-      version: "1",
-      description: "In a path, put `~` before an id that is `.` or `..` or that starts with `~`.",
-    },
-    security: [{ token: [] }],
-    paths,
-    components: {
-      securitySchemes: { token: { type: "http", scheme: "bearer" } },
-      responses: { Failure: { description: "After a 503 the request may be sent again.", content: failure } },
-    },
-  };
+  const paths: ZodOpenApiPathsObject = {};
+  for (const route of routes) paths[route.path] = { ...paths[route.path], [route.method]: operation(route) };
+  const failure = json(z.object({ error: error_info }));
+  const components = {
+    securitySchemes: { token: { type: "http", scheme: "bearer" } },
+    responses: { Failure: { description: "After a 503 the request may be sent again.", content: failure } },
+  } as const;
+  const info = { title: "Downcity", version: "1", description: PATHS };
+  return createDocument(
+    { openapi: "3.1.0", info, security: [{ token: [] }], paths, components },
+    // Later versions may add fields to a response.
+    { override: ({ io, jsonSchema: schema }) => io === "output" && delete schema.additionalProperties },
+  );
 }

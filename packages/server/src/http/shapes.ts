@@ -1,3 +1,4 @@
+import { group_draft } from "@downcity/group/draft";
 import { z } from "zod";
 
 const text = z.string();
@@ -15,9 +16,8 @@ export const in_workspace = {
   workspace: id.optional().describe("The id of one of the offered Workspaces. Default: the first."),
 };
 export const page_size = z.coerce.number().int().min(1).max(1000).default(50);
-export const list_range = { ...in_workspace, limit: page_size, cursor: text.optional() };
+export const list_range = { limit: page_size, cursor: text.optional() };
 export const history_range = {
-  ...in_workspace,
   limit: page_size,
   before: z.coerce
     .number()
@@ -42,7 +42,7 @@ export const prompt = {
 export const answer = { approval_id: id, approved: z.boolean() };
 export const text_model = { model: id.optional().describe("One of the server's text models.") };
 export const group_definition = {
-  name: text.trim().min(1).max(200),
+  name: group_draft.shape.name,
   instruction: text.max(100_000).optional(),
   members: z.array(id).min(1).max(1000),
   model: id.describe("One of the server's decision models."),
@@ -76,6 +76,13 @@ export const group_info = z.object({
   workspaces,
   problem: error_info.optional(),
 });
+export const host_info = z.object({
+  agents: z.array(agent_info),
+  groups: z.array(group_info),
+  models: z.object({ text: z.array(text), decision: z.array(text) }),
+  manages_groups: z.boolean(),
+});
+export const session = z.object({ id: text });
 export const session_page = z.object({
   items: z.array(z.looseObject({ id: text, title: text, created_at: z.number(), updated_at: z.number() })),
   next_cursor: text.optional(),
@@ -110,9 +117,10 @@ export const edits = z.array(
 
 const group_status = z.enum(["idle", "deciding", "running"]);
 const group_kind = z.enum(["project", "self"]);
-const said = { sender_type: z.enum(["user", "agent", "system"]), sender_id: text, text, at: z.number() };
+const chat_line = { sender_type: z.enum(["user", "agent", "system"]), sender_id: text, text, at: z.number() };
 export const group_session = z.object({ id: text, kind: group_kind, title: text });
-export const group_message = z.looseObject({ id: text, ...said });
+export const group_message = z.looseObject({ id: text, ...chat_line });
+export const group_approval = approval.extend({ agent_id: text });
 export const group_event = z.looseObject({ type: text, session_id: text });
 export const dispatch = z.looseObject({
   id: text,
@@ -132,7 +140,7 @@ export const activity = z.object({
   kind: group_kind,
   workspace_id: text,
   replies: count,
-  last_message: z.object(said).optional(),
+  last_message: z.object(chat_line).optional(),
   status: group_status,
   approvals: count,
 });

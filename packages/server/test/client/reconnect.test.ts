@@ -141,13 +141,14 @@ test("bad options are refused without repeating the token", () => {
   }
 });
 
-test("the client bundles for a browser, small and with no other package", async () => {
+test("the client bundles for a browser, small and with no other package but eventsource-parser", async () => {
   const { outputFiles, metafile } = await build({
     entryPoints: [join(import.meta.dirname, "../../src/client/index.ts")],
     conditions: ["@downcity/source"],
     ...{ bundle: true, minify: true, write: false, metafile: true, format: "esm", platform: "browser" },
   });
-  expect(Object.keys(metafile.inputs).filter((path) => path.includes("node_modules"))).toEqual([]);
+  const packages = Object.keys(metafile.inputs).flatMap((path) => /node_modules\/([^/]+)/.exec(path)?.[1] ?? []);
+  expect([...new Set(packages)]).toEqual(["eventsource-parser"]);
   expect(outputFiles[0].contents.length).toBeLessThan(25_000);
 });
 

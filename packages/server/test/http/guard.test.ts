@@ -75,6 +75,36 @@ test("a foreign Origin is refused, and a named one gets CORS", async () => {
   }
 });
 
+test("a named Origin's preflight allows what the client sends, and its page can read a failure", async () => {
+  const fallback = () => Promise.reject("not an Error");
+  const site = await served({}, { origins: ["https://app.example"], fallback, on_error() {} });
+  const origin = "https://app.example";
+  const { headers } = await fetch(`${site.url}v1/groups/g`, { method: "OPTIONS", headers: { origin } });
+  expect(headers.get("access-control-allow-methods")).toMatch(/PUT.*DELETE/);
+  expect(headers.get("access-control-allow-headers")).toMatch(/authorization.*last-event-id/);
+  for (const [path, expected] of [
+    ["v1/agents", [401, "UNAUTHORIZED"]],
+    ["", [500, "UNEXPECTED_ERROR"]],
+  ]) {
+    const response = await fetch(site.url + path, { headers: { origin } });
+    expect(Object.fromEntries(response.headers)).toMatchObject({
+      "access-control-allow-origin": origin,
+      vary: expect.stringMatching(/^origin$/i),
+      "x-content-type-options": "nosniff",
+    });
+    expect(await failure(response)).toEqual(expected);
+  }
+  const unnamed = await fetch(`${site.url}v1/agents`, { method: "OPTIONS" });
+  expect(await failure(unnamed)).toEqual([401, "UNAUTHORIZED"]);
+});
+
+test("a token may hold any printable ASCII character", async () => {
+  const token = 'p@ss!word#with="symbols"';
+  await using handler = create_handler({ token, agents: [] });
+  const request = new Request("http://localhost/v1/agents", { headers: { authorization: `Bearer ${token}` } });
+  expect(await (await handler.fetch(request)).json()).toEqual({ items: [] });
+});
+
 test("a body over the limit is refused, whether or not it says its length", async () => {
   const site = await served({}, { max_body_bytes: 1000 });
   const body = JSON.stringify({ instruction: "x".repeat(2000) });

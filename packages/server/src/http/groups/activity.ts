@@ -5,40 +5,40 @@ import type { GroupEntry } from "./entry.ts";
 
 const CHATS_PER_WORKSPACE = 20;
 const PREVIEW_BYTES = 200;
-/** Storage tells the time of a write only so finely, so a newer chat may change again under the same time. */
+/** Storage's timestamps are coarse, so a chat that was written more recently may change again with the same one. */
 const SETTLED_MS = 1000;
 
-interface Memory {
-  /** Held so that each look reads only what is new in its log. */
+interface Cache {
+  /** The Group's own session, held open so that each request reads only what is new in its log. */
   own?: ChatSession | undefined;
   /** The project chats that were idle, by their id and the time of their last write. */
   settled: Map<string, Activity>;
 }
 
-const memories = new WeakMap<GroupEntry, Memory>();
+const caches = new WeakMap<GroupEntry, Cache>();
 
-/** A session that cannot be opened has no activity. Opening it says why. */
+/** Leaves out a session that cannot be opened. A client that opens it gets the error. */
 export async function activity_of(entry: GroupEntry): Promise<Activity[]> {
-  const before = memories.get(entry);
-  const memory: Memory = { settled: new Map() };
+  const before = caches.get(entry);
+  const cache: Cache = { settled: new Map() };
   const found: Activity[] = [];
-  const look = async (id: string, workspace_id?: string) => {
+  const read = async (id: string, workspace_id?: string) => {
     const session = await entry.open(id, workspace_id);
-    if (session.kind === "self") memory.own = session;
+    if (session.kind === "self") cache.own = session;
     return summarise(entry.info.id, session);
   };
-  await look(entry.info.id).then((activity) => found.push(activity), nothing);
+  await read(entry.info.id).then((activity) => found.push(activity), nothing);
   for (const workspace of entry.workspaces) {
     const list = async () => entry.group.sessions.list({ workspace, kind: "project", limit: CHATS_PER_WORKSPACE });
     for (const { id, updated_at } of (await list().catch(nothing))?.items ?? []) {
       const key = `${updated_at} ${id}`;
       const is_settled = Date.now() - updated_at > SETTLED_MS;
-      const activity = before?.settled.get(key) ?? (await look(id, workspace.id).catch(nothing));
+      const activity = before?.settled.get(key) ?? (await read(id, workspace.id).catch(nothing));
       if (activity) found.push(activity);
-      if (activity?.status === "idle" && is_settled) memory.settled.set(key, activity);
+      if (activity?.status === "idle" && is_settled) cache.settled.set(key, activity);
     }
   }
-  memories.set(entry, memory);
+  caches.set(entry, cache);
   return found;
 }
 

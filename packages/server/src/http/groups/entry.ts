@@ -1,4 +1,4 @@
-import { type ChatSession, CONTROLS, Group, is_decision_model } from "@downcity/group";
+import { type ChatSession, controls_of, Group, is_decision_model } from "@downcity/group";
 import { DowncityError, type WorkspaceLike } from "@downcity/workspace/protocol";
 import type { GroupDefinition, GroupInfo } from "../../client/types.ts";
 import { offered, pick_workspace, workspace_infos } from "../agents.ts";
@@ -21,7 +21,7 @@ export class GroupEntry {
   readonly #life = new AbortController();
   /** Aborts when the entry is replaced or deleted. */
   readonly signal: AbortSignal = this.#life.signal;
-  #home: Promise<WorkspaceLike> | undefined;
+  #main_workspace: Promise<WorkspaceLike> | undefined;
 
   constructor(settings: Settings, parts: Parts) {
     this.info = { ...parts.info, workspaces: workspace_infos(parts.workspaces), problem: parts.problem?.toJSON() };
@@ -51,10 +51,10 @@ export class GroupEntry {
     return opened as Promise<ChatSession>;
   }
 
-  /** Has the Group know the Workspace of its own session, and run the jobs there, without creating that session. */
+  /** Starts the members' jobs in the Workspace of the Group's own session, without creating that session. */
   async start_jobs(): Promise<void> {
     if (!this.#settings.group_workspace || !this.#parts.group) return;
-    await this.group[CONTROLS].start_jobs(await this.#own_workspace());
+    await controls_of(this.group).start_jobs(await this.#own_workspace());
   }
 
   /** The entry for a new definition of a saved Group. The Group itself lives on, so its rounds are not disturbed. */
@@ -66,9 +66,9 @@ export class GroupEntry {
       return saved_entry(this.#settings, this.info.id, definition);
     }
     this.#end();
-    await group[CONTROLS].edit(options).catch(this.#settings.on_error);
+    await controls_of(group).edit(options).catch(this.#settings.on_error);
     const entry = new GroupEntry(this.#settings, { ...parts, group });
-    entry.#home = this.#home;
+    entry.#main_workspace = this.#main_workspace;
     return entry;
   }
 
@@ -91,11 +91,11 @@ export class GroupEntry {
         `The server has no Workspace for a Group's own session. ${remedy}`,
       );
     }
-    this.#home ??= group_workspace(this.info.id, this.group).catch((error) => {
-      this.#home = undefined;
+    this.#main_workspace ??= group_workspace(this.info.id, this.group).catch((error) => {
+      this.#main_workspace = undefined;
       throw error;
     });
-    return this.#home;
+    return this.#main_workspace;
   }
 }
 
@@ -119,7 +119,7 @@ function read_definition(settings: Settings, id: string, definition: GroupDefini
   return { options, parts: { info: { ...definition, id, read_only: false }, workspaces, problem } };
 }
 
-/** What a definition's names stand for on this server. They are only ever compared with the names that it offers. */
+/** Finds a definition's members and model among those that the server offers. `problem` says which is missing. */
 export function resolve({ agents, models }: Settings, definition: GroupDefinition) {
   const ids = [...new Set(definition.members)];
   const found = ids.map((id) => agents.find(({ agent }) => agent.id === id)?.agent);

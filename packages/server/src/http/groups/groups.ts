@@ -1,9 +1,8 @@
+import { SavedGroups } from "@downcity/group";
 import { finish_all, ignore, in_background, Queue } from "@downcity/support";
 import { DowncityError } from "@downcity/workspace/protocol";
 import type { GroupDefinition } from "../../client/types.ts";
-import type { EditableGroups, Settings } from "../options.ts";
-import { type Check, type GroupBook, open_book } from "./book.ts";
-import { has_history, remove_chats } from "./chats.ts";
+import type { Settings } from "../options.ts";
 import { type GroupEntry, resolve, saved_entry, served_entry } from "./entry.ts";
 
 const SWEEP_MS = 3000;
@@ -12,7 +11,7 @@ const SWEEP_MS = 3000;
 export class Groups {
   readonly #settings: Settings;
   readonly #served: ReadonlyMap<string, GroupEntry>;
-  readonly #book: GroupBook | undefined;
+  readonly #store: SavedGroups<GroupDefinition> | undefined;
   /** By id, each with the definition that it was made from. */
   readonly #saved = new Map<string, { definition: GroupDefinition; entry: GroupEntry }>();
   readonly #changes = new Queue();
@@ -24,7 +23,7 @@ export class Groups {
     const { groups = [], editable_groups: editable } = settings;
     this.#settings = settings;
     this.#served = new Map(groups.map((served) => [served.group.id, served_entry(settings, served)]));
-    this.#book = editable && open_book(editable);
+    this.#store = editable && new SavedGroups(editable.storage, editable.workspaces);
     const storages = [editable?.storage, ...groups.map(({ workspaces }) => workspaces[0]?.storage)];
     if (storages.some((storage) => storage?.shared))
       this.#timer = in_background(setInterval(() => this.#sweep(), SWEEP_MS));
@@ -32,7 +31,7 @@ export class Groups {
   }
 
   async all(): Promise<GroupEntry[]> {
-    return [...this.#served.values(), ...(await this.#changes.run(() => this.#bring_up_to_date()))];
+    return [...this.#served.values(), ...(await this.#changes.run(() => this.#refresh()))];
   }
 
   async find(id: string): Promise<GroupEntry> {
@@ -42,50 +41,47 @@ export class Groups {
   }
 
   async create(definition: GroupDefinition, id: string = crypto.randomUUID()): Promise<GroupEntry> {
-    await this.#write(id, definition, async (exists) => {
-      if (exists) throw new DowncityError("GROUP_EXISTS", `Group "${id}" exists already. Edit it, or use another id.`);
-      if (!(await has_history(this.#editable, id))) return;
-      throw new DowncityError("GROUP_EXISTS", `Storage holds the chats of another Group "${id}". Use another id.`);
-    });
+    await this.#editable(id).create(id, this.#checked(definition));
     return this.find(id);
   }
 
-  /** With no definition, deletes the Group and its chats. */
-  async change(id: string, definition: GroupDefinition | undefined): Promise<void> {
-    await this.#write(id, definition, (exists) => {
-      if (!exists) throw not_found(id);
-    });
+  async update(id: string, definition: GroupDefinition): Promise<GroupEntry> {
+    if (!(await this.#editable(id).replace(id, this.#checked(definition)))) throw not_found(id);
+    return this.find(id);
+  }
+
+  async remove(id: string): Promise<void> {
+    const store = this.#editable(id);
+    if (!(await store.replace(id, undefined))) throw not_found(id);
+    // Disposes the Group first, so that it writes no more to its chats.
     await this.all();
-    if (!definition) await remove_chats(this.#editable, id);
+    await store.remove_chats(id);
   }
 
   async close(): Promise<void> {
     this.#closed = true;
     clearInterval(this.#timer);
     await this.#sweeping;
-    return this.#changes.run(() => this.#retire([...this.#saved.keys()]));
+    return this.#changes.run(() => this.#dispose([...this.#saved.keys()]));
   }
 
-  /** Only for after `#write` has found that there is a book. */
-  get #editable(): EditableGroups {
-    return this.#settings.editable_groups as EditableGroups;
+  #editable(id: string): SavedGroups<GroupDefinition> {
+    if (this.#store && !this.#served.has(id)) return this.#store;
+    const what = this.#store ? `Group "${id}" comes` : "This server's Groups come";
+    throw new DowncityError("GROUP_READ_ONLY", `${what} from the host's config or code. Make the change there.`);
   }
 
-  #write(id: string, definition: GroupDefinition | undefined, check: Check): Promise<void> {
-    if (this.#served.has(id) || !this.#book) {
-      const what = this.#book ? `Group "${id}" comes` : "This server's Groups come";
-      throw new DowncityError("GROUP_READ_ONLY", `${what} from the host's config or code. Make the change there.`);
-    }
-    const problem = definition && resolve(this.#settings, definition).problem;
+  #checked(definition: GroupDefinition): GroupDefinition {
+    const { problem } = resolve(this.#settings, definition);
     if (problem) throw problem;
-    return this.#book.write(id, definition && { ...definition, members: [...new Set(definition.members)] }, check);
+    return { ...definition, members: [...new Set(definition.members)] };
   }
 
   /** Follows the edits that were made here or on another host. */
-  async #bring_up_to_date(): Promise<GroupEntry[]> {
-    if (!this.#book || this.#closed) return [];
-    const current = new Map([...(await this.#book.read())].filter(([id]) => !this.#served.has(id)));
-    await this.#retire([...this.#saved.keys()].filter((id) => !current.has(id)));
+  async #refresh(): Promise<GroupEntry[]> {
+    if (!this.#store || this.#closed) return [];
+    const current = new Map([...(await this.#store.read())].filter(([id]) => !this.#served.has(id)));
+    await this.#dispose([...this.#saved.keys()].filter((id) => !current.has(id)));
     const entries = [];
     for (const [id, definition] of current) {
       const saved = this.#saved.get(id);
@@ -108,7 +104,7 @@ export class Groups {
     this.#sweeping ??= sweep();
   }
 
-  #retire(ids: string[]): Promise<void> {
+  #dispose(ids: string[]): Promise<void> {
     const entries = ids.flatMap((id) => this.#saved.get(id)?.entry ?? []);
     for (const id of ids) this.#saved.delete(id);
     return finish_all(entries.map((entry) => entry.dispose()));

@@ -1,78 +1,53 @@
+import { host_of } from "@downcity/host";
 import { z } from "zod";
-import { agent_info, enter, find_agent, pick_workspace } from "../agents.ts";
-import { type Route, route } from "../route.ts";
+import { agent_info, find_agent, find_agent_and_workspace } from "../agents.ts";
+import { type Route, resource, root } from "../route.ts";
 import type { Server } from "../server.ts";
 import * as shapes from "../shapes.ts";
 
 export function agent_routes({ settings, groups }: Server): Route[] {
-  const names = z.array(z.string());
+  const { agents, models, editable_groups } = settings;
+  const tools = resource("/agents/{agent}/tools", shapes.in_workspace, (input) =>
+    find_agent_and_workspace(settings, input),
+  );
   return [
-    route({
-      method: "get",
-      path: "/host",
-      name: "get_host",
+    root.get("/host", "get_host", {
       summary: "The Agents, Groups and models that the server offers.",
-      result: z.object({
-        agents: z.array(shapes.agent_info),
-        groups: z.array(shapes.group_info),
-        models: z.object({ text: names, decision: names }),
-        manages_groups: z.boolean(),
-      }),
+      result: shapes.host_info,
       run: async () => ({
-        agents: settings.agents.map(agent_info),
+        agents: agents.map(agent_info),
         groups: (await groups.all()).map((entry) => entry.info),
-        models: {
-          text: Object.keys(settings.models?.text ?? {}),
-          decision: Object.keys(settings.models?.decision ?? {}),
-        },
-        manages_groups: settings.editable_groups !== undefined,
+        models: { text: Object.keys(models?.text ?? {}), decision: Object.keys(models?.decision ?? {}) },
+        manages_groups: editable_groups !== undefined,
       }),
     }),
-    route({
-      method: "get",
-      path: "/agents",
-      name: "list_agents",
+    root.get("/agents", "list_agents", {
       summary: "The Agents.",
       result: shapes.list_of(shapes.agent_info),
-      run: () => ({ items: settings.agents.map(agent_info) }),
+      run: () => ({ items: agents.map(agent_info) }),
     }),
-    route({
-      method: "get",
-      path: "/agents/{agent}",
-      name: "get_agent",
+    root.get("/agents/{agent}", "get_agent", {
       summary: "An Agent, with its plugins and Workspaces.",
       result: shapes.agent_info,
       run: ({ param }) => agent_info(find_agent(settings, param("agent"))),
     }),
-    route({
-      method: "get",
-      path: "/agents/{agent}/tools",
-      name: "list_tools",
+    tools.get("", "list_tools", {
       summary: "The tools in a Workspace, each with its owner.",
-      query: shapes.in_workspace,
       result: shapes.list_of(shapes.tool_info),
-      async run({ param, query }) {
-        const { agent, workspaces } = find_agent(settings, param("agent"));
-        return { items: await agent.list_tools({ workspace: pick_workspace(workspaces, query.workspace) }) };
-      },
+      run: async ({ agent, workspace }) => ({ items: await agent.list_tools({ workspace }) }),
     }),
-    route({
-      method: "post",
-      path: "/agents/{agent}/tools/{tool}",
-      name: "call_tool",
+    tools.post("/{tool}", "call_tool", {
       summary: "Runs a tool without a model. Not safe to repeat. A disconnect aborts the call.",
-      query: shapes.in_workspace,
       body: {
         input: z.unknown().optional(),
         approved: z.boolean().optional().describe("Answers the call's approvals, unless the Agent has an on_approval."),
       },
       result: z.object({ output: z.unknown() }),
-      async run(asked) {
-        const inside = await enter(settings, asked);
-        const { input, approved } = asked.body;
-        const on_approval = inside.settings.on_approval ?? (approved === undefined ? undefined : () => approved);
-        const call = { name: asked.param("tool"), input, signal: asked.request.signal, on_approval };
-        return { output: await inside.call_tool({ ...call, caller: { type: "http" } }) };
+      async run({ agent, workspace, param, body: { input, approved }, request }) {
+        const entered = await host_of(agent).enter(workspace);
+        const on_approval = entered.settings.on_approval ?? (approved === undefined ? undefined : () => approved);
+        const call = { name: param("tool"), input, signal: request.signal, on_approval };
+        return { output: await entered.call_tool({ ...call, caller: { type: "http" } }) };
       },
     }),
   ];

@@ -1,23 +1,29 @@
-import { in_background } from "@downcity/support";
 import type { Limits } from "../options.ts";
-import { Kept } from "./kept.ts";
-import { Bell, frame, type Outlet, position_in } from "./outlet.ts";
-import type { Hearing, Source } from "./source.ts";
+import { type EventStream, frame, type Notifier, resume_position } from "./event-stream.ts";
+import { ResumeCache } from "./resume-cache.ts";
 
+/** What streams need of the controller of a session or of a chat. Closing the session empties `listeners`. */
+export interface Log {
+  listen(listener: (event: unknown) => void): () => void;
+  readonly journal: { listeners: ReadonlySet<unknown>; state: { messages: readonly unknown[] } };
+}
+
+/** How often a reader checks whether its session was closed. */
 const CHECK_MS = 500;
-/** The share of the backlog that is kept of what every reader has been sent, in case it was lost on the way. */
+/** Events that every reader was sent may have been lost on the way, so they are kept up to this share of the backlog. */
 const SENT_SHARE = 1 / 8;
 
 interface Reader {
-  readonly bell: Bell;
+  readonly notifier: Notifier;
   /** The number of the last event that it was sent. */
   position: number;
 }
 
-/** One session's events, numbered, and the latest of them. All its readers share them. */
+/** Numbers one session's events, and keeps a backlog of the latest, which all its readers share. */
 class Channel {
   readonly readers = new Set<Reader>();
-  readonly hearing: Hearing;
+  readonly unsubscribe: () => void;
+  readonly #log: Log;
   /** Ids from another channel, or another process, are told apart by this. */
   readonly #name = crypto.randomUUID().slice(-12);
   readonly #frames = new Map<number, string>();
@@ -27,29 +33,31 @@ class Channel {
   #dropped = 0;
   #last = 0;
 
-  constructor(source: Source, max_size: number) {
+  constructor(log: Log, max_size: number) {
+    this.#log = log;
     this.#max_size = max_size;
-    this.hearing = source((event) => this.#add(event));
+    this.unsubscribe = log.listen(this.#add);
   }
 
-  async serve(outlet: Outlet, last_id: string | undefined): Promise<void> {
-    const resumed = last_id === undefined ? this.#last : position_in(this.#name, last_id);
-    const reader = { bell: new Bell(), position: resumed !== undefined && resumed <= this.#last ? resumed : -1 };
-    const timer = in_background(setInterval(reader.bell.ring, CHECK_MS));
-    outlet.signal.addEventListener("abort", reader.bell.ring);
+  get is_subscribed(): boolean {
+    return this.#log.journal.listeners.has(this.#add);
+  }
+
+  async serve(stream: EventStream, request: Request): Promise<void> {
+    const resumed = resume_position(request, this.#name) ?? this.#last;
+    const reader = { notifier: stream.poll(CHECK_MS), position: resumed <= this.#last ? resumed : -1 };
     this.readers.add(reader);
     try {
-      if (reader.position >= this.#dropped) await outlet.send(this.#mark("open", reader.position));
-      while (!outlet.signal.aborted) {
+      if (reader.position >= this.#dropped) await stream.send(this.#mark("open", reader.position));
+      while (!stream.signal.aborted) {
         if (reader.position < this.#dropped) {
           reader.position = this.#last;
-          await outlet.send(this.#mark("reload", reader.position));
-        } else if (reader.position < this.#last) await outlet.send(this.#frames.get(++reader.position) as string);
-        else if (this.hearing.is_heard()) await reader.bell.wait();
+          await stream.send(this.#mark("reload", reader.position));
+        } else if (reader.position < this.#last) await stream.send(this.#frames.get(++reader.position) as string);
+        else if (this.is_subscribed) await reader.notifier.wait();
         else return;
       }
     } finally {
-      clearInterval(timer);
       this.readers.delete(reader);
       this.#trim();
     }
@@ -59,13 +67,13 @@ class Channel {
     return frame({}, { event, id: `${this.#name}:${position}` });
   }
 
-  #add(event: unknown): void {
+  readonly #add = (event: unknown): void => {
     const text = frame(event, { id: `${this.#name}:${++this.#last}` });
     this.#frames.set(this.#last, text);
     this.#size += text.length;
     this.#trim();
-    for (const reader of this.readers) reader.bell.ring();
-  }
+    for (const reader of this.readers) reader.notifier.notify();
+  };
 
   #trim(): void {
     const spare = this.#max_size * SENT_SHARE;
@@ -82,33 +90,26 @@ class Channel {
 /** Subscriptions to sessions. One goes on for a while after its last reader has left, so that the reader can resume. */
 export class Channels {
   readonly #limits: Limits;
-  readonly #read = new Map<string, Channel>();
-  readonly #unread: Kept<Channel>;
-  #closed = false;
+  readonly #active = new Map<string, Channel>();
+  readonly #idle: ResumeCache<Channel>;
 
-  constructor(limits: Limits) {
+  constructor(limits: Limits, closed: AbortSignal) {
     this.#limits = limits;
-    this.#unread = new Kept(limits, (channel) => channel.hearing.stop());
+    this.#idle = new ResumeCache(limits, closed, (channel) => channel.unsubscribe());
   }
 
-  async serve(key: string, source: Source, outlet: Outlet, last_id: string | undefined): Promise<void> {
-    const known = this.#read.get(key) ?? this.#unread.take(key);
-    const channel = known?.hearing.is_heard() ? known : new Channel(source, this.#limits.max_backlog_bytes);
-    if (channel !== known) known?.hearing.stop();
-    this.#read.set(key, channel);
+  async serve(key: string, log: Log, stream: EventStream, request: Request): Promise<void> {
+    const known = this.#active.get(key) ?? this.#idle.take(key);
+    const channel = known?.is_subscribed ? known : new Channel(log, this.#limits.max_backlog_bytes);
+    if (channel !== known) known?.unsubscribe();
+    this.#active.set(key, channel);
     try {
-      await channel.serve(outlet, last_id);
+      await channel.serve(stream, request);
     } finally {
-      if (channel.readers.size === 0 && this.#read.get(key) === channel) {
-        this.#read.delete(key);
-        if (this.#closed) channel.hearing.stop();
-        else this.#unread.set(key, channel);
+      if (channel.readers.size === 0 && this.#active.get(key) === channel) {
+        this.#active.delete(key);
+        this.#idle.set(key, channel);
       }
     }
-  }
-
-  close(): void {
-    this.#closed = true;
-    this.#unread.clear();
   }
 }

@@ -1,11 +1,13 @@
+// The views of sessions and chats: their stored messages, and what running turns have not stored yet.
+import type { ChatSession, Round } from "@downcity/group";
 import type { SessionController, SessionJournal } from "@downcity/host/session";
 import type { Turn } from "@downcity/plugin-api";
 import { next_tick } from "@downcity/support";
-import type { Progress, SessionState } from "../../client/types.ts";
+import type { GroupState, MemberProgress, Progress, SessionState } from "../../client/types.ts";
 import { MessageWindow } from "./views.ts";
 
 /** What a turn's events say of its step under way. */
-interface Live {
+interface LiveStep {
   /** The steps that have finished. */
   steps: number;
   text_delta: string;
@@ -15,10 +17,10 @@ interface Live {
 }
 
 /** One fold for each turn, however many watch it. */
-const folds = new WeakMap<Turn, Live>();
+const folds = new WeakMap<Turn, LiveStep>();
 const NOTHING: Progress = { text: "", reasoning: "", outputs: {} };
 
-async function fold(turn: Turn, live: Live): Promise<void> {
+async function fold(turn: Turn, live: LiveStep): Promise<void> {
   for await (const event of turn) {
     live.retry = undefined;
     if (event.type === "text_delta" || event.type === "reasoning_delta") live[event.type] += event.text;
@@ -33,8 +35,8 @@ async function fold(turn: Turn, live: Live): Promise<void> {
   }
 }
 
-/** Has `progress_of` know every event so far of the turn under way. */
-export async function catch_up({ feeds, state }: SessionJournal): Promise<void> {
+/** Waits until the running turn's events so far are folded, so that `progress_of` includes them. */
+async function catch_up({ feeds, state }: SessionJournal): Promise<void> {
   const turn = feeds.get(state.turn?.id ?? "");
   if (!turn) return;
   if (!folds.has(turn)) {
@@ -45,8 +47,8 @@ export async function catch_up({ feeds, state }: SessionJournal): Promise<void> 
   await next_tick();
 }
 
-/** What the state's messages lack. Read both in one go, and nothing is in both or in neither. */
-export function progress_of({ feeds, state }: SessionJournal): Progress {
+/** The text and output that are not stored yet. Read the messages with no `await` between, or some may show twice. */
+function progress_of({ feeds, state }: SessionJournal): Progress {
   const turn = feeds.get(state.turn?.id ?? "");
   const live = turn && folds.get(turn);
   if (!live) return NOTHING;
@@ -56,14 +58,14 @@ export function progress_of({ feeds, state }: SessionJournal): Progress {
   return { text: live.text_delta, reasoning: live.reasoning_delta, outputs, retry: live.retry };
 }
 
-/** Returns the function that looks at a session for one watcher. */
-export function session_look(controller: SessionController, limit: number): () => Promise<SessionState> {
+/** Returns the function that reads the view of a session for one watcher. */
+export function session_view_reader(controller: SessionController, limit: number): () => Promise<SessionState> {
   const { journal } = controller;
   const window = new MessageWindow(limit);
   let joined: string | undefined;
   return async () => {
     const [first] = journal.state.unfinished_turns();
-    // Finds out whether anybody runs it, and follows it if that is another process.
+    // Finds out whether any process runs the turn, and follows the log if another does.
     if (first !== undefined && first !== joined) await controller.active_turn();
     joined = first;
     await catch_up(journal);
@@ -81,4 +83,39 @@ export function session_look(controller: SessionController, limit: number): () =
       result: turn_id === undefined ? state.results.get(state.last_turn?.id ?? "") : undefined,
     };
   };
+}
+
+/** Returns the function that reads the view of a chat for one watcher. */
+export function chat_view_reader(session: ChatSession, limit: number): () => Promise<GroupState> {
+  const { journal, members } = session.controller;
+  const window = new MessageWindow(limit);
+  const at_work = () =>
+    (journal.state.round?.member_ids ?? []).flatMap((id) => {
+      const own = members.journal_of(id);
+      return own ? [{ id, own }] : [];
+    });
+  return async () => {
+    // On a host that does not run the round, this is also what reads the members' logs.
+    const approvals = await members.approvals(journal.state.round);
+    await Promise.all(at_work().map(({ own }) => catch_up(own)));
+    const { state } = journal;
+    const { round } = state;
+    const shown = window.of(state.messages);
+    const first = state.dispatches.findLastIndex((dispatch) => state.seen_by(dispatch) <= shown.start) + 1;
+    return {
+      ...shown,
+      ...state.status,
+      dispatches: state.dispatches.slice(first),
+      approvals: round ? approvals : [],
+      members: Object.fromEntries(round ? at_work().map(({ id, own }) => [id, member_progress(own, round)]) : []),
+    };
+  };
+}
+
+/** A member's work in this round. Its turn belongs to the round if its prompt has the id of one of the dispatches. */
+function member_progress(journal: SessionJournal, { dispatch, interrupted }: Round): MemberProgress {
+  const { inputs, last_turn, messages } = journal.state;
+  const is_this_round = last_turn && [dispatch, ...interrupted].some(({ id }) => inputs.get(id) === last_turn.id);
+  const own = is_this_round ? messages.slice(last_turn.first_message) : [];
+  return { ...progress_of(journal), messages: own.filter((message) => message.role !== "user") };
 }

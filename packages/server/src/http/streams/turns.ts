@@ -5,25 +5,25 @@ import { ignore } from "@downcity/support";
 import { DowncityError } from "@downcity/workspace/protocol";
 import type { OpenSession } from "../agents.ts";
 import type { Limits } from "../options.ts";
-import { Kept } from "./kept.ts";
-import { frame, type Outlet, position_in } from "./outlet.ts";
+import { type EventStream, frame, resume_position } from "./event-stream.ts";
+import { ResumeCache } from "./resume-cache.ts";
 
-/** Two tellings of one turn may cut its text differently, so an event's id names the telling. */
-const names = new WeakMap<Turn, string>();
+/** A turn that is replayed from the log splits its text differently, so each Turn object has its own prefix for ids. */
+const id_prefixes = new WeakMap<Turn, string>();
 
-/** Streams turns straight from the events that they hold anyway. A reader costs a position, however slow it is. */
+/** Finds the turns to stream. A Turn holds its own events, so nothing is buffered for a slow reader. */
 export class Turns {
-  readonly #finished: Kept<Turn>;
+  readonly #finished: ResumeCache<Turn>;
 
-  constructor(limits: Limits) {
-    this.#finished = new Kept(limits);
+  constructor(limits: Limits, closed: AbortSignal) {
+    this.#finished = new ResumeCache(limits, closed);
   }
 
   /** Keeps the turn's events for a while after its end, and returns what a client is told of it. */
-  offer({ key, controller }: OpenSession, turn: Turn | undefined): { turn_id?: string } {
+  track({ key, controller }: OpenSession, turn: Turn | undefined): { turn_id?: string } {
     if (!turn) return {};
-    if (!names.has(turn)) {
-      names.set(turn, crypto.randomUUID().slice(-12));
+    if (!id_prefixes.has(turn)) {
+      id_prefixes.set(turn, crypto.randomUUID().slice(-12));
       void turn.finished.then(() => {
         // A turn can also end for this process alone, and go on later.
         const is_over = controller.journal.state.results.has(turn.id);
@@ -35,44 +35,33 @@ export class Turns {
 
   async find(open: OpenSession, turn_id: string): Promise<Turn> {
     const { journal } = open.controller;
-    const turn = journal.feeds.get(turn_id) ?? this.#finished.get(open.key + turn_id) ?? (await retell(open, turn_id));
-    this.offer(open, turn);
+    const turn = journal.feeds.get(turn_id) ?? this.#finished.get(open.key + turn_id) ?? (await replay(open, turn_id));
+    this.track(open, turn);
     return turn;
   }
-
-  close(): void {
-    this.#finished.clear();
-  }
 }
 
-export async function send_turn(turn: Turn, outlet: Outlet, last_id: string | undefined): Promise<void> {
-  const name = names.get(turn) as string;
-  const seen = last_id === undefined ? 0 : position_in(name, last_id);
-  await outlet.send(frame({}, { event: seen === undefined ? "reload" : "open", id: `${name}:${seen ?? 0}` }));
+export async function send_turn(turn: Turn, stream: EventStream, request: Request): Promise<void> {
+  const prefix = id_prefixes.get(turn) as string;
+  const seen = resume_position(request, prefix) ?? 0;
+  await stream.send(frame({}, { event: seen < 0 ? "reload" : "open", id: `${prefix}:${Math.max(seen, 0)}` }));
   let position = 0;
-  for await (const event of turn) {
-    if (++position <= (seen ?? 0)) continue;
-    const full = outlet.send(frame(event, { id: `${name}:${position}` }));
-    if (full) await full;
-  }
+  for await (const event of turn)
+    if (++position > seen) await stream.send(frame(event, { id: `${prefix}:${position}` }));
 }
 
-/** A turn that this process has no events of, from the log. */
-async function retell({ controller, session, store }: OpenSession, turn_id: string): Promise<Turn> {
+/** Rebuilds from the log a turn whose events this process does not have. */
+async function replay({ controller, session, store }: OpenSession, turn_id: string): Promise<Turn> {
   const { journal } = controller;
   if (journal.state.unfinished_turns().includes(turn_id)) {
-    // A wait for approval outlives a restart, so it must not be told as an interruption.
+    // A wait for approval outlives a restart, so it must not be reported as an interruption.
     if (journal.state.held && !(await session.active_turn())) await session.resume().catch(ignore);
-    const feed = journal.feed(turn_id);
-    controller.review();
-    return feed;
+    return controller.follow_turn(turn_id);
   }
   if (journal.state.last_turn?.id === turn_id) return journal.feed(turn_id);
   if (!journal.state.results.has(turn_id)) {
-    throw new DowncityError(
-      "TURN_NOT_FOUND",
-      `Session "${session.id}" has no turn ${turn_id}. Use the id of a prompt's turn.`,
-    );
+    const remedy = "Use the id of a prompt's turn.";
+    throw new DowncityError("TURN_NOT_FOUND", `Session "${session.id}" has no turn ${turn_id}. ${remedy}`);
   }
   const state = new SessionState();
   for (const record of parse_records<SessionRecord>(await store.export(session.id), `session "${session.id}"`)) {

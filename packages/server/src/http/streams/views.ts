@@ -1,13 +1,13 @@
-import { in_background, sleep } from "@downcity/support";
+import { sleep } from "@downcity/support";
 import { is_object } from "@downcity/workspace/checks";
 import type { Edit } from "../../client/wire.ts";
-import { Bell, frame, type Outlet } from "./outlet.ts";
-import type { Source } from "./source.ts";
+import type { Log } from "./channels.ts";
+import { type EventStream, frame } from "./event-stream.ts";
 
 /** Changes that come closer together than this go out as one. */
 const FRAME_MS = 25;
 /** Some changes have no event, such as a prompt that is stored or an approval that is answered. */
-const LOOK_MS = 250;
+const POLL_MS = 250;
 /** How far the window of messages may grow before it is moved up to the end. */
 const SLACK = 500;
 
@@ -29,28 +29,25 @@ export class MessageWindow {
 
 /**
  * Sends a state, and then how it changes. Nothing queues: a slow reader is sent fewer and larger changes, and one that
- * reconnects, to any host, starts from the state as it is. `look` must not change what it has returned before.
+ * reconnects, to any host, starts from the state as it is. `read` must not change what it has returned before.
  */
-export async function send_view(outlet: Outlet, source: Source, look: () => Promise<object>): Promise<void> {
-  const bell = new Bell();
-  const hearing = source(bell.ring);
-  const timer = in_background(setInterval(bell.ring, LOOK_MS));
-  outlet.signal.addEventListener("abort", bell.ring);
+export async function send_view(stream: EventStream, log: Log, read: () => Promise<object>): Promise<void> {
+  const changes = stream.poll(POLL_MS);
+  const unsubscribe = log.listen(changes.notify);
   try {
     let sent: object | undefined;
-    while (!outlet.signal.aborted && hearing.is_heard()) {
-      const state = await look();
+    while (!stream.signal.aborted && log.journal.listeners.has(changes.notify)) {
+      const state = await read();
       const edits = diff(sent, state, []);
       sent = state;
       if (edits.length > 0) {
-        await outlet.send(frame(edits));
+        await stream.send(frame(edits));
         await sleep(FRAME_MS);
       }
-      await bell.wait();
+      await changes.wait();
     }
   } finally {
-    clearInterval(timer);
-    hearing.stop();
+    unsubscribe();
   }
 }
 

@@ -1,15 +1,18 @@
-import { in_background } from "@downcity/support";
+import { ignore, in_background } from "@downcity/support";
 import type { Limits } from "../options.ts";
 
-/** What is held for clients that may come back: for a while, and only so many. */
-export class Kept<Value> {
+/** Holds what clients may come back for: up to `max_resumable` values, for `resume_ms` or until the server closes. */
+export class ResumeCache<Value> {
   readonly #entries = new Map<string, { value: Value; timer: ReturnType<typeof setTimeout> }>();
   readonly #limits: Limits;
-  readonly #on_drop: ((value: Value) => void) | undefined;
+  readonly #closed: AbortSignal;
+  readonly #on_drop: (value: Value) => void;
 
-  constructor(limits: Limits, on_drop?: (value: Value) => void) {
+  constructor(limits: Limits, closed: AbortSignal, on_drop: (value: Value) => void = ignore) {
     this.#limits = limits;
+    this.#closed = closed;
     this.#on_drop = on_drop;
+    closed.addEventListener("abort", () => this.#entries.keys().forEach(this.#drop));
   }
 
   get(key: string): Value | undefined {
@@ -21,7 +24,7 @@ export class Kept<Value> {
     this.take(key);
     this.#entries.set(key, { value, timer: in_background(setTimeout(() => this.#drop(key), this.#limits.resume_ms)) });
     const [oldest = key] = this.#entries.keys();
-    if (this.#entries.size > this.#limits.max_resumable) this.#drop(oldest);
+    if (this.#closed.aborted || this.#entries.size > this.#limits.max_resumable) this.#drop(oldest);
   }
 
   /** Stops keeping the value, without dropping it. */
@@ -32,12 +35,5 @@ export class Kept<Value> {
     return entry?.value;
   }
 
-  clear(): void {
-    for (const key of this.#entries.keys()) this.#drop(key);
-  }
-
-  #drop(key: string): void {
-    const value = this.take(key) as Value;
-    this.#on_drop?.(value);
-  }
+  readonly #drop = (key: string): void => this.#on_drop(this.take(key) as Value);
 }

@@ -1,0 +1,137 @@
+// What the sessions of Agents and of Groups have in common.
+import type { PromptOptions } from "@downcity/plugin-api";
+import { Queue, to_base64 } from "@downcity/support";
+import { invalid_option, is_object, refuse_unknown, text_option } from "@downcity/workspace/checks";
+import { type Awaitable, is_downcity_error } from "@downcity/workspace/protocol";
+import type { Call } from "./connection.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { type SubscribeOptions, Subscriptions } from "./subscriptions.ts";
+import type { HistoryPage } from "./types.ts";
+import { Watch } from "./watch.ts";
+
+const WHOLE_HISTORY_PAGE = 1000;
+
+export interface InWorkspace {
+  /** The id of one of the Workspaces that the server offers, or anything with that id. Default: the first. */
+  workspace?: string | { readonly id: string } | undefined;
+}
+
+/** The query that chooses a Workspace. Other options are refused: a misspelt one would choose the server's first. */
+export function workspace_query(options: InWorkspace = {}): Call["query"] {
+  if (!is_object(options)) throw invalid_option("options", "an object such as { workspace }", options);
+  refuse_unknown("This call", options, ["workspace"]);
+  const { workspace } = options as InWorkspace;
+  return { workspace: typeof workspace === "object" ? text_option("workspace.id", workspace?.id) : workspace };
+}
+
+/** `crypto.randomUUID` is missing from a page that came over plain HTTP. */
+export function random_id(): string {
+  const bytes = crypto.getRandomValues(new Uint8Array(16));
+  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
+/** A prompt as JSON, with bytes as base64 and an id that makes it safe to send again. The server checks the rest. */
+export function prompt_body<Prompt extends Pick<PromptOptions, "query" | "id">>(options: Prompt): Prompt {
+  if (!is_object(options)) throw invalid_option("prompt", "an object such as { query }", options);
+  const { query } = options;
+  const id = options.id ?? random_id();
+  if (!Array.isArray(query)) return { ...options, id };
+  const parts = query.map((part) =>
+    part?.data instanceof Uint8Array ? { ...part, data: to_base64(part.data) } : part,
+  );
+  return { ...options, id, query: parts };
+}
+
+/** `create`, `get` and `list` for the sessions of an Agent or a Group. `locate` gives their endpoint in a Workspace. */
+export function session_methods<Info, Session>(
+  locate: (options?: InWorkspace) => Awaitable<Endpoint>,
+  Session: new (sessions: Endpoint, info: Info) => Session,
+) {
+  return {
+    async create({ workspace, ...body }: InWorkspace & { id?: string } = {}): Promise<Session> {
+      const sessions = await locate({ workspace });
+      return new Session(sessions, await create_session(sessions, body));
+    },
+    async get(id: string, options?: InWorkspace): Promise<Session> {
+      const sessions = await locate(options);
+      return new Session(sessions, await sessions.at([text_option("id", id)]).send());
+    },
+    async list<Page>({ workspace, ...query }: InWorkspace & { limit?: number } = {}): Promise<Page> {
+      return (await locate({ workspace })).at([], query).send();
+    },
+  };
+}
+
+/** A random id can be nobody else's, so a request with one is safe to send again when its answer was lost. */
+async function create_session<Info>(sessions: Endpoint, body: { id?: string }): Promise<Info> {
+  const id = body.id ?? random_id();
+  const done_if = body.id === undefined ? "SESSION_EXISTS" : undefined;
+  const created = await sessions.send<Info | undefined>({ method: "POST", body: { ...body, id }, done_if });
+  try {
+    return created ?? (await sessions.at([id]).send());
+  } catch (error) {
+    if (!is_downcity_error(error, "SESSION_NOT_FOUND")) throw error;
+    // A host that froze during the first try holds the id's lease, but has stored no session.
+    return create_session(sessions, body);
+  }
+}
+
+export abstract class BaseSession<
+  Item,
+  Event,
+  State extends { start: number; messages: Item[]; approvals: unknown[] },
+> {
+  readonly id: string;
+  protected readonly sessions: Endpoint;
+  protected readonly endpoint: Endpoint;
+  protected readonly subscriptions: Subscriptions<Event>;
+  /** Prompts reach the server in the order that they were made. */
+  protected readonly order = new Queue();
+  /** What a watch shows until the server has answered. */
+  protected abstract readonly empty: State;
+
+  constructor(sessions: Endpoint, { id }: { id: string }) {
+    this.id = id;
+    this.sessions = sessions;
+    this.endpoint = sessions.at([id]);
+    this.subscriptions = new Subscriptions(this.endpoint.at(["events"]));
+  }
+
+  /** Returns the function that unsubscribes. Until then it reconnects by itself, and keeps a Node process alive. */
+  subscribe(listener: (event: Event) => void, options?: SubscribeOptions): () => void {
+    return this.subscriptions.add(listener, options);
+  }
+
+  /** The whole history. */
+  async messages(): Promise<Item[]> {
+    const pages = [await this.history({ limit: WHOLE_HISTORY_PAGE })];
+    for (let before = pages[0]?.start; before; before = pages[0]?.start) {
+      pages.unshift(await this.history({ before, limit: WHOLE_HISTORY_PAGE }));
+    }
+    return pages.flatMap((page) => page.items);
+  }
+
+  /** The last `limit` (50) messages, or those that come before the index `before`. */
+  history(range: { limit?: number; before?: number } = {}): Promise<HistoryPage<Item>> {
+    return this.endpoint.at(["messages"], range).send();
+  }
+
+  /** The session as it stands, for a user interface. It starts with the last `limit` (50) messages. */
+  watch({ limit }: { limit?: number } = {}): Watch<State> {
+    return new Watch(this.endpoint.at([], { limit }), this.empty);
+  }
+
+  approvals(): Promise<State["approvals"]> {
+    return this.endpoint.items("approvals");
+  }
+
+  async stop(): Promise<void> {
+    await this.order.pending;
+    await this.post("stop", {});
+  }
+
+  protected async post<Result>(name: string, body: object, { once = false } = {}): Promise<Result> {
+    await this.subscriptions.opened;
+    return this.endpoint.at([name]).send({ method: "POST", body, once });
+  }
+}
