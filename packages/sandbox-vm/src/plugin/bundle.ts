@@ -10,9 +10,9 @@ import {
   type OnResolveResult,
   type PluginBuild,
 } from "esbuild";
-import { FROM_SOURCE } from "../machine/programs.ts";
+import { FROM_SOURCE } from "../parent/programs.ts";
 import { needs_node_message } from "../wire/plugin.ts";
-import { find_package, installed_folder, is_within, may_import, may_use_package, own_code } from "./reach.ts";
+import { find_package, installed_folder, is_within, may_import, may_use_package, own_code } from "./imports.ts";
 
 /** A plugin that is a lone file gets the host's copy of these. */
 const PROVIDED = ["@downcity/plugin-api", "zod"];

@@ -20,7 +20,7 @@ const WORKSPACE_TOOLS = new Map<string, Grant[]>([
   ["grep", ["files:read"]],
   ["find", ["files:read"]],
   ["write", ["files:write"]],
-  // Its errors and its diff show the file.
+  // The errors and the diff of `edit` show the file's content.
   ["edit", ["files:read", "files:write"]],
 ]);
 
@@ -64,7 +64,7 @@ export class Grants {
   }
 }
 
-/** The grants that a tool stands for. A Workspace tool that is not known here is taken to be as strong as the Shell. */
+/** The grants that a call of a tool needs. A Workspace tool that is not listed above needs `shell`. */
 export function grants_for({ name, source }: ToolCall): Grant[] {
   return source === "workspace" ? (WORKSPACE_TOOLS.get(name) ?? ["shell"]) : [];
 }

@@ -74,7 +74,7 @@ function comes_from(caller: Caller, plugin: string): boolean {
   return caller.type === "plugin" && (caller.plugin === plugin || comes_from(caller.via, plugin));
 }
 
-/** Another plugin's job runs later under that plugin's name, where no limit of ours would follow it. */
+/** Another plugin's job runs later with that plugin's rights. So causing one to be set takes nearly every grant. */
 function limit_schedule({ schedule }: CallContext, plugin: string, grants: Grants): Schedule {
   const check = (...more: Grant[]) => grants.require(plugin, "have another plugin schedule a job", "schedule", ...more);
   return {
@@ -90,7 +90,7 @@ function limit_schedule({ schedule }: CallContext, plugin: string, grants: Grant
   };
 }
 
-/** The id alone says whose a session is, so the limits hold after a restart and in any process. */
+/** Starts the id of each session that the plugin creates, so that its limits hold after a restart and in any process. */
 function session_prefix(plugin: string): string {
   return `${plugin}.isolated.`;
 }

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
-import { check_options, DowncityError, type OptionRule } from "@downcity/workspace";
-import { integer_from, MEMORY_MB, MESSAGE_BYTES, with_defaults } from "../machine/options.ts";
+import { check_options, limit_options, type OptionRule, TEXT } from "@downcity/workspace/checks";
+import { integer_from, MEMORY_MB, MESSAGE_BYTES } from "../parent/options.ts";
 import { GRANTS, type Grant, Grants } from "./grants.ts";
 
 export interface PluginLimits {
@@ -38,8 +38,8 @@ const DEFAULTS: PluginLimits = {
 };
 
 const RULES: Record<keyof IsolateOptions, OptionRule> = {
-  path: { expected: "the path of a file", accepts: (value) => typeof value === "string" },
-  options: { expected: "JSON", accepts: () => true },
+  path: { expected: "the path of a file", accepts: TEXT.accepts, required: true },
+  options: { expected: "JSON, with no function or class", accepts: is_json, secret: true },
   allow: {
     expected: `a list of ${GRANTS.map((grant) => `"${grant}"`).join(", ")}`,
     accepts: (value) => Array.isArray(value) && value.every((grant) => GRANTS.includes(grant)),
@@ -55,15 +55,12 @@ const RULES: Record<keyof IsolateOptions, OptionRule> = {
 export function read_options(given: IsolateOptions) {
   check_options("isolate", given, RULES);
   const { path, options, allow = [] } = given;
-  if (!path) throw new DowncityError("INVALID_OPTION", 'isolate needs the option "path": the file of the plugin.');
-  // A secret must not be echoed, so this is not left to the rule.
-  if (!is_json(options)) {
-    throw new DowncityError(
-      "INVALID_OPTION",
-      'The "options" of an isolated plugin must be JSON: no function or class.',
-    );
-  }
-  return { path: resolve(path), options, grants: new Grants(allow), limits: with_defaults(DEFAULTS, given) };
+  return {
+    path: resolve(path),
+    options,
+    grants: new Grants(allow),
+    limits: limit_options(DEFAULTS, given, ["max_storage_bytes", "max_log_bytes"]),
+  };
 }
 
 function is_json(value: unknown): boolean {

@@ -1,7 +1,7 @@
 import type { AgentContext, CallContext, EnterContext } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace";
-import type { Guest } from "../machine/guest.ts";
-import { Machine } from "../machine/machine.ts";
+import type { Guest } from "../parent/guest.ts";
+import { IsolateLauncher } from "../parent/launcher.ts";
 import type { Invocation, ScopeInfo } from "../wire/plugin.ts";
 import type { Grants } from "./grants.ts";
 import type { PluginLimits } from "./options.ts";
@@ -34,7 +34,7 @@ export class Runtime {
   readonly limits: PluginLimits;
   readonly #source: Source;
   readonly #starts = new Map<AgentContext, Scope>();
-  #machine = new Machine();
+  #launcher = new IsolateLauncher();
   #instance: Promise<Instance> | undefined;
   #unstarted: NodeJS.Timeout | undefined;
   #last_id = 0;
@@ -90,10 +90,10 @@ export class Runtime {
   }
 
   async close(): Promise<void> {
-    const machine = this.#machine;
-    this.#machine = new Machine();
+    const launcher = this.#launcher;
+    this.#launcher = new IsolateLauncher();
     this.#instance = undefined;
-    await machine.close();
+    await launcher.close();
   }
 
   async #remove_start(context: AgentContext): Promise<void> {
@@ -141,7 +141,7 @@ export class Runtime {
     let guest: Guest | undefined;
     try {
       const { memory_mb, busy_ms, max_message_bytes } = limits;
-      guest = await this.#machine.start("plugin", { memory_mb, busy_ms, max_message_bytes }, services.handlers);
+      guest = await this.#launcher.start("plugin", { memory_mb, busy_ms, max_message_bytes }, services.handlers);
       services.attach(guest);
       void guest.ended.then(on_end);
       const manifest = await this.#with_timeout(guest, guest.call("load", { path, code, options }));

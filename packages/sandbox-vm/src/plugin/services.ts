@@ -1,7 +1,7 @@
 import type { CallContext } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace";
 import { z } from "zod";
-import type { Guest } from "../machine/guest.ts";
+import type { Guest } from "../parent/guest.ts";
 import type { Handlers } from "../wire/peer.ts";
 import type { Grants } from "./grants.ts";
 import { limit_context } from "./limit.ts";
@@ -26,7 +26,7 @@ const LOG_WINDOW_MS = 60_000;
 /** What a line of the log, or an event, takes besides its text. */
 const ENTRY_BYTES = 128;
 
-/** Answers one isolate's uses of its contexts. It knows them by number only, and every grant is checked here. */
+/** Answers the requests that one isolate makes through its contexts, which it names by number, and checks their grants. */
 export class Services {
   readonly handlers: Handlers = {
     use: (params: unknown, bytes) => this.#use(read(USE, params, "a request"), bytes),
@@ -71,7 +71,7 @@ export class Services {
   #use({ scope: id, call, method, args }: z.output<typeof USE>, bytes: Uint8Array | undefined): unknown {
     const service = SERVICES.get(method);
     const scope = this.#scopes.get(id);
-    // What a plugin keeps from an action goes on working for as long as it is in the Workspace.
+    // A context that outlives its action falls back to the Workspace's, and works until the plugin leaves that.
     const context = (this.#calls.get(call as number)?.context ?? scope?.context) as CallContext | undefined;
     if (!service) throw new DowncityError("ISOLATE_BAD_MESSAGE", `A context has no ${method}.`);
     if (!scope || context?.workspace_id === undefined || (service.in_call && !context.caller)) {

@@ -26,7 +26,7 @@ export const MANIFEST = z.object({
   description: PROSE.optional(),
   api_version: z.number(),
   hooks: z.array(z.enum(GUARDED_HOOKS)),
-  /** Absent if they are found at run time. */
+  /** Absent if `actions` is a function. */
   actions: ACTIONS.optional(),
 });
 
@@ -37,7 +37,7 @@ const DECISION = z.enum(["allow", "ask", "deny"]);
 export const VERDICT = z.union([DECISION, z.looseObject({ decision: DECISION, reason: PROSE.optional() })]).nullish();
 export const INSTRUCTION = PROSE.nullish();
 
-/** With no `headers` or `provider_options`, which can send a request's content elsewhere. */
+/** The model settings without `headers` and `provider_options`, which can send a request's content elsewhere. */
 export const MODEL_SETTINGS = z
   .object({
     temperature: z.number(),

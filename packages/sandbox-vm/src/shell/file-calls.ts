@@ -25,7 +25,8 @@ const ERRNO_OF: Record<string, Errno> = {
   PATH_OUTSIDE_WORKSPACE: "EACCES",
   PATH_READ_ONLY: "EROFS",
 };
-const PASSAGE: FileInfo = { type: "directory", size: 0, mode: 0o555, modified_at: 0 };
+/** A folder that exists only because a mount lies below it, such as `/`. */
+const MOUNT_PARENT: FileInfo = { type: "directory", size: 0, mode: 0o555, modified_at: 0 };
 
 /** The file system of the shell and of scripts: POSIX's behaviour and error codes on top of guarded folders. */
 export function file_calls(mounts: Mounts, max_file_bytes: number): Handlers {
@@ -43,22 +44,22 @@ function calls_on(mounts: Mounts, max_file_bytes: number): Calls {
   async function stat(path: string, follow = true): Promise<FileInfo | undefined> {
     const place = mounts.find(path);
     const found = await place?.mount.files.stat(place.relative, { follow });
-    return found ?? (mounts.leading_from(path).length > 0 ? PASSAGE : undefined);
+    return found ?? (mounts.names_towards_mounts(path).length > 0 ? MOUNT_PARENT : undefined);
   }
 
   async function existing(path: string, follow = true): Promise<FileInfo> {
     return (await stat(path, follow)) ?? Promise.reject(errno("ENOENT", path));
   }
 
-  function inside(path: string): Place {
+  function place_of(path: string): Place {
     const place = mounts.find(path);
     if (!place) throw errno("EROFS", path, "only the project, $HOME and /tmp can be changed");
     return place;
   }
 
-  /** The guarded folders make missing parents, which POSIX does not. */
+  /** Refuses a path whose parent is missing, as POSIX does. The Workspace's files would create the parent. */
   async function creatable(path: string): Promise<Place> {
-    const place = inside(path);
+    const place = place_of(path);
     const parent = await stat(posix.dirname(path));
     if (parent?.type !== "directory") throw errno(parent ? "ENOTDIR" : "ENOENT", path);
     return place;
@@ -74,37 +75,37 @@ function calls_on(mounts: Mounts, max_file_bytes: number): Calls {
       const { type, size } = await existing(path);
       if (type === "directory") throw errno("EISDIR", path);
       if (size > max_file_bytes) throw errno("EFBIG", path, `the sandbox's max_file_bytes is ${max_file_bytes}`);
-      return on(inside(path), (files, at) => files.read_bytes(at));
+      return on(place_of(path), (files, at) => files.read_bytes(at));
     },
 
     async list({ path }) {
       const info = await existing(path);
       if (info.type !== "directory") throw errno("ENOTDIR", path);
-      const real = info === PASSAGE ? [] : await on(inside(path), (files, at) => files.list(at));
-      const passages = mounts.leading_from(path).map((name): DirectoryEntry => ({ name, type: "directory" }));
-      const by_name = new Map([...real, ...passages].map((entry) => [entry.name, entry]));
+      const real = info === MOUNT_PARENT ? [] : await on(place_of(path), (files, at) => files.list(at));
+      const parents = mounts.names_towards_mounts(path).map((name): DirectoryEntry => ({ name, type: "directory" }));
+      const by_name = new Map([...real, ...parents].map((entry) => [entry.name, entry]));
       return [...by_name.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
     },
 
     async real_path({ path }) {
-      if ((await existing(path)) === PASSAGE) return path;
-      const { mount, relative: at } = inside(path);
+      if ((await existing(path)) === MOUNT_PARENT) return path;
+      const { mount, relative: at } = place_of(path);
       return guest_path(`${mount.at}/${relative(mount.root, await mount.files.real_path(at))}`);
     },
 
     async make_directory({ path, recursive }) {
       const found = await stat(path, recursive);
       if (found && !(recursive && found.type === "directory")) throw errno("EEXIST", path);
-      if (!found) await on(recursive ? inside(path) : await creatable(path), (files, at) => files.make_directory(at));
+      if (!found) await on(recursive ? place_of(path) : await creatable(path), (files, at) => files.make_directory(at));
     },
 
     async remove({ path, recursive }) {
       await existing(path, false);
-      await on(inside(path), (files, at) => files.remove(at, { recursive }));
+      await on(place_of(path), (files, at) => files.remove(at, { recursive }));
     },
 
     async move({ path, to }) {
-      const [from, into] = [inside(path), await creatable(to)];
+      const [from, into] = [place_of(path), await creatable(to)];
       if (from.mount !== into.mount) throw errno("EXDEV", path);
       await from.mount.files.move(from.relative, into.relative);
     },
@@ -112,9 +113,9 @@ function calls_on(mounts: Mounts, max_file_bytes: number): Calls {
     write: async ({ path }, bytes) => on(await creatable(path), (files, at) => files.write(at, bytes)),
     append: async ({ path }, bytes) => on(await creatable(path), (files, at) => files.append(at, bytes)),
     symlink: async ({ path, target }) => on(await creatable(path), (files, at) => files.symlink(target, at)),
-    read_link: async ({ path }) => on(inside(path), (files, at) => files.read_link(at)),
-    set_mode: async ({ path, value }) => on(inside(path), (files, at) => files.set_mode(at, value)),
-    set_modified: async ({ path, value }) => on(inside(path), (files, at) => files.set_modified(at, value)),
+    read_link: async ({ path }) => on(place_of(path), (files, at) => files.read_link(at)),
+    set_mode: async ({ path, value }) => on(place_of(path), (files, at) => files.set_mode(at, value)),
+    set_modified: async ({ path, value }) => on(place_of(path), (files, at) => files.set_modified(at, value)),
   };
 }
 

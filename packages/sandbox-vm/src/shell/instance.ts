@@ -2,11 +2,11 @@ import { mkdtemp, realpath, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { type SandboxContext, type SandboxInstance, Workspace } from "@downcity/workspace";
-import { Machine } from "../machine/machine.ts";
+import { IsolateLauncher } from "../parent/launcher.ts";
 import { file_calls } from "./file-calls.ts";
+import type { VmLimits } from "./limits.ts";
 import { guest_path, type Mount, Mounts } from "./mounts.ts";
 import { Runner } from "./runner.ts";
-import type { VmLimits } from "./sandbox.ts";
 
 /** More isolates than this are made for concurrent commands, but not kept. */
 const IDLE_RUNNERS = 2;
@@ -20,13 +20,13 @@ export async function open_instance(context: SandboxContext, limits: VmLimits): 
     new Mounts([project, scratch(home, home_path), scratch("/tmp", temp)]),
     limits.max_file_bytes,
   );
-  const machine = new Machine(temp);
+  const launcher = new IsolateLauncher(temp);
   let idle: Runner[] = [];
 
   return {
     async spawn({ cmd, cwd, env, on_data }) {
       idle = idle.filter((runner) => runner.alive);
-      const runner = idle.pop() ?? (await Runner.start(machine, calls, limits));
+      const runner = idle.pop() ?? (await Runner.start(launcher, calls, limits));
       const defaults = { HOME: home, TMPDIR: "/tmp", LANG: "C.UTF-8" };
       const process = runner.run({ cmd, cwd: guest_path(cwd), env: { ...defaults, ...env } }, on_data);
       const exited = process.exited.finally(() => (idle.length < IDLE_RUNNERS ? idle.push(runner) : runner.end()));
@@ -36,7 +36,7 @@ export async function open_instance(context: SandboxContext, limits: VmLimits): 
     },
 
     async close() {
-      await machine.close();
+      await launcher.close();
       await rm(temp, { recursive: true, force: true });
     },
   };

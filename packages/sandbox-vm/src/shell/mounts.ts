@@ -41,7 +41,7 @@ export class Mounts {
   }
 
   /** The names in a folder that lead to mounts. */
-  leading_from(path: string): string[] {
+  names_towards_mounts(path: string): string[] {
     const prefix = folder_prefix(path);
     const below = this.#mounts.filter(({ at }) => at.startsWith(prefix) && at !== path);
     return [...new Set(below.map(({ at }) => at.slice(prefix.length).split("/")[0] as string))];

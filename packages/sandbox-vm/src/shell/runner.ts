@@ -1,11 +1,11 @@
 import { DowncityError, is_downcity_error, type SandboxCommand, type SandboxProcess } from "@downcity/workspace";
 import { z } from "zod";
-import type { Guest } from "../machine/guest.ts";
-import type { Machine } from "../machine/machine.ts";
+import type { Guest } from "../parent/guest.ts";
+import type { IsolateLauncher } from "../parent/launcher.ts";
 import type { Handlers } from "../wire/peer.ts";
 import type { RunRequest } from "../wire/shell.ts";
-import type { VmLimits } from "./sandbox.ts";
-import { isolate_limits, KILLED, run_script, STREAM } from "./script.ts";
+import { isolate_limits, type VmLimits } from "./limits.ts";
+import { KILLED, run_script, STREAM } from "./script.ts";
 
 const RESULT = z.object({ exit_code: z.int(), reusable: z.boolean() });
 const SCRIPT_ID = z.object({ id: z.int() });
@@ -24,16 +24,18 @@ export class Runner {
     this.#limits = limits;
   }
 
-  static async start(machine: Machine, files: Handlers, limits: VmLimits): Promise<Runner> {
+  static async start(launcher: IsolateLauncher, files: Handlers, limits: VmLimits): Promise<Runner> {
     const runner = new Runner(limits);
     const scripts = runner.#scripts;
-    runner.#guest = await machine.start("shell", isolate_limits(limits), {
+    runner.#guest = await launcher.start("shell", isolate_limits(limits), {
       ...files,
       output: (stream: unknown, bytes) => bytes && runner.#on_data?.(STREAM.parse(stream), bytes),
       async run_script(params: unknown, stdin) {
         const { id } = SCRIPT_ID.parse(params);
         const { signal } = scripts.set(id, new AbortController()).get(id) as AbortController;
-        return run_script({ machine, files, limits, request: params, stdin, signal }).finally(() => scripts.delete(id));
+        return run_script({ launcher, files, limits, request: params, stdin, signal }).finally(() =>
+          scripts.delete(id),
+        );
       },
       stop_script: (params: unknown) => scripts.get(SCRIPT_ID.parse(params).id)?.abort(),
     });

@@ -7,19 +7,12 @@ import {
   type SandboxContext,
   type SandboxInstance,
 } from "@downcity/workspace";
-import { integer_from, MEMORY_MB, MESSAGE_BYTES, with_defaults } from "../machine/options.ts";
-
-export interface VmLimits {
-  /** For each running command, and again for each running `js`. Default 512. */
-  memory_mb: number;
-  /** Ends a command whatever timeout it was given. Default 30 minutes. */
-  max_command_ms: number;
-  /** A file that is read or written, or a command's output. Each is held in memory whole. Default 64 MiB. */
-  max_file_bytes: number;
-}
+import { limit_options } from "@downcity/workspace/checks";
+import { integer_from, MEMORY_MB, MESSAGE_BYTES } from "../parent/options.ts";
+import type { VmLimits } from "./limits.ts";
 
 export interface VmSandboxOptions extends Partial<VmLimits> {
-  /** These are here so that one config suits every sandbox. A value that widens this one is refused. */
+  /** These three let one config suit every sandbox. Only `false` and empty lists are accepted. */
   network?: false;
   read_paths?: readonly [];
   write_paths?: readonly [];
@@ -58,7 +51,7 @@ export class VmSandbox implements Sandbox {
   constructor(options: VmSandboxOptions = {}) {
     const rules = Object.entries(WIDENING).map(([name, lack]) => [name, { expected: "", accepts: refuse(name, lack) }]);
     check_options("VmSandbox", options, { ...RULES, ...Object.fromEntries(rules) });
-    this.#limits = with_defaults(DEFAULTS, options);
+    this.#limits = limit_options(DEFAULTS, options);
   }
 
   async open(context: SandboxContext): Promise<SandboxInstance> {

@@ -1,18 +1,15 @@
 import { message_of } from "@downcity/workspace";
 import { z } from "zod";
-import type { Machine } from "../machine/machine.ts";
-import type { IsolateLimits } from "../wire/child.ts";
+import type { IsolateLauncher } from "../parent/launcher.ts";
 import type { Handlers } from "../wire/peer.ts";
-import type { VmLimits } from "./sandbox.ts";
+import { isolate_limits, type VmLimits } from "./limits.ts";
 
 export const STREAM = z.enum(["stdout", "stderr"]);
 /** As a shell reports SIGKILL. */
 export const KILLED = 137;
-/** Room for the text that goes with a file's bytes. */
-const ENVELOPE_BYTES = 16_384;
 
 interface ScriptRun {
-  machine: Machine;
+  launcher: IsolateLauncher;
   files: Handlers;
   limits: VmLimits;
   /** The shell's ScriptRequest, which the host only passes on. */
@@ -21,20 +18,16 @@ interface ScriptRun {
   signal: AbortSignal;
 }
 
-export function isolate_limits({ memory_mb, max_file_bytes }: VmLimits): IsolateLimits {
-  return { memory_mb, max_message_bytes: max_file_bytes + ENVELOPE_BYTES };
-}
-
 /**
  * Runs `js` in a fresh isolate, so that a script can neither touch the interpreter nor leave anything for the next one.
  * Its output is kept here, where it outlives the isolate, and returned as Latin-1 text.
  */
-export async function run_script({ machine, files, limits, request, stdin, signal }: ScriptRun) {
+export async function run_script({ launcher, files, limits, request, stdin, signal }: ScriptRun) {
   const output = { stdout: [] as Uint8Array[], stderr: [] as Uint8Array[] };
   let size = 0;
   let exit_code: number | undefined;
 
-  const guest = await machine.start("script", isolate_limits(limits), {
+  const guest = await launcher.start("script", isolate_limits(limits), {
     ...files,
     stdin: () => stdin ?? new Uint8Array(),
     output(stream: unknown, bytes = new Uint8Array()) {

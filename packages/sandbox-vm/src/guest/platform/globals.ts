@@ -10,7 +10,7 @@ import { crypto } from "./crypto.ts";
 import { decode, TextDecoder, TextEncoder, to_latin1 } from "./text.ts";
 import { timer_globals } from "./timers.ts";
 
-// The package builds text a character at a time, which takes tens of times the memory of the bytes.
+// The `buffer` package builds text a character at a time, which takes tens of times the memory of the bytes.
 const to_string = Buffer.prototype.toString;
 Buffer.prototype.toString = function (this: Buffer, encoding = "utf8", start?: number, end?: number) {
   if (/^utf-?8$/i.test(encoding)) return decode(this.subarray(start, end));

@@ -18,7 +18,7 @@ export function native<Name extends keyof Natives>(
 /** Each part of a guest program fills in what it handles. */
 export const hooks: Partial<GuestHooks> = {};
 
-// The child process calls this, and with no hook to see that the isolate still answers.
+// The child process calls this to run a hook. It passes no hook when it only checks that the isolate still answers.
 scope.downcity_guest = (hook?: keyof GuestHooks, ...args: unknown[]) =>
   hook && (hooks[hook] as ((...args: unknown[]) => unknown) | undefined)?.(...args);
 

@@ -1,4 +1,4 @@
-// An isolate has no TextEncoder. These lean on the URI functions, which are V8's only native UTF-8 codec.
+// An isolate has no TextEncoder. These functions use the URI functions, which are V8's only native UTF-8 codec.
 const CHUNK = 8192;
 const TAIL = "[\\x80-\\xbf]";
 const SEQUENCE = [
@@ -51,7 +51,7 @@ export class TextEncoder {
   }
 
   encodeInto(text: string, target: Uint8Array): { read: number; written: number } {
-    // No unit takes less than a byte. One more keeps a pair at the cut whole.
+    // Each UTF-16 unit takes a byte or more. One extra unit is read, so that a surrogate pair is not split.
     const bytes = encode(String(text).slice(0, target.length + 1));
     let written = Math.min(bytes.length, target.length);
     while (((bytes[written] ?? 0) & 0xc0) === 0x80) written--;

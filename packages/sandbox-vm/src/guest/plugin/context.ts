@@ -11,12 +11,12 @@ import {
 } from "@downcity/plugin-api";
 import { type Invocation, not_granted_message, type ScopeInfo } from "../../wire/plugin.ts";
 import { encode } from "../platform/text.ts";
-import { close_channel, host, open_channel, type Use } from "./link.ts";
+import { close_channel, host, open_channel, type Use } from "./channels.ts";
 import { sessions_of } from "./sessions.ts";
 
 export interface Scope extends ScopeInfo {
-  readonly life: AbortController;
-  /** As of the latest call. */
+  readonly lifetime: AbortController;
+  /** The variables that came with the latest call. */
   env: Env | undefined;
   state?: unknown;
 }
@@ -45,7 +45,13 @@ export function logger_of(scope?: number): Logger {
 export function context_of(scope: Scope, options: unknown, invocation: Invocation, signal?: AbortSignal): CallContext {
   const { agent_id, plugin_name, workspace } = scope;
   const { call, caller, session_id } = invocation;
-  const base = { agent_id, plugin_name, options, logger: logger_of(scope.scope), signal: signal ?? scope.life.signal };
+  const base = {
+    agent_id,
+    plugin_name,
+    options,
+    logger: logger_of(scope.scope),
+    signal: signal ?? scope.lifetime.signal,
+  };
   if (!workspace) return base as CallContext;
 
   const use: Use = (method, args = {}, bytes) => host.call("use", { scope: scope.scope, call, method, args }, bytes);
@@ -118,7 +124,7 @@ function shell_of(use: Use): WorkspaceShell {
   };
 }
 
-/** Updates take turns here, so that only another process can make one try again. */
+/** The queue of `storage.update` calls. With it, only a write from another process makes one retry. */
 let updates: Promise<unknown> = Promise.resolve();
 
 function storage_of(use: Use): PluginStorage {

@@ -11,8 +11,8 @@ import {
 } from "@downcity/plugin-api";
 import type { Invocation, ScopeInfo } from "../../wire/plugin.ts";
 import { hooks } from "../platform/native.ts";
+import { handlers } from "./channels.ts";
 import { context_of, logger_of, type Scope } from "./context.ts";
-import { handlers } from "./link.ts";
 import { describe_actions, describe_plugin, load_plugin } from "./load.ts";
 import { describe_issues, validate, validate_for_host } from "./schema.ts";
 
@@ -105,18 +105,18 @@ Object.assign(handlers, {
   },
 
   set_up(request: ScopeInfo & Invocation) {
-    const life = new AbortController();
-    scopes.set(request.scope, { ...request, env: request.env, life });
+    const lifetime = new AbortController();
+    scopes.set(request.scope, { ...request, env: request.env, lifetime });
     return set_up(request).catch((error) => {
       scopes.delete(request.scope);
-      life.abort(error);
+      lifetime.abort(error);
       throw error;
     });
   },
 
   tear_down: with_context(async (_, context, scope) => {
     scopes.delete(scope.scope);
-    scope.life.abort();
+    scope.lifetime.abort();
     await (scope.workspace ? plugin.leave_workspace?.(context) : plugin.stop?.(context));
   }),
 

@@ -24,7 +24,7 @@ function compile(schema: Schema): StandardSchema["~standard"]["validate"] {
   }
 }
 
-/** The result as the host expects it, but with the value as the schema made it. */
+/** Validates a value. `plain` in the result says whether JSON can carry the validated value unchanged. */
 export async function validate(schema: Schema, given: unknown) {
   const check = compiled.get(schema) ?? compile(schema);
   compiled.set(schema, check);

@@ -7,7 +7,7 @@ import {
   type Turn,
   type TurnResult,
 } from "@downcity/plugin-api";
-import { close_channel, open_channel, type Use } from "./link.ts";
+import { close_channel, open_channel, type Use } from "./channels.ts";
 import { json_schema_of, validate_for_host } from "./schema.ts";
 
 export function sessions_of(use: Use): PluginSessions {

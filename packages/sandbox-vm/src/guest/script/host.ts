@@ -2,7 +2,7 @@ import { open_reply } from "../../wire/peer.ts";
 import { native } from "../platform/native.ts";
 import { encode } from "../platform/text.ts";
 
-/** Output goes to the host at once, so that a script that hangs loses none, until there is so much that this is slow. */
+/** A script's first writes go to the host at once, so that none is lost if it hangs. Later ones are batched for speed. */
 const UNBATCHED_WRITES = 500;
 const BATCH_BYTES = 16_384;
 

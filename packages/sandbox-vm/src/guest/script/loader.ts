@@ -24,7 +24,7 @@ function source_of(file: string): string {
   return /\.[cm]?ts$/.test(file) ? native("strip_types", source) : source;
 }
 
-/** On the source's own first line, so that line numbers stay true. */
+/** The added code goes on the source's first line, so that line numbers stay true. */
 function wrap(file: string): (...args: unknown[]) => void {
   const head = "(function (exports, require, module, __filename, __dirname) {";
   return evaluate(`${head}${source_of(file)}\n})\n//# sourceURL=${file.replace(/\s/g, encodeURIComponent)}`);

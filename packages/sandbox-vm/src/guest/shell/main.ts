@@ -47,7 +47,7 @@ async function run({ cmd, cwd, env, max_file_bytes }: RunRequest): Promise<RunRe
       // just-bash answers $UID itself, whatever the environment holds.
       processInfo: /^\d+$/.test(env.UID ?? "") ? { uid: Number(env.UID) } : {},
       customCommands: [js_command(host, keep_if_killed), ...TEXT_COMMANDS, ...jobs.commands()],
-      // That guards Node's globals, and an isolate has none.
+      // `defenseInDepth` guards Node's globals, and an isolate has none.
       defenseInDepth: false,
       executionLimits: {
         ...Object.fromEntries(UNCOUNTED.map((name) => [name, 2 ** 40])),

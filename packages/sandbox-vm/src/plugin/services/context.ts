@@ -1,7 +1,7 @@
 import type { AgentContext, CallContext, EnterContext, OutputChunk } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace";
 import { z } from "zod";
-import type { Guest } from "../../machine/guest.ts";
+import type { Guest } from "../../parent/guest.ts";
 import type { Grant } from "../grants.ts";
 import type { limit_context } from "../limit.ts";
 import type { PluginLimits } from "../options.ts";
@@ -14,7 +14,7 @@ export interface Scope {
 
 /** What a service is given for one request from the isolate. */
 export interface Use {
-  /** The host's own context, with all its power. */
+  /** The host's own context, which no grant limits. */
   context: CallContext;
   limited: ReturnType<typeof limit_context>;
   scope: Scope;
@@ -28,7 +28,7 @@ export interface Use {
 
 export interface Service {
   args: z.ZodType;
-  /** Exists only while an action or a tool hook runs. */
+  /** The service can be used only while an action or a tool hook runs. */
   in_call?: boolean;
   run(args: unknown, use: Use): unknown;
 }
@@ -118,7 +118,7 @@ function schedule_of({ context, require_grant }: Use) {
 
 const queues = new WeakMap<Scope, Promise<unknown>>();
 
-/** So that two writes cannot both pass the check of one quota. */
+/** Queues a scope's work, so that two writes cannot both pass the check of one quota. */
 export function one_at_a_time<Result>(scope: Scope, work: () => Promise<Result>): Promise<Result> {
   const result = (queues.get(scope) ?? Promise.resolve()).then(work);
   queues.set(

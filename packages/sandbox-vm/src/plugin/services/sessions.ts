@@ -77,7 +77,7 @@ for (const method of ["active_turn", "resume"] as const) {
   );
 }
 
-// Not `respond`, with which a plugin would approve its own calls, nor `fork`, whose new id would shed the limits.
+// `respond` is left out, as a plugin could approve its own calls. So is `fork`, whose new id would escape the limits.
 for (const method of ["messages", "approvals", "stop", "compact", "close"] as const) {
   services[`session.${method}`] = service({ session }, async (args, use) => (await open(args, use))[method]());
 }

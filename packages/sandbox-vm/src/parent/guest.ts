@@ -3,7 +3,7 @@ import { DowncityError, message_of } from "@downcity/workspace/protocol";
 import type { EndReason, IsolateLimits } from "../wire/child.ts";
 import { type Handlers, type Message, type Packet, Peer } from "../wire/peer.ts";
 
-interface Link {
+interface Transport {
   send(packet: Packet): void;
   /** Resolves once all that was sent has been written. */
   flushed(): Promise<void>;
@@ -13,28 +13,29 @@ interface Link {
 
 /** Deeper values overflow the stack of code that walks them. */
 const MAX_DEPTH = 200;
-/** Requests that are not answered yet may hold this many full messages, and each counts for a share of one at least. */
+/** An isolate's unanswered requests may total this many times `max_message_bytes`. */
 const BACKLOG_MESSAGES = 4;
+/** An isolate may have this many unanswered requests, however small. */
 const BACKLOG_REQUESTS = 20_000;
 
 /** The host's end of one isolate. Nothing that comes from it is trusted. */
 export class Guest {
-  /** Resolves to the reason. */
+  /** Resolves, when the isolate ends, to the error that says why. */
   readonly ended: Promise<Error>;
   alive = true;
   readonly #end = Promise.withResolvers<Error>();
   readonly #limits: IsolateLimits;
-  readonly #link: Link;
+  readonly #transport: Transport;
   readonly #peer: Peer;
   #calls = 0;
   #backlog = 0;
   #inbox: Promise<void> = Promise.resolve();
 
-  constructor(limits: IsolateLimits, handlers: Handlers, link: Link) {
+  constructor(limits: IsolateLimits, handlers: Handlers, transport: Transport) {
     this.ended = this.#end.promise;
     this.#limits = limits;
-    this.#link = link;
-    this.#peer = new Peer(link.send, handlers);
+    this.#transport = transport;
+    this.#peer = new Peer(transport.send, handlers);
   }
 
   get busy(): boolean {
@@ -42,11 +43,11 @@ export class Guest {
   }
 
   async call(method: string, params?: unknown, bytes?: Uint8Array): Promise<unknown> {
-    if (++this.#calls === 1) this.#link.busy_changed();
+    if (++this.#calls === 1) this.#transport.busy_changed();
     try {
       return await this.#peer.call(method, params, bytes);
     } finally {
-      if (--this.#calls === 0) this.#link.busy_changed();
+      if (--this.#calls === 0) this.#transport.busy_changed();
     }
   }
 
@@ -58,7 +59,7 @@ export class Guest {
   end(reason: Error = new DowncityError("ISOLATE_STOPPED", "The isolate was stopped.")): void {
     if (!this.alive) return;
     this.alive = false;
-    this.#link.dispose();
+    this.#transport.dispose();
     this.#peer.close(reason);
     this.#end.resolve(reason);
   }
@@ -89,7 +90,7 @@ export class Guest {
       if (message.method === undefined || message.id === undefined) return;
       // Small requests can have large replies, which must not pile up in the host.
       await setImmediate();
-      await this.#link.flushed();
+      await this.#transport.flushed();
     };
     this.#inbox = this.#inbox.then(handle).catch((error) => this.#crash(message_of(error)));
   }

@@ -24,7 +24,7 @@ const MAX_RANDOM_BYTES = 65_536;
 const MAX_DELAY_MS = 2 ** 31 - 1;
 
 /** One isolate. Its code always runs on another thread. */
-export class Cell {
+export class Isolate {
   readonly limits: IsolateLimits;
   readonly #owner: Owner;
   readonly #isolate: ivm.Isolate;
@@ -41,13 +41,13 @@ export class Cell {
     this.#isolate = new ivm.Isolate({
       memoryLimit: limits.memory_mb,
       onCatastrophicError: owner.lost,
-      onUnhandledRejection: (error) => this.#tell("unhandled", error),
+      onUnhandledRejection: (error) => this.#notify_guest("unhandled", error),
       importModuleDynamically: (specifier, referrer) => this.#modules.import(specifier, referrer),
     });
     const context = this.#isolate.createContext();
     this.#modules = new Modules(this.#isolate, context, {
-      resolve: (specifier, referrer) => this.#ask("resolve", specifier, referrer) as Promise<string>,
-      load: (name) => this.#ask("load", name) as Promise<string>,
+      resolve: (specifier, referrer) => this.#call_guest("resolve", specifier, referrer) as Promise<string>,
+      load: (name) => this.#call_guest("load", name) as Promise<string>,
       watch: () => void this.#watch(),
     });
     this.#entry = this.#boot(code, context);
@@ -55,16 +55,16 @@ export class Cell {
   }
 
   deliver({ text, bytes }: Packet): void {
-    // As they arrive, the bytes are a view of a buffer that also holds other isolates' packets.
+    // The bytes are copied, as they arrive in a buffer that also holds other isolates' packets.
     const packet = { text, bytes: bytes && new Uint8Array(bytes) };
     if (this.#exchange) this.#exchange.resolve(packet);
-    else this.#tell("receive", packet);
+    else this.#notify_guest("receive", packet);
     this.#exchange = undefined;
   }
 
   async end(reason: EndReason, message = ""): Promise<void> {
     if (!this.#isolate.isDisposed) this.#isolate.dispose();
-    // A thread that waits for the host must be let go.
+    // The isolate's thread may be blocked in `exchange`, and needs an answer to end.
     this.#exchange?.resolve({ text: "{}" });
     if (this.#ended) return;
     this.#ended = true;
@@ -102,7 +102,7 @@ export class Cell {
         return this.#exchange.promise;
       case "wake_after":
         clearTimeout(this.#alarm);
-        this.#alarm = setTimeout(() => this.#tell("wake"), Math.min(Number(value), MAX_DELAY_MS));
+        this.#alarm = setTimeout(() => this.#notify_guest("wake"), Math.min(Number(value), MAX_DELAY_MS));
         return undefined;
       case "random":
         return new Uint8Array(randomBytes(Math.min(Number(value), MAX_RANDOM_BYTES)));
@@ -113,17 +113,20 @@ export class Cell {
     }
   }
 
-  async #ask(hook: keyof GuestHooks, ...args: unknown[]): Promise<unknown> {
+  async #call_guest(hook: keyof GuestHooks, ...args: unknown[]): Promise<unknown> {
     const answer = (await this.#entry).apply(undefined, [hook, ...args], COPY);
     void this.#watch();
     return answer;
   }
 
-  #tell(hook: keyof GuestHooks, ...args: unknown[]): void {
-    this.#ask(hook, ...args).catch((error) => this.#fail(error));
+  #notify_guest(hook: keyof GuestHooks, ...args: unknown[]): void {
+    this.#call_guest(hook, ...args).catch((error) => this.#fail(error));
   }
 
-  /** Queues an empty call behind the work just given. It is late if the isolate spins, and fails if memory ran out. */
+  /**
+   * Checks that the isolate still answers, with an empty call that queues behind its work. The isolate is ended if that
+   * call takes longer than `busy_ms`, or fails because memory ran out.
+   */
   async #watch(): Promise<void> {
     const first = this.#watching === "no";
     this.#watching = "again";

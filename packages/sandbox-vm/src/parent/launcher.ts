@@ -17,7 +17,7 @@ class Child {
   alive = true;
   readonly #process: ChildProcess;
   readonly #guests = new Map<number, Guest>();
-  readonly #known = new Set<Program>();
+  readonly #sent_programs = new Set<Program>();
   #last_id = 0;
   #stderr = "";
   #flushed: Promise<void> = Promise.resolve();
@@ -25,7 +25,7 @@ class Child {
   constructor(temp_folder = "") {
     this.#process = spawn(process.execPath, ["--no-node-snapshot", "--no-warnings", MAIN, temp_folder], {
       env: {},
-      // It must not keep the host's working folder busy, and Ctrl-C in a terminal is for the host to act on.
+      // The child must not keep the host's working folder busy, and Ctrl-C in a terminal is for the host to act on.
       cwd: import.meta.dirname,
       detached: true,
       windowsHide: true,
@@ -40,7 +40,7 @@ class Child {
       this.#process.on("error", (error) => resolve(error.message));
       this.#process.on("close", (code, signal) => resolve(signal ?? `exit code ${code}`));
     }).then((how) => this.#died(how));
-    this.#hold();
+    this.#update_ref();
   }
 
   start(program: Program, code: string, limits: IsolateLimits, handlers: Handlers): Guest {
@@ -52,24 +52,24 @@ class Child {
         this.#guests.delete(id);
         this.#send({ type: "dispose", id });
       },
-      busy_changed: () => this.#hold(),
+      busy_changed: () => this.#update_ref(),
     });
     this.#guests.set(id, guest);
-    this.#send({ type: "create", id, program, limits, ...(!this.#known.has(program) && { code }) });
-    this.#known.add(program);
+    this.#send({ type: "create", id, program, limits, ...(!this.#sent_programs.has(program) && { code }) });
+    this.#sent_programs.add(program);
     return guest;
   }
 
   kill(reason: Error): Promise<void> {
     this.alive = false;
     for (const guest of this.#guests.values()) guest.end(reason);
-    this.#hold();
+    this.#update_ref();
     this.#process.kill("SIGKILL");
     return this.gone;
   }
 
-  /** An idle child does not keep the host from exiting. */
-  #hold(): void {
+  /** Has the child keep the host's process alive only while a call is under way, or the child is being killed. */
+  #update_ref(): void {
     const needed = !this.alive || this.#guests.values().some((guest) => guest.busy);
     const handles = [this.#process, this.#process.channel, this.#process.stderr as Socket | null];
     for (const handle of handles) handle?.[needed ? "ref" : "unref"]();
@@ -101,7 +101,7 @@ class Child {
 }
 
 /** Starts isolates in a child process, which is itself started on first use and replaced when it has died. */
-export class Machine {
+export class IsolateLauncher {
   #child: Child | undefined;
   #closed: DowncityError | undefined;
   readonly #temp_folder: string | undefined;

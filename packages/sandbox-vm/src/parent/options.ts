@@ -7,12 +7,7 @@ export function integer_from(least: number, most = MAX_TIMER_MS): OptionRule {
   };
 }
 
-/** A guest program does not start in less. */
+/** A guest program needs 32 MB to start. */
 export const MEMORY_MB = integer_from(32, 16_384);
-/** V8 holds no string of 512 MiB. */
+/** A message is one string, and V8's strings are shorter than 512 MiB. */
 export const MESSAGE_BYTES = integer_from(65_536, 500 * 1024 * 1024);
-
-export function with_defaults<Limits extends object>(defaults: Limits, given: Partial<Limits>): Limits {
-  const entries = Object.entries(defaults).map(([name, value]) => [name, given[name as keyof Limits] ?? value]);
-  return Object.fromEntries(entries);
-}
