@@ -50,11 +50,18 @@ export async function bundle(folder: string): Promise<void> {
     sourcemap: true,
     sourcesContent: parts.length > 0,
   });
-  if (parts.length > 0) take_in_types(`${folder}/dist`, parts);
+  if (parts.length === 0) return;
+  take_in_types(`${folder}/dist`, parts);
+  // The source maps hold the parts' source. Their names on the public registry are not ours, so none is left there.
+  for (const file of globSync(`${folder}/dist/**/*.js.map`)) {
+    const text = readFileSync(file, "utf8");
+    writeFileSync(file, text.replace(new RegExp(`@downcity/(${parts.join("|")})\\b`, "g"), "#$1"));
+  }
 }
 
 /** Copies the parts' declarations to `dist/types/<part>/`, and has every import of a part lead there. */
 function take_in_types(dist: string, parts: string[]): void {
+  for (const file of globSync(`${dist}/**/*.d.ts.map`)) rmSync(file);
   const copies = new Map(globSync(`${dist}/**/*.d.ts`).map((file) => [file, file]));
   const entries = new Map<string, string>();
   for (const part of parts) {

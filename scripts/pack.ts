@@ -34,6 +34,7 @@ interface Package {
 }
 
 const ROOT = dirname(import.meta.dirname);
+const SOURCE = "@downcity/source";
 const GENERATOR = "create-downcity-plugin";
 
 const read_manifest = (folder: string): Manifest => JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
@@ -79,8 +80,10 @@ function stage(item: Package, staging: string): string {
   for (const name of globSync([...item.manifest.files, "README.md", "CHANGELOG.md"], { cwd: item.folder })) {
     cpSync(join(item.folder, name), join(folder, name), { recursive: true });
   }
+  // Node runs no TypeScript in node_modules, so the export condition for our source is of use in the checkout alone.
+  const manifest = JSON.stringify(packed_manifest(item), (key, value) => (key === SOURCE ? undefined : value), 2);
   cpSync(join(ROOT, "LICENSE"), join(folder, "LICENSE"));
-  writeFileSync(join(folder, "package.json"), `${JSON.stringify(packed_manifest(item), null, 2)}\n`);
+  writeFileSync(join(folder, "package.json"), `${manifest}\n`);
   return folder;
 }
 

@@ -3,25 +3,31 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { bundle } from "../../scripts/bundle.ts";
 import { temp_folder } from "../support/index.ts";
+import { manifests_in, ROOT, read_json } from "./support.ts";
 
-test("a library is taken in only where it is named, with its own dependencies and their licences", async () => {
-  const library = (name, code) => ({
-    [`node_modules/${name}/package.json`]: JSON.stringify({ name, version: "1.0.0", type: "module" }),
-    [`node_modules/${name}/index.js`]: code,
-    [`node_modules/${name}/LICENSE`]: `The terms of ${name}.`,
-  });
-  const exports = { "./a": { "@downcity/source": "./src/a/index.ts" }, "./b": { "@downcity/source": "./src/b.ts" } };
+test("a package's own modules are bundled, and its libraries stay outside", async () => {
   const folder = temp_folder({
-    "package.json": JSON.stringify({ exports }),
-    "src/a/index.ts": 'export { value } from "wanted"; export { other } from "other";',
-    "src/b.ts": 'export { value } from "wanted";',
-    ...library("wanted", 'export { value } from "inner";'),
-    ...library("inner", 'export const value = "from inner";'),
+    "package.json": JSON.stringify({ exports: { "./a": { "@downcity/source": "./src/a/index.ts" } } }),
+    "src/a/index.ts": 'export { value } from "library"; export { own } from "../own.ts";',
+    "src/own.ts": 'export const own = "our text";',
+    "node_modules/library/package.json": JSON.stringify({ name: "library", type: "module" }),
+    "node_modules/library/index.js": 'export const value = "their text";',
   });
-  await bundle(folder, { wanted: ["src/a"] });
-  const built = (name) => readFileSync(join(folder, "dist", name), "utf8");
-  expect(built("a/index.js")).toContain('"from inner"');
-  expect(built("a/index.js")).toContain('from "other"');
-  expect(built("b.js")).toContain('from "wanted"');
-  expect(built("THIRD-PARTY-LICENSES.txt")).toMatch(/The terms of inner.*The terms of wanted/s);
+  await bundle(folder);
+  const built = readFileSync(join(folder, "dist/a/index.js"), "utf8");
+  expect(built).toContain('"our text"');
+  expect(built).toContain('from "library"');
+  expect(built).not.toContain("their text");
+});
+
+test("@downcity/agent depends on exactly what its parts depend on, in the same ranges", () => {
+  const agent = read_json(ROOT, "packages/agent/package.json");
+  const parts = manifests_in(ROOT).filter(({ name }) => name in agent.devDependencies);
+  const listed = (manifests, field) => {
+    const entries = manifests.flatMap((manifest) => Object.entries(manifest[field] ?? {}));
+    return new Set(entries.filter(([name]) => !(name in agent.devDependencies)).map((entry) => entry.join("@")));
+  };
+  for (const field of ["dependencies", "peerDependencies"]) {
+    expect(listed([agent], field), field).toEqual(listed(parts, field));
+  }
 });

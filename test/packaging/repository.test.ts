@@ -1,3 +1,4 @@
+// @module-tag slow
 import { execFileSync } from "node:child_process";
 import { cpSync, existsSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
@@ -6,6 +7,7 @@ import {
   expect_main_job,
   is_ours,
   locked_names,
+  manifests_in,
   ROOT,
   read_json,
   SHIPPED,
@@ -64,10 +66,20 @@ test.each(["patch", "minor"])("changeset version makes a %s release, and no majo
   const [major, minor, patch] = parts(ROOT, "workspace");
   expect(parts(clone, "workspace")).toEqual(level === "patch" ? [major, minor, patch + 1] : [major, minor + 1, 0]);
   expect(readFileSync(join(clone, "packages/workspace/CHANGELOG.md"), "utf8")).toContain("A trial.");
-  for (const folder of ["host", "plugin-api", "cli", "sandbox-vm"]) {
-    expect(parts(clone, folder)[0], folder).toBe(parts(ROOT, folder)[0]);
+  const manifests = manifests_in(clone);
+  for (const { name, version, dependencies, peerDependencies, devDependencies } of manifests) {
+    const before = manifests_in(ROOT).find((manifest) => manifest.name === name);
+    expect(version.split(".")[0], name).toBe(before.version.split(".")[0]);
     // A range that the checkout's own package no longer met would send npm to the registry.
-    const range = read_json(clone, "packages", folder, "package.json").peerDependencies["@downcity/workspace"];
-    expect(range, folder).toMatch(`^${parts(clone, "workspace").slice(0, 2).join(".")}.`);
+    const ranges = { ...dependencies, ...peerDependencies, ...devDependencies };
+    for (const needed of manifests.filter((manifest) => manifest.name in ranges)) {
+      expect(ranges[needed.name], `${needed.name} in ${name}`).toMatch(`^${needed.version.replace(/\d+$/, "")}`);
+    }
   }
+});
+
+test("changeset status accepts the changesets that are waiting", async () => {
+  await sh(root, "git clone -q repository status");
+  symlinkSync(join(ROOT, "node_modules"), join(root, "status/node_modules"));
+  expect(await sh(join(root, "status"), "node_modules/.bin/changeset status")).toMatch(/packages to be bumped/i);
 });

@@ -21,10 +21,11 @@ export const SLOW = 600_000;
 
 export const read_json = (...path) => JSON.parse(readFileSync(join(...path), "utf8"));
 
+export const manifests_in = (top) =>
+  globSync("{packages,plugins,templates}/*/package.json", { cwd: top }).map((file) => read_json(top, file));
+
 /** The manifests of the packages that get a tarball. */
-export const SHIPPED = globSync("{packages,plugins,templates}/*/package.json", { cwd: ROOT })
-  .map((file) => read_json(ROOT, file))
-  .filter((manifest) => !manifest.private);
+export const SHIPPED = manifests_in(ROOT).filter((manifest) => !manifest.private);
 
 export const is_ours = (name) => /^(@downcity\/|(downcity|create-downcity-plugin)$)/.test(name);
 

@@ -1,8 +1,19 @@
+// @module-tag slow
 import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { publint } from "publint";
 import { beforeAll, expect, test, vi } from "vitest";
-import { expect_main_job, is_ours, locked_names, ROOT, read_json, SHIPPED, SLOW, use_machine } from "./support.ts";
+import {
+  expect_main_job,
+  is_ours,
+  locked_names,
+  manifests_in,
+  ROOT,
+  read_json,
+  SHIPPED,
+  SLOW,
+  use_machine,
+} from "./support.ts";
 
 vi.setConfig({ testTimeout: SLOW });
 const machine = use_machine();
@@ -39,6 +50,14 @@ test("every tarball passes attw", async () => {
       name,
     ).toEqual([]);
   }
+});
+
+test("the SDK's tarball names none of the private packages that are built into it", async () => {
+  const folder = machine.project("unpacked");
+  await sh(folder, `tar -xzf ${tarball("@downcity/agent")}`);
+  const names = manifests_in(ROOT).flatMap((manifest) => (manifest.private ? `-e ${manifest.name}` : []));
+  const { code, stdout } = await machine.attempt(folder, `grep -rlw ${names.join(" ")} package`);
+  expect([stdout, code]).toEqual(["", 1]);
 });
 
 test("the command's tarball alone does the main job, also in a project that moved", async () => {
@@ -89,14 +108,20 @@ test("every export of every library loads from the tarballs", async () => {
   await install(project, ...libraries.map(({ name }) => name));
   expect(locked_names(project).filter(is_ours).sort()).toEqual(libraries.map(({ name }) => name).sort());
   expect(await sh(project, "node load.js")).toBe("loaded\n");
+
+  // Without --skipLibCheck, a declaration that names something absent is an error, and does not become `any`.
+  writeFileSync(join(project, "types.ts"), script.filter((line) => line.includes("@downcity/agent")).join(""));
+  const options = `--noEmit --strict --module nodenext --target esnext --typeRoots "${ROOT}/node_modules/@types"`;
+  const { stdout } = await machine.attempt(project, `"${ROOT}/node_modules/.bin/tsc" ${options} --types node types.ts`);
+  expect(stdout.split("\n").filter((line) => /^(error|types\.ts|node_modules\/@downcity)/.test(line))).toEqual([]);
 });
 
-test("the SDK is at most 30 packages, and runs a plugin built on second copies of plugin-api and zod", async () => {
+test("the SDK is at most 35 packages, and runs a plugin built on second copies of plugin-api and zod", async () => {
   const [app, author] = ["app", "author"].map((name) => machine.project(`copies/${name}`));
   cpSync(join(import.meta.dirname, "copies"), join(app, ".."), { recursive: true });
   await install(app, "@downcity/agent");
   const installed = (await sh(app, "npm ls --all --parseable")).trim().split("\n").slice(1);
-  expect(installed.length).toBeLessThanOrEqual(30);
+  expect(installed.length).toBeLessThanOrEqual(35);
   expect(locked_names(app).filter(is_ours)).toEqual(["@downcity/agent", "@downcity/plugin-api", "@downcity/workspace"]);
 
   await sh(author, `npm install ${tarball("@downcity/plugin-api")} zod@4.2.0`);
