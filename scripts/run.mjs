@@ -8,6 +8,7 @@ const COMMANDS = {
   build: [],
   start: ["examples/start.ts"],
   test: ["node_modules/vitest/vitest.mjs", "run"],
+  "test:quick": ["node_modules/vitest/vitest.mjs", "run", "--mode=quick", "--tags-filter=!slow"],
   bench: ["bench/run.mjs"],
   pack: ["scripts/pack.ts"],
 };
@@ -21,5 +22,7 @@ if (command === "bench") install_dependencies(node, env, join(ROOT, "bench"));
 // Ctrl-C reaches the child too, which ends in its own time.
 process.on("SIGINT", () => {});
 const run = (file, rest, stdio) => spawnSync(node, [join(ROOT, file), ...rest], { cwd: ROOT, env, stdio }).status ?? 1;
-process.exitCode = run("scripts/build.ts", command === "build" ? [] : ["--if-stale"], ["ignore", 2, 2]);
+const build = () => run("scripts/build.ts", command === "build" ? [] : ["--if-stale"], ["ignore", 2, 2]);
+// The quick tests run from source alone.
+process.exitCode = command === "test:quick" ? 0 : build();
 if (script && process.exitCode === 0) process.exitCode = run(script, [...fixed, ...args], "inherit");

@@ -1,3 +1,4 @@
+// @module-tag slow
 import { sandbox_conformance } from "@downcity/workspace/testing";
 import { afterAll, afterEach, beforeAll, expect, test, vi } from "vitest";
 import { NON_ROOT, run_conformance_as_non_root } from "../../workspace/test/support/non-root.ts";

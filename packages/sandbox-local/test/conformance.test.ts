@@ -1,3 +1,4 @@
+// @module-tag slow
 import { sandbox_conformance } from "@downcity/workspace/testing";
 import { describe, test } from "vitest";
 import { missing_programs } from "../../../test/support/index.ts";

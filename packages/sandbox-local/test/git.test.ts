@@ -1,3 +1,4 @@
+// @module-tag slow
 import { beforeEach, expect, test } from "vitest";
 import { missing_programs } from "../../../test/support/index.ts";
 import { expect_refused, git_checks, monorepo } from "../../workspace/test/support/git.ts";

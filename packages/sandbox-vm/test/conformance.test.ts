@@ -1,3 +1,4 @@
+// @module-tag slow
 import { sandbox_conformance } from "@downcity/workspace/testing";
 import { test } from "vitest";
 

@@ -1,3 +1,4 @@
+// @module-tag slow
 import { describe, expect, test } from "vitest";
 import { soon, start_relay, take_over, use_postgres } from "./support/fixture.ts";
 

@@ -1,3 +1,4 @@
+// @module-tag slow
 import { inspect } from "node:util";
 import postgres_storage, { PostgresStorage } from "@downcity/storage-postgres";
 import { describe, expect, test } from "vitest";

@@ -1,3 +1,4 @@
+// @module-tag slow
 import { createInterface } from "node:readline";
 import { expect, test } from "vitest";
 import { PATIENT, project } from "../support/index.ts";

@@ -1,3 +1,4 @@
+// @module-tag slow
 import { expect, onTestFinished, test } from "vitest";
 import { missing_postgres, start_postgres } from "../../../storage-postgres/test/support/postgres.ts";
 import { config_files, project, provider_server } from "../support/index.ts";

@@ -1,3 +1,4 @@
+// @module-tag slow
 import { expect, test } from "vitest";
 import { temp_folder } from "../../../../test/support/index.ts";
 import { clean_env, PATIENT, project, start_node } from "../support/index.ts";

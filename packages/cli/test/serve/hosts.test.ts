@@ -1,3 +1,4 @@
+// @module-tag slow
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { temp_folder } from "../../../../test/support/index.ts";
 import { event_of } from "../../../host/test/support/index.ts";

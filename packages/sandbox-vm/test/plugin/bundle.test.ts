@@ -1,3 +1,4 @@
+// @module-tag slow
 import { existsSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Agent } from "@downcity/agent";

@@ -1,3 +1,4 @@
+// @module-tag slow
 import { check_plugin } from "@downcity/agent/testing";
 import { rename_plugin } from "@downcity/plugin-api";
 import { expect, test } from "vitest";
