@@ -3,7 +3,7 @@ import type { ContentBlock, EmbeddedResource } from "@agentclientprotocol/sdk";
 import { TEXT_MEDIA } from "@downcity/host/model";
 import type { UserPart } from "@downcity/plugin-api";
 import { invalid_option } from "@downcity/workspace/checks";
-import { path_within } from "./places.ts";
+import { path_within } from "./paths.ts";
 
 const RESOURCE = /^<resource uri="([^"\n]*)">\n(.*)\n<\/resource>$/s;
 

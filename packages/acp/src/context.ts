@@ -1,11 +1,11 @@
 import type { AgentConnection, ClientCapabilities } from "@agentclientprotocol/sdk";
 import type { EnteredWorkspace } from "@downcity/host";
-import type { AgentSession } from "@downcity/host/session";
+import type { Session } from "@downcity/plugin-api";
 
 /** One session, as one client has it open. */
-export interface ThreadContext {
-  readonly session: AgentSession;
-  readonly inside: EnteredWorkspace;
+export interface SessionContext {
+  readonly session: Session;
+  readonly entered: EnteredWorkspace;
   /** The Workspace's folder as the client spells it. */
   readonly root: string;
   readonly connection: AgentConnection;

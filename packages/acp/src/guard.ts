@@ -14,8 +14,8 @@ export interface RpcRefusal {
 
 /**
  * Goes in front of a JSON-RPC library, which would parse any line. A request that is past the limits of `parse_json`
- * is left out and answered through `reply`. Such a response reaches the library as an error. A line over `max_bytes` is
- * passed on as it is, for the library to end the connection.
+ * is left out and answered through `reply`. A response past them is replaced by an error response. A line over
+ * `max_bytes` is passed on as it is, for the library to end the connection.
  */
 export function guard_json_rpc(
   { max_bytes, ...limits }: JsonLimits & { max_bytes: number },
@@ -50,7 +50,7 @@ function refusal_of(line: string, limits: JsonLimits): { refusal: RpcRefusal; is
     return undefined;
   } catch (error) {
     if (!is_downcity_error(error)) return undefined;
-    // The message's own members lie before its first nested value and after its last.
+    // The message cannot be parsed, so its `id` is looked for before its first nested value and after its last.
     const [head = ""] = line.slice(0, 1000).split(/[[{]/).slice(1);
     const [tail = ""] = line.slice(-1000).split(/[\]}]/).slice(-2);
     const own = `${head},${tail}`;

@@ -16,7 +16,7 @@ export interface AcpOptions extends Partial<typeof LIMITS> {
   /** Lines of JSON from the client. The connection ends when this does. */
   input: ReadableStream<Uint8Array>;
   output: WritableStream<Uint8Array>;
-  /** Your program's, for the client to show. */
+  /** Your program's version, for the client to show. */
   version?: string;
 }
 

@@ -11,9 +11,9 @@ import { error_info, ignore } from "@downcity/support";
 import { DowncityError } from "@downcity/workspace/protocol";
 import { guard_json_rpc, with_short_error } from "./guard.ts";
 import { type AcpOptions, type AcpSettings, read_options } from "./options.ts";
-import { Threads } from "./threads.ts";
+import { ClientSessions } from "./sessions.ts";
 
-/** In one message. The SDK takes kilobytes to describe each faulty value, and a prompt has few values. */
+/** The most JSON values in one message. The SDK takes kilobytes to describe each faulty value, and a prompt has few values. */
 const MAX_VALUES = 10_000;
 
 export interface AcpServer extends AsyncDisposable {
@@ -29,22 +29,22 @@ export function serve_acp(options: AcpOptions): AcpServer {
   const { max_message_bytes } = settings;
   const connection = acp_agent({ name: settings.agent.id })
     .onRequest("initialize", ({ params }) => {
-      threads.capabilities = params.clientCapabilities ?? {};
-      return introduce(settings);
+      sessions.capabilities = params.clientCapabilities ?? {};
+      return initialize_response(settings);
     })
-    .onRequest("session/new", ({ params }) => answer(threads.create(params)))
-    .onRequest("session/load", ({ params }) => answer(threads.open(params, { replay: true })))
-    .onRequest("session/resume", ({ params }) => answer(threads.open(params, { replay: false })))
-    .onRequest("session/list", ({ params }) => answer(threads.list(params)))
-    .onRequest("session/close", ({ params }) => answer(threads.close(params.sessionId)))
-    .onRequest("session/delete", ({ params }) => answer(threads.remove(params.sessionId)))
-    .onRequest("session/prompt", ({ params, signal }) => answer(threads.prompt(params, signal)))
-    .onNotification("session/cancel", ({ params }) => threads.cancel(params.sessionId))
+    .onRequest("session/new", ({ params }) => with_rpc_errors(sessions.create(params)))
+    .onRequest("session/load", ({ params }) => with_rpc_errors(sessions.open(params, { replay: true })))
+    .onRequest("session/resume", ({ params }) => with_rpc_errors(sessions.open(params, { replay: false })))
+    .onRequest("session/list", ({ params }) => with_rpc_errors(sessions.list(params)))
+    .onRequest("session/close", ({ params }) => with_rpc_errors(sessions.close(params.sessionId)))
+    .onRequest("session/delete", ({ params }) => with_rpc_errors(sessions.remove(params.sessionId)))
+    .onRequest("session/prompt", ({ params, signal }) => with_rpc_errors(sessions.prompt(params, signal)))
+    .onNotification("session/cancel", ({ params }) => sessions.cancel(params.sessionId))
     .connect(message_stream(settings));
-  const threads: Threads = new Threads(settings, connection);
+  const sessions: ClientSessions = new ClientSessions(settings, connection);
 
   const closed = connection.closed.then(async () => {
-    await threads.close_all();
+    await sessions.close_all();
     const cause = connection.signal.reason;
     if (!(cause instanceof MessageTooLargeError)) return;
     const message = `The client sent a message of over ${max_message_bytes} bytes, which ended the connection.`;
@@ -68,7 +68,7 @@ function message_stream({ input, output, max_message_bytes }: AcpSettings): Stre
   return { readable, writable: new WritableStream({ write: (message) => writer.write(with_short_error(message)) }) };
 }
 
-function introduce({ agent, version }: AcpSettings): InitializeResponse {
+function initialize_response({ agent, version }: AcpSettings): InitializeResponse {
   return {
     protocolVersion: PROTOCOL_VERSION,
     agentInfo: { name: agent.id, title: agent.name, version },
@@ -83,17 +83,17 @@ function introduce({ agent, version }: AcpSettings): InitializeResponse {
   };
 }
 
-/** A failure keeps its message, and has its own code as `data.code`. */
-async function answer<Result>(work: Promise<Result>): Promise<Result> {
+/** Turns a failure into a JSON-RPC error with the same message, and with our code as `data.code`. */
+async function with_rpc_errors<Result>(work: Promise<Result>): Promise<Result> {
   try {
     return await work;
   } catch (error) {
     const { code, message } = error_info(error);
-    throw new RequestError(kind_of(code).code, message, { code });
+    throw new RequestError(rpc_error_for(code).code, message, { code });
   }
 }
 
-function kind_of(code: string): RequestError {
+function rpc_error_for(code: string): RequestError {
   if (/^SESSION_(NOT_FOUND|ARCHIVED)$/.test(code)) return RequestError.resourceNotFound();
   if (/^INVALID_|^PROMPT_TOO_LARGE$|^WORKSPACE_NOT_FOUND$/.test(code)) return RequestError.invalidParams();
   return RequestError.internalError();

@@ -2,8 +2,8 @@ import { resolve } from "node:path";
 import type { ToolCall, ToolKind } from "@agentclientprotocol/sdk";
 import { title_of } from "@downcity/records";
 import type { JsonValue } from "@downcity/workspace/protocol";
-import type { ThreadContext } from "../context.ts";
-import { path_within } from "../places.ts";
+import type { SessionContext } from "../context.ts";
+import { path_within } from "../paths.ts";
 
 export interface Call {
   call_id: string;
@@ -25,8 +25,8 @@ const KNOWN = new Map<string, [ToolKind, ...string[]]>([
 /** A model's input, and a tool's output, can be any JSON. */
 export const fields = (value: unknown) => Object(value) as Record<string, unknown>;
 
-export function describe_call({ call_id, name, input }: Call, context: ThreadContext): ToolCall {
-  const read_only = context.inside.is_read_only(name);
+export function describe_call({ call_id, name, input }: Call, context: SessionContext): ToolCall {
+  const read_only = context.entered.is_read_only(name);
   const [kind, ...subjects] = KNOWN.get(name) ?? [read_only ? "read" : "other"];
   const given = fields(input);
   const subject = subjects.flatMap((key) => (typeof given[key] === "string" ? given[key] : [])).join(" ");
@@ -45,9 +45,9 @@ export function describe_call({ call_id, name, input }: Call, context: ThreadCon
 }
 
 /** An editor opens the files that it is told of, so it is told of none outside the project. */
-export function client_path(path: unknown, { inside, root }: ThreadContext): string | undefined {
+export function client_path(path: unknown, { entered, root }: SessionContext): string | undefined {
   if (typeof path !== "string") return undefined;
-  const folder = inside.workspace.path;
-  const way = path_within(folder, resolve(folder, path));
-  return way === undefined ? undefined : resolve(root, way);
+  const folder = entered.workspace.path;
+  const below = path_within(folder, resolve(folder, path));
+  return below === undefined ? undefined : resolve(root, below);
 }

@@ -3,10 +3,10 @@ import { is_content } from "@downcity/host";
 import type { ToolResult } from "@downcity/plugin-api";
 import { cut_middle } from "@downcity/support";
 import { to_block } from "../content.ts";
-import type { ThreadContext } from "../context.ts";
+import type { SessionContext } from "../context.ts";
 import { client_path, fields } from "./describe.ts";
 
-/** Clients render text as Markdown. Inside a fence that it cannot close, output stays output. */
+/** Clients render text as Markdown, so it goes in a fence longer than any run of backticks that it holds. */
 export function code_block(text: string, language = ""): ToolCallContent {
   const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
   const fence = "`".repeat(longest + 1);
@@ -14,7 +14,7 @@ export function code_block(text: string, language = ""): ToolCallContent {
   return { type: "content", content: { type: "text", text: fenced } };
 }
 
-export function describe_result(result: ToolResult, context: ThreadContext): ToolCallUpdate {
+export function describe_result(result: ToolResult, context: SessionContext): ToolCallUpdate {
   const { call_id, output, error } = result;
   const fits = Buffer.byteLength(JSON.stringify(output) ?? "") <= context.max_output_bytes;
   return {
@@ -50,7 +50,7 @@ function shorten(text: string, max_bytes: number): string {
 }
 
 /** Each hunk of the tool's own diff, which is what really changed. Undefined for a diff that was cut, or has none. */
-function file_change({ name, output }: ToolResult, context: ThreadContext) {
+function file_change({ name, output }: ToolResult, context: SessionContext) {
   const { file_path, diff, created } = fields(output);
   const path = client_path(file_path, context);
   if (!changes_file(name) || path === undefined || typeof diff !== "string") return undefined;

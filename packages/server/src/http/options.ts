@@ -73,7 +73,7 @@ export interface HandlerOptions extends Partial<typeof LIMITS> {
   origins?: readonly string[];
   /** Answers paths outside `/v1/`, which need no token. */
   fallback?(request: Request): Response | undefined | Promise<Response | undefined>;
-  /** Sees the failures that clients are told nothing of. Default: `console.error`. */
+  /** Sees unexpected failures, whose details clients are not sent. Default: `console.error`. */
   on_error?(error: unknown): void;
 }
 
@@ -83,7 +83,7 @@ export interface Settings extends Limits, Omit<HandlerOptions, keyof Limits | "h
   on_error(error: unknown): void;
 }
 
-const OTHERS = [
+const OTHER_OPTIONS = [
   "token",
   "agents",
   "groups",
@@ -99,31 +99,22 @@ const LOOPBACK = ["localhost", "127.0.0.1", "[::1]"];
 
 export function read_options(options: HandlerOptions): Settings {
   if (!is_object(options)) throw invalid_option("options", "an object with `token` and `agents`", options);
-  refuse_unknown("The HTTP handler", options, [...OTHERS, ...Object.keys(LIMITS)]);
+  refuse_unknown("The HTTP handler", options, [...OTHER_OPTIONS, ...Object.keys(LIMITS)]);
   const { token, agents, groups = [], hosts = [], origins = [], on_error = console.error } = options;
   if (typeof token !== "string" || !/^[!-~]{16,}$/.test(token)) {
-    const remedy = "`openssl rand -hex 24` makes one.";
-    throw new DowncityError(
-      "INVALID_OPTION",
-      `The token must be 16 or more ASCII characters, with no spaces. ${remedy}`,
-    );
+    const message = "The token must be 16 or more ASCII characters, with no spaces.";
+    throw new DowncityError("INVALID_OPTION", `${message} \`openssl rand -hex 24\` makes one.`);
   }
   for (const [name, list] of Object.entries({ agents, groups, hosts, origins })) {
     if (!Array.isArray(list)) throw invalid_option(name, "an array", list);
   }
-  check_ids(
-    "agents[].agent",
-    agents.map((entry) => entry?.agent),
-  );
-  check_ids(
-    "groups[].group",
-    groups.map((entry) => entry?.group),
-  );
+  check_ids("agents[].agent", agents, (entry) => entry?.agent);
+  check_ids("groups[].group", groups, (entry) => entry?.group);
   for (const { workspaces } of [...agents, ...groups, ...(options.editable_groups ? [options.editable_groups] : [])]) {
     if (!Array.isArray(workspaces) || workspaces.length === 0) {
       throw invalid_option("workspaces", "an array of one Workspace or more", workspaces);
     }
-    check_ids("workspaces[]", workspaces);
+    check_ids("workspaces[]", workspaces, (workspace) => workspace);
   }
   for (const model of Object.values(options.models?.text ?? {})) check_model(model);
 
@@ -135,9 +126,9 @@ export function read_options(options: HandlerOptions): Settings {
   return { ...options, ...limits, ...names, on_error };
 }
 
-function check_ids(name: string, items: readonly ({ id: string } | undefined)[]): void {
+function check_ids<Entry>(name: string, list: readonly Entry[], item_of: (entry: Entry) => { id: string }): void {
   const ids = new Set<string>();
-  for (const item of items) {
+  for (const item of list.map(item_of)) {
     if (typeof item?.id !== "string") throw invalid_option(name, "an object with an id", item);
     if (ids.has(item.id)) throw invalid_option(name, "of an id that no other has", item.id);
     ids.add(item.id);

@@ -86,10 +86,8 @@ export class GroupEntry {
     const { group_workspace } = this.#settings;
     if (!group_workspace) {
       const remedy = "Create a project chat, or give the handler a `group_workspace`.";
-      throw new DowncityError(
-        "WORKSPACE_NOT_FOUND",
-        `The server has no Workspace for a Group's own session. ${remedy}`,
-      );
+      const message = `The server has no Workspace for a Group's own session. ${remedy}`;
+      throw new DowncityError("WORKSPACE_NOT_FOUND", message);
     }
     this.#main_workspace ??= group_workspace(this.info.id, this.group).catch((error) => {
       this.#main_workspace = undefined;
@@ -127,11 +125,9 @@ export function resolve({ agents, models }: Settings, definition: GroupDefinitio
   const model = choices.find(([name]) => name === definition.model)?.[1];
   let problem: DowncityError | undefined;
   if (found.includes(undefined)) {
+    const missing = ids[found.indexOf(undefined)];
     const remedy = `Choose the members again. ${offered(agents.map(({ agent }) => agent.id))}`;
-    problem = new DowncityError(
-      "AGENT_NOT_FOUND",
-      `The server has no Agent "${ids[found.indexOf(undefined)]}". ${remedy}`,
-    );
+    problem = new DowncityError("AGENT_NOT_FOUND", `The server has no Agent "${missing}". ${remedy}`);
   } else if (!model) {
     const what = Object.hasOwn(models?.text ?? {}, definition.model) ? "a text model" : "not one of the server's";
     const remedy = `Choose another. ${offered(choices.map(([name]) => name))}`;

@@ -5,7 +5,7 @@ import type { GroupDefinition } from "../../client/types.ts";
 import type { Settings } from "../options.ts";
 import { type GroupEntry, resolve, saved_entry, served_entry } from "./entry.ts";
 
-const SWEEP_MS = 3000;
+const REFRESH_MS = 3000;
 
 /** The Groups that the host supplies, and those that clients have made. */
 export class Groups {
@@ -16,7 +16,7 @@ export class Groups {
   readonly #saved = new Map<string, { definition: GroupDefinition; entry: GroupEntry }>();
   readonly #changes = new Queue();
   readonly #timer: ReturnType<typeof setInterval> | undefined;
-  #sweeping: Promise<void> | undefined;
+  #starting: Promise<void> | undefined;
   #closed = false;
 
   constructor(settings: Settings) {
@@ -26,8 +26,8 @@ export class Groups {
     this.#store = editable && new SavedGroups(editable.storage, editable.workspaces);
     const storages = [editable?.storage, ...groups.map(({ workspaces }) => workspaces[0]?.storage)];
     if (storages.some((storage) => storage?.shared))
-      this.#timer = in_background(setInterval(() => this.#sweep(), SWEEP_MS));
-    this.#sweep();
+      this.#timer = in_background(setInterval(() => this.#start_jobs(), REFRESH_MS));
+    this.#start_jobs();
   }
 
   async all(): Promise<GroupEntry[]> {
@@ -61,7 +61,7 @@ export class Groups {
   async close(): Promise<void> {
     this.#closed = true;
     clearInterval(this.#timer);
-    await this.#sweeping;
+    await this.#starting;
     return this.#changes.run(() => this.#dispose([...this.#saved.keys()]));
   }
 
@@ -93,15 +93,15 @@ export class Groups {
     return entries;
   }
 
-  /** A host runs jobs, and carries on a dead host's rounds, only for the Groups and the Workspaces that it knows of. */
-  #sweep(): void {
-    const sweep = async () => {
+  /** Loads every Group, so that this host runs its jobs and takes over a dead host's rounds before any client asks. */
+  #start_jobs(): void {
+    const start = async () => {
       for (const entry of await this.all().catch(() => this.#served.values())) {
         if (!this.#closed) await entry.start_jobs().catch(ignore);
       }
-      this.#sweeping = undefined;
+      this.#starting = undefined;
     };
-    this.#sweeping ??= sweep();
+    this.#starting ??= start();
   }
 
   #dispose(ids: string[]): Promise<void> {

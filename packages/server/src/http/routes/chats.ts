@@ -50,15 +50,7 @@ export function chat_routes(server: Server): Route[] {
       result: shapes.group_session,
       run: ({ session }) => session_info(session),
     }),
-    ...log_routes(server, open, {
-      names: {
-        messages: "get_group_messages",
-        approvals: "list_group_approvals",
-        events: "stream_group_session",
-        view: "stream_group_view",
-      },
-      schemas: { message: shapes.group_message, approval: shapes.group_approval, event: shapes.group_event },
-    }),
+    ...log_routes(server, open, "chat"),
     open.get("/dispatches", "list_dispatches", {
       summary: "Who was chosen in each round, and why.",
       result: shapes.list_of(shapes.dispatch),

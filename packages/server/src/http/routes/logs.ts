@@ -1,4 +1,3 @@
-import type { z } from "zod";
 import type { Resource, Route } from "../route.ts";
 import type { Server } from "../server.ts";
 import * as shapes from "../shapes.ts";
@@ -6,7 +5,7 @@ import type { Log } from "../streams/channels.ts";
 import { send_view } from "../streams/views.ts";
 
 /** An Agent's session or a Group's chat. */
-export interface OpenLog {
+interface OpenLog {
   readonly session: { approvals(): Promise<object[]> };
   readonly controller: Log;
   /** Unique among the logs that the server has. */
@@ -17,20 +16,15 @@ export interface OpenLog {
   view_reader(limit: number): () => Promise<object>;
 }
 
-/** How the OpenAPI description tells the two kinds of log apart. */
-interface LogKind {
-  names: Record<"messages" | "approvals" | "events" | "view", string>;
-  schemas: Record<"message" | "approval" | "event", z.ZodType>;
-}
-
-/** The routes that read and stream a log. */
-export function log_routes(server: Server, log: Pick<Resource<OpenLog>, "get">, { names, schemas }: LogKind): Route[] {
+/** The routes that read and stream a log. Only their names and schemas depend on its kind. */
+export function log_routes(server: Server, log: Pick<Resource<OpenLog>, "get">, kind: "session" | "chat"): Route[] {
   const { streams, channels } = server;
+  const by_kind = <A, B>(session: A, chat: B) => (kind === "session" ? session : chat);
   return [
-    log.get("/messages", names.messages, {
+    log.get("/messages", by_kind("get_messages", "get_group_messages"), {
       summary: "A page of the history, from its end.",
       query: shapes.history_range,
-      result: shapes.history_of(schemas.message),
+      result: shapes.history_of(by_kind(shapes.message, shapes.group_message)),
       run({ controller, query: { limit, before = Infinity } }) {
         const { messages } = controller.journal.state;
         const end = Math.min(before, messages.length);
@@ -38,18 +32,18 @@ export function log_routes(server: Server, log: Pick<Resource<OpenLog>, "get">, 
         return { items: messages.slice(start, end), start, total: messages.length };
       },
     }),
-    log.get("/approvals", names.approvals, {
+    log.get("/approvals", by_kind("list_approvals", "list_group_approvals"), {
       summary: "The calls that wait for an answer.",
-      result: shapes.list_of(schemas.approval),
+      result: shapes.list_of(by_kind(shapes.approval, shapes.group_approval)),
       run: async ({ session }) => ({ items: await session.approvals() }),
     }),
-    log.get("/events", names.events, {
+    log.get("/events", by_kind("stream_session", "stream_group_session"), {
       summary: "The session's events from now on, with those of any members. `reload` means that some were missed.",
-      events: schemas.event,
+      events: by_kind(shapes.session_event, shapes.group_event),
       run: ({ key, controller, signal, request }) =>
         streams.respond(signal, (stream) => channels.serve(key, controller, stream, request)),
     }),
-    log.get("/view", names.view, {
+    log.get("/view", by_kind("stream_session_view", "stream_group_view"), {
       summary: "The session as it stands, with its last messages and the work under way, and then edits to that.",
       query: { limit: shapes.page_size },
       events: shapes.edits,

@@ -55,15 +55,7 @@ export function session_routes(server: Server): Route[] {
       result: shapes.session,
       run: ({ session }) => ({ id: session.id }),
     }),
-    ...log_routes(server, open, {
-      names: {
-        messages: "get_messages",
-        approvals: "list_approvals",
-        events: "stream_session",
-        view: "stream_session_view",
-      },
-      schemas: { message: shapes.message, approval: shapes.approval, event: shapes.session_event },
-    }),
+    ...log_routes(server, open, "session"),
     open.post("/fork", "fork_session", {
       summary: "A new session with the history up to a message, by default all of it.",
       body: { message_id: shapes.id.optional() },

@@ -15,15 +15,15 @@ import { finish_all } from "@downcity/support";
 import { invalid_option } from "@downcity/workspace/checks";
 import { DowncityError, is_downcity_error } from "@downcity/workspace/protocol";
 import type { AcpSettings } from "./options.ts";
-import { find_place, require_place } from "./places.ts";
-import { Thread } from "./thread.ts";
+import { find_workspace, require_workspace } from "./paths.ts";
+import { ClientSession } from "./session.ts";
 
 /** The sessions that one client has open. */
-export class Threads {
+export class ClientSessions {
   capabilities: ClientCapabilities = {};
   readonly #settings: AcpSettings;
   readonly #connection: AgentConnection;
-  readonly #open = new Map<string, Thread>();
+  readonly #open = new Map<string, ClientSession>();
 
   constructor(settings: AcpSettings, connection: AgentConnection) {
     this.#settings = settings;
@@ -35,14 +35,14 @@ export class Threads {
   }
 
   async open(request: ResumeSessionRequest, { replay }: { replay: boolean }): Promise<ResumeSessionResponse> {
-    const thread = await this.#attach(request, request.sessionId);
-    if (replay) await thread.replay();
+    const attached = await this.#attach(request, request.sessionId);
+    if (replay) await attached.replay();
     return {};
   }
 
   async prompt({ sessionId, prompt }: PromptRequest, signal: AbortSignal): Promise<PromptResponse> {
-    const thread = this.#open.get(sessionId);
-    if (thread) return { stopReason: await thread.prompt(prompt, signal) };
+    const attached = this.#open.get(sessionId);
+    if (attached) return { stopReason: await attached.prompt(prompt, signal) };
     throw new DowncityError("SESSION_NOT_FOUND", `Session "${sessionId}" is not open. Load it, or make a new one.`);
   }
 
@@ -53,7 +53,7 @@ export class Threads {
   /** A page ends with its Workspace, so a cursor is a Workspace's number and that Workspace's own cursor. */
   async list({ cwd, cursor }: ListSessionsRequest): Promise<ListSessionsResponse> {
     const { agent, workspaces: all } = this.#settings;
-    const workspaces = cwd ? [(await find_place(all, cwd))?.workspace ?? []].flat() : all;
+    const workspaces = cwd ? [(await find_workspace(all, cwd))?.workspace ?? []].flat() : all;
     const [, first, within] = /^(\d+):(.*)$/s.exec(cursor || "0:") ?? [];
     if (first === undefined) throw invalid_option("cursor", "the `nextCursor` of an earlier page", cursor);
     for (const [index, workspace] of workspaces.entries()) {
@@ -73,12 +73,12 @@ export class Threads {
   }
 
   async close(id: string): Promise<void> {
-    const thread = this.#open.get(id);
+    const attached = this.#open.get(id);
     this.#open.delete(id);
-    await thread?.finish();
+    await attached?.finish();
   }
 
-  /** The request names no folder: it means the open session, or else the first with that id. */
+  /** The request names no folder, so this deletes the open session with that id, or else the first one found. */
   async remove(id: string): Promise<void> {
     const { agent, workspaces } = this.#settings;
     const open_in = this.#open.get(id)?.workspace;
@@ -93,16 +93,16 @@ export class Threads {
   }
 
   close_all(): Promise<void> {
-    return finish_all([...this.#open.values()].map((thread) => thread.session.close()));
+    return finish_all([...this.#open.values()].map((attached) => attached.session.close()));
   }
 
   /** With no `id`, the session is a new one. */
-  async #attach({ cwd, mcpServers }: Omit<ResumeSessionRequest, "sessionId">, id?: string): Promise<Thread> {
+  async #attach({ cwd, mcpServers }: Omit<ResumeSessionRequest, "sessionId">, id?: string): Promise<ClientSession> {
     const { agent, workspaces, max_output_bytes } = this.#settings;
     const connection = this.#connection;
-    const { workspace, root } = await require_place(workspaces, cwd);
-    const inside = await host_of(agent).enter(workspace);
-    const session = await (id === undefined ? inside.sessions.create() : inside.sessions.get(id));
+    const { workspace, root } = await require_workspace(workspaces, cwd);
+    const entered = await host_of(agent).enter(workspace);
+    const session = await (id === undefined ? entered.sessions.create() : entered.sessions.get(id));
     const known = this.#open.get(session.id);
     if (known?.session === session) return known;
     if (known) await this.close(session.id);
@@ -111,13 +111,16 @@ export class Threads {
       throw connection.signal.reason;
     }
     const { capabilities } = this;
-    const thread = new Thread({ session, inside, root, connection, capabilities, max_output_bytes }, id === undefined);
-    this.#open.set(session.id, thread);
+    const attached = new ClientSession(
+      { session, entered, root, connection, capabilities, max_output_bytes },
+      id === undefined,
+    );
+    this.#open.set(session.id, attached);
     if (mcpServers?.length) {
       const names = mcpServers.map(({ name }) => name).join(", ");
       const remedy = "To use them, give them to the agent's MCP plugin.";
-      thread.warnings.push(`This agent does not connect to the editor's MCP servers (${names}). ${remedy}`);
+      attached.warnings.push(`This agent does not connect to the editor's MCP servers (${names}). ${remedy}`);
     }
-    return thread;
+    return attached;
   }
 }

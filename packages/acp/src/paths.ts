@@ -3,7 +3,7 @@ import { isAbsolute, relative, resolve, sep } from "node:path";
 import { invalid_option } from "@downcity/workspace/checks";
 import { DowncityError, type WorkspaceLike } from "@downcity/workspace/protocol";
 
-export interface Place {
+export interface WorkspaceMatch {
   readonly workspace: WorkspaceLike;
   /** The Workspace's folder as the client spells it, which may be through a symlink. */
   readonly root: string;
@@ -11,12 +11,15 @@ export interface Place {
 
 /** The path from `folder` to `path`, unless it leads out. */
 export function path_within(folder: string, path: string): string | undefined {
-  const way = relative(folder, path);
-  return way.split(sep)[0] === ".." || isAbsolute(way) ? undefined : way;
+  const below = relative(folder, path);
+  return below.split(sep)[0] === ".." || isAbsolute(below) ? undefined : below;
 }
 
 /** The innermost of the supplied Workspaces that holds `cwd`. */
-export async function find_place(workspaces: readonly WorkspaceLike[], cwd: string): Promise<Place | undefined> {
+export async function find_workspace(
+  workspaces: readonly WorkspaceLike[],
+  cwd: string,
+): Promise<WorkspaceMatch | undefined> {
   if (!isAbsolute(cwd)) throw invalid_option("cwd", "an absolute path", cwd);
   // A Workspace's folder need not be on this machine.
   const real = await realpath(cwd).catch(() => resolve(cwd));
@@ -26,9 +29,9 @@ export async function find_place(workspaces: readonly WorkspaceLike[], cwd: stri
   return workspace && { workspace, root: real === workspace.path ? resolve(cwd) : workspace.path };
 }
 
-export async function require_place(workspaces: readonly WorkspaceLike[], cwd: string): Promise<Place> {
-  const place = await find_place(workspaces, cwd);
-  if (place) return place;
+export async function require_workspace(workspaces: readonly WorkspaceLike[], cwd: string): Promise<WorkspaceMatch> {
+  const match = await find_workspace(workspaces, cwd);
+  if (match) return match;
   const folders = workspaces.map(({ path }) => path).join(", ");
   const remedy = "Open that folder in the editor, or start the agent in this one.";
   throw new DowncityError("WORKSPACE_NOT_FOUND", `This agent works in ${folders}, not in ${cwd}. ${remedy}`);

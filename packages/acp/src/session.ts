@@ -1,14 +1,13 @@
 import type { ContentBlock, StopReason } from "@agentclientprotocol/sdk";
-import type { AgentSession } from "@downcity/host/session";
-import type { TurnResult, UserPart } from "@downcity/plugin-api";
+import type { Session, TurnResult, UserPart } from "@downcity/plugin-api";
 import { title_of } from "@downcity/records";
 import { Activity, ignore } from "@downcity/support";
 import { DowncityError, type WorkspaceLike } from "@downcity/workspace/protocol";
 import { to_part } from "./content.ts";
-import type { ThreadContext } from "./context.ts";
-import { Narrator } from "./narrator.ts";
-import { Outbox } from "./outbox.ts";
+import type { SessionContext } from "./context.ts";
 import { Permissions } from "./permissions.ts";
+import { UpdateTranslator } from "./translator.ts";
+import { UpdateQueue } from "./update-queue.ts";
 
 const STOP_REASONS = {
   done: "end_turn",
@@ -19,14 +18,14 @@ const STOP_REASONS = {
 } as const;
 
 /** Runs one client's prompts in one session. */
-export class Thread {
-  readonly session: AgentSession;
+export class ClientSession {
+  readonly session: Session;
   readonly workspace: WorkspaceLike;
   /** Shown at the next prompt: a client drops updates for a session whose id it has not been told yet. */
   readonly warnings: string[] = [];
-  readonly #context: ThreadContext;
-  readonly #outbox: Outbox;
-  readonly #narrator: Narrator;
+  readonly #context: SessionContext;
+  readonly #updates: UpdateQueue;
+  readonly #translator: UpdateTranslator;
   readonly #permissions: Permissions;
   /** A prompt sent during a turn joins that turn, so several can be open. */
   readonly #prompts = new Activity();
@@ -34,22 +33,22 @@ export class Thread {
   #unsubscribe = ignore;
   #needs_title: boolean;
 
-  constructor(context: ThreadContext, is_new: boolean) {
+  constructor(context: SessionContext, is_new: boolean) {
     this.session = context.session;
-    this.workspace = context.inside.workspace;
+    this.workspace = context.entered.workspace;
     this.#context = context;
     this.#needs_title = is_new;
-    this.#outbox = new Outbox(context);
-    this.#narrator = new Narrator(context, this.#outbox);
-    this.#permissions = new Permissions(context, this.#outbox, this.#narrator.calls, () => this.cancel());
+    this.#updates = new UpdateQueue(context);
+    this.#translator = new UpdateTranslator(context, this.#updates);
+    this.#permissions = new Permissions(context, this.#updates, this.#translator.calls, () => this.cancel());
   }
 
   async replay(): Promise<void> {
-    // A narrator of its own, as a turn may be under way.
-    const narrator = this.#prompts.busy ? new Narrator(this.#context, this.#outbox) : this.#narrator;
+    // A turn under way has open tool calls, which the history's must not be mixed with.
+    const translator = this.#prompts.busy ? new UpdateTranslator(this.#context, this.#updates) : this.#translator;
     for (const message of await this.session.messages()) {
-      narrator.retell(message);
-      await this.#outbox.flushed();
+      translator.send_message(message);
+      await this.#updates.flushed();
     }
   }
 
@@ -71,7 +70,7 @@ export class Thread {
     } finally {
       this.#prompts.end();
       if (!this.#prompts.busy) this.#unsubscribe();
-      await this.#outbox.flushed();
+      await this.#updates.flushed();
     }
   }
 
@@ -88,18 +87,18 @@ export class Thread {
 
   #listen(): void {
     this.#unsubscribe = this.session.subscribe((event) => {
-      this.#narrator.tell(event);
+      this.#translator.send_event(event);
       this.#permissions.observe(event);
     });
   }
 
   async #run(query: UserPart[], signal: AbortSignal): Promise<TurnResult> {
-    for (const warning of this.warnings.splice(0)) this.#narrator.warn(warning);
+    for (const warning of this.warnings.splice(0)) this.#translator.warn(warning);
     const turn = await this.session.prompt({ query, signal });
     if (this.#needs_title) {
       this.#needs_title = false;
-      const text = this.#context.inside.redactor.text(query.find((part) => part.type === "text")?.text ?? "");
-      this.#outbox.send({ sessionUpdate: "session_info_update", title: title_of(text) || null });
+      const text = this.#context.entered.redactor.text(query.find((part) => part.type === "text")?.text ?? "");
+      this.#updates.send({ sessionUpdate: "session_info_update", title: title_of(text) || null });
     }
     // The prompt may have joined a turn that an earlier connection left waiting.
     if (!signal.aborted) for (const approval of await this.session.approvals()) this.#permissions.ask(approval);

@@ -1,40 +1,40 @@
 import type { ToolCallContent, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { Approval, ToolResult } from "@downcity/plugin-api";
 import { in_background, tail_of } from "@downcity/support";
-import type { ThreadContext } from "../context.ts";
-import type { Outbox } from "../outbox.ts";
+import type { SessionContext } from "../context.ts";
+import type { UpdateQueue } from "../update-queue.ts";
 import { type Call, describe_call } from "./describe.ts";
 import { code_block, describe_result } from "./result.ts";
 
-/** An update replaces all that was shown, so live output goes out as its latest part, this often at most. */
+/** An update replaces a call's whole content, so only the end of its live output is sent, and at most this often. */
 const LIVE_INTERVAL_MS = 100;
 
 interface OpenCall {
   status: "pending" | "in_progress";
-  /** A permission is being asked for it. */
-  held?: boolean;
-  /** Stands for the question about a call that a tool made. Such a call has no events of its own. */
+  /** The call waits for the answer to a permission request. */
+  awaits_permission?: boolean;
+  /** Another tool made the call. It has no events, and is shown only while its permission is being asked for. */
   nested?: boolean;
   output?: string;
   timer?: ReturnType<typeof setTimeout> | undefined;
 }
 
 /** Shows the client each tool call from its start to its result. */
-export class Calls {
-  readonly #context: ThreadContext;
-  readonly #outbox: Outbox;
+export class ToolCalls {
+  readonly #context: SessionContext;
+  readonly #updates: UpdateQueue;
   readonly #open = new Map<string, OpenCall>();
 
-  constructor(context: ThreadContext, outbox: Outbox) {
+  constructor(context: SessionContext, updates: UpdateQueue) {
     this.#context = context;
-    this.#outbox = outbox;
+    this.#updates = updates;
   }
 
   /** Calls run in order, so the first that is open is the one that runs. */
   begin(call: Call, { live = true } = {}): void {
     const status = live && this.#open.size === 0 ? "in_progress" : "pending";
     this.#open.set(call.call_id, { status });
-    this.#outbox.send({ sessionUpdate: "tool_call", ...describe_call(call, this.#context), status });
+    this.#updates.send({ sessionUpdate: "tool_call", ...describe_call(call, this.#context), status });
   }
 
   add_output(call_id: string, text: string): void {
@@ -52,21 +52,21 @@ export class Calls {
   }
 
   /** The call as it will run, after every hook, for a permission request. */
-  hold(approval: Approval, content: ToolCallContent[]): ToolCallUpdate {
+  await_permission(approval: Approval, content: ToolCallContent[]): ToolCallUpdate {
     const described = {
       ...describe_call(approval, this.#context),
       rawInput: approval.input,
       status: "pending" as const,
     };
     const known = this.#open.has(approval.call_id);
-    this.#open.set(approval.call_id, { status: "pending", held: true, nested: !known });
-    if (!known) this.#outbox.send({ sessionUpdate: "tool_call", ...described });
+    this.#open.set(approval.call_id, { status: "pending", awaits_permission: true, nested: !known });
+    if (!known) this.#updates.send({ sessionUpdate: "tool_call", ...described });
     return { ...described, content };
   }
 
   answered(call_id: string, approved: boolean): void {
     const call = this.#open.get(call_id);
-    if (call?.nested) this.#end_question(call_id, approved);
+    if (call?.nested) this.#end_nested(call_id, approved);
     else if (call && approved) this.#start(call_id, call);
   }
 
@@ -75,8 +75,8 @@ export class Calls {
     this.#open.delete(result.call_id);
     this.#update(describe_result(result, this.#context));
     const next = [...this.#open].find(([, call]) => !call.nested);
-    if (!next) for (const call_id of this.#open.keys()) this.#end_question(call_id, false);
-    else if (live && !next[1].held) this.#start(...next);
+    if (!next) for (const call_id of this.#open.keys()) this.#end_nested(call_id, false);
+    else if (live && !next[1].awaits_permission) this.#start(...next);
   }
 
   #start(toolCallId: string, call: OpenCall): void {
@@ -84,7 +84,7 @@ export class Calls {
     call.status = "in_progress";
   }
 
-  #end_question(toolCallId: string, approved: boolean): void {
+  #end_nested(toolCallId: string, approved: boolean): void {
     this.#open.delete(toolCallId);
     const text = approved ? "Allowed. It runs as a part of the call that asked for it." : "Not allowed.";
     const content: ToolCallContent[] = [{ type: "content", content: { type: "text", text } }];
@@ -92,6 +92,6 @@ export class Calls {
   }
 
   #update(update: ToolCallUpdate): void {
-    this.#outbox.send({ sessionUpdate: "tool_call_update", ...update });
+    this.#updates.send({ sessionUpdate: "tool_call_update", ...update });
   }
 }

@@ -1,14 +1,14 @@
 import type { SessionUpdate } from "@agentclientprotocol/sdk";
 import { ignore } from "@downcity/support";
-import type { ThreadContext } from "./context.ts";
+import type { SessionContext } from "./context.ts";
 
 /** Sends a session's updates in order. Text that piles up behind a slow client goes out as one update. */
-export class Outbox {
-  readonly #context: ThreadContext;
+export class UpdateQueue {
+  readonly #context: SessionContext;
   #waiting: SessionUpdate[] = [];
   #sending: Promise<void> | undefined;
 
-  constructor(context: ThreadContext) {
+  constructor(context: SessionContext) {
     this.#context = context;
   }
 

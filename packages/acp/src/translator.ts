@@ -1,28 +1,28 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import type { Message, SessionEvent } from "@downcity/plugin-api";
-import { Calls } from "./calls/calls.ts";
+import { ToolCalls } from "./calls/tool-calls.ts";
 import { to_block } from "./content.ts";
-import type { ThreadContext } from "./context.ts";
-import type { Outbox } from "./outbox.ts";
+import type { SessionContext } from "./context.ts";
+import type { UpdateQueue } from "./update-queue.ts";
 
 type Chunk = "user_message_chunk" | "agent_message_chunk" | "agent_thought_chunk";
 
-/** Puts a session's events, and its history, into the protocol's updates. */
-export class Narrator {
-  readonly calls: Calls;
-  readonly #context: ThreadContext;
-  readonly #outbox: Outbox;
-  /** Of the reply that is streaming, once some of it was sent. */
+/** Translates a session's events, and its stored messages, into the protocol's updates. */
+export class UpdateTranslator {
+  readonly calls: ToolCalls;
+  readonly #context: SessionContext;
+  readonly #updates: UpdateQueue;
+  /** The id of the reply that is streaming, set once some of it has been sent. */
   #message_id: string | undefined;
 
-  constructor(context: ThreadContext, outbox: Outbox) {
-    this.calls = new Calls(context, outbox);
+  constructor(context: SessionContext, updates: UpdateQueue) {
+    this.calls = new ToolCalls(context, updates);
     this.#context = context;
-    this.#outbox = outbox;
+    this.#updates = updates;
   }
 
-  tell(event: SessionEvent): void {
-    const { capabilities, inside } = this.#context;
+  send_event(event: SessionEvent): void {
+    const { capabilities, entered } = this.#context;
     switch (event.type) {
       case "text_delta":
       case "reasoning_delta": {
@@ -48,7 +48,7 @@ export class Narrator {
         break;
       case "compaction":
         if (!capabilities.session?.compaction) break;
-        this.#outbox.send({
+        this.#updates.send({
           sessionUpdate: "compaction_update",
           compactionId: crypto.randomUUID(),
           status: "completed",
@@ -58,8 +58,8 @@ export class Narrator {
       case "step_finish": {
         this.#message_id = undefined;
         const used = Math.round(event.usage.total_tokens);
-        const size = Math.floor(inside.settings.context_window);
-        if (used > 0 && Number.isFinite(size)) this.#outbox.send({ sessionUpdate: "usage_update", used, size });
+        const size = Math.floor(entered.settings.context_window);
+        if (used > 0 && Number.isFinite(size)) this.#updates.send({ sessionUpdate: "usage_update", used, size });
         break;
       }
       case "turn_finish":
@@ -67,7 +67,7 @@ export class Narrator {
     }
   }
 
-  retell(message: Message): void {
+  send_message(message: Message): void {
     if (message.role === "tool") {
       this.calls.end(message, { live: false });
       return;
@@ -83,16 +83,16 @@ export class Narrator {
     }
   }
 
-  /** For the user alone: it is not stored, and the model does not see it. */
+  /** Shows the user a warning. It is not stored, and the model does not see it. */
   warn(text: string): void {
     if (this.#context.capabilities.session?.notices) {
-      this.#outbox.send({ sessionUpdate: "notice", severity: "warning", title: text });
+      this.#updates.send({ sessionUpdate: "notice", severity: "warning", title: text });
     } else {
       this.#chunk("agent_message_chunk", { type: "text", text: `\n\n[${text}]\n\n` }, crypto.randomUUID());
     }
   }
 
   #chunk(sessionUpdate: Chunk, content: ContentBlock, messageId: string): void {
-    this.#outbox.send({ sessionUpdate, content, messageId });
+    this.#updates.send({ sessionUpdate, content, messageId });
   }
 }
