@@ -1,9 +1,9 @@
 import { realpathSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
 import { isAbsolute } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { pathToFileURL } from "node:url";
 import { parseArgs } from "node:util";
-import { moduleResolve } from "import-meta-resolve";
+import { resolveModulePath } from "exsolve";
 
 export const native: typeof import("./native.ts") = createRequire(import.meta.url)("#native");
 
@@ -19,7 +19,7 @@ const NODE_FLAGS = parseArgs({
   strict: false,
 }).values;
 /** The conditions that this process matches against a package's `exports`. */
-const CONDITIONS = new Set(["node", "import", "module-sync", "node-addons", ...(NODE_FLAGS.conditions as string[])]);
+const CONDITIONS = ["node", "import", "module-sync", "node-addons", ...(NODE_FLAGS.conditions as string[])];
 
 let probing = false;
 
@@ -62,7 +62,6 @@ function probe(find: () => string): string | undefined {
 
 const as_require = (specifier: string, importer: string) => createRequire(importer).resolve(specifier);
 
-function as_import(specifier: string, importer: string): string {
-  const name = isAbsolute(specifier) ? pathToFileURL(specifier).href : specifier;
-  return fileURLToPath(moduleResolve(name, pathToFileURL(importer), CONDITIONS));
-}
+/** Uncached, since a file may appear between two reloads of a plugin. */
+const as_import = (specifier: string, importer: string) =>
+  resolveModulePath(specifier, { from: pathToFileURL(importer), conditions: CONDITIONS, cache: false });
