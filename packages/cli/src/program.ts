@@ -1,18 +1,7 @@
 import { createRequire } from "node:module";
 import { Command, InvalidArgumentError, Option } from "commander";
+import type { Flags } from "./host/open.ts";
 import { with_exec_separator } from "./terminal/arguments.ts";
-
-/** The flags that several commands share. A command's own are typed where it is written. */
-export interface Flags {
-  agent?: string;
-  group?: string;
-  model?: string;
-  sandbox?: string;
-  continue?: boolean;
-  session?: string;
-  yes?: boolean;
-  json?: boolean;
-}
 
 /** Returns the exit code, once all its work is over. A throw is reported, and exits with 1. */
 type Run = (args: string[], flags: never) => Promise<number | void>;

@@ -1,9 +1,8 @@
-import type { AgentOptions } from "@downcity/host";
-import type { Approval } from "@downcity/plugin-api";
-import { ConfigFile, type ConfigOptions } from "./config-file.ts";
+import { ConfigFile } from "./config-file.ts";
 import { at_key } from "./file/faults.ts";
 import type { Entry, Settings } from "./file/schema.ts";
 import { Host, pick } from "./host.ts";
+import type { LoadHostOptions } from "./load-options.ts";
 import { make_agent } from "./parts/agents.ts";
 import { parse_model_name } from "./parts/providers.ts";
 import { Secrets } from "./parts/secrets.ts";
@@ -16,22 +15,6 @@ import {
   workspace_path,
 } from "./parts/workspaces.ts";
 import { PluginReloader } from "./reload.ts";
-
-/** The callbacks serve the agents to which the config gives none. */
-export interface LoadHostOptions extends ConfigOptions, Pick<AgentOptions, "on_log" | "run_jobs"> {
-  /** Is also told who asks, as one callback serves every agent. */
-  on_approval?(approval: Approval, agent_id: string): boolean | Promise<boolean>;
-  /** Loads this agent alone. `true` means the first. */
-  agent?: string | true;
-  /** Loads this group and its members alone. */
-  group?: string;
-  /** Leaves out plugins and the sandbox, for a program that only reads and moves sessions. */
-  bare?: boolean;
-  /** Told of slow set-up, such as pulling an image. */
-  on_progress?(message: string): void;
-  /** The Shell's option of that name. */
-  stream_whole_output?: boolean;
-}
 
 /** Loads the nearest config. It checks trust only when given `on_trust`. */
 export async function load_host(options: LoadHostOptions = {}): Promise<Host> {

@@ -4,6 +4,7 @@ import { read_env_file } from "./env/env-file.ts";
 import { type EnvChanges, Environment, without_secrets } from "./env/environment.ts";
 import { Guard } from "./files/guard.ts";
 import { limits_from } from "./files/limits.ts";
+import { local_files } from "./files/local-files.ts";
 import { local_folders } from "./files/local-folders.ts";
 import { canonical, peek } from "./files/paths.ts";
 import { has_left, has_moved, locate } from "./files/place.ts";
@@ -52,7 +53,7 @@ export class Workspace implements WorkspaceLike {
   }
 
   get files(): PosixFiles {
-    return this.#guard.files;
+    return local_files(this.#guard);
   }
 
   /** A frozen snapshot. The variables of `.env` are those it held when this Workspace was made. */

@@ -1,5 +1,5 @@
 import { type EnterContext, message_of } from "@downcity/plugin-api";
-import type { Options } from "./index.ts";
+import { type Options, USUAL_PATHS } from "./options.ts";
 import { SKILL_FILE, type SkillFile } from "./skill-file.ts";
 import { is_clutter, SkillFolder } from "./skill-folder.ts";
 import { list_sorted, open_source, type Source } from "./source.ts";
@@ -12,9 +12,6 @@ export interface Catalog {
   skills: Map<string, Skill>;
   problems: { path: string; message: string }[];
 }
-
-/** Most projects lack one of these, or both. */
-export const USUAL_PATHS = [".agents/skills", ".claude/skills"];
 
 /** Skills may be sorted into folders, but not without end: a link can lead back to where it started. */
 const MAX_DEPTH = 4;

@@ -1,22 +1,10 @@
 import { DowncityError, define_plugin, type WorkspaceContext } from "@downcity/plugin-api";
 import { z } from "zod";
-import { type Catalog, find_skills, USUAL_PATHS } from "./catalog.ts";
+import { type Catalog, find_skills } from "./catalog.ts";
+import { type Options, options } from "./options.ts";
 
-const options = z.strictObject({
-  /** Folders of skills: relative to the project, absolute, or under `~`. Of two skills with one name, the first wins. */
-  paths: z.array(z.string().min(1)).default(USUAL_PATHS),
-  max_skills: z.int().positive().default(200),
-  /** How many folders to look through. */
-  max_folders: z.int().positive().default(2000),
-  max_file_bytes: z
-    .int()
-    .positive()
-    .default(1024 * 1024),
-  /** How many of a skill's files to name when it is loaded. */
-  max_listed_files: z.int().positive().default(100),
-});
+export type { Options };
 
-export type Options = z.output<typeof options>;
 type State = { catalog?: Promise<Catalog>; reported: Set<string> };
 type Context = WorkspaceContext<Options, State>;
 

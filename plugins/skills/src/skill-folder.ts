@@ -1,6 +1,6 @@
 import { basename, extname, isAbsolute, posix } from "node:path";
 import { type ContentResult, DowncityError, image_result } from "@downcity/plugin-api";
-import type { Options } from "./index.ts";
+import type { Options } from "./options.ts";
 import { parse_skill, type SkillFile } from "./skill-file.ts";
 import { list_sorted, type Source } from "./source.ts";
 

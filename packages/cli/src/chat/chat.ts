@@ -1,11 +1,12 @@
 import type { Host } from "@downcity/agent/config";
 import type { Approval } from "@downcity/plugin-api";
-import { type Conversation, type Outcome, open_conversation, type TalkFlags } from "../talk/conversation.ts";
+import type { Conversation, TalkFlags } from "../talk/conversation.ts";
+import { open_conversation } from "../talk/open.ts";
 import { describe_error } from "../terminal/execute.ts";
 import { style } from "../terminal/output.ts";
 import { one_line, table } from "../terminal/text.ts";
 import { describe_approval } from "../view/tools.ts";
-import { describe_finish } from "../view/turn.ts";
+import { describe_finish, type Outcome } from "../view/turn.ts";
 import { Screen } from "./screen.ts";
 
 const COMMAND = /^\/([a-z]+)(?: +(.*))?$/;

@@ -1,7 +1,7 @@
 import { parse_json } from "@downcity/workspace/checks";
 import { DowncityError, is_downcity_error, message_of } from "@downcity/workspace/protocol";
 import { call_directly, open_for_call } from "../host/direct.ts";
-import type { Flags } from "../program.ts";
+import type { Flags } from "../host/open.ts";
 import { read_piped } from "../terminal/input.ts";
 import { data_for, print, print_json } from "../terminal/output.ts";
 import { plain } from "../terminal/text.ts";

@@ -1,8 +1,7 @@
 import { find_config, type Host } from "@downcity/agent/config";
 import { message_of } from "@downcity/workspace/protocol";
-import { open_host } from "../host/open.ts";
+import { type Flags, open_host } from "../host/open.ts";
 import { type Probe, probe, probe_shipped, SANDBOXES } from "../host/probe.ts";
-import type { Flags } from "../program.ts";
 import { print, print_json } from "../terminal/output.ts";
 import { plain } from "../terminal/text.ts";
 

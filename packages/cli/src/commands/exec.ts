@@ -2,7 +2,7 @@ import { isAbsolute, relative, sep } from "node:path";
 import type { ExecResult, OutputChunk } from "@downcity/plugin-api";
 import { DowncityError, type Sandbox } from "@downcity/workspace/protocol";
 import { call_directly, open_for_call } from "../host/direct.ts";
-import type { Flags } from "../program.ts";
+import type { Flags } from "../host/open.ts";
 import { is_meant_as_input, late_input, read_piped, starts_soon } from "../terminal/input.ts";
 import { note, print_json } from "../terminal/output.ts";
 import { OutputRelay } from "../terminal/relay.ts";

@@ -3,9 +3,8 @@ import { dirname, join } from "node:path";
 import { find_config, type TrustRequest, trust_config } from "@downcity/agent/config";
 import { holds_home, read_env_file } from "@downcity/workspace";
 import { DowncityError, is_downcity_error } from "@downcity/workspace/protocol";
-import { resolve_from } from "../host/open.ts";
+import { type Flags, resolve_from } from "../host/open.ts";
 import { probe_shipped, SANDBOXES } from "../host/probe.ts";
-import type { Flags } from "../program.ts";
 import { note, print, print_json, style } from "../terminal/output.ts";
 import { plain } from "../terminal/text.ts";
 

@@ -1,7 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { create_handler } from "@downcity/agent/http";
-import { open_host } from "../host/open.ts";
-import type { Flags } from "../program.ts";
+import { type Flags, open_host } from "../host/open.ts";
 import { console_files } from "../serve/console.ts";
 import { handler_options } from "../serve/handler-options.ts";
 import { listen, own_names } from "../serve/listen.ts";

@@ -1,5 +1,4 @@
-import { open_briefly } from "../host/open.ts";
-import type { Flags } from "../program.ts";
+import { type Flags, open_briefly } from "../host/open.ts";
 import { print, print_json } from "../terminal/output.ts";
 import { one_line, table } from "../terminal/text.ts";
 

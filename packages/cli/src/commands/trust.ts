@@ -1,6 +1,5 @@
 import { revoke_trust, type TrustRequest, trust_config } from "@downcity/agent/config";
-import { resolve_from } from "../host/open.ts";
-import type { Flags } from "../program.ts";
+import { type Flags, resolve_from } from "../host/open.ts";
 import { note, print, print_json } from "../terminal/output.ts";
 import { plain } from "../terminal/text.ts";
 import { describe_trust } from "../view/trust.ts";

@@ -2,12 +2,11 @@ import type { Agent } from "@downcity/agent";
 import type { Host } from "@downcity/agent/config";
 import type { Approval } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace/protocol";
-import type { Flags } from "../program.ts";
 import { confirm, has_terminal } from "../terminal/input.ts";
 import { note } from "../terminal/output.ts";
 import { interrupt_signal } from "../terminal/signals.ts";
 import { describe_approval } from "../view/tools.ts";
-import { open_briefly } from "./open.ts";
+import { type Flags, open_briefly } from "./open.ts";
 
 let asking: Promise<unknown> = Promise.resolve();
 

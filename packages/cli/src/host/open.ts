@@ -1,11 +1,22 @@
 import type { LogEntry } from "@downcity/agent";
 import { type Host, type LoadHostOptions, load_host, type OnTrust } from "@downcity/agent/config";
-import type { Flags } from "../program.ts";
 import { confirm, has_terminal } from "../terminal/input.ts";
 import { note, style } from "../terminal/output.ts";
 import { plain } from "../terminal/text.ts";
 import { log_uncaught } from "../terminal/uncaught.ts";
 import { describe_trust } from "../view/trust.ts";
+
+/** The flags that several commands share. A command's own are typed where it is written. */
+export interface Flags {
+  agent?: string;
+  group?: string;
+  model?: string;
+  sandbox?: string;
+  continue?: boolean;
+  session?: string;
+  yes?: boolean;
+  json?: boolean;
+}
 
 /** Packages that the project lacks are taken from the CLI's own. */
 export const resolve_from = import.meta.url;

@@ -2,8 +2,7 @@ import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import type { Host } from "@downcity/agent/config";
 import { DowncityError } from "@downcity/workspace/protocol";
-import type { Flags } from "../program.ts";
-import { type OpenOptions, open_host } from "./open.ts";
+import { type Flags, type OpenOptions, open_host } from "./open.ts";
 
 export const VERSION: string = createRequire(import.meta.url)("downcity/package.json").version;
 

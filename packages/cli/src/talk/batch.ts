@@ -7,8 +7,9 @@ import { note, print, print_json } from "../terminal/output.ts";
 import { interrupt_signal } from "../terminal/signals.ts";
 import { plain, safe_json } from "../terminal/text.ts";
 import { describe_approval } from "../view/tools.ts";
-import { type Display, describe_finish, stream_display } from "../view/turn.ts";
-import { flags_for, type Outcome, open_conversation, require_model, type TalkFlags } from "./conversation.ts";
+import { type Display, describe_finish, type Outcome, stream_display } from "../view/turn.ts";
+import { flags_for, require_model, type TalkFlags } from "./conversation.ts";
+import { open_conversation } from "./open.ts";
 
 export type BatchFlags = TalkFlags & { events?: boolean };
 

@@ -1,20 +1,8 @@
 import type { Host } from "@downcity/agent/config";
-import type { ErrorInfo } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace/protocol";
-import type { Flags } from "../program.ts";
+import type { Flags } from "../host/open.ts";
 import { shell_word } from "../terminal/text.ts";
-import type { Display } from "../view/turn.ts";
-
-/** How a piece of work ended. `run --json` prints it. */
-export interface Outcome {
-  success: boolean;
-  text: string;
-  stop_reason: string;
-  error?: ErrorInfo;
-  /** Said in place of "Done." */
-  remark?: string;
-  usage?: { total_tokens: number };
-}
+import type { Display, Outcome } from "../view/turn.ts";
 
 /** An agent's session or a group's, as `run` and `chat` see it. */
 export interface Conversation {
@@ -37,15 +25,6 @@ export interface ConversationOutput {
 }
 
 export type TalkFlags = Flags & { maxSteps?: number };
-
-export async function open_conversation(
-  host: Host,
-  flags: TalkFlags,
-  output: ConversationOutput,
-): Promise<Conversation> {
-  if (flags.group !== undefined) return (await import("./group.ts")).talk_to_group(host, flags.group, flags, output);
-  return (await import("./agent.ts")).talk_to_agent(host, flags, output);
-}
 
 /** The id of the session that the flags ask to carry on, if they do. */
 export async function chosen_session(flags: Flags, latest: () => Promise<{ items: { id: string }[] }>) {

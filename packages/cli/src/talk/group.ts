@@ -3,14 +3,8 @@ import type { Host } from "@downcity/agent/config";
 import { describe_error } from "../terminal/execute.ts";
 import { style } from "../terminal/output.ts";
 import { one_line, plain } from "../terminal/text.ts";
-import { type Display, TurnView } from "../view/turn.ts";
-import {
-  type Conversation,
-  type ConversationOutput,
-  chosen_session,
-  type Outcome,
-  type TalkFlags,
-} from "./conversation.ts";
+import { type Display, type Outcome, TurnView } from "../view/turn.ts";
+import { type Conversation, type ConversationOutput, chosen_session, type TalkFlags } from "./conversation.ts";
 
 const RECAP_MESSAGES = 8;
 

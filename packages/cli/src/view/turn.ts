@@ -1,10 +1,20 @@
-import type { EventBody, Message } from "@downcity/plugin-api";
-import type { Outcome } from "../talk/conversation.ts";
+import type { ErrorInfo, EventBody, Message } from "@downcity/plugin-api";
 import { describe_error } from "../terminal/execute.ts";
 import { note, style } from "../terminal/output.ts";
 import { counted, one_line, plain } from "../terminal/text.ts";
 import { message_text } from "./messages.ts";
 import { describe_call, describe_result } from "./tools.ts";
+
+/** How a piece of work ended. `run --json` prints it. */
+export interface Outcome {
+  success: boolean;
+  text: string;
+  stop_reason: string;
+  error?: ErrorInfo;
+  /** Said in place of "Done." */
+  remark?: string;
+  usage?: { total_tokens: number };
+}
 
 /** Where a turn is shown. What it is given is already safe for a terminal. */
 export interface Display {

@@ -2,7 +2,7 @@ import { Agent, type AgentOptions } from "@downcity/host";
 import type { Approval } from "@downcity/plugin-api";
 import { at_key } from "../file/faults.ts";
 import type { Settings } from "../file/schema.ts";
-import type { LoadHostOptions } from "../load-host.ts";
+import type { LoadHostOptions } from "../load-options.ts";
 import type { Parts } from "./make.ts";
 import { entry_for, language_model, prepare_model } from "./models.ts";
 import { make_plugin } from "./plugins.ts";

@@ -4,7 +4,7 @@ import { holds_home, LocalStorage, MemoryStorage, Shell, Workspace } from "@down
 import { DowncityError, type Sandbox, type WorkspaceStorageProvider } from "@downcity/workspace/protocol";
 import { is_inside } from "../code/packages.ts";
 import type { Entry, Settings } from "../file/schema.ts";
-import type { LoadHostOptions } from "../load-host.ts";
+import type { LoadHostOptions } from "../load-options.ts";
 import { make, type Parts } from "./make.ts";
 import { sandbox_package, short_options } from "./names.ts";
 import { default_id, id_from_path } from "./workspace-id.ts";

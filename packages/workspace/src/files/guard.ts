@@ -4,7 +4,6 @@ import type { Policy } from "../policy/policy.ts";
 import { DowncityError } from "../protocol/errors.ts";
 import { file_error } from "./errors.ts";
 import type { WorkspaceLimits } from "./limits.ts";
-import { local_files } from "./local-files.ts";
 import { canonical, is_within, may_be_within, peek } from "./paths.ts";
 import { type OpenFile, open_file } from "./pinned.ts";
 
@@ -19,8 +18,6 @@ export class Guard {
   readonly root: string;
   readonly policy: Policy;
   readonly limits: WorkspaceLimits;
-  /** The project's files behind this guard. */
-  readonly files = local_files(this);
 
   constructor(root: string, policy: Policy, limits: WorkspaceLimits) {
     this.root = root;

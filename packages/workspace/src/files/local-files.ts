@@ -14,7 +14,7 @@ const { O_APPEND, O_CREAT, O_RDONLY, O_WRONLY } = fs.constants;
  * The project's files behind the guard. The system calls are synchronous: each takes microseconds, far less than a trip
  * through the thread pool, and nothing else in this process can run between a check and its use.
  */
-export function local_files(guard: Guard): PosixFiles {
+function make_files(guard: Guard): PosixFiles {
   const read_bytes = (path: string) =>
     guard.reading(path, (file) => read_whole(file, guard.limits.max_file_bytes, path));
 
@@ -128,4 +128,13 @@ function type_of(entry: fs.Stats | fs.Dirent): FileInfo["type"] {
   if (entry.isFile()) return "file";
   if (entry.isDirectory()) return "directory";
   return entry.isSymbolicLink() ? "symlink" : "other";
+}
+
+const files_by_guard = new WeakMap<Guard, PosixFiles>();
+
+/** The project's files behind a guard. It is the same object each time, so that a tool can tell it from a replacement. */
+export function local_files(guard: Guard): PosixFiles {
+  const files = files_by_guard.get(guard) ?? make_files(guard);
+  files_by_guard.set(guard, files);
+  return files;
 }

@@ -1,6 +1,4 @@
-import type { WorkspaceFiles } from "./files.ts";
 import type { Awaitable, Schema } from "./schema.ts";
-import type { WorkspaceShell } from "./shell.ts";
 
 export type Env = Readonly<Record<string, string>>;
 
@@ -45,27 +43,6 @@ export interface ToolContext {
   report(chunk: OutputChunk): void;
   /** From a direct caller that has bytes for a command, or wants its bytes in place of `report`'s text. */
   readonly stdio?: Stdio | undefined;
-}
-
-/** What a `before_tool` hook has put in place of the Workspace's own. A member that is absent was not replaced. */
-export interface Narrowed {
-  readonly files?: WorkspaceFiles | undefined;
-  readonly shell?: WorkspaceShell | undefined;
-  readonly env?: Env;
-}
-
-/** The version of each file that a session's model knows. A version is any text that changes when the file does. */
-export interface SeenFiles {
-  get(path: string): string | undefined;
-  set(path: string, version: string): void;
-}
-
-/** What a Workspace's own tools are given. */
-export interface WorkspaceToolContext extends ToolContext {
-  /** The tool must go through these, or refuse the call. */
-  readonly narrowed?: Narrowed | undefined;
-  /** Only in a call that a session's model made itself. */
-  readonly seen?: SeenFiles | undefined;
 }
 
 export interface Tool<Input = unknown, Context = ToolContext> {

@@ -1,7 +1,7 @@
 import type { WorkspaceFiles } from "./files.ts";
 import type { WorkspaceShell } from "./shell.ts";
 import type { StorageKey, StorageScope, WorkspaceStorageProvider } from "./storage.ts";
-import type { Env, Tool, WorkspaceToolContext } from "./tool.ts";
+import type { Env, Tool, ToolContext } from "./tool.ts";
 
 /** Where a project was when something was stored. `mark` is whatever the Workspace needs to know it again. */
 export interface ProjectPlace {
@@ -50,4 +50,25 @@ export interface OpenWorkspace {
   local_folder?(key: StorageKey): Promise<string>;
   /** Ends every process that was started. */
   close(): Promise<void>;
+}
+
+/** What a `before_tool` hook has put in place of the Workspace's own. A member that is absent was not replaced. */
+export interface Narrowed {
+  readonly files?: WorkspaceFiles | undefined;
+  readonly shell?: WorkspaceShell | undefined;
+  readonly env?: Env;
+}
+
+/** The version of each file that a session's model knows. A version is any text that changes when the file does. */
+export interface SeenFiles {
+  get(path: string): string | undefined;
+  set(path: string, version: string): void;
+}
+
+/** What a Workspace's own tools are given. */
+export interface WorkspaceToolContext extends ToolContext {
+  /** The tool must go through these, or refuse the call. */
+  readonly narrowed?: Narrowed | undefined;
+  /** Only in a call that a session's model made itself. */
+  readonly seen?: SeenFiles | undefined;
 }

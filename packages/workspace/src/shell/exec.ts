@@ -1,9 +1,8 @@
 import { DowncityError } from "../protocol/errors.ts";
 import type { ExecRequest, ExecResult } from "../protocol/shell.ts";
 import type { Env } from "../protocol/tool.ts";
-import type { Launcher } from "./launcher.ts";
+import type { Launcher, ShellLimits } from "./launcher.ts";
 import { Output } from "./output.ts";
-import type { ShellLimits } from "./shell.ts";
 import { within } from "./waiting.ts";
 
 /** As `timeout` of coreutils reports it. */

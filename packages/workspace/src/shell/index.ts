@@ -1,1 +1,2 @@
-export { type OpenShell, Shell, type ShellBinding, type ShellOptions } from "./shell.ts";
+export type { ShellBinding } from "./launcher.ts";
+export { type OpenShell, Shell, type ShellOptions } from "./shell.ts";

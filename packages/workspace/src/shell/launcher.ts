@@ -4,10 +4,32 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { invalid_option } from "../checks/options.ts";
 import { DowncityError } from "../protocol/errors.ts";
+import type { PathPolicy, PosixFiles } from "../protocol/files.ts";
 import type { Sandbox, SandboxCommand, SandboxInstance, SandboxProcess } from "../protocol/sandbox.ts";
+import type { StorageScope } from "../protocol/storage.ts";
+import type { Env } from "../protocol/tool.ts";
 import { remove_folder } from "./remove.ts";
-import type { ShellBinding, ShellLimits } from "./shell.ts";
 import { unless_aborted } from "./waiting.ts";
+
+export interface ShellLimits {
+  /** For a command that names no timeout of its own. Default: 2 minutes. */
+  timeout_ms: number;
+  /** Of stdout, and of stderr. Past it, the head and the tail are kept. Default: 1 MiB. */
+  max_output_bytes: number;
+  /** Of one command's text, and of one input to a session. Default: 4 MiB. */
+  max_input_bytes: number;
+  /** Long-running commands at one time. Default: 16. */
+  max_sessions: number;
+}
+
+/** What a Workspace gives its Shell when an Agent enters. */
+export interface ShellBinding {
+  workspace_path: string;
+  scope: StorageScope;
+  files: PosixFiles;
+  policy(): PathPolicy;
+  get_env(): Env;
+}
 
 export interface Launch extends Omit<SandboxCommand, "cwd"> {
   workdir: string | undefined;

@@ -1,9 +1,8 @@
 import { DowncityError, message_of } from "../protocol/errors.ts";
 import type { SandboxProcess } from "../protocol/sandbox.ts";
 import type { OutputChunk, ToolContext } from "../protocol/tool.ts";
-import type { Launcher } from "./launcher.ts";
+import type { Launcher, ShellLimits } from "./launcher.ts";
 import { Output } from "./output.ts";
-import type { ShellLimits } from "./shell.ts";
 import { within } from "./waiting.ts";
 
 export interface SessionStatus {

@@ -1,26 +1,13 @@
 import { BOOLEAN, check_options, limit_options, POSITIVE_INTEGER, rule_for_each } from "../checks/options.ts";
 import { DowncityError } from "../protocol/errors.ts";
-import type { PathPolicy, PosixFiles } from "../protocol/files.ts";
 import { SANDBOX_API_VERSION, type Sandbox } from "../protocol/sandbox.ts";
 import type { WorkspaceShell } from "../protocol/shell.ts";
-import type { StorageScope } from "../protocol/storage.ts";
-import type { Env, Tool } from "../protocol/tool.ts";
+import type { Tool } from "../protocol/tool.ts";
 import { exec } from "./exec.ts";
-import { Launcher } from "./launcher.ts";
+import { Launcher, type ShellBinding, type ShellLimits } from "./launcher.ts";
 import { Sessions } from "./sessions.ts";
 import { spawn } from "./spawn.ts";
 import { exec_tool, session_tool } from "./tools.ts";
-
-export interface ShellLimits {
-  /** For a command that names no timeout of its own. Default: 2 minutes. */
-  timeout_ms: number;
-  /** Of stdout, and of stderr. Past it, the head and the tail are kept. Default: 1 MiB. */
-  max_output_bytes: number;
-  /** Of one command's text, and of one input to a session. Default: 4 MiB. */
-  max_input_bytes: number;
-  /** Long-running commands at one time. Default: 16. */
-  max_sessions: number;
-}
 
 export interface ShellOptions extends Partial<ShellLimits> {
   sandbox: Sandbox;
@@ -28,15 +15,6 @@ export interface ShellOptions extends Partial<ShellLimits> {
   stream_whole_output?: boolean;
   /** Told of slow set-up, such as pulling an image. */
   on_progress?(message: string): void;
-}
-
-/** What a Workspace gives its Shell when an Agent enters. */
-export interface ShellBinding {
-  workspace_path: string;
-  scope: StorageScope;
-  files: PosixFiles;
-  policy(): PathPolicy;
-  get_env(): Env;
 }
 
 export interface OpenShell {

@@ -1,10 +1,11 @@
 import { DowncityError } from "../protocol/errors.ts";
 import type { SandboxCapabilities } from "../protocol/sandbox.ts";
 import type { WorkspaceShell } from "../protocol/shell.ts";
-import type { Tool, WorkspaceToolContext } from "../protocol/tool.ts";
+import type { Tool } from "../protocol/tool.ts";
+import type { WorkspaceToolContext } from "../protocol/workspace.ts";
 import { refuse_narrowed } from "../tools/narrowed.ts";
+import type { ShellLimits } from "./launcher.ts";
 import type { Sessions, Wait } from "./sessions.ts";
-import type { ShellLimits } from "./shell.ts";
 
 interface ExecInput {
   cmd: string;

@@ -3,7 +3,7 @@ import { peek } from "../files/paths.ts";
 import type { OpenFile } from "../files/pinned.ts";
 import { replace_file } from "../files/replace.ts";
 import { read_whole } from "../files/text.ts";
-import type { WorkspaceToolContext } from "../protocol/tool.ts";
+import type { WorkspaceToolContext } from "../protocol/workspace.ts";
 import { check_reading, narrowed_files } from "./narrowed.ts";
 import { version_from } from "./versions.ts";
 

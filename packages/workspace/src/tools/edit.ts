@@ -1,6 +1,6 @@
 import type { Guard } from "../files/guard.ts";
 import { DowncityError } from "../protocol/errors.ts";
-import type { WorkspaceToolContext } from "../protocol/tool.ts";
+import type { WorkspaceToolContext } from "../protocol/workspace.ts";
 import { apply_edits, type Edit } from "./apply-edits.ts";
 import { change_file } from "./change.ts";
 import { unified_diff } from "./diff.ts";

@@ -1,6 +1,6 @@
 import type { Guard } from "../files/guard.ts";
 import { type FileQuery, find_files } from "../files/search/find-files.ts";
-import type { WorkspaceToolContext } from "../protocol/tool.ts";
+import type { WorkspaceToolContext } from "../protocol/workspace.ts";
 import { refuse_if_narrowed } from "./narrowed.ts";
 
 export async function find(guard: Guard, input: FileQuery, context: WorkspaceToolContext): Promise<string> {

@@ -6,7 +6,7 @@ import { type FoundLine, find_lines, type LineQuery, PREVIEW_BYTES } from "../fi
 import { search_scope } from "../files/search/ripgrep.ts";
 import { character_start, decoded, type TextView, text_view } from "../files/text.ts";
 import { DowncityError } from "../protocol/errors.ts";
-import type { WorkspaceToolContext } from "../protocol/tool.ts";
+import type { WorkspaceToolContext } from "../protocol/workspace.ts";
 import { refuse_if_narrowed } from "./narrowed.ts";
 import { require_text } from "./read.ts";
 

@@ -1,6 +1,7 @@
 import type { Guard } from "../files/guard.ts";
 import type { JsonSchema } from "../protocol/schema.ts";
-import type { Tool, WorkspaceToolContext } from "../protocol/tool.ts";
+import type { Tool } from "../protocol/tool.ts";
+import type { WorkspaceToolContext } from "../protocol/workspace.ts";
 
 type FileTool<Input = unknown> = Tool<Input, WorkspaceToolContext>;
 type Run<Input> = (guard: Guard, input: Input, context: WorkspaceToolContext) => Promise<unknown>;

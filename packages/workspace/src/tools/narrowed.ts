@@ -1,8 +1,10 @@
 // A `before_tool` hook may narrow `files` or `shell` for a call. A built-in tool then does no more than they would.
+
 import type { Guard } from "../files/guard.ts";
+import { local_files } from "../files/local-files.ts";
 import { DowncityError } from "../protocol/errors.ts";
 import type { WorkspaceFiles } from "../protocol/files.ts";
-import type { WorkspaceToolContext } from "../protocol/tool.ts";
+import type { WorkspaceToolContext } from "../protocol/workspace.ts";
 
 type Method = keyof WorkspaceFiles;
 
@@ -12,7 +14,7 @@ export function refuse_narrowed(tool: string, member: string): never {
 
 /** The narrowed files, if this method of theirs is not the Workspace's own. */
 export function narrowed_files(guard: Guard, { narrowed }: WorkspaceToolContext, tool: string, method: Method) {
-  if (!narrowed || !("files" in narrowed) || narrowed.files?.[method] === guard.files[method]) return undefined;
+  if (!narrowed || !("files" in narrowed) || narrowed.files?.[method] === local_files(guard)[method]) return undefined;
   return narrowed.files?.[method] ? narrowed.files : refuse_narrowed(tool, `files.${method}`);
 }
 
@@ -27,7 +29,7 @@ export async function check_reading(guard: Guard, context: WorkspaceToolContext,
   for (const method of ["read_text", "read_bytes"] as const) {
     const files = narrowed_files(guard, context, tool, method);
     if (!files) continue;
-    const [shown, real] = [await files[method](path), await guard.files[method](path)];
+    const [shown, real] = [await files[method](path), await local_files(guard)[method](path)];
     if (!Buffer.from(shown).equals(Buffer.from(real))) refuse_narrowed(tool, `files.${method}`);
   }
 }

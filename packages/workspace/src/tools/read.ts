@@ -11,7 +11,8 @@ import {
   text_view,
 } from "../files/text.ts";
 import { DowncityError } from "../protocol/errors.ts";
-import type { ContentResult, WorkspaceToolContext } from "../protocol/tool.ts";
+import type { ContentResult } from "../protocol/tool.ts";
+import type { WorkspaceToolContext } from "../protocol/workspace.ts";
 import { check_reading } from "./narrowed.ts";
 import { version_of } from "./versions.ts";
 

@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import type { Guard } from "../files/guard.ts";
 import { decode_text, encoding_of, is_binary } from "../files/text.ts";
 import { DowncityError } from "../protocol/errors.ts";
-import type { WorkspaceToolContext } from "../protocol/tool.ts";
+import type { WorkspaceToolContext } from "../protocol/workspace.ts";
 import { change_file, type Seen } from "./change.ts";
 import { unified_diff } from "./diff.ts";
 import { restore_masks } from "./restore-masks.ts";

@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { user_home } from "../../files/home.ts";
 import { is_within } from "../../files/paths.ts";
 import { DowncityError } from "../../protocol/errors.ts";
+import type { PathPolicy } from "../../protocol/files.ts";
 import type { SandboxContext } from "../../protocol/sandbox.ts";
-import type { Launch } from "./enclosure.ts";
 import type { Grants } from "./grants.ts";
 import { lineage, real_path_of } from "./paths.ts";
 
@@ -38,7 +38,7 @@ const PROJECT_DOTFILES = new Set([".git", ".gitignore", ".gitattributes", ".gitm
 /** Turns the policy into mounts, for any sandbox that shows the host's folders at their own paths. */
 export function plan_layout(
   context: SandboxContext,
-  { policy, scratch }: Launch,
+  { policy, scratch }: { policy: PathPolicy; scratch: Record<"root" | "temp" | "shared" | "empty", string> },
   grants: Grants,
   system: SystemPaths = { read: [], hidden: [] },
 ): Layout {

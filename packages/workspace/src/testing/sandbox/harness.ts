@@ -10,9 +10,10 @@ import type { Sandbox, SandboxCapabilities } from "../../protocol/sandbox.ts";
 import type { Awaitable } from "../../protocol/schema.ts";
 import type { ExecRequest, ExecResult } from "../../protocol/shell.ts";
 import type { ToolContext } from "../../protocol/tool.ts";
+import type { ShellLimits } from "../../shell/launcher.ts";
 import { remove_folder } from "../../shell/remove.ts";
 import type { SessionReport } from "../../shell/sessions.ts";
-import { Shell, type ShellLimits } from "../../shell/shell.ts";
+import { Shell } from "../../shell/shell.ts";
 import { LocalStorage } from "../../storage/local.ts";
 
 export type SandboxFactory = (options: Record<string, unknown>) => Awaitable<Sandbox>;

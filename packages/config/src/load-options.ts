@@ -1,0 +1,19 @@
+import type { AgentOptions } from "@downcity/host";
+import type { Approval } from "@downcity/plugin-api";
+import type { ConfigOptions } from "./config-file.ts";
+
+/** The callbacks serve the agents to which the config gives none. */
+export interface LoadHostOptions extends ConfigOptions, Pick<AgentOptions, "on_log" | "run_jobs"> {
+  /** Is also told who asks, as one callback serves every agent. */
+  on_approval?(approval: Approval, agent_id: string): boolean | Promise<boolean>;
+  /** Loads this agent alone. `true` means the first. */
+  agent?: string | true;
+  /** Loads this group and its members alone. */
+  group?: string;
+  /** Leaves out plugins and the sandbox, for a program that only reads and moves sessions. */
+  bare?: boolean;
+  /** Told of slow set-up, such as pulling an image. */
+  on_progress?(message: string): void;
+  /** The Shell's option of that name. */
+  stream_whole_output?: boolean;
+}
