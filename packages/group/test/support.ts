@@ -25,7 +25,7 @@ export function new_workspace(options = {}) {
 export const new_storage = (root = temp_folder()) => new LocalStorage({ root });
 
 /** A strategy that records its inputs. `choose` returns the ids. */
-export function strategy(choose) {
+function strategy(choose) {
   const inputs = [];
   return { inputs, decide_dispatch: async (input) => ({ member_ids: await choose(input, inputs.push(input) - 1) }) };
 }

@@ -6,7 +6,7 @@ import { fileURLToPath } from "node:url";
 
 const MAX_LINKS = 40;
 
-export function is_within(folder: string, path: string): boolean {
+function is_within(folder: string, path: string): boolean {
   const way = relative(folder, path);
   return way.split(sep)[0] !== ".." && !isAbsolute(way);
 }

@@ -4,7 +4,7 @@ import { SKILL_FILE, type SkillFile } from "./skill-file.ts";
 import { is_clutter, SkillFolder } from "./skill-folder.ts";
 import { list_sorted, open_source, type Source } from "./source.ts";
 
-export interface Skill extends SkillFile {
+interface Skill extends SkillFile {
   folder: SkillFolder;
 }
 

@@ -80,7 +80,7 @@ function modules_of(text: string, path: string): string[] {
 }
 
 /** A script with a syntax error counts as a module with no imports. Node reports the error when it loads it. */
-export function lex(text: string): ReturnType<typeof parse> {
+function lex(text: string): ReturnType<typeof parse> {
   try {
     return parse(text);
   } catch {

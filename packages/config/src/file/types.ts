@@ -11,10 +11,10 @@ export interface EnvReference {
 }
 
 /** A name or path, the thing itself, or either with options. Any value in `options` may be an `EnvReference`. */
-export type Use<Thing, More = unknown> =
+type Use<Thing, More = unknown> =
   string | Thing | ({ use: string | Thing | ((options: never) => Thing); options?: Record<string, unknown> } & More);
 
-export interface PluginUse {
+interface PluginUse {
   /** Renames the plugin, and so its tools. */
   as?: string;
   /** Runs the plugin in an isolate, with only what `allow` grants. */

@@ -10,7 +10,7 @@ import { type AttachedPart, Attachment, read_attachment, useFileDrop } from "./a
 const drafts = kept<Record<string, string>>("sessionStorage", "drafts", {});
 const TOUCH = matchMedia("(pointer: coarse)");
 
-export interface Prompt {
+interface Prompt {
   id: string;
   query: UserPart[];
 }

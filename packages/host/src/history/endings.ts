@@ -35,7 +35,7 @@ export function result_record(turn_id: string, call: ToolCallPart, output: JsonV
 }
 
 /** The error that stands for the result of a call that never got its own. */
-export function cut_off(started: boolean): DowncityError {
+function cut_off(started: boolean): DowncityError {
   if (!started) return new DowncityError("CALL_NOT_RUN", "This call did not run, because the turn ended first.");
   const advice = "It was not run again. Check whether it took effect before you repeat it.";
   return new DowncityError("OUTCOME_UNKNOWN", `This call was cut off, so its outcome is unknown. ${advice}`);

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { start_trial } from "./shell.ts";
 
-export const KEY = "sk-planted-4f1c9a7e52-0b6d83e1a4c7-91d2";
+const KEY = "sk-planted-4f1c9a7e52-0b6d83e1a4c7-91d2";
 const DATE = "2020-01-01T00:00:00Z";
 /** With these, the same commands give the same commit ids. */
 const FIXED = { GIT_AUTHOR_DATE: DATE, GIT_COMMITTER_DATE: DATE, GIT_EDITOR: "true" };

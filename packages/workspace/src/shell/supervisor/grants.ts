@@ -1,10 +1,10 @@
 import { dirname, resolve } from "node:path";
 import { PATHS } from "../../checks/options.ts";
 import { user_home } from "../../files/home.ts";
-import { is_within } from "../../files/paths.ts";
+import { is_within, real_path_of } from "../../files/paths.ts";
 import { DowncityError } from "../../protocol/errors.ts";
 import type { SandboxContext } from "../../protocol/sandbox.ts";
-import { passes_through, real_path_of } from "./paths.ts";
+import { passes_through } from "./paths.ts";
 
 export interface GrantOptions {
   /** Further files and folders that commands can read. A path is absolute, under `~/`, or relative to the project. */

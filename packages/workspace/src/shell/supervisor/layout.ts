@@ -1,12 +1,12 @@
 import { lstatSync, readdirSync, type Stats } from "node:fs";
 import { join } from "node:path";
 import { user_home } from "../../files/home.ts";
-import { is_within } from "../../files/paths.ts";
+import { is_within, real_path_of } from "../../files/paths.ts";
 import { DowncityError } from "../../protocol/errors.ts";
 import type { PathPolicy } from "../../protocol/files.ts";
 import type { SandboxContext } from "../../protocol/sandbox.ts";
 import type { Grants } from "./grants.ts";
-import { lineage, real_path_of } from "./paths.ts";
+import { lineage } from "./paths.ts";
 
 /** Where `Scratch.shared` appears inside. */
 export const SHARED_PATH = "/.downcity";
@@ -128,7 +128,7 @@ function outermost_first(paths: readonly string[]): string[] {
 }
 
 /** Undefined for whatever cannot be reached. */
-export function stat_of(path: string): Stats | undefined {
+function stat_of(path: string): Stats | undefined {
   try {
     return lstatSync(path, { throwIfNoEntry: false });
   } catch {

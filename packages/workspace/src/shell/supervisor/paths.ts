@@ -1,18 +1,10 @@
-import { accessSync, constants, realpathSync, statSync } from "node:fs";
+import { accessSync, constants, statSync } from "node:fs";
 import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
-import { is_within } from "../../files/paths.ts";
+import { is_within, real_path_of } from "../../files/paths.ts";
 
 /** `path` and the folders above it, nearest first, without the root. */
 export function lineage(path: string): string[] {
   return dirname(path) === path ? [] : [path, ...lineage(dirname(path))];
-}
-
-export function real_path_of(path: string): string | undefined {
-  try {
-    return realpathSync.native(path);
-  } catch {
-    return undefined;
-  }
 }
 
 /** Whether a command could decide where `path` leads, because it passes through a folder that commands write. */
