@@ -1,0 +1,59 @@
+// An `entry` is a file that is run or loaded by its path, so that no import leads to it. Each ignored dependency has its
+// reason, and knip fails on one that is no longer needed.
+
+/** Tests take our other packages from the checkout, with no line in package.json. */
+const for_tests = (...names) => names.map((name) => `@downcity/${name}`);
+
+export default {
+  // Our packages name each other as optional peers on purpose, so that npm never asks the registry for one.
+  exclude: ["optionalPeerDependencies"],
+  treatConfigHintsAsErrors: true,
+  ignoreIssues: {
+    // The parts of @downcity/agent import its dependencies. test/packaging/bundle.test.ts checks that the lists agree.
+    "packages/agent/package.json": ["dependencies", "subpaths"],
+    // `#native`, here and above, is loaded through `createRequire`, which knip does not follow.
+    "packages/config/package.json": ["subpaths"],
+  },
+  workspaces: {
+    ".": {
+      entry: [
+        "scripts/{build,pack}.ts",
+        "examples/{start.ts,shop/*/*.ts}",
+        "test/packaging/copies/*/*.ts",
+        "test/stored/*/{make,code/*}.mjs",
+      ],
+      // The changesets' config takes its JSON Schema from this dependency of their CLI.
+      ignoreDependencies: ["@changesets/config"],
+      ignoreBinaries: ["pg_dump"],
+    },
+    bench: {
+      entry: ["run.mjs", "lib/worker.mjs", "{rows,subjects}/*.mjs"],
+      // The benchmarks must compare with the very copies that our packages use.
+      ignoreDependencies: ["@vscode/ripgrep", "@anthropic-ai/sandbox-runtime"],
+    },
+    "packages/agent": { entry: ["src/native.ts"] },
+    "packages/cli": {
+      entry: ["test/serve/fleet/*.mjs"],
+      // A config names the provider packages.
+      ignoreDependencies: ["@ai-sdk/.+"],
+    },
+    "packages/console": { entry: ["test/support/project/*.ts"] },
+    "packages/host": { entry: ["test/edge/{bare,in-isolate,plain-hooks}.ts", "test/support/crash-victim.ts"] },
+    "packages/plugin-api": { entry: ["test/types/*.ts"] },
+    "packages/sandbox-docker": { ignoreBinaries: ["ldd", "umount"] },
+    "packages/sandbox-vm": {
+      entry: ["src/{child,guest/*}/main.ts", "src/guest/shell/{zlib,no-turndown}.ts"],
+      // The guest programs bundle these two npm packages, which knip takes for Node's modules.
+      ignoreDependencies: ["buffer", "events", ...for_tests("agent")],
+    },
+    "packages/workspace": { ignoreDependencies: for_tests("sandbox-local") },
+    "plugins/*": { entry: ["test/*.mjs"], ignoreDependencies: for_tests("agent") },
+    "plugins/mcp": {
+      entry: ["test/servers/{host,http,stdio}.mjs", "test/servers/plain.cjs"],
+      // The tests start the reference servers by path.
+      ignoreDependencies: ["@modelcontextprotocol/server-.+", ...for_tests("agent", "sandbox-local", "sandbox-vm")],
+    },
+    // The generator adds these to a new project's package.json.
+    "templates/*": { ignoreDependencies: ["@downcity/(agent|plugin-api|workspace)"] },
+  },
+};
