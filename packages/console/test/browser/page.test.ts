@@ -1,6 +1,6 @@
 // @module-tag slow
 import { once } from "node:events";
-import { writeFileSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
@@ -30,6 +30,8 @@ test.for([false, true])("HTML, script links and remote images stay inert (policy
   const html = `<img src="${url}/tag" onerror="window.ran=1"><script>window.ran=1</script><iframe src="${url}/frame"></iframe>`;
   const markdown = `![pixel](${url}/image) [one](javascript:window.ran=1) [two](JaVa&#x53;cript:window.ran=1) <javascript:window.ran=1> [three](data:text/html,x) [four](#token=x) [site](${url}/site)`;
   const file_path = "<img src=x onerror=window.ran=1>.txt";
+  // Both runs share the project, and `write` does not overwrite a file that the session has not read.
+  rmSync(join(app.served.project, file_path), { force: true });
   writeFileSync(join(app.served.project, "page.html"), `${html}\n${markdown}`);
   const calls = [
     { name: "write", input: { file_path, content: html } },
