@@ -171,7 +171,7 @@ export class Connection {
   }
 
   #failure(what: string, remedy: string, cause: unknown): DowncityError {
-    const detail = this.#transport instanceof ProcessTransport ? this.#transport.last_words : undefined;
+    const detail = this.#transport instanceof ProcessTransport ? this.#transport.stderr_tail : undefined;
     const summary = `MCP server "${this.#settings.name}" ${what} (${reason_of(cause)}). ${remedy}`;
     return new DowncityError("MCP_SERVER_FAILED", detail ? `${summary}\n${detail}` : summary, { cause });
   }

@@ -19,7 +19,7 @@ export class ProcessTransport implements Transport {
   readonly pid = null;
   readonly stderr = null;
   /** The end of what the server wrote to stderr, and how it ended. */
-  last_words = "";
+  stderr_tail = "";
   readonly #settings: Settings;
   readonly #decoder = new TextDecoder();
   #buffer: ReadBuffer | undefined;
@@ -74,6 +74,6 @@ export class ProcessTransport implements Transport {
   }
 
   #remember(text: string): void {
-    this.last_words = (this.last_words + text).slice(-2000).trimStart();
+    this.stderr_tail = (this.stderr_tail + text).slice(-2000).trimStart();
   }
 }

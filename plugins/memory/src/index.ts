@@ -1,6 +1,6 @@
 import { DowncityError, define_plugin } from "@downcity/plugin-api";
 import { z } from "zod";
-import { Notebook } from "./notebook.ts";
+import { NoteStore } from "./note-store.ts";
 
 const id = z.string().describe("A note's id.");
 const limit = z.int().min(1).max(100).default(10);
@@ -14,7 +14,7 @@ export default define_plugin({
     max_note_length: z.int().positive().default(4000),
   }),
 
-  enter_workspace: ({ storage }) => new Notebook(storage),
+  enter_workspace: ({ storage }) => new NoteStore(storage),
 
   // No note goes in here: each new one would cost every session its prompt cache.
   instruction: ({ plugin_name }) =>
@@ -30,16 +30,16 @@ from the project: one fact to a note, and never a secret. Correct or forget a no
         text: z.string().trim().min(1).describe("Make it clear to a reader who has not seen this conversation."),
         id: id.optional().describe("The note to rewrite. Leave it out for a new note."),
       }),
-      async execute({ text, id }, { state: notebook, options }) {
+      async execute({ text, id }, { state: store, options }) {
         if (text.length > options.max_note_length) {
           const message = `The note has ${text.length} characters, over max_note_length (${options.max_note_length}).`;
           throw new DowncityError("MEMORY_LIMIT", `${message} Shorten it, or split it.`);
         }
-        if (id) return notebook.rewrite(id, text);
-        if ((await notebook.count()) >= options.max_notes) {
+        if (id) return store.rewrite(id, text);
+        if ((await store.count()) >= options.max_notes) {
           throw new DowncityError("MEMORY_LIMIT", `There are max_notes (${options.max_notes}) already. Forget some.`);
         }
-        return notebook.add(text);
+        return store.add(text);
       },
     },
 
@@ -47,15 +47,15 @@ from the project: one fact to a note, and never a secret. Correct or forget a no
       description: "Find notes by keywords, best match first.",
       input: z.object({ query: z.string().min(1).max(1000), limit }),
       read_only: true,
-      execute: async ({ query, limit }, { state: notebook }) => ({ notes: await notebook.search(query, limit) }),
+      execute: async ({ query, limit }, { state: store }) => ({ notes: await store.search(query, limit) }),
     },
 
     list: {
       description: "List notes, most recently saved first.",
       input: z.object({ limit, offset: z.int().nonnegative().default(0) }),
       read_only: true,
-      async execute({ limit, offset }, { state: notebook }) {
-        const notes = await notebook.newest_first();
+      async execute({ limit, offset }, { state: store }) {
+        const notes = await store.newest_first();
         return { total: notes.length, notes: notes.slice(offset, offset + limit) };
       },
     },
@@ -63,7 +63,7 @@ from the project: one fact to a note, and never a secret. Correct or forget a no
     forget: {
       description: "Delete a note.",
       input: z.object({ id }),
-      execute: async ({ id }, { state: notebook }) => ({ forgotten: await notebook.remove(id) }),
+      execute: async ({ id }, { state: store }) => ({ forgotten: await store.remove(id) }),
     },
   },
 });

@@ -1,11 +1,11 @@
 import { DowncityError, type PluginStorage } from "@downcity/plugin-api";
 import MiniSearch from "minisearch";
-import { type Note, Shelves } from "./shelves.ts";
+import { type Note, NoteShards } from "./shards.ts";
 import { note_terms, query_terms } from "./terms.ts";
 
 /** The notes of one Agent in one Workspace. Every read first catches up with what any process has written. */
-export class Notebook {
-  readonly #shelves: Shelves;
+export class NoteStore {
+  readonly #shards: NoteShards;
   readonly #notes = new Map<string, Note>();
   /** Notes that the index has yet to take. Only a search pays for that. */
   readonly #unindexed = new Set<Note>();
@@ -22,23 +22,23 @@ export class Notebook {
   #caught_up: Promise<void> = Promise.resolve();
 
   constructor(storage: PluginStorage) {
-    this.#shelves = new Shelves(storage);
+    this.#shards = new NoteShards(storage);
   }
 
   async add(text: string): Promise<Note> {
     const note = { id: crypto.randomUUID().slice(-12), text, saved_at: new Date().toISOString() };
-    await this.#shelves.change(note.id, (notes) => [...notes, note]);
+    await this.#shards.change(note.id, (notes) => [...notes, note]);
     return note;
   }
 
   async rewrite(id: string, text: string): Promise<Note> {
     const note = { id, text, saved_at: new Date().toISOString() };
-    await this.#shelves.change(id, (notes) => notes.with(position_of(id, notes), note));
+    await this.#shards.change(id, (notes) => notes.with(position_of(id, notes), note));
     return note;
   }
 
   async remove(id: string): Promise<string> {
-    await this.#shelves.change(id, (notes) => notes.toSpliced(position_of(id, notes), 1));
+    await this.#shards.change(id, (notes) => notes.toSpliced(position_of(id, notes), 1));
     return id;
   }
 
@@ -69,7 +69,7 @@ export class Notebook {
   }
 
   #catch_up(): Promise<void> {
-    const read = () => this.#shelves.read_changes((before, after) => this.#replace(before, after));
+    const read = () => this.#shards.read_changes((before, after) => this.#replace(before, after));
     this.#caught_up = this.#caught_up.then(read, read);
     return this.#caught_up;
   }
