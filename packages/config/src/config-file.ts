@@ -2,11 +2,11 @@ import { realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import { EntryModules } from "./code/entry-modules.ts";
 import { CodeLoader } from "./code/loader.ts";
+import type { ModuleGraph } from "./code/module-graph.ts";
 import { HostCode } from "./code/packages.ts";
-import { Roots } from "./code/roots.ts";
-import type { Survey } from "./code/survey.ts";
-import { at_key } from "./file/faults.ts";
+import { at_key } from "./file/errors.ts";
 import { type Settings, validate_config } from "./file/schema.ts";
 import { parse_data, read_source, require_config } from "./file/source.ts";
 import { default_export } from "./parts/make.ts";
@@ -32,8 +32,8 @@ export interface ConfigOptions {
 }
 
 /** A config that may now be run. `settings` is absent for a script. */
-export interface Reviewed {
-  survey: Survey;
+export interface TrustedConfig {
+  graph: ModuleGraph;
   settings: Settings | undefined;
 }
 
@@ -53,21 +53,21 @@ export class ConfigFile {
   }
 
   /** Runs none of the project's code. */
-  async review(on_trust = this.#options.on_trust): Promise<Reviewed> {
+  async review(on_trust = this.#options.on_trust): Promise<TrustedConfig> {
     const { model, sandbox, max_config_bytes } = this.#options;
     const source = read_source(this.path, max_config_bytes);
     const settings = source.is_script ? undefined : validate_config(this.path, parse_data(source));
-    const roots = new Roots(source, this.host, settings);
-    const overrides = [roots.add_model(model), roots.add_module(sandbox_package(sandbox))];
+    const entries = new EntryModules(source, this.host, settings);
+    const overrides = [entries.add_model(model), entries.add_module(sandbox_package(sandbox))];
     const also = overrides.filter((path) => path !== undefined);
-    const is_assumed = this.#options.assume_trust && ![...roots.survey.files.keys()].some((it) => this.is_suspect(it));
+    const is_assumed = this.#options.assume_trust && ![...entries.graph.files.keys()].some((it) => this.is_suspect(it));
     if (on_trust && !is_assumed) {
-      await this.#trust.check(roots.survey, on_trust, also).catch((error) => {
-        if (this.#options.assume_trust) for (const path of roots.survey.files.keys()) this.#vet(path);
+      await this.#trust.check(entries.graph, on_trust, also).catch((error) => {
+        if (this.#options.assume_trust) for (const path of entries.graph.files.keys()) this.#vet(path);
         throw error;
       });
     }
-    return { survey: roots.survey, settings };
+    return { graph: entries.graph, settings };
   }
 
   get is_guarded(): boolean {
@@ -78,20 +78,20 @@ export class ConfigFile {
     return this.#trust.is_suspect(path);
   }
 
-  open_loader({ survey }: Reviewed): CodeLoader {
+  open_loader({ graph }: TrustedConfig): CodeLoader {
     const on_close = () => this.#end_run?.();
     const check = this.#options.assume_trust
       ? { vet: (path: string) => this.#vet(path) }
       : { refuse: (path: string) => this.#trust.refuse(path) };
-    return new CodeLoader(this.path, this.host, survey, this.is_guarded ? { ...check, on_close } : {});
+    return new CodeLoader(this.path, this.host, graph, this.is_guarded ? { ...check, on_close } : {});
   }
 
   /** A script is imported directly: cosmiconfig's loader would run one that throws a second time, as CommonJS. */
-  async settings(reviewed: Reviewed, loader: CodeLoader): Promise<Settings> {
+  async settings(trusted: TrustedConfig, loader: CodeLoader): Promise<Settings> {
     const settings =
-      reviewed.settings ??
+      trusted.settings ??
       validate_config(this.path, await at_key(this.path, "", () => default_export(loader, this.path)));
-    const { files, packages } = loader.survey;
+    const { files, packages } = loader.graph;
     if (this.is_guarded) this.#end_run ??= record_run(this.#writable_folders(settings), [...files.keys(), ...packages]);
     return settings;
   }

@@ -4,7 +4,7 @@ import type { LanguageModel } from "@downcity/host/model";
 import { finish_all, run_all } from "@downcity/support";
 import type { Workspace } from "@downcity/workspace";
 import { DowncityError, type WorkspaceStorageProvider } from "@downcity/workspace/protocol";
-import { suggest } from "./file/faults.ts";
+import { suggest } from "./file/errors.ts";
 import type { Entry } from "./file/schema.ts";
 import type { Parts } from "./parts/make.ts";
 import { entry_for, language_model } from "./parts/models.ts";
@@ -12,7 +12,7 @@ import type { WorkspaceMaker } from "./parts/workspaces.ts";
 import type { PluginReloader } from "./reload.ts";
 import type { OnTrust } from "./trust/trust.ts";
 
-interface Described {
+interface HostEntry {
   /** An instance of the project's Workspace, for this Agent or Group alone. */
   readonly workspace: Workspace;
   /** As the config names it. */
@@ -21,11 +21,11 @@ interface Described {
   check_model(): Promise<void>;
 }
 
-export interface HostAgent extends Described {
+export interface HostAgent extends HostEntry {
   readonly agent: Agent;
 }
 
-export interface HostGroup extends Described {
+export interface HostGroup extends HostEntry {
   readonly group: Group;
   readonly model: GroupModel | undefined;
 }
@@ -84,7 +84,7 @@ export class Host {
 
   /** The config and the local files that it loads. */
   local_files(): string[] {
-    return [...this.#own.parts.loader.survey.files.keys()];
+    return [...this.#own.parts.loader.graph.files.keys()];
   }
 
   /**

@@ -1,5 +1,5 @@
 import { ConfigFile } from "./config-file.ts";
-import { at_key } from "./file/faults.ts";
+import { at_key } from "./file/errors.ts";
 import type { Entry, Settings } from "./file/schema.ts";
 import { Host, pick } from "./host.ts";
 import type { LoadHostOptions } from "./load-options.ts";
@@ -19,12 +19,12 @@ import { PluginReloader } from "./reload.ts";
 /** Loads the nearest config. It checks trust only when given `on_trust`. */
 export async function load_host(options: LoadHostOptions = {}): Promise<Host> {
   const file = new ConfigFile(options);
-  const reviewed = await file.review();
-  const loader = file.open_loader(reviewed);
+  const trusted = await file.review();
+  const loader = file.open_loader(trusted);
   let storage: Host["storage"] | undefined;
   let secrets: Secrets | undefined;
   try {
-    const settings = await file.settings(reviewed, loader);
+    const settings = await file.settings(trusted, loader);
     const at = <T>(key: string, build: () => T) => at_key(file.path, key, build);
     const root = await at("workspace.path", () => workspace_path(file.path, settings));
     secrets = new Secrets(env_file_path(root, settings));
@@ -72,7 +72,7 @@ function model_entries({ agents, groups }: Settings): Entry[] {
   return [...Object.values(agents), ...Object.values(groups)].flatMap(({ model }) => model ?? []);
 }
 
-/** Those of agents that are not loaded too: they share the `.env`. */
+/** Notes every secret that the config names, even for agents that are not loaded, since all share the `.env`. */
 function note_secrets(secrets: Secrets, settings: Settings, override: string | undefined): void {
   const agents = Object.values(settings.agents);
   const groups = Object.values(settings.groups);

@@ -2,7 +2,7 @@ import type { Agent } from "@downcity/host";
 import { DowncityError } from "@downcity/workspace/protocol";
 import { installed_package } from "./code/packages.ts";
 import type { ConfigFile } from "./config-file.ts";
-import { at_key } from "./file/faults.ts";
+import { at_key } from "./file/errors.ts";
 import type { PluginEntry } from "./file/schema.ts";
 import type { Parts } from "./parts/make.ts";
 import { make_plugin } from "./parts/plugins.ts";
@@ -22,7 +22,7 @@ export class PluginReloader {
     this.#file = file;
     this.#parts = parts;
     this.#agents = agents;
-    this.#running = new Map(parts.loader.survey.files);
+    this.#running = new Map(parts.loader.graph.files);
     this.#protected = new Set(this.#running.keys());
   }
 
@@ -33,16 +33,16 @@ export class PluginReloader {
       );
       return changes.length === 0 || (on_trust?.({ ...request, changes }) ?? false);
     };
-    const reviewed = await this.#file.review(this.#file.is_guarded ? ask : undefined);
-    const { survey } = reviewed;
+    const trusted = await this.#file.review(this.#file.is_guarded ? ask : undefined);
+    const { graph } = trusted;
     const { loader, config_path } = this.#parts;
-    loader.renew(survey);
-    const changed = [...survey.files]
+    loader.renew(graph);
+    const changed = [...graph.files]
       .filter(([path, digest]) => this.#running.get(path) !== digest)
       .map(([path]) => path);
     if (changed.length === 0) return [];
 
-    const settings = await this.#file.settings(reviewed, loader);
+    const settings = await this.#file.settings(trusted, loader);
     const replaced = [];
     for (const { agent, plugin_names } of this.#agents) {
       const entries = settings.agents[agent.id]?.plugins ?? [];
@@ -62,7 +62,7 @@ export class PluginReloader {
         replaced.push(plugin.name);
       }
     }
-    this.#running = new Map(survey.files);
+    this.#running = new Map(graph.files);
     return replaced;
   }
 
@@ -71,8 +71,8 @@ export class PluginReloader {
     const { loader, config_path } = this.#parts;
     const local = entries
       .map((entry) => ({ entry, path: loader.find(typeof entry.use === "string" ? entry.use : config_path) }))
-      .filter(({ path }) => !installed_package(path) && loader.survey.files.has(path))
-      .map(({ entry, path }) => ({ entry, files: loader.survey.reach(path) }));
+      .filter(({ path }) => !installed_package(path) && loader.graph.files.has(path))
+      .map(({ entry, path }) => ({ entry, files: loader.graph.reach(path) }));
     const unclaimed = changed.some((path) => !local.some(({ files }) => files.has(path)));
     return local.filter(({ files }) => unclaimed || changed.some((path) => files.has(path))).map(({ entry }) => entry);
   }

@@ -5,8 +5,8 @@ import { join } from "node:path";
 import type { Env } from "@downcity/workspace/protocol";
 import { type Channel, type Enclosure, find_program, quote } from "@downcity/workspace/supervisor";
 import { execa } from "execa";
-import { knock_after_end } from "./knock.ts";
 import { unavailable } from "./options.ts";
+import { repeat_eof } from "./stdin-eof.ts";
 
 export interface LocalLaunch {
   /** The program and arguments that end by running `sh`. */
@@ -14,7 +14,7 @@ export interface LocalLaunch {
   /** An open file that the launcher gets as descriptor 3. */
   descriptor?: number;
   /** A folder for named pipes, on the host and as the shell sees it. */
-  pipes: { host: string; inside: string };
+  pipes: { host: string; in_sandbox: string };
   /** Where the host must take no program from. */
   writable: readonly string[];
   env: Env;
@@ -89,7 +89,7 @@ async function open_channel({ pipes, writable }: LocalLaunch, run: (script: stri
       number,
     ];
     const stdin = open(paths[0] as string, constants.O_WRONLY);
-    const [from, to, errors] = names.map((name) => quote(join(pipes.inside, name)));
+    const [from, to, errors] = names.map((name) => quote(join(pipes.in_sandbox, name)));
     // `&` would leave commands deaf to SIGINT, except under job control. A second setsid has to fork, and returns.
     const start = "if command -v setsid >/dev/null; then setsid setsid /bin/sh; else (set -m; /bin/sh <&0 &); fi";
     const problem = await run(`{ ${start}; } <${from} >${to} 2>${errors}`);
@@ -106,7 +106,7 @@ async function open_channel({ pipes, writable }: LocalLaunch, run: (script: stri
 
 function pipe_channel(stdin: number, stdout: number, stderr: number): Channel {
   const sockets = [new Socket({ fd: stdin, readable: false, writable: true })] as [Socket, ...Socket[]];
-  const stop_knocking = knock_after_end(sockets[0], stdin);
+  const stop_repeating_eof = repeat_eof(sockets[0], stdin);
   return {
     input: sockets[0],
     read(on_data, on_end) {
@@ -125,7 +125,7 @@ function pipe_channel(stdin: number, stdout: number, stderr: number): Channel {
       }
     },
     destroy() {
-      stop_knocking();
+      stop_repeating_eof();
       for (const socket of sockets) socket.destroy();
     },
   };

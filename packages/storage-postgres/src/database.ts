@@ -10,7 +10,10 @@ const TRANSIENT_STATE = /^(08(?!P01)...|57P0[1235]|53300|25006|40001|40P01)$/;
 const TRANSIENT_MESSAGE = /Connection terminated|timeout|not queryable/;
 const DISK_FULL = "53100";
 
-/** The settings that leases and durability need, whatever the server's defaults. A stricter `synchronous_commit` is left alone. */
+/**
+ * The settings that leases and durability need, whatever the server's defaults. A stricter `synchronous_commit` is left
+ * alone.
+ */
 const SESSION_SETUP = `
   set default_transaction_isolation = 'read committed';
   select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off'`;

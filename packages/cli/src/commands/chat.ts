@@ -4,7 +4,7 @@ import type { Host } from "@downcity/agent/config";
 import { DowncityError } from "@downcity/workspace/protocol";
 import { Chat } from "../chat/chat.ts";
 import { watch_plugins } from "../chat/watch.ts";
-import { describe_log, type Flags, open_briefly } from "../host/open.ts";
+import { describe_log, type Flags, open_for_command } from "../host/open.ts";
 import { run_batch } from "../talk/batch.ts";
 import { flags_for, require_model } from "../talk/conversation.ts";
 import { describe_error } from "../terminal/execute.ts";
@@ -20,7 +20,7 @@ export default async function chat_command(words: string[], flags: Flags & { wat
 
   let chat: Chat | undefined;
   const aside = (line: string) => (chat ? chat.screen.aside(line) : note(line));
-  await using host = await open_briefly(flags, {
+  await using host = await open_for_command(flags, {
     run_jobs: undefined,
     on_approval: (approval, agent_id) => chat?.approve(approval, flags.group && agent_id) ?? false,
     on_log: (entry) => describe_log(entry).forEach(aside),

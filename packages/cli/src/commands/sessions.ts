@@ -4,7 +4,7 @@ import type { AgentSessions } from "@downcity/agent";
 import type { Host } from "@downcity/agent/config";
 import { parse_json } from "@downcity/workspace/checks";
 import { DowncityError, is_downcity_error, type WorkspaceLike } from "@downcity/workspace/protocol";
-import { type Flags, open_briefly } from "../host/open.ts";
+import { type Flags, open_for_command } from "../host/open.ts";
 import { note, print, print_json } from "../terminal/output.ts";
 import { counted, one_line, plain, safe_json, table } from "../terminal/text.ts";
 import { describe_message } from "../view/messages.ts";
@@ -25,7 +25,7 @@ type Work = (
 ) => Promise<number | void>;
 
 /** Reading history starts no plugin and no sandbox, so it works while one of them is broken. */
-const open_bare = (flags: Flags) => open_briefly(flags, { bare: true });
+const open_bare = (flags: Flags) => open_for_command(flags, { bare: true });
 
 const with_sessions = (work: Work) => async (args: string[], flags: SessionFlags) => {
   await using host = await open_bare(flags);

@@ -1,9 +1,9 @@
-import { type Flags, open_briefly } from "../host/open.ts";
+import { type Flags, open_for_command } from "../host/open.ts";
 import { print, print_json } from "../terminal/output.ts";
 import { one_line, table } from "../terminal/text.ts";
 
 export default async function tools(_args: string[], flags: Flags): Promise<void> {
-  await using host = await open_briefly(flags);
+  await using host = await open_for_command(flags);
   const { agent, workspace } = host.agent();
   const list = await agent.list_tools({ workspace });
   if (flags.json) print_json(list);

@@ -6,7 +6,7 @@ import { confirm, has_terminal } from "../terminal/input.ts";
 import { note } from "../terminal/output.ts";
 import { interrupt_signal } from "../terminal/signals.ts";
 import { describe_approval } from "../view/tools.ts";
-import { type Flags, open_briefly } from "./open.ts";
+import { type Flags, open_for_command } from "./open.ts";
 
 let asking: Promise<unknown> = Promise.resolve();
 
@@ -22,7 +22,7 @@ export function ask_approval(approval: Approval, signal?: AbortSignal, member?: 
 
 /** A host for one call outside any session, where an approval cannot wait for later. */
 export function open_for_call(flags: Flags): Promise<Host> {
-  return open_briefly(flags, {
+  return open_for_command(flags, {
     on_approval(approval) {
       if (has_terminal()) return ask_approval(approval);
       const message = `${approval.name} needs approval, and there is no terminal to ask on. Pass --yes to approve it.`;

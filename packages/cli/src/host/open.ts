@@ -63,6 +63,6 @@ export function describe_log({ level, plugin, message, data }: LogEntry): string
 }
 
 /** For a short command: one agent or group, which runs no scheduled jobs. */
-export function open_briefly(flags: Flags, options: OpenOptions = {}): Promise<Host> {
+export function open_for_command(flags: Flags, options: OpenOptions = {}): Promise<Host> {
   return open_host(flags, { agent: flags.agent ?? true, run_jobs: false, ...options });
 }

@@ -1,7 +1,7 @@
 import type { Approval } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace/protocol";
 import { ask_approval } from "../host/direct.ts";
-import { open_briefly } from "../host/open.ts";
+import { open_for_command } from "../host/open.ts";
 import { has_terminal } from "../terminal/input.ts";
 import { note, print, print_json } from "../terminal/output.ts";
 import { interrupt_signal } from "../terminal/signals.ts";
@@ -28,7 +28,7 @@ export async function run_batch(prompts: readonly string[], flags: BatchFlags): 
     return new Promise<boolean>(() => {});
   };
 
-  await using host = await open_briefly(flags, { on_approval });
+  await using host = await open_for_command(flags, { on_approval });
   await require_model(host, flags);
   const signal = interrupt_signal();
   const on_event = flags.events ? (event: object) => print(safe_json(event)) : undefined;

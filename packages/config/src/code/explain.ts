@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { pathToFileURL } from "node:url";
 import { DowncityError, is_downcity_error, message_of } from "@downcity/workspace/protocol";
-import { nearest } from "../file/faults.ts";
+import { nearest } from "../file/errors.ts";
 import { is_path, locate } from "./locate.ts";
 
 /** The packages of ours that a config may name. */
@@ -12,7 +12,7 @@ const OURS = [
   "@downcity/federation",
 ];
 
-/** Never advises installing a name that was meant as ours: on the registry it is a stranger's. */
+/** The error for a missing module. It never advises `npm install` of a Downcity name, which on npm is not ours. */
 export function not_found(specifier: string, config_path: string): DowncityError {
   const fault = (text: string) => new DowncityError("MODULE_NOT_FOUND", text);
   if (is_path(specifier)) return fault(`There is no file ${specifier}. Paths start from the config's folder.`);
@@ -31,7 +31,7 @@ export function not_found(specifier: string, config_path: string): DowncityError
   );
 }
 
-/** Ours, if the name is a slip away from it, or is its end: `skills`, `plugin-skills`, `@downcity/skills`. */
+/** Our package of which the name is a typo, or the end: `skills`, `plugin-skills`, `@downcity/skills`. */
 function ours_for(specifier: string): string | undefined {
   const end = specifier.replace(/^@?downcity[/-]/, "");
   const best = nearest(specifier, OURS);
@@ -40,7 +40,10 @@ function ours_for(specifier: string): string | undefined {
     : OURS.find((name) => name.endsWith(`/${end}`) || name.endsWith(`-${end}`));
 }
 
-/** Adds the file and line, among the project's `files`, that a module failed to load at. Node has them only in the stack. */
+/**
+ * Adds the file and line, among the project's `files`, that a module failed to load at. Node has them only in the
+ * stack.
+ */
 export function load_failure(cause: unknown, files: Iterable<string>): unknown {
   if (is_downcity_error(cause) || !(cause instanceof Error)) return cause;
   const names = [...files].flatMap((path) => [path, pathToFileURL(path).href].map((name) => ({ name, path })));

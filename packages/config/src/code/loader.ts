@@ -3,10 +3,9 @@ import { createRequire, isBuiltin, type LoadHookSync, type ResolveHookSync, regi
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { load_failure, not_found } from "./explain.ts";
 import { is_probing, locate, native } from "./locate.ts";
-import { type HostCode, installed_package, is_inside } from "./packages.ts";
-import { digest_of, type Survey } from "./survey.ts";
+import { digest_of, lex, type ModuleGraph } from "./module-graph.ts";
+import { type HostCode, installed_package, is_within } from "./packages.ts";
 
-const MODULE_SYNTAX = /^[ \t]*(export\s|import\s*[\w{*"'])/m;
 const COMMONJS_SYNTAX = /^(module\.exports|exports\.\w+)\s*=/m;
 
 const path_of = (url: string | undefined) => (url?.startsWith("file:") ? fileURLToPath(url) : undefined);
@@ -19,7 +18,7 @@ interface LoaderOptions {
 
 /**
  * Loads a config's code, and watches through Node's hooks what that code loads in turn, now or later. With `refuse`,
- * only what the survey holds may load. Without it, the survey grows, by the files for which `vet` does not throw.
+ * only what the graph holds may load. Without it, the graph grows, by the files for which `vet` does not throw.
  */
 export class CodeLoader {
   readonly #config_path: string;
@@ -31,26 +30,26 @@ export class CodeLoader {
     resolve: (...hook) => this.#resolve(...hook),
     load: (...hook) => this.#load(...hook),
   });
-  #survey: Survey;
+  #graph: ModuleGraph;
   #generation = 0;
 
-  constructor(config_path: string, host: HostCode, survey: Survey, { refuse, vet, on_close }: LoaderOptions = {}) {
+  constructor(config_path: string, host: HostCode, graph: ModuleGraph, { refuse, vet, on_close }: LoaderOptions = {}) {
     this.#config_path = config_path;
     this.#host = host;
-    this.#survey = survey;
+    this.#graph = graph;
     this.#refuse = refuse;
     this.#vet = vet;
     this.#on_close = on_close;
   }
 
-  get survey(): Survey {
-    return this.#survey;
+  get graph(): ModuleGraph {
+    return this.#graph;
   }
 
   /** From now on, local files load afresh. Packages stay as they are. */
-  renew(survey: Survey): void {
-    for (const path of this.#survey.files.keys()) delete createRequire(path).cache[path];
-    this.#survey = survey;
+  renew(graph: ModuleGraph): void {
+    for (const path of this.#graph.files.keys()) delete createRequire(path).cache[path];
+    this.#graph = graph;
     this.#generation++;
   }
 
@@ -65,7 +64,7 @@ export class CodeLoader {
   import(specifier: string): Promise<Record<string, unknown>> {
     const path = this.find(specifier);
     return native.native_import(this.#versioned(pathToFileURL(path).href, path)).catch((cause) => {
-      throw load_failure(cause, this.#survey.files.keys());
+      throw load_failure(cause, this.#graph.files.keys());
     });
   }
 
@@ -82,7 +81,7 @@ export class CodeLoader {
       resolved = next(specifier, context);
     } catch (error) {
       // The host supplies any of its packages to a local file, and its own to an installed plugin or sandbox.
-      const is_supplied = this.#survey.files.has(importer) || specifier.startsWith("@downcity/");
+      const is_supplied = this.#graph.files.has(importer) || specifier.startsWith("@downcity/");
       const found = is_supplied && locate(specifier, importer, this.#host.path);
       if (!found) throw error;
       resolved = { url: pathToFileURL(found.path).href, shortCircuit: true };
@@ -98,35 +97,34 @@ export class CodeLoader {
 
   #load(...[url, context, next]: Parameters<LoadHookSync>): ReturnType<LoadHookSync> {
     const path = path_of(url) ?? "";
-    const digest = this.#survey.files.get(path);
+    const digest = this.#graph.files.get(path);
     if (!digest) return next(url, context);
     const bytes = readFileSync(path);
     if (this.#refuse && digest_of(bytes) !== digest) throw this.#refuse(path);
     this.#vet?.(path);
     const source = new TextDecoder().decode(bytes);
-    if (!/\.m?[jt]s$/.test(path) || !MODULE_SYNTAX.test(source) || COMMONJS_SYNTAX.test(source))
-      return next(url, context);
+    if (!/\.m?[jt]s$/.test(path) || !lex(source).is_module || COMMONJS_SYNTAX.test(source)) return next(url, context);
     // Whatever `type` the project's package.json gives its own code.
     return { format: path.endsWith("ts") ? "module-typescript" : "module", source, shortCircuit: true };
   }
 
   #covers(path: string): boolean {
-    const { files, packages } = this.#survey;
+    const { files, packages } = this.#graph;
     if (files.has(path) || packages.has(installed_package(path) ?? "")) return true;
     // A package's dependency may be a link to a folder outside node_modules.
-    return !installed_package(path) && [...packages].some((folder) => is_inside(folder, path));
+    return !installed_package(path) && [...packages].some((folder) => is_within(folder, path));
   }
 
   #admit(path: string): void {
     if (this.#vet && !this.#host.has(path)) this.#vet(path);
-    if (this.#survey.files.has(path)) return;
-    if (!this.#refuse) return void this.#survey.add(path);
-    const known = this.#covers(path) ? statSync(path).ctimeMs < this.#survey.started_at + 1 : this.#host.has(path);
+    if (this.#graph.files.has(path)) return;
+    if (!this.#refuse) return void this.#graph.add(path);
+    const known = this.#covers(path) ? statSync(path).ctimeMs < this.#graph.started_at + 1 : this.#host.has(path);
     if (!known) throw this.#refuse(path);
   }
 
   #versioned(url: string, path: string): string {
-    if (this.#generation === 0 || !this.#survey.files.has(path)) return url;
+    if (this.#generation === 0 || !this.#graph.files.has(path)) return url;
     const versioned = new URL(url);
     versioned.searchParams.set("reload", String(this.#generation));
     return versioned.href;

@@ -8,7 +8,7 @@ export interface Manifest {
   peerDependenciesMeta?: Record<string, object>;
 }
 
-export const is_inside = (folder: string, path: string) => (path + sep).startsWith(join(folder, sep));
+export const is_within = (folder: string, path: string) => (path + sep).startsWith(join(folder, sep));
 
 /** The package under a node_modules folder that holds this file, if one does. */
 export function installed_package(path: string): string | undefined {
@@ -46,7 +46,7 @@ function find_above(folder: string, name: string): string | undefined {
   return folder === dirname(folder) ? undefined : find_above(dirname(folder), name);
 }
 
-/** The program that loads the config, with the packages that it is made of. The user runs them already. */
+/** The program that loads the config, and its packages. They need no trust, as the user runs them already. */
 export class HostCode {
   /** A file of that program. Names that the project lacks resolve from here. */
   readonly path: string;

@@ -5,7 +5,7 @@ import { is_object } from "@downcity/workspace/checks";
 import { DowncityError } from "@downcity/workspace/protocol";
 import * as z from "zod";
 import { toDotPath } from "zod/v4/core";
-import { suggest } from "./faults.ts";
+import { suggest } from "./errors.ts";
 
 /**
  * An object with only these keys. In YAML, a key with nothing after it is null, which counts as left out;
@@ -26,7 +26,7 @@ function section<Shape extends z.ZodRawShape>(shape: Shape) {
 }
 
 /** A plugin, model, sandbox or the like that a script made itself. Each has methods, or a plugin's version. */
-function is_made(value: unknown): value is object {
+function is_built(value: unknown): value is object {
   if (typeof value === "function") return true;
   if (!is_object(value) || "use" in value) return false;
   const is_instance = ![Object.prototype, null].includes(Object.getPrototypeOf(value));
@@ -38,13 +38,13 @@ const count = z.union([z.number().min(0), z.literal(Infinity)], "Expected a numb
 const table = z.record(z.string(), z.unknown(), "Expected keys with values.");
 const callback = z.custom((value) => typeof value === "function", "Expected a function.").optional();
 const use = z.custom<string | object>(
-  (value) => (typeof value === "string" && value !== "") || is_made(value),
+  (value) => (typeof value === "string" && value !== "") || is_built(value),
   "Expected a name or a path.",
 );
 
 /** `{ use, options }`, or what `use` would hold. */
 function entry<Shape extends z.ZodRawShape>(more: Shape) {
-  const expand = (value: unknown) => (typeof value === "string" || is_made(value) ? { use: value } : value);
+  const expand = (value: unknown) => (typeof value === "string" || is_built(value) ? { use: value } : value);
   return z.preprocess(expand, section({ use, options: table.optional(), ...more }));
 }
 

@@ -1,6 +1,6 @@
 import { Agent, type AgentOptions } from "@downcity/host";
 import type { Approval } from "@downcity/plugin-api";
-import { at_key } from "../file/faults.ts";
+import { at_key } from "../file/errors.ts";
 import type { Settings } from "../file/schema.ts";
 import type { LoadHostOptions } from "../load-options.ts";
 import type { Parts } from "./make.ts";

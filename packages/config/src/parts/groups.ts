@@ -1,12 +1,12 @@
 import { Group, type GroupModel, type GroupOptions, text_decision } from "@downcity/group";
 import { DowncityError } from "@downcity/workspace/protocol";
-import { at_key } from "../file/faults.ts";
+import { at_key } from "../file/errors.ts";
 import type { Entry, Settings } from "../file/schema.ts";
 import { make, type Parts } from "./make.ts";
 import { language_model, model_of, prepare_model } from "./models.ts";
 import { FEDERATION } from "./names.ts";
 
-/** The AI SDK's decision models for these are text models in disguise. */
+/** Providers whose decision models in the AI SDK only prompt a text model. */
 const TEXT_ONLY = /^(anthropic|openai-compatible)\//;
 
 export async function make_group(
@@ -46,13 +46,13 @@ export async function make_group(
 
 export async function decision_model(parts: Parts, entry: Entry): Promise<GroupModel> {
   const name = typeof entry.use === "string" ? entry.use : "";
-  if (name.startsWith("federation/")) return through_embassy(parts, name.slice("federation/".length), entry);
+  if (name.startsWith("federation/")) return federation_model(parts, name.slice("federation/".length), entry);
   if (!TEXT_ONLY.test(name)) return (await model_of(parts, entry, "decisionModel")) as GroupModel;
   const remedy = `Use one such as typesafe-ai/jev-latest. If you have none, write { use: ${name}, text_decision: true }.`;
   throw new DowncityError("INVALID_OPTION", `${name} is a text model, and a group needs a decision model. ${remedy}`);
 }
 
-async function through_embassy(parts: Parts, model: string, { options = {} }: Entry): Promise<GroupModel> {
+async function federation_model(parts: Parts, model: string, { options = {} }: Entry): Promise<GroupModel> {
   type Embassy = new (options: object) => { user: { ai: { decision(input: object, signal: AbortSignal): never } } };
   const Embassy = (await parts.loader.import(FEDERATION)).Embassy as Embassy;
   // The token is looked up at the call, as a provider's key is.

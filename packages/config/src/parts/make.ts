@@ -20,7 +20,7 @@ export async function default_export(loader: CodeLoader, specifier: string): Pro
   throw new DowncityError("CONFIG_INVALID", `${specifier} has no default export. Add \`export default …\`.`);
 }
 
-/** What an entry names is the thing itself, or a factory of its options, or its class. */
+/** Builds an entry's object. `use` gives the object itself, or a factory or a class that takes `options`. */
 export async function make(parts: Parts, { use, options }: Entry): Promise<object> {
   const thing = typeof use === "string" ? await default_export(parts.loader, use) : use;
   const filled = parts.secrets.fill(options);

@@ -15,7 +15,7 @@ export function prepare_model(model: unknown): void {
   (model as { [LOAD]?(): unknown } | undefined)?.[LOAD]?.();
 }
 
-/** Another model of a provider that the config uses keeps those options, so it goes to the same address and key. */
+/** The entry for a model's name. It takes the config's options for the same provider, such as address and key. */
 export function entry_for(use: string, configured: readonly (Entry | undefined)[]): Entry {
   const provider = parse_model_name(use)?.provider;
   const same = configured.find((entry) => typeof entry?.use === "string" && entry.use.split("/")[0] === provider);

@@ -1,11 +1,11 @@
 import { DowncityError } from "@downcity/workspace/protocol";
 import { is_path, locate } from "../code/locate.ts";
 import { package_of, read_manifest } from "../code/packages.ts";
-import { suggest } from "../file/faults.ts";
+import { suggest } from "../file/errors.ts";
 
 const SHIPPED = ["anthropic", "openai", "google", "openai-compatible", "typesafe-ai"];
 
-/** The rest are named after their provider. */
+/** The variables of API keys that are not named `<PROVIDER>_API_KEY`. */
 const KEY_NAMES: Record<string, string> = {
   google: "GOOGLE_GENERATIVE_AI_API_KEY",
   gateway: "AI_GATEWAY_API_KEY",
@@ -17,7 +17,7 @@ export interface ModelName {
   provider: string;
   id: string;
   key_name: string;
-  /** Others may sign in by other means, or be local servers that want no key. */
+  /** False for a provider that may sign in by other means, or be a local server with no key. */
   needs_key: boolean;
 }
 

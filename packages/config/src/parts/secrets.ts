@@ -40,7 +40,7 @@ export class Secrets {
     this.found[name] = is_setting(name, value) ? "" : value;
   }
 
-  /** A factory that fails often quotes its options. The original is no `cause`, which would be printed too. */
+  /** The error with secrets masked, as a factory may quote its options. It has no `cause`, which would show them. */
   redacted(error: unknown): unknown {
     const message = new Masks(Object.entries(this.found)).hide(message_of(error));
     return message === message_of(error) ? error : new DowncityError(as_downcity_error(error).code, message);

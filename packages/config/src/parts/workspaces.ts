@@ -2,7 +2,7 @@ import { realpathSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { holds_home, LocalStorage, MemoryStorage, Shell, Workspace } from "@downcity/workspace";
 import { DowncityError, type Sandbox, type WorkspaceStorageProvider } from "@downcity/workspace/protocol";
-import { is_inside } from "../code/packages.ts";
+import { is_within } from "../code/packages.ts";
 import type { Entry, Settings } from "../file/schema.ts";
 import type { LoadHostOptions } from "../load-options.ts";
 import { make, type Parts } from "./make.ts";
@@ -74,9 +74,9 @@ function from_config({ config_path }: Parts, options: Record<string, unknown>, k
 
 /** What the host runs, which tools and commands therefore must not change. */
 function host_code_paths({ config_path, loader, host }: Parts, root: string): string[] {
-  const { files, packages } = loader.survey;
-  const installed_here = is_inside(root, host.path) ? [...host.folders] : [];
-  const packages_here = [...packages, ...installed_here].filter((folder) => is_inside(root, folder) && folder !== root);
+  const { files, packages } = loader.graph;
+  const installed_here = is_within(root, host.path) ? [...host.folders] : [];
+  const packages_here = [...packages, ...installed_here].filter((folder) => is_within(root, folder) && folder !== root);
   return [...new Set([config_path, ...files.keys(), ...packages_here])];
 }
 

@@ -2,7 +2,7 @@ import { createHash, hash } from "node:crypto";
 import { lstatSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 
-/** `stamp` is of the files' sizes and change times, which no command can set back. It saves reading them again. */
+/** `stamp` hashes the files' sizes and change times, which no command can set back. While it holds, `digest` is reused. */
 export interface Fingerprint {
   digest: string;
   stamp?: string;

@@ -4,7 +4,7 @@ import { mkdirSync, readdirSync, readFileSync, renameSync, statSync, utimesSync,
 import { dirname, join } from "node:path";
 import { LocalStorage } from "@downcity/workspace";
 import { EXPOSURE_CHANNEL, type Exposure } from "@downcity/workspace/protocol";
-import { is_inside } from "../code/packages.ts";
+import { is_within } from "../code/packages.ts";
 
 const HEARTBEAT_MS = 1000;
 /** A host that was killed may have lived this long after its last heartbeat. */
@@ -47,7 +47,7 @@ export function record_run(folders: string[], read_only: string[]): () => void {
     });
   const on_exposure = (message: unknown) => {
     const { path, until } = message as Exposure;
-    const paths = read_only.filter((it) => covers(path, it) || covers(it, path));
+    const paths = read_only.filter((it) => is_within(path, it) || is_within(it, path));
     for (const each of paths) record.exposed[each] = until;
     if (paths.length > 0) save();
   };
@@ -83,12 +83,10 @@ function could_write(file: string, path: string, changed_at: number, has_ended: 
   try {
     if (!has_ended && changed_at > statSync(file).mtimeMs + SLACK_MS) return false;
     const { read_only, exposed }: RunRecord = JSON.parse(readFileSync(file, "utf8"));
-    const guarded = read_only.find((it) => covers(it, path));
+    const guarded = read_only.find((it) => is_within(it, path));
     return guarded === undefined || changed_at <= (exposed[guarded] ?? 0);
   } catch {
     // Its host has just closed, and so was alive.
     return true;
   }
 }
-
-const covers = (outer: string, path: string) => outer === path || is_inside(outer, path);

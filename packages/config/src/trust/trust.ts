@@ -3,8 +3,8 @@ import { existsSync, readFileSync, renameSync, rmSync, statSync, writeFileSync }
 import { join } from "node:path";
 import { LocalStorage } from "@downcity/workspace";
 import { type Awaitable, DowncityError } from "@downcity/workspace/protocol";
+import { digest_of, type ModuleGraph } from "../code/module-graph.ts";
 import { installed_package } from "../code/packages.ts";
-import { digest_of, type Survey } from "../code/survey.ts";
 import { type Fingerprint, fingerprint_package } from "./fingerprint.ts";
 import { agent_may_have_written } from "./runs.ts";
 
@@ -30,7 +30,7 @@ interface TrustRecord {
   format: number;
   config_path: string;
   code: Record<string, Fingerprint>;
-  /** Modules that the config reaches in ways that reading it does not show. Being here trusts none of them. */
+  /** Modules that were refused at run time, such as computed imports. They are not trusted until they are in `code`. */
   wanted: string[];
 }
 
@@ -50,16 +50,16 @@ export class Trust {
     this.#file = join(this.#folder, `${hash("sha256", config_path)}.json`);
   }
 
-  /** Completes the survey, and returns once the user trusts all of it. */
-  async check(survey: Survey, on_trust: OnTrust, also: string[] = []): Promise<void> {
+  /** Completes the graph, and returns once the user trusts all of it. */
+  async check(graph: ModuleGraph, on_trust: OnTrust, also: string[] = []): Promise<void> {
     const record = this.#read();
     const wanted = [...new Set([...(record?.wanted ?? []), ...also])].filter((path) => existsSync(path));
-    for (const path of wanted) survey.add(path);
+    for (const path of wanted) graph.add(path);
 
     const before = record?.code ?? {};
     const code: TrustRecord["code"] = {};
-    for (const [path, digest] of survey.files) code[path] = { digest };
-    for (const folder of survey.packages) code[folder] = fingerprint_package(folder, before[folder]);
+    for (const [path, digest] of graph.files) code[path] = { digest };
+    for (const folder of graph.packages) code[folder] = fingerprint_package(folder, before[folder]);
 
     const changes = Object.keys({ ...code, ...before })
       .filter((path) => code[path]?.digest !== before[path]?.digest)
@@ -72,7 +72,7 @@ export class Trust {
     this.#write(next);
   }
 
-  /** For a file that trusted code tried to load. The next check puts it to the user. */
+  /** The error for an untrusted file that trusted code tried to load. The next check asks the user about it. */
   refuse(path: string): DowncityError {
     const record = this.#read();
     const known = record?.code[path] !== undefined;
@@ -95,7 +95,7 @@ export class Trust {
     return false;
   }
 
-  /** For such a file. The next check puts it to the user. */
+  /** The error for a file that `is_suspect`. The next check asks the user about it. */
   refuse_suspect(path: string): DowncityError {
     const record = this.#read() ?? { format: FORMAT, config_path: this.#config_path, code: {}, wanted: [] };
     this.#write({ ...record, wanted: [...new Set([...record.wanted, path])] });

@@ -12,7 +12,7 @@ export function backend(context: SandboxContext, grants: Grants): Backend {
       const PATH = process.env.PATH ?? "/usr/bin:/bin";
       return start_enclosure({
         argv: ["/usr/bin/env", `PATH=${PATH}`, "/bin/sh"],
-        pipes: { host: scratch.shared, inside: scratch.shared },
+        pipes: { host: scratch.shared, in_sandbox: scratch.shared },
         writable: writable_roots(context, grants),
         env: { ...(await scratch.env(scratch)), PATH },
         shares_processes: true,

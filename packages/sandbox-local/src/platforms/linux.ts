@@ -63,7 +63,7 @@ export function backend(context: SandboxContext, grants: Grants, network: Networ
         return start_enclosure({
           argv,
           descriptor,
-          pipes: { host: scratch.shared, inside: SHARED_PATH },
+          pipes: { host: scratch.shared, in_sandbox: SHARED_PATH },
           writable,
           env: { ...env, ...(bridge ? bridge.env : {}) },
           shares_processes: false,

@@ -37,7 +37,7 @@ export function backend(context: SandboxContext, grants: Grants, network: Networ
       const script = seatbelt_script(layout as Layout, policy.hidden, scratch, network === true, proxy?.port);
       return start_enclosure({
         argv: ["/usr/bin/env", "PATH=/usr/bin:/bin", "/bin/sh", "-c", `exec ${script}`],
-        pipes: { host: pipes, inside: pipes },
+        pipes: { host: pipes, in_sandbox: pipes },
         writable,
         env: { ...env, ...(domains && proxy?.port ? proxy_env(domains, proxy.port) : {}) },
         shares_processes: true,

@@ -68,7 +68,10 @@ function try_replace(guard: Guard, real: string, path: string, change: Change): 
   }
 }
 
-/** A hard-linked file is refused: replacing it would break the link, and writing it would change files outside the project. */
+/**
+ * A hard-linked file is refused: replacing it would break the link, and writing it would change files outside the
+ * project.
+ */
 export function hard_linked(path: string): DowncityError {
   const remedy = "To give this name its own copy, copy the file and move the copy over it.";
   return new DowncityError(

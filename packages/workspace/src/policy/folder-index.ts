@@ -1,6 +1,7 @@
 import { type Dirent, readdirSync } from "node:fs";
 import { join, sep } from "node:path";
 import { is_env_file } from "../env/env-file.ts";
+import { unless_failed } from "../files/errors.ts";
 import { tracked } from "./tracked.ts";
 
 /** So many of the shallowest folders are checked on every call. */
@@ -21,11 +22,7 @@ interface Folder {
 }
 
 export function entries_of(folder: string): Dirent[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true });
-  } catch {
-    return [];
-  }
+  return unless_failed(() => readdirSync(folder, { withFileTypes: true })) ?? [];
 }
 
 /** Returns a function that lists what needs protection under the root, `node_modules` and `skipped` aside. */

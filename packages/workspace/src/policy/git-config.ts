@@ -1,4 +1,5 @@
 import { dirname, join, resolve } from "node:path";
+import { unless_failed } from "../files/errors.ts";
 import { user_home } from "../files/home.ts";
 import { canonical } from "../files/paths.ts";
 import { read_settings } from "../files/text.ts";
@@ -12,11 +13,7 @@ const MAX_CONFIG_FILES = 100;
 
 /** Empty if the file is missing or unreadable, which git also passes over or fails on. */
 export function read_git_file(path: string): string {
-  try {
-    return read_settings(canonical(path));
-  } catch {
-    return "";
-  }
+  return unless_failed(() => read_settings(canonical(path))) ?? "";
 }
 
 /** Pairs of `section.key`, in lower case and without any subsection, and value. */

@@ -71,10 +71,10 @@ export class Policy {
     return this.#protected(tops).flat();
   }
 
-  /** Also those of the repositories under a folder, from a fresh walk of it. */
+  /** `protected_near`, plus the protected paths of the repositories under `path`, from a fresh walk of it. */
   protected_around(path: string): string[] {
-    const inside = peek(path)?.isDirectory() ? folder_index(path, this.#private_folders)().repositories : [];
-    return [...this.protected_near(path), ...this.#protected(inside).flat()];
+    const nested = peek(path)?.isDirectory() ? folder_index(path, this.#private_folders)().repositories : [];
+    return [...this.protected_near(path), ...this.#protected(nested).flat()];
   }
 
   /** The same object until something in it changes. */
@@ -93,7 +93,7 @@ export class Policy {
     }
     const policy: PathPolicy = {
       hidden,
-      read_only: within_reach(lists.flat(), [this.#root, ...git_folders], hidden),
+      read_only: reachable_paths(lists.flat(), [this.#root, ...git_folders], hidden),
       git_folders,
       ...(work_tree && { work_tree }),
       ...(repository?.pointers.length && { work_tree_pointers: repository.pointers }),
@@ -146,7 +146,7 @@ function with_links(given: string[]): () => string[] {
  * What a sandbox has to protect. A command decides where a link or a new repository's config points, so a path
  * that it could not reach anyway is left out: mounting that would reveal it.
  */
-function within_reach(paths: string[], reachable: string[], hidden: string[]): string[] {
+function reachable_paths(paths: string[], reachable: string[], hidden: string[]): string[] {
   const kept = [...new Set(paths)].filter((path) => {
     const area = reachable.find((folder) => is_within(folder, path));
     return area && !hidden.some((it) => is_within(area, it) && is_within(it, path));

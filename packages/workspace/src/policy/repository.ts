@@ -13,7 +13,7 @@ export interface Repository {
   common_dir: string;
 }
 
-/** The repository that the `.git` in this folder stands for, taken at its word. */
+/** The repository that the `.git` in this folder points to. Nothing checks that the repository points back. */
 export function repository_at(top: string, watch: Watch): Repository | undefined {
   const dot_git = join(top, ".git");
   watch(dot_git, peek(dot_git)?.isDirectory() ? "identity" : "content");

@@ -1,6 +1,6 @@
 import { peek } from "../files/paths.ts";
 
-/** File times tick coarsely, so a file this fresh could change again and keep its stamp. */
+/** File times are coarse, so a file that changed this recently could change again and keep the same time. */
 const SETTLE_MS = 20;
 
 /** Names a path that a result depends on. With "identity", changes inside a folder or file do not count. */

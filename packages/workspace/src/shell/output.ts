@@ -5,7 +5,7 @@ const STREAMS = ["stdout", "stderr"] as const;
 
 /**
  * Keeps the head and the tail of one stream, in fixed memory. The listener gets the head as it comes and the rest at
- * `take`, so that what it heard adds up to what `take` returns.
+ * `take`, so that what it received adds up to what `take` returns.
  */
 export class BoundedText {
   readonly #head_limit: number;
@@ -23,7 +23,7 @@ export class BoundedText {
     this.#listener = listener;
   }
 
-  /** What the listener has heard since the last `take`. */
+  /** What the listener has received since the last `take`. */
   get head(): string {
     return this.#head;
   }
@@ -77,42 +77,42 @@ export class Output {
   readonly #on_bytes: Stdio["on_bytes"];
   #listener: ((chunk: OutputChunk) => void) | undefined;
 
-  /** With `streams_whole` the listener hears everything, and only what `take` returns is bounded. */
+  /** With `streams_whole` the listener receives everything, and only what `take` returns is bounded. */
   constructor(limit: number, streams_whole = false, on_bytes?: Stdio["on_bytes"]) {
     this.#on_bytes = on_bytes;
     if (streams_whole) this.#whole = { stdout: new StringDecoder(), stderr: new StringDecoder() };
     const bounded = (stream: OutputChunk["stream"]) =>
-      new BoundedText(limit, streams_whole ? () => {} : (text) => this.#tell(stream, text));
+      new BoundedText(limit, streams_whole ? () => {} : (text) => this.#emit(stream, text));
     this.#streams = { stdout: bounded("stdout"), stderr: bounded("stderr") };
   }
 
   readonly on_data = (stream: OutputChunk["stream"], bytes: Uint8Array): void => {
     this.#streams[stream].push(bytes);
-    if (this.#whole) this.#tell(stream, this.#whole[stream].write(bytes));
+    if (this.#whole) this.#emit(stream, this.#whole[stream].write(bytes));
     quietly(() => this.#on_bytes?.(stream, bytes));
   };
 
   /** Tells the listener what is waiting, and then what comes, until `take`. */
   listen(listener: ((chunk: OutputChunk) => void) | undefined): void {
     this.#listener = listener;
-    for (const stream of STREAMS) this.#tell(stream, this.#streams[stream].head);
+    for (const stream of STREAMS) this.#emit(stream, this.#streams[stream].head);
   }
 
   take(open: boolean): { stdout: string; stderr: string } {
     const taken = { stdout: this.#streams.stdout.take(open), stderr: this.#streams.stderr.take(open) };
-    if (this.#whole && !open) for (const stream of STREAMS) this.#tell(stream, this.#whole[stream].end());
+    if (this.#whole && !open) for (const stream of STREAMS) this.#emit(stream, this.#whole[stream].end());
     this.#listener = undefined;
     return taken;
   }
 
-  #tell(stream: OutputChunk["stream"], text: string): void {
+  #emit(stream: OutputChunk["stream"], text: string): void {
     if (text !== "") quietly(() => this.#listener?.({ stream, text }));
   }
 }
 
-function quietly(tell: () => void): void {
+function quietly(emit: () => void): void {
   try {
-    tell();
+    emit();
   } catch {
     // The caller is the sandbox's reader, which other commands share. The result still holds the text.
   }

@@ -14,7 +14,10 @@ export interface Edit {
 const as_bytes = (text: string) => Buffer.from(text).toString("latin1");
 const with_lf = (text: string) => text.replaceAll("\r\n", "\n");
 
-/** Applies each edit to the result of the one before. No edit matches a part of one of `secrets`, as the model sees none. */
+/**
+ * Applies each edit to the result of the one before. No edit matches a part of one of `secrets`, as the model sees
+ * none.
+ */
 export function apply_edits(file: Buffer, edits: Edit[], path: string, max_bytes: number, secrets: string[]) {
   if (encoding_of(file) !== "utf-8" || is_binary(file)) {
     throw new DowncityError("BINARY_FILE", `${path} is UTF-16 or binary. Convert it to UTF-8 before editing it.`);

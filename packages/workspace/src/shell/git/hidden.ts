@@ -1,8 +1,10 @@
 import { hash } from "node:crypto";
-import { chmodSync, closeSync, constants, readFileSync, writeFileSync } from "node:fs";
+import { chmodSync, constants, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { unless_failed } from "../../files/errors.ts";
 import { folders_from, is_within, peek } from "../../files/paths.ts";
 import { open_file } from "../../files/pinned.ts";
+import { read_whole } from "../../files/text.ts";
 import { repository_at } from "../../policy/repository.ts";
 import { tracked } from "../../policy/tracked.ts";
 
@@ -67,14 +69,9 @@ function blob_ids(bytes: Buffer): string[] {
 }
 
 function read_or_nothing(path: string): Buffer {
-  try {
-    const { fd, stats } = open_file(path, constants.O_RDONLY);
-    try {
-      return stats.size > MAX_BYTES ? Buffer.alloc(0) : readFileSync(fd);
-    } finally {
-      closeSync(fd);
-    }
-  } catch {
-    return Buffer.alloc(0);
-  }
+  const read = () => {
+    using file = open_file(path, constants.O_RDONLY);
+    return read_whole(file, MAX_BYTES, path);
+  };
+  return unless_failed(read) ?? Buffer.alloc(0);
 }

@@ -34,7 +34,10 @@ export class GitSetup {
     this.#write("clean", CLEAN_SCRIPT);
   }
 
-  /** Call it before each enclosure starts. Returns the layout with a stand-in of its own for each hidden file that git sees. */
+  /**
+   * Call it before each enclosure starts. Returns the layout with a stand-in of its own for each hidden file that git
+   * sees.
+   */
   prepare(layout: Layout, empty: string): Layout {
     const { git_folders, work_tree } = this.#context.policy();
     const top = work_tree ?? this.#context.workspace_path;
@@ -56,9 +59,9 @@ export class GitSetup {
     this.#write("hidden", [...this.#blobs].map(([path, blob]) => `${blob() ?? "-"} ${path}\n`).join(""));
   }
 
-  /** The variables that make git use all this, given where the shared folder appears inside. */
+  /** The variables that make git use all this, given where the shared folder appears in the sandbox. */
   async env(shared: string): Promise<Env> {
-    const inside = join(shared, "git");
+    const sandbox_folder = join(shared, "git");
     const { workspace_path } = this.#context;
     const { hidden, work_tree = workspace_path } = this.#context.policy();
     const { settings, ignore, attributes } = await read_user_config(workspace_path, this.#writable);
@@ -71,17 +74,17 @@ export class GitSetup {
     this.#write("ignore", [ignore, ...ignored, "*.refused-[0-9]*", ""].join("\n"));
     this.#write("attributes", [attributes, ...filtered, ""].join("\n"));
     const own = {
-      "core.excludesfile": join(inside, "ignore"),
-      "core.attributesfile": join(inside, "attributes"),
+      "core.excludesfile": join(sandbox_folder, "ignore"),
+      "core.attributesfile": join(sandbox_folder, "attributes"),
       "safe.directory": work_tree,
-      "filter.downcity-hidden.clean": `/bin/sh ${quote(join(inside, "clean"))} %f`,
+      "filter.downcity-hidden.clean": `/bin/sh ${quote(join(sandbox_folder, "clean"))} %f`,
       "filter.downcity-hidden.smudge": "cat",
       "filter.downcity-hidden.required": "true",
     };
     this.#write("config", format_git_config([["include.path", "/etc/gitconfig"], ...settings, ...Object.entries(own)]));
-    this.#write("bin/git", `#!/bin/sh\ndowncity_folder=${quote(inside)}\n${WRAPPER_SCRIPT}`);
-    this.bin = this.#is_confined ? join(inside, "bin") : undefined;
-    return { GIT_CONFIG_SYSTEM: join(inside, "config"), GIT_TERMINAL_PROMPT: "0" };
+    this.#write("bin/git", `#!/bin/sh\ndowncity_folder=${quote(sandbox_folder)}\n${WRAPPER_SCRIPT}`);
+    this.bin = this.#is_confined ? join(sandbox_folder, "bin") : undefined;
+    return { GIT_CONFIG_SYSTEM: join(sandbox_folder, "config"), GIT_TERMINAL_PROMPT: "0" };
   }
 
   /** Replaces the file whole, since a running command may be reading it. */

@@ -1,12 +1,12 @@
 import { within } from "../waiting.ts";
 import type { Channel } from "./enclosure.ts";
 import { sandbox_lost } from "./errors.ts";
+import { MarkerReader, make_nonce } from "./markers.ts";
 import { request_script } from "./scripts.ts";
-import { make_nonce, SignalReader } from "./signals.ts";
 
 const LONGEST_REPLY = 8192;
 
-/** The enclosure's first shell. It runs no command of the user's, and so stays free to start lanes and end trees. */
+/** The enclosure's first shell. It runs no command of the user's, and so stays free to start workers and end trees. */
 export class Control {
   readonly #channel: Channel;
   readonly #nonce = make_nonce();
@@ -21,7 +21,7 @@ export class Control {
     const keep = (bytes: Uint8Array) => {
       this.output += Buffer.from(bytes.subarray(0, Math.max(0, LONGEST_REPLY - this.output.length))).toString();
     };
-    const reader = new SignalReader(this.#nonce, keep, () => {
+    const reader = new MarkerReader(this.#nonce, keep, () => {
       this.#requests.shift()?.resolve(this.output);
       this.output = "";
     });
@@ -37,12 +37,12 @@ export class Control {
   }
 
   /** A shell that does not answer in time, because a command stopped it, counts as ended. */
-  async run(script: string, patience_ms = 20_000): Promise<string> {
+  async run(script: string, timeout_ms = 20_000): Promise<string> {
     if (this.#ended) throw sandbox_lost();
     const request = Promise.withResolvers<string>();
     this.#requests.push(request);
     this.#channel.input.write(request_script(this.#nonce, script));
-    const reply = await within(patience_ms, request.promise);
+    const reply = await within(timeout_ms, request.promise);
     if (reply !== undefined) return reply;
     this.destroy();
     throw sandbox_lost();

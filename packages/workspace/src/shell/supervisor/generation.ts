@@ -10,7 +10,7 @@ import {
 } from "../../protocol/sandbox.ts";
 import type { Backend, Launch } from "./enclosure.ts";
 import { sandbox_restarted } from "./errors.ts";
-import { create_placeholders, Guard } from "./guard.ts";
+import { create_placeholders, ProtectionMonitor } from "./protection.ts";
 import { Supervisor } from "./supervisor.ts";
 
 /** How long after the last command the enclosure is first asked for background jobs, and how often while it has some. */
@@ -22,12 +22,12 @@ const FOREVER = Number.MAX_SAFE_INTEGER;
 
 const exposures = channel(EXPOSURE_CHANNEL);
 
-/** A supervisor, for as long as the mounts that it started with still give the protection that is due. */
+/** One enclosure with its supervisor. It is replaced when its mounts no longer match the policy. */
 export class Generation {
   readonly supervisor: Supervisor;
   readonly #context: SandboxContext;
   readonly #policy: PathPolicy;
-  readonly #guard: Guard | undefined;
+  readonly #monitor: ProtectionMonitor | undefined;
   readonly #running = new Set<SandboxCommand>();
   /** The last time at which a command or a background job was alive. */
   #alive_until = 0;
@@ -38,13 +38,18 @@ export class Generation {
   #retired: Error | undefined;
   #closing: Promise<void> | undefined;
 
-  private constructor(supervisor: Supervisor, context: SandboxContext, policy: PathPolicy, guard: Guard | undefined) {
+  private constructor(
+    supervisor: Supervisor,
+    context: SandboxContext,
+    policy: PathPolicy,
+    monitor: ProtectionMonitor | undefined,
+  ) {
     this.supervisor = supervisor;
     this.#context = context;
     this.#policy = policy;
-    this.#guard = guard;
-    guard?.watch(() => {
-      if (this.#alive_until === FOREVER) guard.heartbeat();
+    this.#monitor = monitor;
+    monitor?.watch(() => {
+      if (this.#alive_until === FOREVER) monitor.heartbeat();
       this.#inspect();
       // The policy lists a repository deep in a large project only at its next sweep.
       const is_recent = Date.now() - this.#ended_at < MAX_SWEEP_GAP_MS + PROBE_MS;
@@ -61,13 +66,13 @@ export class Generation {
     let planned = backend.plan(launch);
     if (planned && create_placeholders(planned)) planned = backend.plan(launch);
     const layout = planned && launch.scratch.git.prepare(planned, launch.scratch.empty);
-    const guard = layout && new Guard(context, layout);
+    const monitor = layout && new ProtectionMonitor(context, layout);
     const enclosure = await backend.start(launch, layout);
     const supervisor = await Supervisor.start(enclosure, launch.scratch.git.bin, () => {
       on_close();
       generation.#after_close();
     });
-    const generation: Generation = new Generation(supervisor, context, launch.policy, guard);
+    const generation: Generation = new Generation(supervisor, context, launch.policy, monitor);
     return generation;
   }
 
@@ -76,11 +81,11 @@ export class Generation {
     return this.#closing;
   }
 
-  /** If not, commands under way may finish, and then everything else in the enclosure ends. */
-  is_fit_for(policy: PathPolicy): boolean {
+  /** Whether the mounts match `policy`. If not, running commands may finish, and then the enclosure closes. */
+  can_enforce(policy: PathPolicy): boolean {
     this.#inspect();
-    if (this.#guard && !this.#retired && !this.supervisor.closed) {
-      const path = this.#guard.appeared() ?? (policy === this.#policy ? undefined : difference(this.#policy, policy));
+    if (this.#monitor && !this.#retired && !this.supervisor.closed) {
+      const path = this.#monitor.appeared() ?? (policy === this.#policy ? undefined : difference(this.#policy, policy));
       if (path) {
         this.#retired = sandbox_restarted(`the protection of ${path} changed`);
         this.#inspect_repositories();
@@ -102,7 +107,7 @@ export class Generation {
     };
     this.#running.add(command);
     this.#alive_until = FOREVER;
-    this.#guard?.heartbeat();
+    this.#monitor?.heartbeat();
     const child = await this.supervisor.spawn(command).catch((error) => {
       finish();
       throw error;
@@ -113,7 +118,7 @@ export class Generation {
       ...child,
       exited,
       write: async (text) => {
-        if (this.is_fit_for(this.#context.policy())) return child.write(text);
+        if (this.can_enforce(this.#context.policy())) return child.write(text);
         await child.kill();
         await exited.catch(() => {});
       },
@@ -121,29 +126,29 @@ export class Generation {
   }
 
   #inspect(): void {
-    if (!this.#guard || this.supervisor.closed) return;
-    const [lapsed] = this.#guard.lapsed();
+    if (!this.#monitor || this.supervisor.closed) return;
+    const [lapsed] = this.#monitor.lapsed();
     if (lapsed) {
       this.#closing = this.#close(sandbox_restarted(`the host replaced ${lapsed}`));
       this.#report_exposure(FOREVER);
-    } else this.#tell(this.#guard.undo_paths(this.#alive_until));
+    } else this.#report(this.#monitor.undo_paths(this.#alive_until));
   }
 
-  /** Not while the command that made a repository runs, if it can wait: a test suite may make one with hooks. */
+  /** Sets aside the hooks and settings of new repositories. It runs between commands, as a test suite may need them. */
   #inspect_repositories(): void {
-    if (!this.#guard || this.supervisor.closed) return;
+    if (!this.#monitor || this.supervisor.closed) return;
     const policy = this.#context.policy();
-    if (policy !== this.#policy) this.#tell(this.#guard.undo_repositories(this.#alive_until, policy));
+    if (policy !== this.#policy) this.#report(this.#monitor.undo_repositories(this.#alive_until, policy));
   }
 
   #probe_in(ms: number, alive_until: number): void {
-    if (!this.#guard || this.supervisor.closed) return;
+    if (!this.#monitor || this.supervisor.closed) return;
     this.#alive_until = alive_until;
     clearTimeout(this.#probe_timer);
     this.#probe_timer = setTimeout(() => this.#probe().catch(() => {}), ms).unref();
   }
 
-  /** What a background job does is a command's doing, and not the user's. */
+  /** Checks for background jobs. While one is alive, a change to a protected path counts as a command's. */
   async #probe(): Promise<void> {
     const timer = this.#probe_timer;
     if (this.#running.size > 0) return;
@@ -161,16 +166,16 @@ export class Generation {
     clearTimeout(this.#probe_timer);
     this.#report_exposure(Date.now());
     this.#alive_until = Math.min(this.#alive_until, Date.now());
-    this.#tell(this.#guard?.close(this.#alive_until) ?? []);
+    this.#report(this.#monitor?.close(this.#alive_until) ?? []);
   }
 
   #report_exposure(until: number): void {
     if (this.#alive_until !== FOREVER) return;
-    for (const path of this.#guard?.lapsed() ?? []) exposures.publish({ path, until } satisfies Exposure);
+    for (const path of this.#monitor?.lapsed() ?? []) exposures.publish({ path, until } satisfies Exposure);
   }
 
-  /** The user hears at once, and the model with the result of a command. */
-  #tell(notes: string[]): void {
+  /** Reports notes to the user at once, and to the model with the result of the next command that ends. */
+  #report(notes: string[]): void {
     for (const note of notes) if (!this.#notes.includes(note)) this.#context.progress(note);
     if (notes.length > 0) this.#notes = [...new Set([...this.#notes, ...notes])].slice(-10);
   }

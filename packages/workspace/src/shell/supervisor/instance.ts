@@ -6,7 +6,7 @@ import type { Backend } from "./enclosure.ts";
 import { sandbox_closed, sandbox_lost } from "./errors.ts";
 import { Generation } from "./generation.ts";
 import { writable_roots } from "./grants.ts";
-import { recover } from "./guard.ts";
+import { recover } from "./protection.ts";
 import { make_scratch, type Scratch } from "./scratch.ts";
 
 const MOST_ATTEMPTS = 3;
@@ -32,10 +32,10 @@ class SupervisedInstance implements SandboxInstance {
     this.#backend = backend;
   }
 
-  /** A command that never started is tried again: first on another lane, then in a new enclosure. */
+  /** A command that never started is tried again: first on another worker, then in a new enclosure. */
   async spawn(command: SandboxCommand): Promise<SandboxProcess> {
     for (let attempt = 1; ; attempt++) {
-      const generation = await this.#fit_generation();
+      const generation = await this.#current_generation();
       try {
         this.#scratch?.git.update();
         return await generation.spawn(command);
@@ -59,10 +59,10 @@ class SupervisedInstance implements SandboxInstance {
     for (const result of closed) if (result.status === "rejected") throw result.reason;
   }
 
-  async #fit_generation(): Promise<Generation> {
+  async #current_generation(): Promise<Generation> {
     for (let launches = 0; launches <= MOST_LAUNCHES; launches++) {
       this.#lifetime.signal.throwIfAborted();
-      if (this.#current?.is_fit_for(this.#context.policy())) return this.#current;
+      if (this.#current?.can_enforce(this.#context.policy())) return this.#current;
       this.#starting ??= this.#start().finally(() => {
         this.#starting = undefined;
       });

@@ -1,12 +1,12 @@
-import { lstatSync, readdirSync, type Stats } from "node:fs";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { user_home } from "../../files/home.ts";
-import { is_within, real_path_of } from "../../files/paths.ts";
+import { is_within, peek, real_path_of } from "../../files/paths.ts";
 import { DowncityError } from "../../protocol/errors.ts";
 import type { PathPolicy } from "../../protocol/files.ts";
 import type { SandboxContext } from "../../protocol/sandbox.ts";
 import type { Grants } from "./grants.ts";
-import { lineage } from "./paths.ts";
+import { path_and_parents } from "./paths.ts";
 
 /** Where `Scratch.shared` appears inside. */
 export const SHARED_PATH = "/.downcity";
@@ -48,21 +48,21 @@ export function plan_layout(
   }
   const home = real_path_of(user_home()) ?? user_home();
   const mounts = new Map<string, Mount>();
-  const cover = (path: string) => mounts.get(lineage(path).find((step) => mounts.has(step)) ?? "");
+  const cover = (path: string) => mounts.get(path_and_parents(path).find((step) => mounts.has(step)) ?? "");
   const from_host = (mount: Mount | undefined) => mount !== undefined && mount.source === mount.path;
   const bind = (path: string, writable: boolean) => mounts.set(path, { path, source: path, writable });
   const widen = (paths: readonly string[], writable: boolean) => {
     for (const path of outermost_first(paths)) {
       const above = cover(path);
-      if (stat_of(path) && !(from_host(above) && (above?.writable || !writable))) bind(path, writable);
+      if (peek(path) && !(from_host(above) && (above?.writable || !writable))) bind(path, writable);
     }
   };
   const outside = (folders: readonly string[]) => (path: string) => !folders.some((folder) => is_within(folder, path));
   // A mount point cannot be renamed or removed, so nothing can be carried off with a folder above it.
   const pin_folders_above = (path: string) => {
-    for (const folder of lineage(path).slice(1).reverse()) {
+    for (const folder of path_and_parents(path).slice(1).reverse()) {
       const above = cover(folder);
-      if (from_host(above) && above?.writable && stat_of(folder)?.isDirectory()) bind(folder, true);
+      if (from_host(above) && above?.writable && peek(folder)?.isDirectory()) bind(folder, true);
     }
   };
 
@@ -85,15 +85,15 @@ export function plan_layout(
   const secrets = [...system.hidden, ...dotfiles].filter(outside(wanted));
   for (const path of outermost_first([...policy.hidden, ...secrets, scratch.root])) {
     if (!from_host(cover(path)) || path === workspace_path) continue;
-    const stats = stat_of(path);
+    const stats = peek(path);
     hidden.push(path);
     pin_folders_above(path);
     if (stats?.isDirectory()) mounts.set(path, { path, writable: false });
     else if (stats && !stats.isSymbolicLink()) mounts.set(path, { path, source: scratch.empty, writable: false });
     // What lies in a hidden folder and is meant to be seen, such as a Group's own project.
-    const is_inside = (inner: string) => inner !== path && is_within(path, inner);
-    widen([workspace_path, ...grants.write].filter(is_inside), true);
-    widen(grants.read.filter(is_inside), false);
+    const is_below = (inner: string) => inner !== path && is_within(path, inner);
+    widen([workspace_path, ...grants.write].filter(is_below), true);
+    widen(grants.read.filter(is_below), false);
   }
   bind(home_path, true);
 
@@ -102,13 +102,13 @@ export function plan_layout(
     const above = cover(path);
     if (!from_host(above) || !above?.writable) return false;
     pin_folders_above(path);
-    if (stat_of(path)?.isSymbolicLink() === false) bind(path, false);
+    if (peek(path)?.isSymbolicLink() === false) bind(path, false);
     return true;
   });
 
   // Otherwise a write beside a project under /tmp would seem to work, and land in the sandbox's own temp folder.
   for (const path of [...mounts.keys()]) {
-    const top = lineage(path).at(-2);
+    const top = path_and_parents(path).at(-2);
     if (top && is_within("/tmp", top) && !from_host(mounts.get("/tmp")) && !mounts.has(top)) {
       mounts.set(top, { path: top, writable: false });
     }
@@ -118,20 +118,11 @@ export function plan_layout(
 
 /** Where a home folder keeps credentials and start-up scripts. */
 function dotfiles_of(home: string): string[] {
-  if (!stat_of(home)) return [];
+  if (!peek(home)) return [];
   const names = readdirSync(home).filter((name) => name.startsWith(".") && !PROJECT_DOTFILES.has(name));
   return names.flatMap((name) => real_path_of(join(home, name)) ?? []).filter((path) => is_within(home, path));
 }
 
 function outermost_first(paths: readonly string[]): string[] {
   return [...new Set(paths)].sort((a, b) => a.length - b.length);
-}
-
-/** Undefined for whatever cannot be reached. */
-function stat_of(path: string): Stats | undefined {
-  try {
-    return lstatSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
 }

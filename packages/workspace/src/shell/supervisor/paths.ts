@@ -3,13 +3,13 @@ import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
 import { is_within, real_path_of } from "../../files/paths.ts";
 
 /** `path` and the folders above it, nearest first, without the root. */
-export function lineage(path: string): string[] {
-  return dirname(path) === path ? [] : [path, ...lineage(dirname(path))];
+export function path_and_parents(path: string): string[] {
+  return dirname(path) === path ? [] : [path, ...path_and_parents(dirname(path))];
 }
 
 /** Whether a command could decide where `path` leads, because it passes through a folder that commands write. */
 export function passes_through(writable: readonly string[], path: string): boolean {
-  return lineage(path).some((step) => {
+  return path_and_parents(path).some((step) => {
     const real = real_path_of(step);
     return real !== undefined && writable.some((root) => is_within(root, real));
   });

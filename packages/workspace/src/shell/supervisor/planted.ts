@@ -1,12 +1,13 @@
 import { hash } from "node:crypto";
 import { readlinkSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
+import { unless_failed } from "../../files/errors.ts";
 import { canonical, is_within, peek } from "../../files/paths.ts";
 import { at_entry } from "../../files/pinned.ts";
 import { entries_of } from "../../policy/folder-index.ts";
-import { filter_git_config, read_git_file } from "../../policy/git-config.ts";
+import { filter_git_config, parse_git_config, read_git_file } from "../../policy/git-config.ts";
 import { repository_at } from "../../policy/repository.ts";
-import { lineage } from "./paths.ts";
+import { path_and_parents } from "./paths.ts";
 
 /** Git settings that name no program and no other file. */
 const INERT_SETTINGS = new Set(
@@ -49,9 +50,7 @@ export function take_baseline(read_only: readonly string[]): Baseline {
     if (peek(path)) baseline.identities.push(identity_of(path));
     else baseline.absent.push(path);
     if (!/^config(\.worktree)?$/.test(basename(path))) continue;
-    const digests: string[] = [];
-    filter_git_config(read_git_file(path), (key, value) => digests.push(digest_of(key, value)) > 0);
-    baseline.settings[path] = digests;
+    baseline.settings[path] = parse_git_config(read_git_file(path)).map(([key, value]) => digest_of(key, value));
   }
   return baseline;
 }
@@ -100,7 +99,9 @@ export function undo_git_settings(
     const born_at = stats.birthtimeMs || stats.ctimeMs;
     if (born_at >= baseline.since) return born_at <= until;
     // An older file has come with a folder that was moved, which sets that folder's change time.
-    const steps = lineage(path).filter((step) => step === path || (step !== project && is_within(project, step)));
+    const steps = path_and_parents(path).filter(
+      (step) => step === path || (step !== project && is_within(project, step)),
+    );
     const moved_at = Math.max(...steps.map((step) => peek(step)?.ctimeMs ?? 0));
     return baseline.since <= moved_at && moved_at <= until;
   };
@@ -147,7 +148,7 @@ export function undo_git_settings(
 
 function set_aside(path: string, replace?: (entry: string) => void): string {
   // A link on the way would lead the host out of the project.
-  const planted = lineage(path).findLast((step) => peek(step)?.isSymbolicLink()) ?? path;
+  const planted = path_and_parents(path).findLast((step) => peek(step)?.isSymbolicLink()) ?? path;
   const suffix = `.refused-${Date.now()}`;
   const cause = `${path} is read-only to commands, because git or the host runs it, but changed while one was running`;
   try {
@@ -164,11 +165,7 @@ function digest_of(key: string, value: string): string {
 }
 
 function link_target(path: string): string | undefined {
-  try {
-    return peek(path)?.isSymbolicLink() ? readlinkSync(path) : undefined;
-  } catch {
-    return undefined;
-  }
+  return peek(path)?.isSymbolicLink() ? unless_failed(() => readlinkSync(path)) : undefined;
 }
 
 /** File systems reuse inode numbers at once, so the number alone does not tell a file from its replacement. */

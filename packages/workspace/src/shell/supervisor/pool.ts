@@ -1,20 +1,20 @@
 import { DowncityError } from "../../protocol/errors.ts";
 import type { Channel } from "./enclosure.ts";
-import { Lane } from "./lane.ts";
+import { ShellWorker } from "./worker.ts";
 
 const MOST_IDLE = 4;
 const MOST_OPENING = 4;
-/** How long a lane whose command has just ended may take to be ready, before a new one is worth its price. */
+/** How long a worker whose command has just ended may take to be ready, before a new one is opened. */
 const TURNAROUND_MS = 5;
 const OPENING_MS = 30_000;
 
-/** Hands out lanes, and opens more when all are busy. */
-export class LanePool {
+/** Hands out workers, and opens more when all are busy. */
+export class WorkerPool {
   readonly #open_channel: () => Promise<Channel>;
   readonly #shares_processes: boolean;
-  readonly #lanes = new Set<Lane>();
-  readonly #idle = new Set<Lane>();
-  readonly #waiting: PromiseWithResolvers<Lane>[] = [];
+  readonly #workers = new Set<ShellWorker>();
+  readonly #idle = new Set<ShellWorker>();
+  readonly #waiting: PromiseWithResolvers<ShellWorker>[] = [];
   #opening = 0;
   #timer: NodeJS.Timeout | undefined;
   #closed: Error | undefined;
@@ -24,30 +24,30 @@ export class LanePool {
     this.#open_channel = open_channel;
   }
 
-  async take(): Promise<Lane> {
+  async take(): Promise<ShellWorker> {
     if (this.#closed) throw this.#closed;
-    for (const lane of this.#idle) {
-      this.#idle.delete(lane);
-      return lane;
+    for (const worker of this.#idle) {
+      this.#idle.delete(worker);
+      return worker;
     }
-    const waiter = Promise.withResolvers<Lane>();
+    const waiter = Promise.withResolvers<ShellWorker>();
     this.#waiting.push(waiter);
     // With two, one starts its next shell while the other runs a command.
-    if (this.#lanes.size < 2) this.#grow();
+    if (this.#workers.size < 2) this.#grow();
     else this.#timer ??= setTimeout(() => this.#grow(), TURNAROUND_MS);
     return waiter.promise;
   }
 
-  /** Whatever harmed one lane may have harmed those that wait. */
+  /** Closes the idle workers after one has failed, since the cause may have broken them too. */
   drop_idle(): void {
-    for (const lane of this.#idle) lane.close();
+    for (const worker of this.#idle) worker.close();
   }
 
   close(reason: Error): void {
     this.#closed ??= reason;
     clearTimeout(this.#timer);
     for (const waiter of this.#waiting.splice(0)) waiter.reject(reason);
-    for (const lane of this.#lanes) lane.close(reason);
+    for (const worker of this.#workers) worker.close(reason);
   }
 
   #grow(): void {
@@ -67,32 +67,32 @@ export class LanePool {
   async #open(): Promise<void> {
     const channel = await this.#open_channel();
     const opened = Promise.withResolvers<void>();
-    const lane = new Lane(channel, this.#shares_processes, {
+    const worker = new ShellWorker(channel, this.#shares_processes, {
       ready: () => {
         opened.resolve();
-        this.#offer(lane);
+        this.#offer(worker);
       },
       closed: () => {
         const message = "The sandbox could not start another shell. Stop some commands, or raise its limits.";
         opened.reject(new DowncityError("SANDBOX_LOST", message));
-        this.#lanes.delete(lane);
-        this.#idle.delete(lane);
+        this.#workers.delete(worker);
+        this.#idle.delete(worker);
       },
     });
-    this.#lanes.add(lane);
-    if (this.#closed) lane.close();
-    const timer = setTimeout(() => lane.close(), OPENING_MS);
+    this.#workers.add(worker);
+    if (this.#closed) worker.close();
+    const timer = setTimeout(() => worker.close(), OPENING_MS);
     await opened.promise.finally(() => clearTimeout(timer));
   }
 
-  #offer(lane: Lane): void {
+  #offer(worker: ShellWorker): void {
     const waiter = this.#waiting.shift();
     if (this.#waiting.length === 0) {
       clearTimeout(this.#timer);
       this.#timer = undefined;
     }
-    if (waiter) waiter.resolve(lane);
-    else if (this.#idle.size < MOST_IDLE) this.#idle.add(lane);
-    else lane.close();
+    if (waiter) waiter.resolve(worker);
+    else if (this.#idle.size < MOST_IDLE) this.#idle.add(worker);
+    else worker.close();
   }
 }

@@ -5,29 +5,29 @@ export function quote(text: string): string {
   return `'${text.replaceAll("'", "'\\''")}'`;
 }
 
-/** Prints a signal that `SignalReader` finds. `nonce` and `text` are script, and expand as in double quotes. */
-function signal(nonce: string, text: string): string {
+/** Prints a marker that `MarkerReader` finds. `nonce` and `text` are script, and expand as in double quotes. */
+function marker(nonce: string, text: string): string {
   return `printf '\\036%s%s\\n' "${nonce}" "${text}"`;
 }
 
-function signal_both(nonce: string, text: string): string {
-  return `${signal(nonce, text)}; ${signal(nonce, text)} >&2`;
+function marker_on_both(nonce: string, text: string): string {
+  return `${marker(nonce, text)}; ${marker(nonce, text)} >&2`;
 }
 
 /**
- * A lane runs one command at a time. On `next_word` it starts a fresh shell, which then waits for its command on the same
- * stdin, so that no process is started between a request and its answer. The lane is only ready again once the command
+ * A worker runs one command at a time. On `next_word` it starts a fresh shell, which then waits for its command on the same
+ * stdin, so that no process is started between a request and its answer. The worker is only ready again once the command
  * has left no job that could write to its streams, so no command ever sees another's output. There are two ways to know.
  *
- * `direct` looks through /proc for new processes that hold the streams or share the lane's process group. It looks
+ * `direct` looks through /proc for new processes that hold the streams or share the worker's process group. It looks
  * again if one has just ended, since that may have forked first. It opens the streams anew, or O_NONBLOCK would carry over.
  *
  * `relayed` costs three more programs a command, and serves where /proc is missing or holds the whole machine. Output
  * passes through pipes of the command's own, whose end is waited for. A session of its own keeps `kill 0` away from
  * them. Where there is no setsid (macOS), sh is bash, which has job control without a terminal.
  */
-export function lane_script(nonce: string, shares_processes: boolean): string {
-  const report_exit = `code=$?; ${signal_both(nonce, "exit $code")}`;
+export function worker_script(nonce: string, shares_processes: boolean): string {
+  const report_exit = `code=$?; ${marker_on_both(nonce, "exit $code")}`;
   return `{
 has_leftovers() {
   again=1
@@ -54,14 +54,14 @@ relayed() {
 }
 shell=$(command -v bash || command -v sh); detach=$(command -v setsid); serve=relayed
 ${!shares_processes} && [ -p /proc/$$/fd/1 ] && [ -w /proc/$$/fd/1 ] && serve=direct && trap : HUP INT QUIT TERM
-while ${signal_both(nonce, "ready")}; read -r word && [ "$word" = ${next_word(nonce)} ]; do $serve; done
+while ${marker_on_both(nonce, "ready")}; read -r word && [ "$word" = ${next_word(nonce)} ]; do $serve; done
 cat >/dev/null; exit; }
 `;
 }
 
 /**
- * Input that a command leaves unread reaches the lane, and must not pass for this. The lane drains such input until the
- * host hangs up: a write to a lane that had gone could break a connection on which output is still on its way.
+ * Input that a command leaves unread reaches the worker, and must not pass for this. The worker drains such input until the
+ * host hangs up: a write to a worker that had gone could break a connection on which output is still on its way.
  */
 export function next_word(nonce: string): string {
   return `next-${nonce}`;
@@ -95,7 +95,7 @@ export function command_script(nonce: string, { cmd, cwd, env, keeps_input, tag,
   const odd = assignments(false);
   const steps = [
     `{ ulimit -S -x ${tag} || ulimit -S -w ${tag}; } 2>/dev/null`,
-    `${signal(nonce, "start $$")} >&3`,
+    `${marker(nonce, "start $$")} >&3`,
     keeps_input ? "exec 3>&-" : "exec 3>&- </dev/null",
     `cd ${quote(cwd)} || exit`,
     odd && 'set -- "$(command -v env)"',
@@ -118,11 +118,11 @@ function read_in_bulk(script: string): string {
 }
 
 /**
- * `strike SIGNAL TAG GROUP` signals a command's tree, and prints "alive" if any of it was. Where no tag shows, the tree is
- * the process group, and `track` remembers the groups that still have members.
+ * `signal_tree SIGNAL TAG GROUP` signals a command's tree, and prints "alive" if any of it was. Where no tag shows, the
+ * tree is the process group, and `track` remembers the groups that still have members.
  */
 export const CONTROL_SCRIPT = `
-strike() {
+signal_tree() {
   found=; file=
   if [ -e /proc/self/limits ]; then
     for file in $(grep -ls "^Max file locks  *$2 " /proc/[0-9]*/limits); do
@@ -143,10 +143,10 @@ track() {
 
 /** Has the control shell end every command as it exits. It must not die of writing to a host that is gone. */
 export function sweep_script(tag_prefix: string): string {
-  const strike_all = `for round in 1 2 3 4 5 6 7 8; do [ -n "$(strike KILL '${tag_prefix}[0-9]*')" ] || break; done`;
-  return `sweep() { ${strike_all}; for group in $groups; do kill -KILL -"$group"; done; }; trap sweep EXIT; trap exit PIPE HUP TERM`;
+  const kill_all = `for round in 1 2 3 4 5 6 7 8; do [ -n "$(signal_tree KILL '${tag_prefix}[0-9]*')" ] || break; done`;
+  return `sweep() { ${kill_all}; for group in $groups; do kill -KILL -"$group"; done; }; trap sweep EXIT; trap exit PIPE HUP TERM`;
 }
 
 export function request_script(nonce: string, script: string): string {
-  return `{ ${script}\n} </dev/null 2>&1; ${signal(nonce, "done")}\n`;
+  return `{ ${script}\n} </dev/null 2>&1; ${marker(nonce, "done")}\n`;
 }

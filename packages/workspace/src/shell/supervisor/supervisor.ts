@@ -5,7 +5,7 @@ import { within } from "../waiting.ts";
 import { Control } from "./control.ts";
 import type { Enclosure } from "./enclosure.ts";
 import { sandbox_lost } from "./errors.ts";
-import { LanePool } from "./pool.ts";
+import { WorkerPool } from "./pool.ts";
 import { CONTROL_SCRIPT, sweep_script } from "./scripts.ts";
 
 /** Between SIGTERM and SIGKILL. */
@@ -19,7 +19,7 @@ const STARTING_MS = 30_000;
 export class Supervisor {
   readonly #enclosure: Enclosure;
   readonly #control: Control;
-  readonly #pool: LanePool;
+  readonly #pool: WorkerPool;
   readonly #tag_prefix = String(randomInt(1e8, 1e9));
   #count = 0;
   #git_bin: string | undefined;
@@ -30,7 +30,7 @@ export class Supervisor {
   private constructor(enclosure: Enclosure) {
     this.#enclosure = enclosure;
     this.#control = new Control(enclosure.control);
-    this.#pool = new LanePool(
+    this.#pool = new WorkerPool(
       () => enclosure.open_channel((script) => this.#control.run(script)),
       enclosure.shares_processes ?? false,
     );
@@ -61,26 +61,26 @@ export class Supervisor {
 
   /** Rejects only if the command did not start. */
   async spawn(command: SandboxCommand): Promise<SandboxProcess> {
-    const lane = await this.#pool.take();
+    const worker = await this.#pool.take();
     if (this.#reason) throw this.#reason;
     const tag = `${this.#tag_prefix}${++this.#count}`;
     const env = { ...this.#enclosure.env, ...command.env };
     const keeps_input = command.interactive || command.input !== undefined;
-    const run = lane.run({ ...command, env, keeps_input, tag, bin: this.#git_bin }, command.on_data);
+    const run = worker.run({ ...command, env, keeps_input, tag, bin: this.#git_bin }, command.on_data);
     const pid = await within(
       STARTING_MS,
       run.started.then((id) => id ?? 0),
     );
-    // Silence leaves it open whether the command will yet start, so everything goes.
+    // With no answer, the command may still start later, so the whole enclosure is closed.
     if (pid === undefined) await this.close(sandbox_lost());
     if (pid === undefined || pid < 2) {
-      lane.close();
+      worker.close();
       this.#pool.drop_idle();
       throw sandbox_lost();
     }
     this.#track(pid);
     // Not before the start, as a shell may read ahead while it reads its command.
-    if (command.input) lane.feed(command.input);
+    if (command.input) worker.feed(command.input);
     let ended = false;
     let killing: Promise<void> | undefined;
     const kill = () => (killing ??= this.#kill(run.exited, tag, pid));
@@ -98,22 +98,22 @@ export class Supervisor {
     exited.catch(() => {});
     return {
       exited,
-      write: async (text) => void (ended || lane.write(text)),
-      close_input: async () => void (command.interactive && lane.close_input()),
+      write: async (text) => void (ended || worker.write(text)),
+      close_input: async () => void (command.interactive && worker.close_input()),
       kill: async () => (ended ? killing : kill()),
     };
   }
 
   /** Whether any process that a command started is alive. If the enclosure cannot say, one may be. */
   has_processes(): Promise<boolean> {
-    const script = `strike 0 '${this.#tag_prefix}[0-9]*'; for group in $groups; do kill -0 -"$group" && echo alive; done`;
+    const script = `signal_tree 0 '${this.#tag_prefix}[0-9]*'; for group in $groups; do kill -0 -"$group" && echo alive; done`;
     return this.#control.run(script).then(
       (reply) => reply.includes("alive"),
       () => true,
     );
   }
 
-  /** Tells a supervisor that only lost a lane from one that has lost everything. */
+  /** Closes the supervisor if its control shell no longer answers. */
   async check(): Promise<void> {
     await this.#control.run(":", KILLING_MS).catch(() => this.close(sandbox_lost()));
   }
@@ -141,11 +141,11 @@ export class Supervisor {
   }
 
   async #kill(exited: Promise<number>, tag: string, pid: number): Promise<void> {
-    const strike = async (signal: string) =>
-      (await this.#control.run(`strike ${signal} ${tag} ${pid}`, KILLING_MS)).includes("alive");
+    const signal_tree = async (signal: string) =>
+      (await this.#control.run(`signal_tree ${signal} ${tag} ${pid}`, KILLING_MS)).includes("alive");
     const repeat = async (signal: string, ms: number) => {
       const deadline = performance.now() + ms;
-      while (await strike(signal)) {
+      while (await signal_tree(signal)) {
         if (performance.now() > deadline) return false;
         await sleep(POLL_MS);
       }
@@ -153,7 +153,7 @@ export class Supervisor {
     };
     try {
       if (this.closed) throw sandbox_lost();
-      await strike("TERM");
+      await signal_tree("TERM");
       if (!(await repeat("0", GRACE_MS)) && !(await repeat("KILL", KILLING_MS))) throw sandbox_lost();
       const settled = await within(SETTLING_MS, Promise.allSettled([exited]));
       if (!settled) throw sandbox_lost();

@@ -15,7 +15,10 @@ export class FileWriter implements LogWriter {
   readonly #path: string;
   readonly #folders: Folders;
   readonly #lost_listeners: (() => void)[] = [];
-  /** The offset that the latest sync to have started covers. At first none: the last holder may have left records unsynced. */
+  /**
+   * The offset that the latest sync to have started covers. At first none: the last holder may have left records
+   * unsynced.
+   */
   #covered?: number;
   #last_sync: Promise<void> = Promise.resolve();
   /** The sync under way, and the one that waits behind it. */

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { type FSWatcher, lchownSync, mkdirSync, readFileSync, rmSync, utimesSync, watch, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { unless_failed } from "../../files/errors.ts";
 import { is_within, peek } from "../../files/paths.ts";
 import { at_entry } from "../../files/pinned.ts";
 import { entries_of, folder_index } from "../../policy/folder-index.ts";
@@ -23,10 +24,11 @@ const HEARTBEAT_SLACK_MS = 1000;
 const JOURNAL = /^guard-(\d+)-.*\.json$/;
 
 /**
- * Makes up for what mounts cannot do. A mount belongs to one file, and lapses when the host replaces that file, as
- * `git config` and most editors do. And nothing can be mounted on a link, or where nothing exists.
+ * Watches the protected paths that mounts cannot keep safe. A mount belongs to one file, and lapses when the host
+ * replaces that file, as `git config` and most editors do. And nothing can be mounted on a link, or where nothing
+ * exists.
  */
-export class Guard {
+export class ProtectionMonitor {
   readonly #context: SandboxContext;
   /** Mounted and hidden paths, and which file each was before the enclosure started. */
   readonly #identities = new Map<string, string>();
@@ -101,7 +103,7 @@ export class Guard {
   }
 }
 
-/** Does what the guards of hosts that were killed had left to do. */
+/** Reads the journals of hosts that were killed, and sets aside what their commands left in protected paths. */
 export function recover(context: SandboxContext): void {
   const folder = journal_folder(context);
   if (!folder) return;
@@ -110,12 +112,8 @@ export function recover(context: SandboxContext): void {
     const path = join(folder, name);
     const touched_at = peek(path)?.mtimeMs;
     if (!pid || touched_at === undefined || is_alive(pid, touched_at)) continue;
-    let baseline: Baseline | undefined;
-    try {
-      baseline = JSON.parse(readFileSync(path, "utf8"));
-    } catch {
-      // A journal is whole before its first command starts.
-    }
+    // A journal that is torn had no command yet, as it is written before the first one starts.
+    const baseline = unless_failed((): Baseline => JSON.parse(readFileSync(path, "utf8")));
     for (const note of baseline ? undo_all(context, baseline, touched_at + HEARTBEAT_SLACK_MS) : [])
       context.progress(note);
     rmSync(path, { force: true });
@@ -139,7 +137,7 @@ export function create_placeholders({ read_only }: Layout): boolean {
         if (owner && process.getuid?.() === 0) lchownSync(entry, owner.uid, owner.gid);
       });
     } catch {
-      // It has just appeared, or the folder cannot be written. The guard watches a path that stays missing.
+      // It has just appeared, or the folder cannot be written. The monitor watches a path that stays missing.
     }
   }
   return missing.length > 0;
@@ -174,9 +172,5 @@ function journal_folder(context: SandboxContext): string | undefined {
 /** In a container, each host in turn may have the same process id. */
 function is_alive(pid: number, touched_at: number): boolean {
   if (pid === process.pid) return touched_at >= performance.timeOrigin;
-  try {
-    return process.kill(pid, 0);
-  } catch {
-    return false;
-  }
+  return unless_failed(() => process.kill(pid, 0)) ?? false;
 }

@@ -2,7 +2,7 @@ import { hash } from "node:crypto";
 import { globSync, readFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { dirname, resolve } from "node:path";
-import { parse } from "es-module-lexer";
+import { type Import, parse } from "es-module-lexer";
 import { locate, locate_required } from "./locate.ts";
 import { add_with_dependencies, type HostCode, installed_package } from "./packages.ts";
 
@@ -11,10 +11,10 @@ const SCRIPT = /\.[cm]?[jt]s$/;
 export const digest_of = (bytes: Uint8Array) => hash("sha256", bytes);
 
 /**
- * The code that a config would load, found by reading alone. It is a forecast, to show the user and to protect from
- * commands. What it misses, such as a computed import, the loader refuses.
+ * The files and packages that a config would load, found without running any of them. The user is asked to trust these,
+ * and they are read-only to commands. The loader refuses whatever is missing here, such as a computed import.
  */
-export class Survey {
+export class ModuleGraph {
   /** The digest of each local file. */
   readonly files = new Map<string, string>();
   /** The folders of installed packages, which count whole. */
@@ -33,7 +33,7 @@ export class Survey {
     return found && !found.shipped && this.add(found.path) ? found.path : undefined;
   }
 
-  /** False if the file is the host's own. */
+  /** Adds a file and what it imports. Returns false, and adds nothing, if the file is the host's own. */
   add(path: string): boolean {
     if (this.files.has(path)) return true;
     if (this.#host.has(path)) return false;
@@ -69,7 +69,7 @@ export class Survey {
 /** The modules that the script at `path` imports or requires when it runs. */
 function modules_of(text: string, path: string): string[] {
   // The lexer knows no `require`, so it is shown each one as an `import`, at the same position.
-  return lex(text.replace(/\brequire(?=\s*\()/g, "import "))[0].flatMap((found) => {
+  return lex(text.replace(/\brequire(?=\s*\()/g, "import ")).imports.flatMap((found) => {
     const { specifier } = found;
     const is_require = text.startsWith("require", found.importStart);
     const is_type = found.type === "dynamic" ? found.probablyTypeOnly && !is_require : found.typeOnly;
@@ -80,11 +80,12 @@ function modules_of(text: string, path: string): string[] {
 }
 
 /** A script with a syntax error counts as a module with no imports. Node reports the error when it loads it. */
-function lex(text: string): ReturnType<typeof parse> {
+export function lex(text: string): { imports: readonly Import[]; is_module: boolean } {
   try {
-    return parse(text);
+    const [imports, , , is_module] = parse(text);
+    return { imports, is_module };
   } catch {
-    return [[], [], false, true];
+    return { imports: [], is_module: true };
   }
 }
 

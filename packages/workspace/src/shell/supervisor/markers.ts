@@ -2,28 +2,28 @@ import { randomBytes } from "node:crypto";
 
 const START = 0x1e;
 const NEWLINE = 0x0a;
-const LONGEST_SIGNAL = 32;
+const LONGEST_MARKER = 32;
 
 export function make_nonce(): string {
   return randomBytes(12).toString("hex");
 }
 
 /**
- * Parts a stream into plain bytes and signals, each of which is the byte 1E, the nonce, a short text and a newline.
- * The nonce keeps output from being taken for a signal by accident. A command can still find it out, so a signal is
+ * Splits a stream into plain bytes and markers, each of which is the byte 1E, the nonce, a short text and a newline.
+ * The nonce keeps output from being taken for a marker by accident. A command can still find it out, so a marker is
  * never trusted with more than that command's own result.
  */
-export class SignalReader {
+export class MarkerReader {
   readonly #prefix: Buffer;
   readonly #on_bytes: (bytes: Uint8Array) => void;
-  readonly #on_signal: (text: string) => void;
-  /** The end of the last chunk, when it may be the start of a signal. */
+  readonly #on_marker: (text: string) => void;
+  /** The end of the last chunk, when it may be the start of a marker. */
   #held: Buffer | undefined;
 
-  constructor(nonce: string, on_bytes: (bytes: Uint8Array) => void, on_signal: (text: string) => void) {
+  constructor(nonce: string, on_bytes: (bytes: Uint8Array) => void, on_marker: (text: string) => void) {
     this.#prefix = Buffer.from(`\x1e${nonce}`);
     this.#on_bytes = on_bytes;
-    this.#on_signal = on_signal;
+    this.#on_marker = on_marker;
   }
 
   push(chunk: Uint8Array): void {
@@ -33,14 +33,14 @@ export class SignalReader {
       : Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length);
     this.#held = undefined;
     for (let at = rest.indexOf(prefix); at !== -1; at = rest.indexOf(prefix)) {
-      const body = rest.subarray(at + prefix.length, at + prefix.length + LONGEST_SIGNAL);
+      const body = rest.subarray(at + prefix.length, at + prefix.length + LONGEST_MARKER);
       const length = body.indexOf(NEWLINE);
-      if (length === -1 && body.length < LONGEST_SIGNAL) {
+      if (length === -1 && body.length < LONGEST_MARKER) {
         this.#hold(rest, at);
         return;
       }
       this.#emit(rest.subarray(0, length === -1 ? at + prefix.length : at));
-      if (length !== -1) this.#on_signal(body.toString("latin1", 0, length));
+      if (length !== -1) this.#on_marker(body.toString("latin1", 0, length));
       rest = rest.subarray(at + prefix.length + length + 1);
     }
     const end = rest.subarray(-prefix.length);

@@ -3,19 +3,19 @@ import { DowncityError } from "../../protocol/errors.ts";
 import type { SandboxCommand } from "../../protocol/sandbox.ts";
 import type { Channel } from "./enclosure.ts";
 import { sandbox_lost } from "./errors.ts";
-import { type CommandScript, command_script, lane_script, next_word } from "./scripts.ts";
-import { make_nonce, SignalReader } from "./signals.ts";
+import { MarkerReader, make_nonce } from "./markers.ts";
+import { type CommandScript, command_script, next_word, worker_script } from "./scripts.ts";
 
 type Stream = "stdout" | "stderr";
 
-export interface LaneEvents {
-  /** The lane can take a command, once this call has returned. */
-  ready(lane: Lane): void;
-  /** The lane is gone for good. */
-  closed(lane: Lane): void;
+export interface WorkerEvents {
+  /** The worker can take a command, once this call has returned. */
+  ready(worker: ShellWorker): void;
+  /** The worker is gone for good. */
+  closed(worker: ShellWorker): void;
 }
 
-export interface LaneRun {
+export interface WorkerRun {
   /** The command's process id, or undefined if it never started. */
   readonly started: Promise<number | undefined>;
   readonly exited: Promise<number>;
@@ -31,10 +31,13 @@ interface Job {
 
 const MOST_UNREAD_INPUT = 16 << 20;
 
-/** The host's end of `lane_script`. Output that belongs to no running command is dropped. */
-export class Lane {
+/**
+ * A shell in the enclosure that runs one command at a time, with `worker_script`. Output that belongs to no running
+ * command is dropped.
+ */
+export class ShellWorker {
   readonly #channel: Channel;
-  readonly #events: LaneEvents;
+  readonly #events: WorkerEvents;
   readonly #nonce = make_nonce();
   readonly #ready = new Set<Stream>();
   #job: Job | undefined;
@@ -42,14 +45,14 @@ export class Lane {
   #reusable = true;
   #closed = false;
 
-  constructor(channel: Channel, shares_processes: boolean, events: LaneEvents) {
+  constructor(channel: Channel, shares_processes: boolean, events: WorkerEvents) {
     this.#channel = channel;
     this.#events = events;
     const reader = (stream: Stream) =>
-      new SignalReader(
+      new MarkerReader(
         this.#nonce,
         (bytes) => this.#on_bytes(stream, bytes),
-        (text) => this.#on_signal(stream, text),
+        (text) => this.#on_marker(stream, text),
       );
     const readers = { stdout: reader("stdout"), stderr: reader("stderr") };
     channel.input.on("error", () => {});
@@ -57,10 +60,10 @@ export class Lane {
       (stream, bytes) => readers[stream].push(bytes),
       () => this.close(),
     );
-    channel.input.write(lane_script(this.#nonce, shares_processes));
+    channel.input.write(worker_script(this.#nonce, shares_processes));
   }
 
-  run(script: CommandScript, on_data: SandboxCommand["on_data"]): LaneRun {
+  run(script: CommandScript, on_data: SandboxCommand["on_data"]): WorkerRun {
     const job: Job = {
       on_data,
       started: Promise.withResolvers(),
@@ -118,7 +121,7 @@ export class Lane {
     if (this.#job && !this.#job.finished.has(stream)) this.#job.on_data(stream, bytes);
   }
 
-  #on_signal(stream: Stream, text: string): void {
+  #on_marker(stream: Stream, text: string): void {
     if (this.#closed) return;
     if (text === "ready") {
       this.#on_ready(stream);

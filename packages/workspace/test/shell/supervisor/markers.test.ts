@@ -1,13 +1,13 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { SignalReader } from "../../../src/shell/supervisor/signals.ts";
+import { MarkerReader } from "../../../src/shell/supervisor/markers.ts";
 
-test("finds each signal and passes all other bytes on, however the stream is cut", () => {
+test("finds each marker and passes all other bytes on, however the stream is cut", () => {
   const plain = fc.constantFrom("text", "\n", "\x1e", "\x1eNON", "\xff\0", `\x1eNONCE${"x".repeat(40)}`);
-  const parts = fc.array(fc.oneof(plain, fc.record({ signal: fc.constantFrom("ready", "exit 0") })));
+  const parts = fc.array(fc.oneof(plain, fc.record({ marker: fc.constantFrom("ready", "exit 0") })));
   const property = fc.property(parts, fc.integer({ min: 1, max: 50 }), (sent, step) => {
     let seen = "";
-    const reader = new SignalReader(
+    const reader = new MarkerReader(
       "NONCE",
       (bytes) => {
         seen += Buffer.from(bytes).toString("latin1");
@@ -16,7 +16,7 @@ test("finds each signal and passes all other bytes on, however the stream is cut
         seen += `<${text}>`;
       },
     );
-    const spell = (signal) => `${sent.map((part) => (part.signal ? signal(part.signal) : part)).join("")}.`;
+    const spell = (marker) => `${sent.map((part) => (part.marker ? marker(part.marker) : part)).join("")}.`;
     const bytes = Buffer.from(
       spell((text) => `\x1eNONCE${text}\n`),
       "latin1",

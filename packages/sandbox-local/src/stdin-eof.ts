@@ -3,20 +3,22 @@ import type { Socket } from "node:net";
 
 /** Linux's flag for a descriptor that names a file and is neither its reader nor its writer. Node has no constant. */
 const O_PATH = 0o10000000;
-const KNOCK_MS = 25;
+const REPEAT_MS = 25;
 
 /**
  * On Linux, a program that opens /dev/stdin opens the named pipe anew, and waits there for a writer. So once the input
- * has ended, a writer keeps coming and going, until the returned function is called.
+ * has ended, this keeps opening and closing a writer, which gives such a program end-of-file. Returns the function
+ * that stops it.
  */
-export function knock_after_end(input: Socket, stdin: number): () => void {
+export function repeat_eof(input: Socket, stdin: number): () => void {
   if (process.platform !== "linux") return () => {};
   let stop: (() => void) | undefined;
   input.prependOnceListener("finish", () => {
     attempt(() => {
       const pipe = openSync(`/proc/self/fd/${stdin}`, O_PATH);
-      const knock = () => closeSync(openSync(`/proc/self/fd/${pipe}`, constants.O_WRONLY | constants.O_NONBLOCK));
-      const timer = setInterval(attempt, KNOCK_MS, knock).unref();
+      const open_and_close = () =>
+        closeSync(openSync(`/proc/self/fd/${pipe}`, constants.O_WRONLY | constants.O_NONBLOCK));
+      const timer = setInterval(attempt, REPEAT_MS, open_and_close).unref();
       stop = () => {
         stop = undefined;
         clearInterval(timer);

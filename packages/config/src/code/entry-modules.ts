@@ -5,16 +5,16 @@ import type { Entry, Settings } from "../file/schema.ts";
 import type { ConfigSource } from "../file/source.ts";
 import { FEDERATION, ISOLATOR, sandbox_package } from "../parts/names.ts";
 import { find_provider } from "../parts/providers.ts";
+import { ModuleGraph } from "./module-graph.ts";
 import type { HostCode } from "./packages.ts";
-import { Survey } from "./survey.ts";
 
 /** In a script: text given to a key that names a module, or put in a list, as plugins are. */
 const NAMED = /(?:\b(use|sandbox|storage|model|dispatch_strategy)["']?\s*:|[[,])\s*(["'`])([^"'`\n]+)\2/g;
 const PROGRAM = /\.([cm]?[jt]s|py|sh|rb)$/;
 
-/** Names in a config, and the code behind them. */
-export class Roots {
-  readonly survey: Survey;
+/** Builds the module graph from the modules that a config names. */
+export class EntryModules {
+  readonly graph: ModuleGraph;
   readonly #source: ConfigSource;
   readonly #host: HostCode;
 
@@ -22,15 +22,15 @@ export class Roots {
   constructor(source: ConfigSource, host: HostCode, settings: Settings | undefined) {
     this.#source = source;
     this.#host = host;
-    this.survey = new Survey(host);
-    this.survey.add_bytes(source.real_path, source.bytes);
+    this.graph = new ModuleGraph(host);
+    this.graph.add_bytes(source.real_path, source.bytes);
     if (settings) this.#add_settings(settings);
     else this.#add_script(source.text);
   }
 
-  /** These return the module's path, unless it is missing or the host's own. */
+  /** Returns the module's path, unless it is missing or the host's own. So does `add_model`. */
   add_module(use: unknown): string | undefined {
-    return typeof use === "string" ? this.survey.add_named(use, this.#source.path) : undefined;
+    return typeof use === "string" ? this.graph.add_named(use, this.#source.path) : undefined;
   }
 
   add_model(use: unknown): string | undefined {
