@@ -92,7 +92,8 @@ export class ConfigFile {
       trusted.settings ??
       validate_config(this.path, await at_key(this.path, "", () => default_export(loader, this.path)));
     const { files, packages } = loader.graph;
-    if (this.is_guarded) this.#end_run ??= record_run(this.#writable_folders(settings), [...files.keys(), ...packages]);
+    if (this.is_guarded)
+      this.#end_run ??= await record_run(this.#writable_folders(settings), [...files.keys(), ...packages]);
     return settings;
   }
 

@@ -1,6 +1,6 @@
 import { hash, randomUUID } from "node:crypto";
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
-import { mkdirSync, readdirSync, readFileSync, renameSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, renameSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { LocalStorage } from "@downcity/workspace";
 import { EXPOSURE_CHANNEL, type Exposure } from "@downcity/workspace/protocol";
@@ -27,7 +27,10 @@ const runs_of = (folder: string) => join(new LocalStorage().local_root, "trust",
  * Records that an agent can write these folders, until the returned function is called. The record outlasts a crash. With
  * a file's change time, which no command can set, it tells a later host whether an agent may have written that file.
  */
-export function record_run(folders: string[], read_only: string[]): () => void {
+export async function record_run(folders: string[], read_only: string[]): Promise<() => void> {
+  // Storage makes the folders, as Node's recursive mkdir never returns under /proc. `each_file` passes over a failure.
+  const runs = new LocalStorage().scope(["trust", "runs"]);
+  await Promise.allSettled(folders.map((folder) => runs.local_folder([hash("sha256", folder)])));
   const record: RunRecord = { read_only, exposed: {} };
   const name = `${Date.now()}-${randomUUID().slice(0, 8)}`;
   const each_file = (use: (stem: string) => void) => {
@@ -41,7 +44,6 @@ export function record_run(folders: string[], read_only: string[]): () => void {
   };
   const save = () =>
     each_file((stem) => {
-      mkdirSync(dirname(stem), { recursive: true, mode: 0o700 });
       writeFileSync(`${stem}.new`, JSON.stringify(record));
       renameSync(`${stem}.new`, `${stem}.json`);
     });
