@@ -5,7 +5,7 @@ import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { in_scratch, print_header, print_row } from "../lib/report.mjs";
 
-const MOST = 30;
+const MOST = 35;
 const PEERS = ["@earendil-works/pi-coding-agent", "@mastra/core", "@openai/agents", "ai"];
 const { dependencies } = JSON.parse(readFileSync(join(import.meta.dirname, "../package.json"), "utf8"));
 

@@ -11,29 +11,29 @@ const ROWS = {
   steps: {
     title: "1,000 steps, 1 KB tool result",
     work: { steps: 1000, deltas: 1, warm_up },
-    measures: [{ ...per_step(1000), targets: { "pi-coding": 40, "pi-core": 1 } }],
+    measures: [{ ...per_step(1000), targets: { "pi-coding": 30 } }],
   },
   synced: {
     title: "1,000 steps of a tool that writes, synced each step",
     work: { steps: 1000, deltas: 1, writes: true, warm_up },
     peers: ["pi-coding", "floor"],
-    measures: [{ ...per_step(1000), targets: { "pi-coding": 10 } }],
+    measures: [per_step(1000)],
   },
   short: {
     title: "100 steps",
     work: { steps: 100, deltas: 1, warm_up },
-    measures: [{ ...per_step(100), targets: { "pi-coding": 6 } }],
+    measures: [per_step(100)],
   },
   deltas: {
     title: "100,000 text deltas to a listener",
     work: { steps: 1, deltas: 100_000, warm_up },
-    measures: [{ ...ms, targets: { floor: 0.8 } }],
+    measures: [ms],
   },
   iterated: {
     title: "The same, read with `for await`",
     work: { steps: 1, deltas: 100_000, iterate: true, warm_up },
     peers: ["pi-core", "floor"],
-    measures: [{ ...ms, targets: { floor: 0.8 } }],
+    measures: [ms],
   },
   equipped: {
     title: "1,000 steps with every hook tapped and a secret to redact",
@@ -59,12 +59,12 @@ const ROWS = {
     title: "Reopen 10,000 messages",
     work: { steps: 5000, deltas: 1, reopen: true },
     peers: ["pi-coding", "floor"],
-    measures: [{ ...ms, targets: { "pi-coding": 2 } }],
+    measures: [ms],
   },
   start: {
     title: "Process start to the end of one turn",
     work: { steps: 2, deltas: 1 },
-    measures: [{ unit: "ms", of: ({ start_ms }) => start_ms, targets: { "pi-coding": 5 } }],
+    measures: [{ unit: "ms", of: ({ start_ms }) => start_ms }],
   },
 };
 

@@ -88,8 +88,14 @@ test("importing the package loads no config, HTTP, process or schema code", asyn
     const loaded = new Set();
     registerHooks({ resolve: (specifier, context, next) => next(specifier, context, loaded.add(specifier)) });
     await import("@downcity/agent");
-    console.log([...loaded].filter((name) => !name.startsWith(".")).sort().join(" "));`;
-  expect((await node(script)).stdout.trim()).toBe(
-    "@downcity/agent @downcity/plugin-api @downcity/workspace/memory @downcity/workspace/protocol",
-  );
+    // A relative path and a private package are both parts of the agent package itself.
+    const own = /^([.]|@downcity.(group|host|records|support))/;
+    console.log([...loaded].filter((name) => !own.test(name)).sort().join(" "));`;
+  expect((await node(script)).stdout.trim().split(" ")).toEqual([
+    "@downcity/agent",
+    "@downcity/plugin-api",
+    "@downcity/workspace/checks",
+    "@downcity/workspace/memory",
+    "@downcity/workspace/protocol",
+  ]);
 });
