@@ -19,8 +19,8 @@ const WORKSPACE_TOOLS = new Map<string, Grant[]>([
   ["read", ["files:read"]],
   ["grep", ["files:read"]],
   ["find", ["files:read"]],
-  ["write", ["files:write"]],
-  // The errors and the diff of `edit` show the file's content.
+  // The diff that these return shows what the file held.
+  ["write", ["files:write", "files:read"]],
   ["edit", ["files:read", "files:write"]],
 ]);
 

@@ -103,6 +103,13 @@ test("a nested call keeps the caller's limits, by whatever way", async () => {
   expect(escaped()).toBe(true);
 });
 
+test("a plugin that may only write cannot read a file from the diff of `write`", async () => {
+  const write = { name: "write", input: { file_path: "a.txt", content: "new" } };
+  await expect((await granted(["call_tool", "files:write"])).nested(write)).rejects.toThrow('add "files:read"');
+  const { nested } = await granted(["call_tool", "files:write", "files:read"]);
+  expect((await nested(write)).diff).toContain("+new");
+});
+
 test("a nested command sees the Workspace's variables only with env", async () => {
   const echo = { name: "shell_exec", input: { cmd: "echo [$KEY]" } };
   expect((await (await granted(["call_tool", "shell"])).nested(echo)).stdout).toBe("[]\n");
