@@ -4,8 +4,7 @@ import { folder_key, type LogHead, list_logs, Project, SUFFIX, title_of } from "
 import { finish_all } from "@downcity/support";
 import { invalid_option, refuse_unknown, text_option } from "@downcity/workspace/checks";
 import { message_of, type WorkspaceLike } from "@downcity/workspace/protocol";
-import type { Opening } from "./chat/controller.ts";
-import { ChatController } from "./chat/controller.ts";
+import { ChatController, type Opening } from "./chat/controller.ts";
 import { belongs_in, check_place } from "./chat/errors.ts";
 import type { ChatRecord } from "./chat/records.ts";
 import { ChatSession } from "./chat/session.ts";

@@ -11,8 +11,7 @@ import { check_place, session_closed, session_exists, session_not_found } from "
 import { ChatJournal } from "./journal.ts";
 import { Loop } from "./loop.ts";
 import type { ChatRecord } from "./records.ts";
-import type { ChatCommand } from "./writer.ts";
-import { ChatWriter } from "./writer.ts";
+import { type ChatCommand, ChatWriter } from "./writer.ts";
 
 /** `either` creates the session unless it exists. */
 export type Opening = "create" | "restore" | "either";

@@ -19,10 +19,8 @@ import { DowncityError, message_of, type ProjectPlace, type StorageScope } from 
 import { inherited_records } from "../history/fork.ts";
 import type { HeaderRecord, SessionRecord } from "../history/records.ts";
 import { log_locked, OpenLogs } from "../log/controller.ts";
-import type { SessionHost } from "../turn/context.ts";
-import { SessionModels } from "../turn/context.ts";
-import type { StoreContext } from "./controller.ts";
-import { SessionController } from "./controller.ts";
+import { type SessionHost, SessionModels } from "../turn/context.ts";
+import { SessionController, type StoreContext } from "./controller.ts";
 import { LeaseHolders } from "./lease-holders.ts";
 import { AgentSession } from "./session.ts";
 

@@ -2,8 +2,15 @@ import type { Turn } from "@downcity/plugin-api";
 import { Activity, ignore, unique_id } from "@downcity/support";
 import type { Validator } from "@downcity/support/schema";
 import { DowncityError, MAX_TIMER_MS } from "@downcity/workspace/protocol";
-import type { Ending } from "../history/endings.ts";
-import { close_calls, close_turn, deliveries, interrupted, stopped, turn_result } from "../history/endings.ts";
+import {
+  close_calls,
+  close_turn,
+  deliveries,
+  type Ending,
+  interrupted,
+  stopped,
+  turn_result,
+} from "../history/endings.ts";
 import type { TurnState } from "../history/state.ts";
 import type { Writer } from "../log/controller.ts";
 import type { LanguageModel } from "../model/model.ts";

@@ -3,8 +3,7 @@ import { abortable } from "@downcity/support";
 import { type Awaitable, DowncityError, type JsonValue, type OutputChunk } from "@downcity/workspace/protocol";
 import { type DirectStdio, LiveBytes } from "./live-bytes.ts";
 import { LiveOutput } from "./live-output.ts";
-import type { CallOrigin, Snapshot } from "./pipeline.ts";
-import { run_tool } from "./pipeline.ts";
+import { type CallOrigin, run_tool, type Snapshot } from "./pipeline.ts";
 
 /** `session_id` is absent for a call made outside a session. Only `true` approves. */
 export type OnApproval = (approval: Approval & { session_id?: string }) => Awaitable<boolean>;

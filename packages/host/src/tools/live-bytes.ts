@@ -1,6 +1,5 @@
 import type { OutputChunk, Stdio } from "@downcity/workspace/protocol";
-import type { Redactor } from "../secrets/redact.ts";
-import { StreamRedactor } from "../secrets/redact.ts";
+import { type Redactor, StreamRedactor } from "../secrets/redact.ts";
 
 type Stream = OutputChunk["stream"];
 

@@ -1,6 +1,5 @@
 import type { OutputChunk } from "@downcity/workspace/protocol";
-import type { Redactor } from "../secrets/redact.ts";
-import { StreamRedactor } from "../secrets/redact.ts";
+import { type Redactor, StreamRedactor } from "../secrets/redact.ts";
 
 /** Passes on one call's streamed output, redacted, and up to `room` characters of it. */
 export class LiveOutput {

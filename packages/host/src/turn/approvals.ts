@@ -4,8 +4,7 @@ import { DowncityError, message_of } from "@downcity/workspace/protocol";
 import type { SessionJournal } from "../history/journal.ts";
 import type { ApprovalState } from "../history/state.ts";
 import type { Masked } from "../secrets/redact.ts";
-import type { OnApproval } from "../tools/direct.ts";
-import { not_approved } from "../tools/direct.ts";
+import { not_approved, type OnApproval } from "../tools/direct.ts";
 
 /** Asks for approvals and takes their answers. Both are records, so a wait outlives the process. */
 export class Approvals {

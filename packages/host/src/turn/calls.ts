@@ -5,10 +5,8 @@ import type { ResultRecord } from "../history/records.ts";
 import type { OpenCall } from "../history/state.ts";
 import { READ_RESULT } from "../tools/compose.ts";
 import { LiveOutput } from "../tools/live-output.ts";
-import type { CallOrigin, CallRequest, Snapshot } from "../tools/pipeline.ts";
-import { run_tool, unknown_tool } from "../tools/pipeline.ts";
-import type { TurnRun } from "./context.ts";
-import { emit } from "./context.ts";
+import { type CallOrigin, type CallRequest, run_tool, type Snapshot, unknown_tool } from "../tools/pipeline.ts";
+import { emit, type TurnRun } from "./context.ts";
 import { has_old_mask, type Refusal } from "./format-1.ts";
 import { cut_result, read_result_tool, result_limit } from "./long-results.ts";
 

@@ -7,8 +7,7 @@ import { type LanguageModel, request_settings } from "../model/model.ts";
 import { Reply, text_of } from "../model/reply.ts";
 import { add_usage, NO_USAGE } from "../model/usage.ts";
 import { output_text } from "../tools/output.ts";
-import type { Run } from "./context.ts";
-import { model_call_options } from "./context.ts";
+import { model_call_options, type Run } from "./context.ts";
 import { message_tokens } from "./context-usage.ts";
 
 /** What stays word for word: the latest steps, or only the open turn's prompts that are still to be answered. */

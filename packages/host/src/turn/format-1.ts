@@ -2,8 +2,7 @@
 
 import { DowncityError } from "@downcity/workspace/protocol";
 import type { OpenCall, SessionState } from "../history/state.ts";
-import type { Snapshot } from "../tools/pipeline.ts";
-import { unknown_tool } from "../tools/pipeline.ts";
+import { type Snapshot, unknown_tool } from "../tools/pipeline.ts";
 import type { TurnRun } from "./context.ts";
 import { offered_in, plan_step } from "./request.ts";
 

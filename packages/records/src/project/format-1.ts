@@ -4,8 +4,7 @@ import {
   type StorageKey,
   type WorkspaceStorageProvider,
 } from "@downcity/workspace/protocol";
-import type { StoredJob } from "../job-store.ts";
-import { job_key, SCHEDULE, schedule_lines } from "../job-store.ts";
+import { job_key, SCHEDULE, type StoredJob, schedule_lines } from "../job-store.ts";
 import { folder_key, inbox_key, running_key, SUFFIX, session_key } from "../keys.ts";
 import { with_lock } from "../lock.ts";
 import { parse_records } from "../record-log.ts";
