@@ -2,7 +2,7 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { missing_programs, temp_folder } from "../../../../test/support/index.ts";
 import { BIN, config_files, GATED_PLUGIN, PATIENT, project, provider_server } from "../support/index.ts";
 
@@ -12,9 +12,15 @@ function terminal(context, shop, ...args) {
   if (missing) context.skip(missing);
   const server = ["-u", "-f", "/dev/null", "-S", join(temp_folder(), "tmux")];
   const tmux = (...words) => execFileSync("tmux", [...server, ...words], { encoding: "utf8", env: shop.env });
-  onTestFinished(() => void spawnSync("tmux", [...server, "kill-server"]));
   const script = ['"$@"; echo "exited with $?"; read done', "sh", process.execPath, BIN, ...args];
-  tmux("new-session", "-d", "-x", "100", "-y", "30", "-c", shop.path, "sh", "-c", ...script);
+  const place = ["-x", "100", "-y", "30", "-c", shop.path];
+  const shell = tmux("new-session", "-dP", "-F", "#{pane_pid}", ...place, "sh", "-c", ...script).trim();
+  onTestFinished(async () => {
+    spawnSync("tmux", [...server, "kill-server"]);
+    // A command that is hung up on still writes to its folders, which are about to be removed.
+    const running = () => spawnSync("pgrep", ["--session", shell, "--runstates", "R,S,D"], { encoding: "utf8" }).stdout;
+    await vi.waitFor(() => expect(running()).toBe(""), PATIENT);
+  });
   const screen = () => tmux("capture-pane", "-p", "-J", "-S", "-");
   return {
     screen,
