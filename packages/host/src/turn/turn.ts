@@ -156,13 +156,13 @@ function reply_record(
   const model = { provider: plan.model.provider, id: plan.model.modelId };
   const message = { role: "assistant" as const, id: unique_id(), turn_id: run.turn_id, at, content, model, usage };
   const record: ReplyRecord = { type: "reply", message, finish_reason, model_ms: Date.now() - at };
+  const offered = offered_in(plan);
   for (const part of content) {
     if (part.type !== "tool_call" || part.provider_executed) continue;
     const { input, masked } = run.host.redactor.mask_input(part.input);
     part.input = input;
     if (masked) record.masked = { ...record.masked, [part.call_id]: masked };
-    const offered = offered_in(plan).map((tool) => tool.name);
-    if (!offered.includes(part.name)) record.offered = offered;
+    if (!offered.some((tool) => tool.name === part.name)) record.offered = offered.map((tool) => tool.name);
   }
   return record;
 }
