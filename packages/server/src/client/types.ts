@@ -1,81 +1,20 @@
-import type { Dispatch, GroupApproval, GroupMessage, GroupSessionKind, GroupStatus } from "@downcity/group";
-import type {
-  Approval,
-  ErrorInfo,
-  JsonSchema,
-  Message,
-  ToolSource,
-  TurnResult,
-  UserMessage,
-} from "@downcity/plugin-api";
+import type { Dispatch, GroupApproval, GroupMessage, GroupStatus } from "@downcity/group";
+import type { Approval, ErrorInfo, Message, TurnResult, UserMessage } from "@downcity/plugin-api";
+import type { z } from "zod";
+import type * as shapes from "../http/shapes.ts";
 
-export interface WorkspaceInfo {
-  id: string;
-  /** Shown to people. No request takes a path. */
-  path: string;
-}
+export type { ToolInfo } from "@downcity/host";
 
-export interface AgentInfo {
-  id: string;
-  name: string;
-  description?: string | undefined;
-  /** Absent if the Agent has no model. */
-  model?: string | undefined;
-  plugins: { name: string; description?: string | undefined }[];
-  /** The first is the default. */
-  workspaces: WorkspaceInfo[];
-}
-
-export interface ToolInfo {
-  name: string;
-  description: string;
-  /** Its owner. */
-  source: ToolSource;
-  input_schema: JsonSchema;
-  read_only: boolean;
-}
-
+export type AgentInfo = z.output<typeof shapes.agent_info>;
+export type WorkspaceInfo = AgentInfo["workspaces"][number];
+export type HostInfo = z.output<typeof shapes.host_info>;
 /** The names that a client may choose among. No other is accepted. */
-export interface ModelNames {
-  /** For sessions, and for drafting a team. */
-  text: string[];
-  /** For a Group's dispatch. */
-  decision: string[];
-}
-
-export interface HostInfo {
-  agents: AgentInfo[];
-  groups: GroupInfo[];
-  models: ModelNames;
-  /** Whether clients may create, edit, delete and draft Groups. */
-  manages_groups: boolean;
-}
-
-export interface GroupDefinition {
-  name: string;
-  instruction?: string | undefined;
-  /** Agent ids. */
-  members: string[];
-  /** One of the server's decision models. */
-  model: string;
-  max_rounds?: number | undefined;
-}
-
+export type ModelNames = HostInfo["models"];
+export type GroupDefinition = z.output<z.ZodObject<typeof shapes.group_definition>>;
 export type GroupDraft = Pick<GroupDefinition, "name" | "members"> & { instruction: string };
-
-export interface GroupInfo extends Omit<GroupDefinition, "model"> {
-  id: string;
-  model?: string | undefined;
-  /** True for a Group that the host's code or config defines. */
-  read_only: boolean;
-  /** Where its project chats can be. The first is the default. */
-  workspaces: WorkspaceInfo[];
-  /**
-   * Why it takes no prompts until it is edited: `DECISION_MODEL_REQUIRED` when its model is a text model or is gone, and
-   * `AGENT_NOT_FOUND` when a member is.
-   */
-  problem?: ErrorInfo | undefined;
-}
+export type GroupInfo = z.output<typeof shapes.group_info>;
+/** How far one of the Groups' sessions has got. A badge is `replies` less the number that was last seen. */
+export type Activity = z.output<typeof shapes.activity>;
 
 export interface HistoryPage<Item> {
   /** Oldest first. */
@@ -83,20 +22,6 @@ export interface HistoryPage<Item> {
   /** The index of the first item in the whole history. Pass it as `before` for the page before. */
   start: number;
   total: number;
-}
-
-/** How far one of the Groups' sessions has got. A badge is `replies` less the number that was last seen. */
-export interface Activity {
-  group_id: string;
-  session_id: string;
-  kind: GroupSessionKind;
-  workspace_id: string;
-  /** The messages that are not the user's. */
-  replies: number;
-  last_message?: Pick<GroupMessage, "sender_type" | "sender_id" | "at" | "text"> | undefined;
-  status: GroupStatus["status"];
-  /** How many wait for an answer. */
-  approvals: number;
 }
 
 /** What an Agent is doing that its messages do not hold yet. */

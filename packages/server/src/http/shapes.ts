@@ -44,6 +44,7 @@ export const text_model = { model: id.optional().describe("One of the server's t
 export const group_definition = {
   name: group_draft.shape.name,
   instruction: text.max(100_000).optional(),
+  /** Agent ids. */
   members: z.array(id).min(1).max(1000),
   model: id.describe("One of the server's decision models."),
   max_rounds: count.min(1).optional(),
@@ -52,11 +53,13 @@ export const group_definition = {
 // What responses hold. Later versions may add fields.
 
 export const error_info = z.object({ code: text, message: text });
+/** The first is the default. A `path` is shown to people, and no request takes one. */
 const workspaces = z.array(z.object({ id: text, path: text }));
 export const agent_info = z.object({
   id: text,
   name: text,
   description: text.optional(),
+  /** Absent if the Agent has no model. */
   model: text.optional(),
   plugins: z.array(z.object({ name: text, description: text.optional() })),
   workspaces,
@@ -72,14 +75,26 @@ export const group_info = z.object({
   ...group_definition,
   id: text,
   model: text.optional(),
+  /** True for a Group that the host's code or config defines. */
   read_only: z.boolean(),
+  /** Where its project chats can be. */
   workspaces,
+  /**
+   * Why it takes no prompts until it is edited: `DECISION_MODEL_REQUIRED` when its model is a text model or is gone, and
+   * `AGENT_NOT_FOUND` when a member is.
+   */
   problem: error_info.optional(),
 });
 export const host_info = z.object({
   agents: z.array(agent_info),
   groups: z.array(group_info),
-  models: z.object({ text: z.array(text), decision: z.array(text) }),
+  models: z.object({
+    /** For sessions, and for drafting a team. */
+    text: z.array(text),
+    /** For a Group's dispatch. */
+    decision: z.array(text),
+  }),
+  /** Whether clients may create, edit, delete and draft Groups. */
   manages_groups: z.boolean(),
 });
 export const session = z.object({ id: text });
@@ -139,8 +154,10 @@ export const activity = z.object({
   session_id: text,
   kind: group_kind,
   workspace_id: text,
+  /** The messages that are not the user's. */
   replies: count,
   last_message: z.object(chat_line).optional(),
   status: group_status,
+  /** How many wait for an answer. */
   approvals: count,
 });
