@@ -1,12 +1,13 @@
 // The layers of docs/architecture.md. `npm run lint` checks every import in a `src` folder against them, of types too.
 
-const CONTRACTS = ["workspace/src/protocol", "workspace/src/checks", "plugin-api"];
+const CONTRACTS = ["workspace/src/protocol", "workspace/src/checks", "workspace/src/async", "plugin-api"];
 const CORE = [...CONTRACTS, "support", "records", "host"];
 
 /** What each folder of packages/ may import of ours, besides itself. A package with no row may import nothing of ours. */
 const MAY_IMPORT = {
   "workspace/src/protocol": [],
   "workspace/src/checks": ["workspace/src/protocol"],
+  "workspace/src/async": ["workspace/src/protocol"],
   "plugin-api": ["workspace/src/protocol"],
   federation: ["workspace/src/protocol", "workspace/src/checks"],
   support: CONTRACTS,

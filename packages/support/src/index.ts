@@ -1,4 +1,5 @@
-export { Activity, abortable, ignore, in_background, next_tick, Queue, sleep, within } from "./async.ts";
+export { abortable, Queue, within } from "@downcity/workspace/async";
+export { Activity, ignore, in_background, next_tick, sleep } from "./async.ts";
 export { copy_plain } from "./copy.ts";
 export { as_downcity_error, error_info, finish_all, run_all } from "./failure.ts";
 export { deep_freeze } from "./freeze.ts";

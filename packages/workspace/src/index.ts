@@ -3,6 +3,7 @@ export { is_setting } from "./env/credentials.ts";
 export { read_env_file } from "./env/env-file.ts";
 export { holds_home } from "./files/home.ts";
 export type { WorkspaceLimits } from "./files/limits.ts";
+export { folders_from, is_within } from "./files/paths.ts";
 export * from "./protocol/index.ts";
 export * from "./shell/index.ts";
 export { LocalStorage, type LocalStorageOptions } from "./storage/local.ts";

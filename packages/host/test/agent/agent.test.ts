@@ -94,6 +94,7 @@ test("importing the package loads no config, HTTP, process or schema code", asyn
   expect((await node(script)).stdout.trim().split(" ")).toEqual([
     "@downcity/agent",
     "@downcity/plugin-api",
+    "@downcity/workspace/async",
     "@downcity/workspace/checks",
     "@downcity/workspace/memory",
     "@downcity/workspace/protocol",

@@ -1,7 +1,7 @@
 import { readFile, realpath } from "node:fs/promises";
 import { isBuiltin } from "node:module";
 import { dirname, extname } from "node:path";
-import { DowncityError } from "@downcity/workspace";
+import { DowncityError, is_within } from "@downcity/workspace";
 import {
   type BuildFailure,
   build,
@@ -12,7 +12,7 @@ import {
 } from "esbuild";
 import { FROM_SOURCE } from "../parent/programs.ts";
 import { needs_node_message } from "../wire/plugin.ts";
-import { find_package, installed_folder, is_within, may_import, may_use_package, own_code } from "./imports.ts";
+import { find_package, installed_folder, may_import, may_use_package, own_code } from "./imports.ts";
 
 /** A plugin that is a lone file gets the host's copy of these. */
 const PROVIDED = ["@downcity/plugin-api", "zod"];

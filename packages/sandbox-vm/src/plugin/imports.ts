@@ -1,16 +1,13 @@
 // Which files an isolated plugin may import. Whatever is imported, the plugin can read.
+
 import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, isAbsolute, join, relative, sep } from "node:path";
+import { dirname, join, relative, resolve, sep } from "node:path";
+import { folders_from, is_within } from "@downcity/workspace";
 
 const PACKAGE_FOLDER = /^.*[\\/]node_modules[\\/](@[^\\/]+[\\/])?[^\\/]+(?=[\\/]|$)/;
 /** In a checkout of Downcity these are links to its packages. */
 const MAY_BE_LINKED = ["@downcity/plugin-api", "@downcity/workspace"];
-
-export function is_within(folder: string, path: string): boolean {
-  const way = relative(folder, path);
-  return way.split(sep)[0] !== ".." && !isAbsolute(way);
-}
 
 export function installed_folder(path: string): string | undefined {
   return PACKAGE_FOLDER.exec(path)?.[0];
@@ -25,14 +22,14 @@ export function own_code(entry: string): string {
   if (installed) return installed;
   const folder = dirname(entry);
   const is_project = readdirSync(folder).some((name) => name.startsWith("downcity.config."));
-  return is_project || is_within(folder, homedir()) ? entry : folder;
+  return is_project || is_within(folder, resolve(homedir())) ? entry : folder;
 }
 
 /** The real folder of the package that Node would find by this name. */
 export function find_package(name: string, from: string): string | undefined {
-  const candidate = join(from, "node_modules", name);
-  if (existsSync(join(candidate, "package.json"))) return realpathSync(candidate);
-  return dirname(from) === from ? undefined : find_package(name, dirname(from));
+  const candidates = folders_from(from).map((folder) => join(folder, "node_modules", name));
+  const found = candidates.find((candidate) => existsSync(join(candidate, "package.json")));
+  return found && realpathSync(found);
 }
 
 /** A link in node_modules can lead to the user's own project, as npm's workspaces do. */

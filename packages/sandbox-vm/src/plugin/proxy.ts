@@ -1,8 +1,7 @@
 import type { Action, Plugin, WorkspaceContext } from "@downcity/plugin-api";
-import { DowncityError } from "@downcity/workspace";
+import { DowncityError, is_within } from "@downcity/workspace";
 import type { Grant } from "./grants.ts";
 import { proxy_hooks } from "./hooks.ts";
-import { is_within } from "./imports.ts";
 import type { Runtime } from "./runtime.ts";
 import type { Scope } from "./services/context.ts";
 import * as shapes from "./shapes.ts";

@@ -1,3 +1,4 @@
+import { Queue } from "@downcity/workspace/async";
 import type { AgentContext, CallContext, EnterContext } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace";
 import type { Guest } from "../parent/guest.ts";
@@ -53,7 +54,7 @@ export class Runtime {
 
   async start(context: AgentContext): Promise<void> {
     clearTimeout(this.#unstarted);
-    const scope = { id: ++this.#last_id, context };
+    const scope = { id: ++this.#last_id, context, queue: new Queue() };
     this.#starts.set(context, scope);
     await this.#ready(scope).catch(async (error) => {
       await this.#remove_start(context);
@@ -66,7 +67,7 @@ export class Runtime {
   }
 
   async enter(context: EnterContext): Promise<Scope> {
-    const scope = { id: ++this.#last_id, context };
+    const scope = { id: ++this.#last_id, context, queue: new Queue() };
     await this.#ready(scope);
     return scope;
   }

@@ -1,9 +1,9 @@
+import { abortable, within } from "../async.ts";
 import { DowncityError } from "../protocol/errors.ts";
 import type { ExecRequest, ExecResult } from "../protocol/shell.ts";
 import type { Env } from "../protocol/tool.ts";
 import type { Launcher, ShellLimits } from "./launcher.ts";
 import { Output } from "./output.ts";
-import { within } from "./waiting.ts";
 
 /** As `timeout` of coreutils reports it. */
 const TIMED_OUT = 124;
@@ -25,7 +25,7 @@ export async function exec(
   const child = await launcher.start({ cmd, workdir, env, signal, interactive: false, input: stdio?.input, on_data });
   let exit_code: number | undefined;
   try {
-    exit_code = await within(timeout_ms, child.exited, signal);
+    exit_code = await within(timeout_ms, abortable(child.exited, signal));
   } finally {
     if (exit_code === undefined) await child.kill();
     launcher.throw_if_closed();

@@ -2,6 +2,7 @@ import { mkdirSync } from "node:fs";
 import { mkdtemp, realpath } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { abortable } from "../async.ts";
 import { invalid_option } from "../checks/options.ts";
 import { DowncityError } from "../protocol/errors.ts";
 import type { PathPolicy, PosixFiles } from "../protocol/files.ts";
@@ -9,7 +10,6 @@ import type { Sandbox, SandboxCommand, SandboxInstance, SandboxProcess } from ".
 import type { StorageScope } from "../protocol/storage.ts";
 import type { Env } from "../protocol/tool.ts";
 import { remove_folder } from "./remove.ts";
-import { unless_aborted } from "./waiting.ts";
 
 export interface ShellLimits {
   /** For a command that names no timeout of its own. Default: 2 minutes. */
@@ -64,13 +64,13 @@ export class Launcher {
       this.#instance = undefined;
       throw error;
     });
-    const instance = await unless_aborted(this.#instance, signal);
+    const instance = await abortable(this.#instance, signal);
     this.throw_if_closed();
     // The user may have cleared storage, or the system its temp folder, since the sandbox opened.
     if (this.#home) mkdirSync(this.#home, { recursive: true, mode: 0o700 });
     const starting = instance.spawn({ ...command, cwd });
     try {
-      return await unless_aborted(starting, signal);
+      return await abortable(starting, signal);
     } catch (error) {
       starting.then((late) => Promise.all([late.exited, late.kill()])).catch(() => {});
       this.throw_if_closed();

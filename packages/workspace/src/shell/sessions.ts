@@ -1,9 +1,9 @@
+import { abortable, within } from "../async.ts";
 import { DowncityError, message_of } from "../protocol/errors.ts";
 import type { SandboxProcess } from "../protocol/sandbox.ts";
 import type { OutputChunk, ToolContext } from "../protocol/tool.ts";
 import type { Launcher, ShellLimits } from "./launcher.ts";
 import { Output } from "./output.ts";
-import { within } from "./waiting.ts";
 
 export interface SessionStatus {
   session_id: string;
@@ -116,10 +116,11 @@ export class Sessions {
     });
     try {
       const longest = wait_ms ?? (wait_for ? WAIT_FOR_MS : WAIT_MS);
-      await within(longest, Promise.race([ended, enough.promise]), context.signal);
+      await within(longest, abortable(Promise.race([ended, enough.promise]), context.signal));
       if (!status.running) this.#sessions.delete(status.session_id);
       return { ...status, ...output.take(status.running) };
     } finally {
+      enough.resolve();
       output.listen(undefined);
       clearTimeout(pause);
     }

@@ -1,4 +1,5 @@
 // The contexts as the plugin sees them. They only forward: the host decides what is allowed.
+
 import {
   type CallContext,
   check_storable,
@@ -9,6 +10,7 @@ import {
   type WorkspaceFiles,
   type WorkspaceShell,
 } from "@downcity/plugin-api";
+import { Queue } from "@downcity/workspace/async";
 import { type Invocation, not_granted_message, type ScopeInfo } from "../../wire/plugin.ts";
 import { encode } from "../platform/text.ts";
 import { close_channel, host, open_channel, type Use } from "./channels.ts";
@@ -125,7 +127,7 @@ function shell_of(use: Use): WorkspaceShell {
 }
 
 /** The queue of `storage.update` calls. With it, only a write from another process makes one retry. */
-let updates: Promise<unknown> = Promise.resolve();
+const updates = new Queue();
 
 function storage_of(use: Use): PluginStorage {
   async function update<Value>(key: string, change: (value: Value | undefined) => Value): Promise<Value> {
@@ -145,10 +147,6 @@ function storage_of(use: Use): PluginStorage {
     },
     delete: (key) => use("storage.delete", { key }),
     keys: () => use("storage.keys"),
-    update(key, change) {
-      const result = updates.then(() => update(key, change));
-      updates = result.catch(() => {});
-      return result;
-    },
+    update: (key, change) => updates.run(() => update(key, change)),
   };
 }

@@ -1,5 +1,6 @@
 import type { AgentContext, CallContext, EnterContext, OutputChunk } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace";
+import type { Queue } from "@downcity/workspace/async";
 import { z } from "zod";
 import type { Guest } from "../../parent/guest.ts";
 import type { Grant } from "../grants.ts";
@@ -10,6 +11,8 @@ import type { PluginLimits } from "../options.ts";
 export interface Scope {
   readonly id: number;
   readonly context: AgentContext & Partial<EnterContext>;
+  /** Runs its uses of storage and jobs in turn, so that two writes cannot both pass the check of one quota. */
+  readonly queue: Queue;
 }
 
 /** What a service is given for one request from the isolate. */
@@ -103,7 +106,7 @@ export const WORKSPACE_SERVICES: Record<string, Service> = {
       next_at: z.number().optional(),
     },
     (job, use) =>
-      one_at_a_time(use.scope, async () => {
+      use.scope.queue.run(async () => {
         const others = (await schedule_of(use).list()).filter(({ id }) => id !== job.id);
         check_storage(Buffer.byteLength(JSON.stringify([...others, job])), use);
         return schedule_of(use).set(job);
@@ -114,18 +117,6 @@ export const WORKSPACE_SERVICES: Record<string, Service> = {
 function schedule_of({ context, require_grant }: Use) {
   require_grant("schedule jobs", "schedule");
   return context.schedule;
-}
-
-const queues = new WeakMap<Scope, Promise<unknown>>();
-
-/** Queues a scope's work, so that two writes cannot both pass the check of one quota. */
-export function one_at_a_time<Result>(scope: Scope, work: () => Promise<Result>): Promise<Result> {
-  const result = (queues.get(scope) ?? Promise.resolve()).then(work);
-  queues.set(
-    scope,
-    result.catch(() => {}),
-  );
-  return result;
 }
 
 export function check_storage(bytes: number, { context, limits }: Use): void {

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { check_storage, one_at_a_time, type Scope, type Service, service, type Use } from "./context.ts";
+import { check_storage, type Scope, type Service, service, type Use } from "./context.ts";
 
 interface Usage {
   total: number;
@@ -29,7 +29,7 @@ async function usage_of({ scope, context: { storage } }: Use): Promise<Usage> {
 }
 
 function within_quota(use: Use, name: string, stored: unknown, write: () => Promise<unknown>): Promise<void> {
-  return one_at_a_time(use.scope, async () => {
+  return use.scope.queue.run(async () => {
     const usage = await usage_of(use);
     const size = size_of(name, stored);
     const growth = size - (usage.sizes.get(name) ?? 0);
@@ -42,8 +42,8 @@ function within_quota(use: Use, name: string, stored: unknown, write: () => Prom
 }
 
 export const STORAGE_SERVICES: Record<string, Service> = {
-  "storage.get": service({ key }, (args, use) => one_at_a_time(use.scope, () => use.context.storage.get(args.key))),
-  "storage.keys": service({}, (_, use) => one_at_a_time(use.scope, () => use.context.storage.keys())),
+  "storage.get": service({ key }, (args, use) => use.scope.queue.run(() => use.context.storage.get(args.key))),
+  "storage.keys": service({}, (_, use) => use.scope.queue.run(() => use.context.storage.keys())),
   "storage.set": service({ key, value }, (args, use) =>
     within_quota(use, args.key, args.value, () => use.context.storage.set(args.key, args.value)),
   ),

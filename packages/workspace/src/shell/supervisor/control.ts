@@ -1,4 +1,4 @@
-import { within } from "../waiting.ts";
+import { within } from "../../async.ts";
 import type { Channel } from "./enclosure.ts";
 import { sandbox_lost } from "./errors.ts";
 import { MarkerReader, make_nonce } from "./markers.ts";

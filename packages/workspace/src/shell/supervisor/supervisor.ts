@@ -1,7 +1,7 @@
 import { randomInt } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
+import { within } from "../../async.ts";
 import type { SandboxCommand, SandboxProcess } from "../../protocol/sandbox.ts";
-import { within } from "../waiting.ts";
 import { Control } from "./control.ts";
 import type { Enclosure } from "./enclosure.ts";
 import { sandbox_lost } from "./errors.ts";
