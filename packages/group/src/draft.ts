@@ -1,5 +1,6 @@
 import { type Agent, Redactor } from "@downcity/host";
 import { type LanguageModel, model_error, request_settings } from "@downcity/host/model";
+import { unless_failed } from "@downcity/workspace/checks";
 import { DowncityError, type WorkspaceLike } from "@downcity/workspace/protocol";
 import { z } from "zod";
 import { json_reply } from "./decision/json-reply.ts";
@@ -34,7 +35,7 @@ export async function draft_group(
     const { code, message } = model_error(model, cause);
     throw new DowncityError(code, redactor.text(message));
   });
-  const draft = read_draft(json);
+  const draft = unless_failed(() => group_draft.parse(JSON.parse(json)));
   const members = agents.map(({ id }) => id).filter((id) => draft?.members.includes(id));
   if (draft && members.length > 0) return { ...draft, members };
   const remedy = "Try again, describe the goal another way, or choose the members yourself.";
@@ -42,12 +43,4 @@ export async function draft_group(
     "DRAFT_FAILED",
     `The model ${model.modelId} proposed no team of this server's Agents. ${remedy}`,
   );
-}
-
-function read_draft(json: string): GroupDraft | undefined {
-  try {
-    return group_draft.parse(JSON.parse(json));
-  } catch {
-    return undefined;
-  }
 }

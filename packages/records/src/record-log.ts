@@ -1,4 +1,4 @@
-import { is_object } from "@downcity/workspace/checks";
+import { is_object, unless_failed } from "@downcity/workspace/checks";
 import {
   type Awaitable,
   DowncityError,
@@ -16,10 +16,7 @@ const PAGE_RECORDS = 1000;
 /** `what` names the log in errors, and `first` is the number of records that come before these. */
 export function parse_records<Entry>(lines: readonly string[], what: string, first = 0): Entry[] {
   return lines.map((line, index) => {
-    let record: unknown;
-    try {
-      record = JSON.parse(line);
-    } catch {}
+    const record: unknown = unless_failed(() => JSON.parse(line));
     const number = first + index + 1;
     if (!is_object(record) || (number === 1 && typeof record.format !== "number")) {
       const remedy = "Nothing was changed. Repair that line, or restore the log from a backup.";

@@ -72,7 +72,7 @@ async function open_channel({ pipes, writable }: LocalLaunch, run: (script: stri
   if (!mkfifo) throw unavailable("needs mkfifo on PATH. Install coreutils");
   const id = randomUUID();
   const names = ["in", "out", "err"].map((stream) => `${id}.${stream}`);
-  const paths = names.map((name) => join(pipes.host, name));
+  const paths = names.map((name) => join(pipes.host, name)) as [string, string, string];
   const opened: number[] = [];
   const open = (path: string, flags: number) => {
     const fd = openSync(path, flags | constants.O_NONBLOCK | constants.O_NOFOLLOW);
@@ -83,19 +83,16 @@ async function open_channel({ pipes, writable }: LocalLaunch, run: (script: stri
   try {
     await execa(mkfifo, paths, { env: {}, extendEnv: false, stdin: "ignore" });
     // A pipe only opens for writing once it has a reader, so the host reads its own input pipe for a moment.
-    const [placeholder, stdout, stderr] = paths.map((path) => open(path, constants.O_RDONLY)) as [
-      number,
-      number,
-      number,
-    ];
-    const stdin = open(paths[0] as string, constants.O_WRONLY);
+    const placeholder = open(paths[0], constants.O_RDONLY);
+    const stdin = open(paths[0], constants.O_WRONLY);
+    const [stdout, stderr] = [open(paths[1], constants.O_RDONLY), open(paths[2], constants.O_RDONLY)];
     const [from, to, errors] = names.map((name) => quote(join(pipes.in_sandbox, name)));
     // `&` would leave commands deaf to SIGINT, except under job control. A second setsid has to fork, and returns.
     const start = "if command -v setsid >/dev/null; then setsid setsid /bin/sh; else (set -m; /bin/sh <&0 &); fi";
     const problem = await run(`{ ${start}; } <${from} >${to} 2>${errors}`);
     if (problem) throw unavailable(`could not start a shell (${problem.trim()}). Try again`);
     closeSync(placeholder);
-    return pipe_channel(stdin, stdout, stderr);
+    return pipe_channel(stdin, { stdout, stderr });
   } catch (error) {
     for (const fd of opened) closeSync(fd);
     throw error;
@@ -104,22 +101,20 @@ async function open_channel({ pipes, writable }: LocalLaunch, run: (script: stri
   }
 }
 
-function pipe_channel(stdin: number, stdout: number, stderr: number): Channel {
+function pipe_channel(stdin: number, output: { stdout: number; stderr: number }): Channel {
   const sockets = [new Socket({ fd: stdin, readable: false, writable: true })] as [Socket, ...Socket[]];
   const stop_repeating_eof = repeat_eof(sockets[0], stdin);
   return {
     input: sockets[0],
     read(on_data, on_end) {
       let open = 2;
-      for (const [stream, fd] of [
-        ["stdout", stdout],
-        ["stderr", stderr],
-      ] as const) {
+      for (const stream of ["stdout", "stderr"] as const) {
         const callback = (length: number) => {
           on_data(stream, READ_BUFFER.subarray(0, length));
           return true;
         };
-        const options = { fd, readable: true, writable: false, onread: { buffer: READ_BUFFER, callback } };
+        const onread = { buffer: READ_BUFFER, callback };
+        const options = { fd: output[stream], readable: true, writable: false, onread };
         const socket = new Socket(options);
         sockets.push(socket.on("error", on_end).on("close", () => --open === 0 && on_end()));
       }

@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, readlinkSync } from "node:fs";
 import { basename, delimiter, dirname, join } from "node:path";
+import { unless_failed } from "@downcity/workspace/checks";
 import type { Env } from "@downcity/workspace/protocol";
 import {
   contains,
@@ -56,7 +57,7 @@ export function find_toolchains(system: readonly string[], writable: readonly st
     const is_open = is_system(folder);
     for (const name of links_in(folder)) {
       // Most of the system's hundreds of links name a neighbour, which is readable, or a link that has its own turn.
-      if (is_open && names_neighbour(`${folder}/${name}`)) continue;
+      if (is_open && unless_failed(() => !readlinkSync(`${folder}/${name}`).includes("/"))) continue;
       const target = real_path_of(join(folder, name));
       if (!target || is_system(target) || !is_program(target) || passes_through(writable, target)) continue;
       const packages = /^.*?\/node_modules(?=\/)/.exec(target)?.[0];
@@ -65,16 +66,11 @@ export function find_toolchains(system: readonly string[], writable: readonly st
     }
   };
 
+  const writable_beside_home = writable.filter((root) => !contains(root, home));
   const entries = host_path_entries().flatMap((entry) => {
     const real = real_path_of(entry);
     // A command decides what is there, and so must not decide what is mounted.
-    if (
-      passes_through(
-        writable.filter((root) => !contains(root, home)),
-        entry,
-      )
-    )
-      return [entry];
+    if (passes_through(writable_beside_home, entry)) return [entry];
     if (!real || contains(real, home)) return [];
     add_installation(real);
     if (!passes_through(writable, entry)) follow_links(real);
@@ -89,17 +85,6 @@ export function find_toolchains(system: readonly string[], writable: readonly st
 }
 
 function links_in(folder: string): string[] {
-  try {
-    return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => (entry.isSymbolicLink() ? entry.name : []));
-  } catch {
-    return [];
-  }
-}
-
-function names_neighbour(link: string): boolean {
-  try {
-    return !readlinkSync(link).includes("/");
-  } catch {
-    return false;
-  }
+  const entries = unless_failed(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+  return entries.flatMap((entry) => (entry.isSymbolicLink() ? entry.name : []));
 }

@@ -1,6 +1,7 @@
 import { type FSWatcher, watch } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Host, OnTrust } from "@downcity/agent/config";
+import { Queue } from "@downcity/workspace/async";
 
 /** An editor's save is several writes. */
 const SETTLE_MS = 120;
@@ -18,7 +19,7 @@ export function watch_plugins(host: Host, { on_trust, on_reloaded, on_failed }: 
   let is_broken = false;
   let stopped = false;
   let timer: NodeJS.Timeout | undefined;
-  let reloading = Promise.resolve();
+  const reloads = new Queue();
 
   const reload = async () => {
     if (stopped) return;
@@ -36,9 +37,7 @@ export function watch_plugins(host: Host, { on_trust, on_reloaded, on_failed }: 
     // The cure for a broken import may be a file that is not there yet.
     if (!files.has(path) && !(is_broken && /\.[cm]?[jt]s$/.test(path))) return;
     clearTimeout(timer);
-    timer = setTimeout(() => {
-      reloading = reloading.then(reload);
-    }, SETTLE_MS);
+    timer = setTimeout(() => reloads.run(reload), SETTLE_MS);
   };
   // Folders are watched, because editors save by replacing the file.
   const follow = () => {
@@ -49,7 +48,7 @@ export function watch_plugins(host: Host, { on_trust, on_reloaded, on_failed }: 
   };
   follow();
   // A file may have been saved since it was loaded, before anything watched it.
-  reloading = reload();
+  void reloads.run(reload);
   return () => {
     stopped = true;
     clearTimeout(timer);

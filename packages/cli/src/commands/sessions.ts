@@ -2,7 +2,7 @@ import { createReadStream } from "node:fs";
 import { createInterface } from "node:readline";
 import type { AgentSessions } from "@downcity/agent";
 import type { Host } from "@downcity/agent/config";
-import { parse_json } from "@downcity/workspace/checks";
+import { parse_json, unless_failed } from "@downcity/workspace/checks";
 import { DowncityError, is_downcity_error, type WorkspaceLike } from "@downcity/workspace/protocol";
 import { type Flags, open_for_command } from "../host/open.ts";
 import { note, print, print_json } from "../terminal/output.ts";
@@ -134,19 +134,12 @@ async function* read_export(file: string): AsyncGenerator<{ id: string; archived
   })) {
     number++;
     if (line.trim() === "") continue;
-    const entry = parse(line.trim());
+    const limits = { max_depth: 2, max_values: 2_000_000 };
+    const entry = unless_failed(() => Object(parse_json(line.trim(), "The line", limits)));
     if (!Array.isArray(entry?.records) || entry.records.some((record: unknown) => typeof record !== "string")) {
       const fault = `Line ${number} is not what \`downcity sessions export\` prints, as UTF-8. The lines before it were imported.`;
       throw new DowncityError("INVALID_ARGUMENT", fault);
     }
     yield entry;
-  }
-}
-
-function parse(line: string) {
-  try {
-    return Object(parse_json(line, "The line", { max_depth: 2, max_values: 2_000_000 }));
-  } catch {
-    return undefined;
   }
 }

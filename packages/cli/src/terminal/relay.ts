@@ -1,3 +1,4 @@
+import { unless_failed } from "@downcity/workspace/checks";
 import { DowncityError, type OutputChunk } from "@downcity/workspace/protocol";
 import { make_writes_blocking } from "./output.ts";
 import { plain } from "./text.ts";
@@ -41,19 +42,11 @@ export class OutputRelay {
 
   /** Stops the command if a secret was redacted from binary output, which that damages. Redacted text is still usable. */
   #check(bytes: Uint8Array): void {
-    this.#is_binary ||= bytes.includes(0) || !this.#continues_text(bytes);
+    const as_text = () => this.#strict.decode(bytes, { stream: true });
+    this.#is_binary ||= bytes.includes(0) || unless_failed(as_text) === undefined;
     if (!this.#is_binary || !this.is_redacted) return;
     const cause = "The output is binary and holds a secret. Redacting that damages it, so it was cut short.";
     const remedy = "Leave out the file with the secret, or redirect to a file inside the command.";
     this.stop(new DowncityError("SECRET_IN_OUTPUT", `${cause} ${remedy}`));
-  }
-
-  #continues_text(bytes: Uint8Array): boolean {
-    try {
-      this.#strict.decode(bytes, { stream: true });
-      return true;
-    } catch {
-      return false;
-    }
   }
 }

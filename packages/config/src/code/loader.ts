@@ -1,10 +1,11 @@
 import { readFileSync, statSync } from "node:fs";
 import { createRequire, isBuiltin, type LoadHookSync, type ResolveHookSync, registerHooks } from "node:module";
 import { fileURLToPath, pathToFileURL } from "node:url";
+import { is_within } from "@downcity/workspace";
 import { load_failure, not_found } from "./explain.ts";
 import { is_probing, locate, native } from "./locate.ts";
 import { digest_of, lex, type ModuleGraph } from "./module-graph.ts";
-import { type HostCode, installed_package, is_within } from "./packages.ts";
+import { type HostCode, installed_package } from "./packages.ts";
 
 const COMMONJS_SYNTAX = /^(module\.exports|exports\.\w+)\s*=/m;
 
@@ -23,9 +24,7 @@ interface LoaderOptions {
 export class CodeLoader {
   readonly #config_path: string;
   readonly #host: HostCode;
-  readonly #refuse: ((path: string) => Error) | undefined;
-  readonly #vet: ((path: string) => void) | undefined;
-  readonly #on_close: (() => void) | undefined;
+  readonly #options: LoaderOptions;
   readonly #hooks = registerHooks({
     resolve: (...hook) => this.#resolve(...hook),
     load: (...hook) => this.#load(...hook),
@@ -33,13 +32,11 @@ export class CodeLoader {
   #graph: ModuleGraph;
   #generation = 0;
 
-  constructor(config_path: string, host: HostCode, graph: ModuleGraph, { refuse, vet, on_close }: LoaderOptions = {}) {
+  constructor(config_path: string, host: HostCode, graph: ModuleGraph, options: LoaderOptions) {
     this.#config_path = config_path;
     this.#host = host;
     this.#graph = graph;
-    this.#refuse = refuse;
-    this.#vet = vet;
-    this.#on_close = on_close;
+    this.#options = options;
   }
 
   get graph(): ModuleGraph {
@@ -70,7 +67,7 @@ export class CodeLoader {
 
   close(): void {
     this.#hooks.deregister();
-    this.#on_close?.();
+    this.#options.on_close?.();
   }
 
   #resolve(...[specifier, context, next]: Parameters<ResolveHookSync>): ReturnType<ResolveHookSync> {
@@ -100,8 +97,8 @@ export class CodeLoader {
     const digest = this.#graph.files.get(path);
     if (!digest) return next(url, context);
     const bytes = readFileSync(path);
-    if (this.#refuse && digest_of(bytes) !== digest) throw this.#refuse(path);
-    this.#vet?.(path);
+    if (this.#options.refuse && digest_of(bytes) !== digest) throw this.#options.refuse(path);
+    this.#options.vet?.(path);
     const source = new TextDecoder().decode(bytes);
     if (!/\.m?[jt]s$/.test(path) || !lex(source).is_module || COMMONJS_SYNTAX.test(source)) return next(url, context);
     // Whatever `type` the project's package.json gives its own code.
@@ -116,11 +113,11 @@ export class CodeLoader {
   }
 
   #admit(path: string): void {
-    if (this.#vet && !this.#host.has(path)) this.#vet(path);
+    if (this.#options.vet && !this.#host.has(path)) this.#options.vet(path);
     if (this.#graph.files.has(path)) return;
-    if (!this.#refuse) return void this.#graph.add(path);
+    if (!this.#options.refuse) return void this.#graph.add(path);
     const known = this.#covers(path) ? statSync(path).ctimeMs < this.#graph.started_at + 1 : this.#host.has(path);
-    if (!known) throw this.#refuse(path);
+    if (!known) throw this.#options.refuse(path);
   }
 
   #versioned(url: string, path: string): string {

@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import { globSync, readFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { dirname, resolve } from "node:path";
+import { unless_failed } from "@downcity/workspace/checks";
 import { type Import, parse } from "es-module-lexer";
 import { locate, locate_required } from "./locate.ts";
 import { add_with_dependencies, type HostCode, installed_package } from "./packages.ts";
@@ -81,12 +82,8 @@ function modules_of(text: string, path: string): string[] {
 
 /** A script with a syntax error counts as a module with no imports. Node reports the error when it loads it. */
 export function lex(text: string): { imports: readonly Import[]; is_module: boolean } {
-  try {
-    const [imports, , , is_module] = parse(text);
-    return { imports, is_module };
-  } catch {
-    return { imports: [], is_module: true };
-  }
+  const [imports = [], , , is_module = true] = unless_failed(() => parse(text)) ?? [];
+  return { imports, is_module };
 }
 
 /** A template such as `./actions/${name}.ts` comes as a glob, and may mean any script that it matches. */

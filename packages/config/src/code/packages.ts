@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, realpathSync } from "node:fs";
-import { dirname, join, sep } from "node:path";
+import { dirname, join } from "node:path";
+import { unless_failed } from "@downcity/workspace/checks";
 
 export interface Manifest {
   dependencies?: Record<string, string>;
@@ -7,8 +8,6 @@ export interface Manifest {
   peerDependencies?: Record<string, string>;
   peerDependenciesMeta?: Record<string, object>;
 }
-
-export const is_within = (folder: string, path: string) => (path + sep).startsWith(join(folder, sep));
 
 /** The package under a node_modules folder that holds this file, if one does. */
 export function installed_package(path: string): string | undefined {
@@ -22,11 +21,7 @@ export function package_of(path: string): string | undefined {
 }
 
 export function read_manifest(folder: string): Manifest {
-  try {
-    return JSON.parse(new TextDecoder().decode(readFileSync(join(folder, "package.json"))));
-  } catch {
-    return {};
-  }
+  return unless_failed(() => JSON.parse(new TextDecoder().decode(readFileSync(join(folder, "package.json"))))) ?? {};
 }
 
 /** Adds a package's folder, and those of all that it depends on, to `found`. What is there already is not entered. */

@@ -1,5 +1,7 @@
+import { isUtf8 } from "node:buffer";
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { dirname, extname, join } from "node:path";
+import { folders_from } from "@downcity/workspace";
 import { DowncityError, message_of } from "@downcity/workspace/protocol";
 import { loadJson, loadYaml } from "cosmiconfig/dist/loaders.js";
 
@@ -20,14 +22,14 @@ export interface ConfigSource {
 
 /** The path of the nearest config in `cwd` or above it. */
 export function find_config(cwd: string): string | undefined {
-  for (let folder = realpathSync(cwd); ; folder = dirname(folder)) {
+  for (const folder of folders_from(realpathSync(cwd))) {
     const found = NAMES.filter((name) => existsSync(join(folder, name)));
     if (found.length > 1) {
       throw new DowncityError("CONFIG_AMBIGUOUS", `${folder} holds ${found.join(" and ")}. Keep only one of them.`);
     }
     if (found[0]) return join(folder, found[0]);
-    if (folder === dirname(folder)) return undefined;
   }
+  return undefined;
 }
 
 export function require_config(cwd: string): string {
@@ -43,19 +45,10 @@ export function read_source(path: string, max_bytes = 1_000_000): ConfigSource {
     throw new DowncityError("CONFIG_INVALID", `${path} must be a text file of at most ${max_bytes} bytes.`);
   }
   const bytes = readFileSync(path);
-  try {
-    const text = new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-    return {
-      path,
-      real_path: realpathSync(path),
-      folder: dirname(path),
-      bytes,
-      text,
-      is_script: !DATA.includes(extname(path)),
-    };
-  } catch (cause) {
-    throw new DowncityError("CONFIG_INVALID", `${path} is not UTF-8 text. Save it as UTF-8.`, { cause });
-  }
+  if (!isUtf8(bytes)) throw new DowncityError("CONFIG_INVALID", `${path} is not UTF-8 text. Save it as UTF-8.`);
+  const text = new TextDecoder().decode(bytes);
+  const is_script = !DATA.includes(extname(path));
+  return { path, real_path: realpathSync(path), folder: dirname(path), bytes, text, is_script };
 }
 
 /**

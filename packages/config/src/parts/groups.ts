@@ -16,25 +16,12 @@ export async function make_group(
   shared: Pick<GroupOptions, "members" | "storage" | "project" | "on_log">,
 ) {
   const at = <T>(key: string, build: () => T) => at_key(parts.config_path, `groups.${id}${key}`, build);
-  const named =
-    entry &&
-    (await at(
-      ".model",
-      () => (entry.text_decision ? language_model : decision_model)(parts, entry) as Promise<object>,
-    ));
+  const make_model = entry?.text_decision ? language_model : decision_model;
+  const named = entry && (await at<Promise<object>>(".model", () => make_model(parts, entry)));
   const dispatch_strategy = strategy && (await at(".dispatch_strategy", () => make(parts, strategy)));
   const group = await at("", () => {
     const model = entry?.text_decision ? text_decision(named as never) : named;
-    return new Group({
-      on_log: shared.on_log,
-      ...rest,
-      id,
-      members: shared.members,
-      storage: shared.storage,
-      project: shared.project,
-      model,
-      dispatch_strategy,
-    } as GroupOptions);
+    return new Group({ ...shared, ...rest, id, members: shared.members, model, dispatch_strategy } as GroupOptions);
   });
   return {
     group,

@@ -1,8 +1,7 @@
 import { realpathSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { holds_home, LocalStorage, MemoryStorage, Shell, Workspace } from "@downcity/workspace";
+import { holds_home, is_within, LocalStorage, MemoryStorage, Shell, Workspace } from "@downcity/workspace";
 import { DowncityError, type Sandbox, type WorkspaceStorageProvider } from "@downcity/workspace/protocol";
-import { is_within } from "../code/packages.ts";
 import type { Entry, Settings } from "../file/schema.ts";
 import type { LoadHostOptions } from "../load-options.ts";
 import { make, type Parts } from "./make.ts";
@@ -98,6 +97,6 @@ export function workspace_maker(
       shell,
       storage,
       secrets: { ...parts.secrets.found },
-      read_only_paths: host_code_paths(parts, place?.path ?? root),
+      read_only_paths: host_code_paths(parts, place ? resolve(place.path) : root),
     });
 }

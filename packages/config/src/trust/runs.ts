@@ -2,9 +2,9 @@ import { hash, randomUUID } from "node:crypto";
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { readdirSync, readFileSync, renameSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { LocalStorage } from "@downcity/workspace";
+import { folders_from, is_within, LocalStorage } from "@downcity/workspace";
+import { unless_failed } from "@downcity/workspace/checks";
 import { EXPOSURE_CHANNEL, type Exposure } from "@downcity/workspace/protocol";
-import { is_within } from "../code/packages.ts";
 
 const HEARTBEAT_MS = 1000;
 /** A host that was killed may have lived this long after its last heartbeat. */
@@ -34,13 +34,8 @@ export async function record_run(folders: string[], read_only: string[]): Promis
   const record: RunRecord = { read_only, exposed: {} };
   const name = `${Date.now()}-${randomUUID().slice(0, 8)}`;
   const each_file = (use: (stem: string) => void) => {
-    for (const folder of new Set(folders)) {
-      try {
-        use(join(runs_of(folder), name));
-      } catch {
-        // A host whose home folder cannot be written must still start, as in a read-only container.
-      }
-    }
+    // A host whose home folder cannot be written must still start, as in a read-only container.
+    for (const folder of new Set(folders)) unless_failed(() => use(join(runs_of(folder), name)));
   };
   const save = () =>
     each_file((stem) => {
@@ -69,8 +64,7 @@ export async function record_run(folders: string[], read_only: string[]): Promis
 export function agent_may_have_written(path: string): boolean {
   const changed_at = statSync(path, { throwIfNoEntry: false })?.ctimeMs;
   if (changed_at === undefined || SANDBOX_FOLDER.test(path)) return true;
-  for (let folder = path; folder !== dirname(folder); ) {
-    folder = dirname(folder);
+  for (const folder of folders_from(dirname(path))) {
     const runs = runs_of(folder);
     for (const name of statSync(runs, { throwIfNoEntry: false }) ? readdirSync(runs) : []) {
       const [, start, end] = NAME.exec(name) ?? [];

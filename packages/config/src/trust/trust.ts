@@ -2,6 +2,7 @@ import { hash, randomUUID } from "node:crypto";
 import { existsSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { LocalStorage } from "@downcity/workspace";
+import { unless_failed } from "@downcity/workspace/checks";
 import { type Awaitable, DowncityError } from "@downcity/workspace/protocol";
 import { digest_of, type ModuleGraph } from "../code/module-graph.ts";
 import { installed_package } from "../code/packages.ts";
@@ -34,20 +35,17 @@ interface TrustRecord {
   wanted: string[];
 }
 
-/** Always on this machine, whatever storage a config names. */
-const trust_folder = () => join(new LocalStorage().local_root, "trust");
-
 /** What the user has agreed to run for one config. */
 export class Trust {
   readonly #config_path: string;
-  readonly #folder = trust_folder();
+  /** Always on this machine, whatever storage a config names. */
   readonly #file: string;
   /** When each package was last found as the user trusted it, which saves reading it again for each of its files. */
   readonly #verified_at = new Map<string, number>();
 
   constructor(config_path: string) {
     this.#config_path = config_path;
-    this.#file = join(this.#folder, `${hash("sha256", config_path)}.json`);
+    this.#file = join(new LocalStorage().local_root, "trust", `${hash("sha256", config_path)}.json`);
   }
 
   /** Completes the graph, and returns once the user trusts all of it. */
@@ -109,12 +107,8 @@ export class Trust {
 
   /** A record that cannot be read trusts nothing. */
   #read(): TrustRecord | undefined {
-    try {
-      const record: TrustRecord = JSON.parse(readFileSync(this.#file, "utf8"));
-      return record.format === FORMAT ? record : undefined;
-    } catch {
-      return undefined;
-    }
+    const record = unless_failed((): TrustRecord => JSON.parse(readFileSync(this.#file, "utf8")));
+    return record?.format === FORMAT ? record : undefined;
   }
 
   #write(record: TrustRecord): void {

@@ -1,3 +1,4 @@
+import { unless_failed } from "@downcity/workspace/checks";
 import {
   DowncityError,
   type ProjectPlace,
@@ -117,9 +118,5 @@ async function move_job(storage: WorkspaceStorageProvider, from: StorageKey, to:
 }
 
 function parse(line = ""): { place?: ProjectPlace; created_at?: number; workspace_id?: string } | undefined {
-  try {
-    return JSON.parse(line) ?? undefined;
-  } catch {
-    return undefined;
-  }
+  return unless_failed(() => JSON.parse(line)) ?? undefined;
 }

@@ -1,4 +1,5 @@
 // Checks a JSON Schema, and rewrites what real generators emit into what the library takes.
+
 import {
   dereference,
   type Schema,
@@ -7,6 +8,7 @@ import {
   schemaKeyword,
   schemaMapKeyword,
 } from "@cfworker/json-schema";
+import { is_object } from "@downcity/workspace/checks";
 import type { JsonSchema } from "@downcity/workspace/protocol";
 
 export type Subschema = Schema | boolean;
@@ -36,7 +38,7 @@ export function prepare(json: JsonSchema): PreparedSchema {
 
   function visit(node: Subschema): void {
     if (typeof node === "boolean" || nodes.has(node)) return;
-    if (!is_table(node))
+    if (!is_object(node))
       throw new Error(`${JSON.stringify(node)} is no schema. Give an object, such as { "type": "string" }.`);
     nodes.add(node);
     // zod writes `id` as a mere name, and TypeBox repeats an `$id` wherever it inlines that schema.
@@ -85,7 +87,7 @@ function modernize(node: Schema): void {
   }
   if (node.format && Object.hasOwn(FORMATS, node.format)) node.format = FORMATS[node.format];
   if (typeof node.pattern === "string") node.pattern = unicode_pattern(node.pattern);
-  if (is_table(node.patternProperties)) {
+  if (is_object(node.patternProperties)) {
     const entries = Object.entries(node.patternProperties);
     node.patternProperties = Object.fromEntries(entries.map(([pattern, child]) => [unicode_pattern(pattern), child]));
   }
@@ -93,18 +95,14 @@ function modernize(node: Schema): void {
   for (const key of Object.keys(node)) if (node[key] == null && key !== "const" && key !== "default") delete node[key];
 }
 
-function is_table(value: unknown): value is object {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
 function is_legal(keyword: string, value: unknown): boolean {
   if (NUMERIC.test(keyword)) return typeof value === "number";
   if (keyword === "type") return [value].flat().every((type) => TYPES.includes(type));
   if (keyword === "pattern") return typeof value === "string";
   if (keyword === "items") return true;
-  if (keyword === "dependentRequired") return is_table(value) && Object.values(value).every(Array.isArray);
+  if (keyword === "dependentRequired") return is_object(value) && Object.values(value).every(Array.isArray);
   if (keyword === "enum" || keyword === "required" || schemaArrayKeyword[keyword] === true) return Array.isArray(value);
-  return schemaMapKeyword[keyword] !== true || is_table(value);
+  return schemaMapKeyword[keyword] !== true || is_object(value);
 }
 
 function children_of(keyword: string, value: Schema): Subschema[] {

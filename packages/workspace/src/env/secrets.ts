@@ -1,5 +1,5 @@
 import type { Stats } from "node:fs";
-import { unless_failed } from "../files/errors.ts";
+import { unless_failed } from "../checks/unless-failed.ts";
 import { canonical, peek } from "../files/paths.ts";
 import { read_settings } from "../files/text.ts";
 import { tracked } from "../policy/tracked.ts";

@@ -4,15 +4,6 @@ export function code_of(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | undefined)?.code;
 }
 
-/** The result of `work`, or undefined if it throws. */
-export function unless_failed<T>(work: () => T): T | undefined {
-  try {
-    return work();
-  } catch {
-    return undefined;
-  }
-}
-
 /** The result of `work`, or undefined if what it opens is not there. */
 export function unless_missing<T>(work: () => T): T | undefined {
   try {

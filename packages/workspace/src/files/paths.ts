@@ -1,6 +1,6 @@
 import { lstatSync, readlinkSync, realpathSync, type Stats } from "node:fs";
 import { basename, dirname, join, resolve, sep } from "node:path";
-import { unless_failed } from "./errors.ts";
+import { unless_failed } from "../checks/unless-failed.ts";
 
 const MAX_LINKS = 40;
 

@@ -2,11 +2,11 @@ import { execFile } from "node:child_process";
 import { hash } from "node:crypto";
 import { existsSync, statSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
+import { unless_failed } from "../checks/unless-failed.ts";
 import { entries_of } from "../policy/folder-index.ts";
 import { parse_git_config, read_git_file } from "../policy/git-config.ts";
 import type { Repository } from "../policy/repository.ts";
 import type { ProjectPlace } from "../protocol/workspace.ts";
-import { unless_failed } from "./errors.ts";
 
 /** How many of the names in a project's top folder its mark holds. */
 const SAMPLED_NAMES = 16;

@@ -11,6 +11,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { unless_failed } from "../checks/unless-failed.ts";
 import { DowncityError } from "../protocol/errors.ts";
 import { file_locks } from "./descriptor.ts";
 import { code_of, file_error } from "./errors.ts";
@@ -110,11 +111,8 @@ function swap_in(folder: string, name: string, content: string | Uint8Array, old
 }
 
 function copy_access(fd: number, old: Stats): void {
-  try {
-    fchownSync(fd, old.uid, old.gid);
-  } catch {
-    // Only root may give a file away.
-  }
+  // Only root may give a file away.
+  unless_failed(() => fchownSync(fd, old.uid, old.gid));
   // As after any write, the set-id bits do not pass to the new content.
   fchmodSync(fd, old.mode & 0o777);
 }

@@ -1,7 +1,7 @@
 import { type Dirent, readdirSync } from "node:fs";
 import { join, sep } from "node:path";
+import { unless_failed } from "../checks/unless-failed.ts";
 import { is_env_file } from "../env/env-file.ts";
-import { unless_failed } from "../files/errors.ts";
 import { tracked } from "./tracked.ts";
 
 /** So many of the shallowest folders are checked on every call. */

@@ -1,5 +1,5 @@
 import { dirname, join, resolve } from "node:path";
-import { unless_failed } from "../files/errors.ts";
+import { unless_failed } from "../checks/unless-failed.ts";
 import { user_home } from "../files/home.ts";
 import { canonical } from "../files/paths.ts";
 import { read_settings } from "../files/text.ts";

@@ -1,4 +1,5 @@
 import { StringDecoder } from "node:string_decoder";
+import { unless_failed } from "../checks/unless-failed.ts";
 import type { OutputChunk, Stdio } from "../protocol/tool.ts";
 
 const STREAMS = ["stdout", "stderr"] as const;
@@ -70,7 +71,7 @@ export class BoundedText {
   }
 }
 
-/** A command's two streams. */
+/** A command's two streams. A listener's throw is dropped, as the caller is the sandbox's reader, which commands share. */
 export class Output {
   readonly #streams: Record<OutputChunk["stream"], BoundedText>;
   readonly #whole: Record<OutputChunk["stream"], StringDecoder> | undefined;
@@ -89,7 +90,7 @@ export class Output {
   readonly on_data = (stream: OutputChunk["stream"], bytes: Uint8Array): void => {
     this.#streams[stream].push(bytes);
     if (this.#whole) this.#emit(stream, this.#whole[stream].write(bytes));
-    quietly(() => this.#on_bytes?.(stream, bytes));
+    unless_failed(() => this.#on_bytes?.(stream, bytes));
   };
 
   /** Tells the listener what is waiting, and then what comes, until `take`. */
@@ -106,14 +107,6 @@ export class Output {
   }
 
   #emit(stream: OutputChunk["stream"], text: string): void {
-    if (text !== "") quietly(() => this.#listener?.({ stream, text }));
-  }
-}
-
-function quietly(emit: () => void): void {
-  try {
-    emit();
-  } catch {
-    // The caller is the sandbox's reader, which other commands share. The result still holds the text.
+    if (text !== "") unless_failed(() => this.#listener?.({ stream, text }));
   }
 }

@@ -1,4 +1,5 @@
 // The whole-file part of node:fs, in its synchronous, callback and promise forms.
+import { unless_failed } from "@downcity/workspace/checks";
 import type { DirectoryEntry, FileInfo } from "@downcity/workspace/protocol";
 import path from "path-browserify";
 import { type Errno, errno_message } from "../../wire/shell.ts";
@@ -35,11 +36,7 @@ function call<Result>(method: string, file: Path, params?: object, bytes?: Uint8
 
 /** What is at a path, or undefined if nothing is or it may not be seen. */
 export function type_at(file: Path): FileInfo["type"] | undefined {
-  try {
-    return call<FileInfo | undefined>("stat", file)?.type;
-  } catch {
-    return undefined;
-  }
+  return unless_failed(() => call<FileInfo | undefined>("stat", file)?.type);
 }
 
 function kind(type: FileInfo["type"]) {

@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import { chmodSync, constants, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { unless_failed } from "../../files/errors.ts";
+import { unless_failed } from "../../checks/unless-failed.ts";
 import { folders_from, is_within, peek } from "../../files/paths.ts";
 import { open_file } from "../../files/pinned.ts";
 import { read_whole } from "../../files/text.ts";

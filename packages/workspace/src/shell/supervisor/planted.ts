@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import { readlinkSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { unless_failed } from "../../files/errors.ts";
+import { unless_failed } from "../../checks/unless-failed.ts";
 import { canonical, is_within, peek } from "../../files/paths.ts";
 import { at_entry } from "../../files/pinned.ts";
 import { entries_of } from "../../policy/folder-index.ts";

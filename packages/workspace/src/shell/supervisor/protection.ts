@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { type FSWatcher, lchownSync, mkdirSync, readFileSync, rmSync, utimesSync, watch, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { unless_failed } from "../../files/errors.ts";
+import { unless_failed } from "../../checks/unless-failed.ts";
 import { is_within, peek } from "../../files/paths.ts";
 import { at_entry } from "../../files/pinned.ts";
 import { entries_of, folder_index } from "../../policy/folder-index.ts";

@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { unless_failed } from "../../files/errors.ts";
+import { unless_failed } from "../../checks/unless-failed.ts";
 
 // A file name must stay distinct on file systems that fold case or normalise Unicode, so it is lower-case ASCII.
 // Windows also drops a final dot and reserves device names. A leading dot is kept for the provider's own files.
