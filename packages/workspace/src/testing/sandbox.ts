@@ -2,7 +2,7 @@ import { check_commands } from "./sandbox/commands.ts";
 import { check_confinement } from "./sandbox/confinement.ts";
 import { check_contract } from "./sandbox/contract.ts";
 import { check_endings } from "./sandbox/endings.ts";
-import { type SandboxFactory, Suite } from "./sandbox/harness.ts";
+import { type SandboxFactory, type Suite, Trial } from "./sandbox/harness.ts";
 import { check_input } from "./sandbox/input.ts";
 import { check_protection } from "./sandbox/protection.ts";
 import { check_sessions } from "./sandbox/sessions.ts";
@@ -26,12 +26,20 @@ export async function sandbox_conformance(
 ): Promise<void> {
   const url = String(module);
   const factory: SandboxFactory = (await import(url)).default;
-  const suite = new Suite(test, url, factory, options, await factory(options));
+  const { capabilities } = await factory(options);
+  const check: Suite["check"] = (name, run) =>
+    test(name, async () => {
+      const trial = new Trial(() => factory(options));
+      await run(trial).finally(() => trial.clean_up());
+    });
+  const check_shell: Suite["check_shell"] = (name, run) =>
+    check(name, async (trial) => run(await trial.enter(), trial));
+  const suite = { module: url, factory, options, capabilities, check, check_shell };
   check_contract(suite);
   check_commands(suite);
   check_endings(suite, confined);
-  if (suite.capabilities.sessions) check_sessions(suite);
-  if (suite.capabilities.input) check_input(suite);
+  if (capabilities.sessions) check_sessions(suite);
+  if (capabilities.input) check_input(suite);
   if (!confined) return;
   check_confinement(suite);
   check_protection(suite);

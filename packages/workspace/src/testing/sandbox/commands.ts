@@ -6,15 +6,13 @@ import type { Suite } from "./harness.ts";
 export function check_commands(suite: Suite): void {
   const { native_programs, streaming } = suite.capabilities;
 
-  suite.check("makes HOME again after the user has deleted it", async (trial) => {
-    const shell = await trial.enter();
+  suite.check_shell("makes HOME again after the user has deleted it", async (shell, trial) => {
     await shell.ok('echo old > "$HOME/old"');
     await remove_folder(trial.path("../storage"));
     assert.equal(await shell.ok('echo new > "$HOME/new" && ls "$HOME"'), "new\n");
   });
 
-  suite.check("returns the exit code and both streams as they were written", async (trial) => {
-    const shell = await trial.enter();
+  suite.check_shell("returns the exit code and both streams as they were written", async (shell) => {
     const heard = { stdout: "", stderr: "" };
     const result = await shell.exec("printf out; echo err >&2; exit 3", {
       on_output: ({ stream, text }) => {
@@ -58,16 +56,14 @@ export function check_commands(suite: Suite): void {
     assert.equal(await shell.ok('printf %s "[$VALUE]$OTHER $UID"'), "[]new 1234");
   });
 
-  suite.check("keeps a HOME in private storage, and a temp folder", async (trial) => {
-    const shell = await trial.enter();
+  suite.check_shell("keeps a HOME in private storage, and a temp folder", async (shell, trial) => {
     await shell.ok('echo kept > "$HOME/note"; echo temp > "$TMPDIR/note"');
     assert.equal(await shell.ok('cat "$HOME/note" "$TMPDIR/note"'), "kept\ntemp\n");
     assert.equal(trial.read("../storage/agents/tester/workspaces/project/sandbox/home/note"), "kept\n");
     assert.deepEqual(readdirSync(trial.project), []);
   });
 
-  suite.check("returns at once from a read of stdin and from an unclosed quote", async (trial) => {
-    const shell = await trial.enter();
+  suite.check_shell("returns at once from a read of stdin and from an unclosed quote", async (shell) => {
     assert.equal(await shell.ok("cat"), "");
     const unclosed = await shell.exec("echo 'unclosed", { timeout_ms: 20_000 });
     assert.ok(unclosed.exit_code !== 0 && !unclosed.timed_out && unclosed.stderr !== "");
@@ -80,8 +76,7 @@ export function check_commands(suite: Suite): void {
     assert.equal(trial.read("long.txt"), text);
   });
 
-  suite.check("runs commands at the same time, each with its own output", async (trial) => {
-    const shell = await trial.enter();
+  suite.check_shell("runs commands at the same time, each with its own output", async (shell) => {
     const names = ["a", "b", "c"];
     const meet = "until [ -e a ] && [ -e b ] && [ -e c ]; do sleep 0.05; done";
     const outputs = await Promise.all(
@@ -90,8 +85,7 @@ export function check_commands(suite: Suite): void {
     assert.deepEqual(outputs, ["a\na\n", "b\nb\n", "c\nc\n"]);
   });
 
-  suite.check("keeps text and bytes intact", async (trial) => {
-    const shell = await trial.enter();
+  suite.check_shell("keeps text and bytes intact", async (shell, trial) => {
     assert.equal(await shell.ok("printf '中 😀'"), "中 😀");
     await shell.workspace.files.write("in.bin", Uint8Array.of(0xff, 0, 0xfe));
     await shell.ok("cat in.bin | cat > out.bin");
@@ -107,8 +101,7 @@ export function check_commands(suite: Suite): void {
     assert.match(await shell.ok("seq 1 20000"), /^1\n2\n[\s\S]{400,600}bytes left out[\s\S]{400,600}\n20000\n$/);
   });
 
-  suite.check("takes output that imitates framing for plain output", async (trial) => {
-    const shell = await trial.enter();
+  suite.check_shell("takes output that imitates framing for plain output", async (shell, trial) => {
     const text = `\x1e${"0".repeat(24)}exit 0\n{"exit_code":0}\n\x01\x1e`;
     trial.write({ "frames.txt": text });
     const result = await shell.exec("cat frames.txt; cat frames.txt >&2; exit 4");
@@ -118,8 +111,7 @@ export function check_commands(suite: Suite): void {
 
   if (!streaming) return;
 
-  suite.check("streams output while a command runs", async (trial) => {
-    const shell = await trial.enter();
+  suite.check_shell("streams output while a command runs", async (shell, trial) => {
     const { stdout } = await shell.exec("echo early; until [ -e heard ]; do sleep 0.05; done; echo late", {
       on_output: () => trial.write({ heard: "" }),
       timeout_ms: 20_000,

@@ -4,7 +4,8 @@ import { once } from "node:events";
 import { mkdirSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { is_downcity_error } from "../../protocol/errors.ts";
-import { type Suite, type Trial, until } from "./harness.ts";
+import { until } from "../until.ts";
+import type { Suite, Trial } from "./harness.ts";
 
 /** A command whose every process shows that it lives by adding to a file of its own. */
 export function heartbeats(trial: Trial, native_programs: boolean) {
@@ -27,8 +28,7 @@ export function heartbeats(trial: Trial, native_programs: boolean) {
 export function check_endings(suite: Suite, confined: boolean): void {
   const { native_programs } = suite.capabilities;
 
-  suite.check("a timeout ends the whole process tree", async (trial) => {
-    const shell = await trial.enter();
+  suite.check_shell("a timeout ends the whole process tree", async (shell, trial) => {
     await shell.ok("true");
     const tree = heartbeats(trial, native_programs);
     const result = await shell.exec(tree.cmd, { timeout_ms: 2000 });
@@ -38,8 +38,7 @@ export function check_endings(suite: Suite, confined: boolean): void {
     assert.equal(await shell.ok("echo next"), "next\n");
   });
 
-  suite.check("a stop ends the whole process tree, and no other command", async (trial) => {
-    const shell = await trial.enter();
+  suite.check_shell("a stop ends the whole process tree, and no other command", async (shell, trial) => {
     const other = shell.ok("until [ -e go ]; do sleep 0.05; done; echo survived");
     const tree = heartbeats(trial, native_programs);
     const controller = new AbortController();
@@ -52,8 +51,7 @@ export function check_endings(suite: Suite, confined: boolean): void {
     assert.equal(await other, "survived\n");
   });
 
-  suite.check("closing ends the whole process tree", async (trial) => {
-    const shell = await trial.enter();
+  suite.check_shell("closing ends the whole process tree", async (shell, trial) => {
     const tree = heartbeats(trial, native_programs);
     const closed = assert.rejects(shell.exec(tree.cmd), { code: "SHELL_CLOSED" });
     await tree.started();
@@ -77,8 +75,7 @@ export function check_endings(suite: Suite, confined: boolean): void {
 
   if (!native_programs) return;
 
-  suite.check("outlives commands that kill their own shell or its parent", async (trial) => {
-    const shell = await trial.enter();
+  suite.check_shell("outlives commands that kill their own shell or its parent", async (shell) => {
     assert.equal((await shell.exec("kill -9 $$")).exit_code, 137);
     assert.equal((await shell.exec("trap 'kill 0' EXIT; echo tidy")).stdout, "tidy\n");
     assert.equal(await shell.ok("sh -c 'trap \"echo interrupted\" INT; kill -INT $$'"), "interrupted\n");

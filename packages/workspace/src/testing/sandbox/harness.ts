@@ -4,7 +4,6 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { Workspace, type WorkspaceOptions } from "../../index.ts";
 import type { Sandbox, SandboxCapabilities } from "../../protocol/sandbox.ts";
 import type { Awaitable } from "../../protocol/schema.ts";
@@ -17,33 +16,15 @@ import { Shell } from "../../shell/shell.ts";
 import { LocalStorage } from "../../storage/local.ts";
 
 export type SandboxFactory = (options: Record<string, unknown>) => Awaitable<Sandbox>;
-type Test = (name: string, run: () => Promise<void>) => unknown;
 
-export class Suite {
-  readonly module: string;
-  readonly factory: SandboxFactory;
-  readonly options: Record<string, unknown>;
-  readonly capabilities: SandboxCapabilities;
-  readonly #test: Test;
-
-  constructor(test: Test, module: string, factory: SandboxFactory, options: Suite["options"], sandbox: Sandbox) {
-    this.#test = test;
-    this.module = module;
-    this.factory = factory;
-    this.options = options;
-    this.capabilities = sandbox.capabilities;
-  }
-
-  check(name: string, run: (trial: Trial) => Promise<void>): void {
-    this.#test(name, async () => {
-      const trial = new Trial(() => this.factory(this.options));
-      try {
-        await run(trial);
-      } finally {
-        await trial.clean_up();
-      }
-    });
-  }
+export interface Suite {
+  module: string;
+  factory: SandboxFactory;
+  options: Record<string, unknown>;
+  capabilities: SandboxCapabilities;
+  check(name: string, run: (trial: Trial) => Promise<void>): void;
+  /** A check that starts in the empty project, with the default options. */
+  check_shell(name: string, run: (shell: Entered, trial: Trial) => Promise<void>): void;
 }
 
 export interface Entered {
@@ -143,14 +124,6 @@ export class Trial {
 
   async clean_up(): Promise<void> {
     for (const clean_up of this.#clean_ups.reverse()) await clean_up();
-  }
-}
-
-export async function until(what: string, condition: () => Awaitable<unknown>): Promise<void> {
-  const deadline = Date.now() + 30_000;
-  while (!(await condition())) {
-    assert.ok(Date.now() < deadline, `Gave up waiting until ${what}.`);
-    await sleep(20);
   }
 }
 

@@ -4,8 +4,7 @@ import { Readable } from "node:stream";
 import type { Suite } from "./harness.ts";
 
 export function check_input(suite: Suite): void {
-  suite.check("bytes pass through a command unchanged", async (trial) => {
-    const shell = await trial.enter();
+  suite.check_shell("bytes pass through a command unchanged", async (shell) => {
     const sent = randomBytes(3_000_000);
     const heard: Buffer[] = [];
     const on_bytes = (_: string, bytes: Uint8Array) => void heard.push(Buffer.from(bytes));
@@ -14,15 +13,13 @@ export function check_input(suite: Suite): void {
     assert.equal(await shell.ok("cat"), "");
   });
 
-  suite.check("input that has ended can still be opened as /dev/stdin", async (trial) => {
-    const shell = await trial.enter();
+  suite.check_shell("input that has ended can still be opened as /dev/stdin", async (shell) => {
     const stdio = { input: Readable.from(Buffer.from("early")) };
     const result = await shell.exec("sleep 0.2; cat /dev/stdin /dev/stdin", { stdio, timeout_ms: 20_000 });
     assert.deepEqual([result.stdout, result.exit_code], ["early", 0]);
   });
 
-  suite.check("endless input is taken only as it is read, and what is left is never run", async (trial) => {
-    const shell = await trial.enter();
+  suite.check_shell("endless input is taken only as it is read, and what is left is never run", async (shell) => {
     let taken = 0;
     async function* input() {
       yield Buffer.from("first\n");
@@ -34,8 +31,7 @@ export function check_input(suite: Suite): void {
     assert.equal(await shell.ok("sleep 0.2; ls"), "");
   });
 
-  suite.check("input that fails ends the command, and is not passed off as complete", async (trial) => {
-    const shell = await trial.enter();
+  suite.check_shell("input that fails ends the command, and is not passed off as complete", async (shell) => {
     async function* input() {
       yield Buffer.from("half");
       throw new Error("The disk failed.");

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { renameSync } from "node:fs";
-import { type Entered, type Suite, type Trial, until } from "./harness.ts";
+import { until } from "../until.ts";
+import type { Entered, Suite, Trial } from "./harness.ts";
 
 const CONFIG = "[core]\n\trepositoryformatversion = 0\n";
 const REPOSITORY = {
@@ -65,8 +66,7 @@ export function check_protection(suite: Suite): void {
     assert.equal(await shell.ok('cat "$TMPDIR/note"'), "kept\n");
   });
 
-  suite.check("protects a repository once it appears", async (trial) => {
-    const shell = await trial.enter();
+  suite.check_shell("protects a repository once it appears", async (shell, trial) => {
     await shell.ok("true");
     assert.deepEqual(trial.list("."), []);
     trial.write(REPOSITORY);

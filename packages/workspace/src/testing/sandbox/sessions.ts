@@ -3,8 +3,7 @@ import { heartbeats } from "./endings.ts";
 import type { Suite } from "./harness.ts";
 
 export function check_sessions(suite: Suite): void {
-  suite.check("a session takes input, answers, and ends at end-of-file", async (trial) => {
-    const shell = await trial.enter();
+  suite.check_shell("a session takes input, answers, and ends at end-of-file", async (shell) => {
     const cmd = 'echo ready; while read -r line; do echo "got $line"; done; exit 5';
     const { session_id, ...started } = await shell.session({ action: "start", cmd, wait_for: "ready\n" });
     assert.deepEqual(started, { running: true, stdout: "ready\n", stderr: "" });
@@ -23,16 +22,14 @@ export function check_sessions(suite: Suite): void {
     await assert.rejects(shell.session({ action: "read", session_id }), { code: "SHELL_SESSION_NOT_FOUND" });
   });
 
-  suite.check("input that a session leaves unread is never run", async (trial) => {
-    const shell = await trial.enter();
+  suite.check_shell("input that a session leaves unread is never run", async (shell) => {
     const { session_id } = await shell.session({ action: "start", cmd: "read -r line", wait_ms: 0 });
     const input = "first\nnext\ntouch ran\ntouch ran\n";
     assert.equal((await shell.session({ action: "send", session_id, input, wait_for: "never" })).exit_code, 0);
     assert.equal(await shell.ok("sleep 0.2; ls"), "");
   });
 
-  suite.check("stopping a session ends its whole process tree", async (trial) => {
-    const shell = await trial.enter();
+  suite.check_shell("stopping a session ends its whole process tree", async (shell, trial) => {
     const tree = heartbeats(trial, suite.capabilities.native_programs);
     const { session_id } = await shell.session({ action: "start", cmd: tree.cmd, wait_ms: 0 });
     await tree.started();

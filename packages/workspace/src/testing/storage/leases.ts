@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { isDeepStrictEqual } from "node:util";
-import { eventually, fails_with, LOG, leased, numbered, OTHER, records_of, type StorageCases } from "./support.ts";
+import { until } from "../until.ts";
+import { fails_with, LOG, leased, numbered, OTHER, records_of, type StorageCases } from "./support.ts";
 
 export const LEASE_CASES: StorageCases = {
   "a lease creates the log and has one holder, while anyone can read": async ({ scope, peer }) => {
@@ -91,7 +92,7 @@ export const LEASE_CASES: StorageCases = {
       await writer.append(["late"]);
       await writer.sync();
     });
-    await eventually("on_lost", () => lost === 1);
+    await until("on_lost is called", () => lost === 1);
     await fails_with("LEASE_LOST", () => writer.append(["later"]));
     await writer.release();
     assert.deepEqual([await scope.lease(LOG), await records_of(scope), lost], [undefined, [], 1]);
@@ -106,7 +107,8 @@ export const LEASE_CASES: StorageCases = {
         seen = await records_of(peer);
       });
     });
-    const hears = (change: string, records?: string[]) => eventually(change, () => isDeepStrictEqual(seen, records));
+    const hears = (change: string, records?: string[]) =>
+      until(`${change} is seen`, () => isDeepStrictEqual(seen, records));
     await scope.append(LOG, ["a"]);
     await hears("an append", ["a"]);
     await scope.replace(LOG, ["b"]);
@@ -133,7 +135,7 @@ export const LEASE_CASES: StorageCases = {
     stop_first();
     [stopped_calls, calls] = [0, 0];
     await scope.append(LOG, ["a"]);
-    await eventually("the second watcher", () => calls > 0);
+    await until("the second watcher is called", () => calls > 0);
     assert.equal(stopped_calls, 0);
     stop_second();
   },

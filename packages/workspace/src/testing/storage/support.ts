@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { LogWriter, StorageKey, StorageScope, WorkspaceStorageProvider } from "../../protocol/storage.ts";
 
 export type StorageCases = Record<
@@ -15,8 +14,6 @@ export type StorageCases = Record<
 
 export const LOG = ["folder", "log.jsonl"];
 export const OTHER = ["elsewhere", "other.jsonl"];
-
-const PATIENCE_MS = 20_000;
 
 export async function records_of(scope: StorageScope, key: StorageKey = LOG): Promise<string[] | undefined> {
   return (await scope.read(key))?.records;
@@ -34,14 +31,6 @@ export async function leased(scope: StorageScope, key: StorageKey = LOG): Promis
 
 export function fails_with(code: string, work: () => unknown): Promise<void> {
   return assert.rejects(async () => work(), { code });
-}
-
-export async function eventually(what: string, holds: () => boolean): Promise<void> {
-  const deadline = Date.now() + PATIENCE_MS;
-  while (!holds()) {
-    assert.ok(Date.now() < deadline, `timed out waiting for ${what}`);
-    await sleep(2);
-  }
 }
 
 export function numbered(prefix: string, count: number): string[] {
