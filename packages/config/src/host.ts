@@ -9,7 +9,7 @@ import type { Entry } from "./file/schema.ts";
 import type { Parts } from "./parts/make.ts";
 import { entry_for, language_model } from "./parts/models.ts";
 import type { WorkspaceMaker } from "./parts/workspaces.ts";
-import type { PluginReloader } from "./reload.ts";
+import type { Reload } from "./reload.ts";
 import type { OnTrust } from "./trust/trust.ts";
 
 interface HostEntry {
@@ -37,7 +37,7 @@ interface HostParts {
   groups: Omit<HostGroup, "workspace">[];
   models: (Entry | undefined)[];
   create_workspace: WorkspaceMaker;
-  reloader: PluginReloader;
+  reload: Reload;
 }
 
 /** Everything that a config describes. */
@@ -92,9 +92,7 @@ export class Host {
    * `on_trust` is asked only about code that a tool or command could have written.
    */
   reload_plugins({ on_trust }: { on_trust?: OnTrust } = {}): Promise<string[]> {
-    return this.#own.reloader
-      .reload(on_trust)
-      .catch((error) => Promise.reject(this.#own.parts.secrets.redacted(error)));
+    return this.#own.reload(on_trust).catch((error) => Promise.reject(this.#own.parts.secrets.redacted(error)));
   }
 
   /** Disposes the Groups and Agents, and then closes the storage provider. Safe to repeat. */

@@ -14,7 +14,7 @@ import {
   workspace_maker,
   workspace_path,
 } from "./parts/workspaces.ts";
-import { PluginReloader } from "./reload.ts";
+import { reloader } from "./reload.ts";
 
 /** Loads the nearest config. It checks trust only when given `on_trust`. */
 export async function load_host(options: LoadHostOptions = {}): Promise<Host> {
@@ -46,9 +46,9 @@ export async function load_host(options: LoadHostOptions = {}): Promise<Host> {
     }
     // Workspaces come last, so that they protect all the code that has loaded.
     const create_workspace = workspace_maker(parts, settings, { id: project.id, root, storage, shell });
-    const reloader = new PluginReloader(file, parts, loaded);
+    const reload = reloader(file, parts, loaded);
     const models = [...chosen.agents.map(([, each]) => each.model), ...model_entries(settings)];
-    const own = { parts, storage, agents: loaded, groups, models, create_workspace, reloader };
+    const own = { parts, storage, agents: loaded, groups, models, create_workspace, reload };
     return await at("workspace", () => new Host(own));
   } catch (error) {
     loader.close();

@@ -21,11 +21,11 @@ export class PostgresWriter implements LogWriter {
   readonly log: string;
   readonly lease: string;
   offset: number;
+  lost = false;
   readonly #backend: WriterBackend;
   readonly #lost_listeners: (() => void)[] = [];
   #appended?: Promise<void>;
   #released?: Promise<void>;
-  #lost = false;
 
   constructor(backend: WriterBackend, key: StorageKey, lease: string, row: { id: string; length: string }) {
     this.#backend = backend;
@@ -43,17 +43,13 @@ export class PostgresWriter implements LogWriter {
     return this.#backend.failure_of(holder);
   }
 
-  get lost(): boolean {
-    return this.#lost;
-  }
-
   on_lost(listener: () => void): void {
-    if (this.#lost && !this.#released) queueMicrotask(listener);
+    if (this.lost && !this.#released) queueMicrotask(listener);
     else this.#lost_listeners.push(listener);
   }
 
   async append(records: readonly string[]): Promise<void> {
-    if (this.#lost || this.#released) throw storage_errors.lease_lost(this.key);
+    if (this.lost || this.#released) throw storage_errors.lease_lost(this.key);
     check_records(records);
     if (records.length === 0) return;
     const appended = this.#backend.append(this, records);
@@ -65,7 +61,7 @@ export class PostgresWriter implements LogWriter {
   async sync(): Promise<void> {
     if (this.#released) throw storage_errors.lease_lost(this.key);
     await this.#appended;
-    if (this.#lost) throw storage_errors.lease_lost(this.key);
+    if (this.lost) throw storage_errors.lease_lost(this.key);
   }
 
   release(): Promise<void> {
@@ -74,7 +70,7 @@ export class PostgresWriter implements LogWriter {
   }
 
   lose(): void {
-    this.#lost = true;
+    this.lost = true;
     if (!this.#released) for (const listener of this.#lost_listeners.splice(0)) queueMicrotask(listener);
   }
 }

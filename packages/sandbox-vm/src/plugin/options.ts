@@ -3,20 +3,22 @@ import { check_options, limit_options, type OptionRule, TEXT } from "@downcity/w
 import { integer_from, MEMORY_MB, MESSAGE_BYTES } from "../parent/options.ts";
 import { GRANTS, type Grant, Grants } from "./grants.ts";
 
-export interface PluginLimits {
+const MIB = 1024 * 1024;
+const DEFAULTS = {
   /** Default 128. */
-  memory_mb: number;
+  memory_mb: 128,
   /** One action or hook, with what it waits for. Default 2 minutes. */
-  timeout_ms: number;
+  timeout_ms: 120_000,
   /** Computing without a pause. Default 10 seconds. */
-  busy_ms: number;
+  busy_ms: 10_000,
   /** One result, written file or other value that leaves the isolate. Default 16 MiB. */
-  max_message_bytes: number;
+  max_message_bytes: 16 * MIB,
   /** Its `storage` in one Workspace, and again its jobs. Default 64 MiB. */
-  max_storage_bytes: number;
+  max_storage_bytes: 64 * MIB,
   /** What it logs in a minute; the rest is dropped. Default 1 MiB. */
-  max_log_bytes: number;
-}
+  max_log_bytes: MIB,
+};
+export type PluginLimits = typeof DEFAULTS;
 
 export interface IsolateOptions extends Partial<PluginLimits> {
   /** The plugin's module: TypeScript or JavaScript. */
@@ -26,16 +28,6 @@ export interface IsolateOptions extends Partial<PluginLimits> {
   /** Everything else is denied. */
   allow?: readonly Grant[];
 }
-
-const MIB = 1024 * 1024;
-const DEFAULTS: PluginLimits = {
-  memory_mb: 128,
-  timeout_ms: 120_000,
-  busy_ms: 10_000,
-  max_message_bytes: 16 * MIB,
-  max_storage_bytes: 64 * MIB,
-  max_log_bytes: MIB,
-};
 
 const RULES: Record<keyof IsolateOptions, OptionRule> = {
   path: { expected: "the path of a file", accepts: TEXT.accepts, required: true },

@@ -1,25 +1,18 @@
 import { check_options, limit_options, POSITIVE_INTEGER, rule_for_each } from "../checks/options.ts";
 
-export interface WorkspaceLimits {
+const DEFAULTS = {
   /** The text in one result of `read`, `grep` or `find`. A diff gets a fifth of it. Default 40,000. */
-  max_result_bytes: number;
-  /** A file that has to be held in memory whole, as for an edit. Default 128 MiB. */
-  max_file_bytes: number;
-  /** An image that `read` shows. Default 3,750,000, which is 5 MB as base64. */
-  max_image_bytes: number;
-  /** One run of ripgrep. Default 60,000. */
-  search_timeout_ms: number;
-  /** The wait for another process that is changing the same file. Default 10,000. */
-  lock_timeout_ms: number;
-}
-
-const DEFAULTS: WorkspaceLimits = {
   max_result_bytes: 40_000,
+  /** A file that has to be held in memory whole, as for an edit. Default 128 MiB. */
   max_file_bytes: 128 * 1024 * 1024,
+  /** An image that `read` shows. Default 3,750,000, which is 5 MB as base64. */
   max_image_bytes: 3_750_000,
+  /** One run of ripgrep. Default 60,000. */
   search_timeout_ms: 60_000,
+  /** The wait for another process that is changing the same file. Default 10,000. */
   lock_timeout_ms: 10_000,
 };
+export type WorkspaceLimits = typeof DEFAULTS;
 
 export function limits_from(given: Partial<WorkspaceLimits> = {}): WorkspaceLimits {
   check_options("Workspace limits", given, rule_for_each(DEFAULTS, POSITIVE_INTEGER));

@@ -46,27 +46,22 @@ export async function replace_file(guard: Guard, path: string, change: Change, s
 
 function try_replace(guard: Guard, real: string, path: string, change: Change): boolean {
   const current = open_current(guard, real, path);
-  let is_open = current !== undefined;
-  const close = () => {
-    if (current && is_open) closeSync(current.fd);
-    is_open = false;
-  };
-  try {
-    // Whoever held the lock before may have put another file in this one's place.
-    if (current && !(current.lock() && peek(real)?.ino === current.stats.ino)) return false;
-    if (current && current.stats.nlink > 1) throw hard_linked(path);
-    const content = change(current);
-    if (!current) make_folders(dirname(real));
-    // Windows cannot rename over an open file.
-    if (process.platform === "win32") close();
-    in_folder(dirname(real), (folder) => swap_in(folder, basename(real), content, current?.stats));
+  using open = new DisposableStack();
+  open.use(current);
+  // Whoever held the lock before may have put another file in this one's place.
+  if (current && !(current.lock() && peek(real)?.ino === current.stats.ino)) return false;
+  if (current && current.stats.nlink > 1) throw hard_linked(path);
+  const content = change(current);
+  if (!current) make_folders(dirname(real));
+  // Windows cannot rename over an open file.
+  if (process.platform === "win32") open.dispose();
+  in_folder(dirname(real), (folder) => swap_in(folder, basename(real), content, current?.stats));
+  if (current && !open.disposed) {
     // Closing the replaced file frees its blocks, the slowest step of all. Nobody needs its lock any more.
-    if (current && is_open) close_later(current.fd, () => {});
-    is_open = false;
-    return true;
-  } finally {
-    close();
+    open.move();
+    close_later(current.fd, () => {});
   }
+  return true;
 }
 
 /**

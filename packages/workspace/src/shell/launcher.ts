@@ -11,16 +11,17 @@ import type { StorageScope } from "../protocol/storage.ts";
 import type { Env } from "../protocol/tool.ts";
 import { remove_folder } from "./remove.ts";
 
-export interface ShellLimits {
+export const SHELL_LIMITS = {
   /** For a command that names no timeout of its own. Default: 2 minutes. */
-  timeout_ms: number;
+  timeout_ms: 120_000,
   /** Of stdout, and of stderr. Past it, the head and the tail are kept. Default: 1 MiB. */
-  max_output_bytes: number;
+  max_output_bytes: 1 << 20,
   /** Of one command's text, and of one input to a session. Default: 4 MiB. */
-  max_input_bytes: number;
+  max_input_bytes: 4 << 20,
   /** Long-running commands at one time. Default: 16. */
-  max_sessions: number;
-}
+  max_sessions: 16,
+};
+export type ShellLimits = typeof SHELL_LIMITS;
 
 /** What a Workspace gives its Shell when an Agent enters. */
 export interface ShellBinding {

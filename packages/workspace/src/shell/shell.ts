@@ -4,7 +4,7 @@ import { SANDBOX_API_VERSION, type Sandbox } from "../protocol/sandbox.ts";
 import type { WorkspaceShell } from "../protocol/shell.ts";
 import type { Tool } from "../protocol/tool.ts";
 import { exec } from "./exec.ts";
-import { Launcher, type ShellBinding, type ShellLimits } from "./launcher.ts";
+import { Launcher, SHELL_LIMITS, type ShellBinding, type ShellLimits } from "./launcher.ts";
 import { Sessions } from "./sessions.ts";
 import { spawn } from "./spawn.ts";
 import { exec_tool, session_tool } from "./tools.ts";
@@ -24,13 +24,6 @@ export interface OpenShell {
   close(): Promise<void>;
 }
 
-const LIMITS: ShellLimits = {
-  timeout_ms: 120_000,
-  max_output_bytes: 1 << 20,
-  max_input_bytes: 4 << 20,
-  max_sessions: 16,
-};
-
 /** Says where a Workspace's commands run. It holds nothing itself, so any number of Workspaces can share one. */
 export class Shell {
   readonly sandbox: Sandbox;
@@ -45,7 +38,7 @@ export class Shell {
         accepts: (value) => typeof Object(value).open === "function",
         required: true,
       },
-      ...rule_for_each(LIMITS, POSITIVE_INTEGER),
+      ...rule_for_each(SHELL_LIMITS, POSITIVE_INTEGER),
       stream_whole_output: BOOLEAN,
       on_progress: { expected: "a function", accepts: (value) => typeof value === "function" },
     });
@@ -60,7 +53,7 @@ export class Shell {
     this.sandbox = sandbox;
     this.#streams_whole = options.stream_whole_output ?? false;
     this.#on_progress = options.on_progress;
-    this.#limits = limit_options(LIMITS, options);
+    this.#limits = limit_options(SHELL_LIMITS, options);
   }
 
   /** Each call is independent of the others, and starts nothing until its first command. */

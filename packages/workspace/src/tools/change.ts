@@ -5,7 +5,7 @@ import { replace_file } from "../files/replace.ts";
 import { read_whole } from "../files/text.ts";
 import type { WorkspaceToolContext } from "../protocol/workspace.ts";
 import { check_reading, narrowed_files } from "./narrowed.ts";
-import { version_from } from "./versions.ts";
+import { version_of } from "./versions.ts";
 
 /** Makes a file's new content from its old, which is undefined if there is no such file. */
 type Change = (before: Buffer | undefined, seen: Seen) => Buffer;
@@ -30,7 +30,7 @@ export async function change_file(
 
   const make = (file: OpenFile | undefined) => {
     const content = file && read_whole(file, guard.limits.max_file_bytes, path);
-    is_known = !file || !content || !context.seen || known === version_from(file.stats, () => content);
+    is_known = !file || !content || !context.seen || known === version_of(file.stats, content);
     before = content;
     after = change(content, is_known ? "current" : known ? "outdated" : "never");
     return after;
@@ -42,10 +42,6 @@ export async function change_file(
 
   // After an edit of a file that it did not know, the model still knows only a part.
   const stats = (is_known || tool === "write") && context.seen && peek(real);
-  if (stats)
-    context.seen?.set(
-      file_path,
-      version_from(stats, () => after),
-    );
+  if (stats) context.seen?.set(file_path, version_of(stats, after));
   return { file_path, before, after };
 }

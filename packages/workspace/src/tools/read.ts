@@ -40,7 +40,7 @@ export async function read(guard: Guard, input: ReadInput, context: WorkspaceToo
   const { max_file_bytes, max_image_bytes, max_result_bytes } = guard.limits;
   await check_reading(guard, context, "read", file_path);
   return guard.reading<string | ContentResult>(file_path, async (file) => {
-    seen?.set(guard.relative(guard.readable(file_path)), version_of(file));
+    seen?.set(guard.relative(guard.readable(file_path)), version_of(file.stats, file.fd));
     const signature = read_at(file.fd, 0, 12).toString("hex");
     const media_type = IMAGE_TYPES.find(([, pattern]) => pattern.test(signature))?.[0];
     if (media_type) {

@@ -121,6 +121,10 @@ function forms(suffix: string, wrap: (operation: Operation) => Operation): Recor
   return Object.fromEntries(entries.map(([name, operation]) => [name + suffix, wrap(operation)]));
 }
 
+function with_promise(operation: Operation): Operation {
+  return async (...args) => operation(...args);
+}
+
 function with_callback(operation: Operation): Operation {
   return (...args) => {
     const done = args.pop() as Operation;
@@ -130,15 +134,7 @@ function with_callback(operation: Operation): Operation {
 
 export const { readFile: read_file, readdir: list_folder, realpath: real_path } = operations;
 const constants = { F_OK: 0, X_OK: 1, W_OK: 2, R_OK: 4 };
-export const promises = {
-  ...forms(
-    "",
-    (operation) =>
-      async (...args) =>
-        operation(...args),
-  ),
-  constants,
-};
+export const promises = { ...forms("", with_promise), constants };
 export const fs = {
   ...forms("Sync", (operation) => operation),
   ...forms("", with_callback),

@@ -19,15 +19,13 @@ type Search<T> = (args: string[], signal: AbortSignal | undefined) => AsyncItera
  */
 export async function* in_path_order<T extends Found>(search: Search<T>, wanted: number, signal?: AbortSignal) {
   const too_slow = new AbortController();
+  const stop = signal ? AbortSignal.any([too_slow.signal, signal]) : too_slow.signal;
   let count = 0;
   let stretches = 0;
   let last: T | undefined;
   const pace = setInterval(() => count < (++stretches * wanted) / 5 && stretches <= 5 && too_slow.abort(), STRETCH_MS);
   try {
-    for await (const batch of search(
-      ["--sort=path"],
-      AbortSignal.any([too_slow.signal, ...(signal ? [signal] : [])]),
-    )) {
+    for await (const batch of search(["--sort=path"], stop)) {
       count += batch.length;
       last = batch.at(-1) ?? last;
       yield batch;

@@ -14,30 +14,19 @@ const MOST_LAUNCHES = 10;
 
 /** Makes a sandbox instance of anything that can start a POSIX `sh`. Its enclosure starts with the first command. */
 export function supervise(context: SandboxContext, backend: Backend): SandboxInstance {
-  return new SupervisedInstance(context, backend);
-}
-
-class SupervisedInstance implements SandboxInstance {
-  readonly #context: SandboxContext;
-  readonly #backend: Backend;
-  readonly #lifetime = new AbortController();
-  readonly #alive = new Set<Generation>();
-  #current: Generation | undefined;
-  #starting: Promise<void> | undefined;
-  #scratch: Scratch | undefined;
-  #closing: Promise<void> | undefined;
-
-  constructor(context: SandboxContext, backend: Backend) {
-    this.#context = context;
-    this.#backend = backend;
-  }
+  const lifetime = new AbortController();
+  const alive = new Set<Generation>();
+  let current: Generation | undefined;
+  let starting: Promise<void> | undefined;
+  let scratch: Scratch | undefined;
+  let closing: Promise<void> | undefined;
 
   /** A command that never started is tried again: first on another worker, then in a new enclosure. */
-  async spawn(command: SandboxCommand): Promise<SandboxProcess> {
+  async function spawn(command: SandboxCommand): Promise<SandboxProcess> {
     for (let attempt = 1; ; attempt++) {
-      const generation = await this.#current_generation();
+      const generation = await current_generation();
       try {
-        this.#scratch?.git.update();
+        scratch?.git.update();
         return await generation.spawn(command);
       } catch (error) {
         if (attempt === MOST_ATTEMPTS) throw error;
@@ -46,27 +35,22 @@ class SupervisedInstance implements SandboxInstance {
     }
   }
 
-  close(): Promise<void> {
-    this.#closing ??= this.#close();
-    return this.#closing;
-  }
-
-  async #close(): Promise<void> {
-    this.#lifetime.abort(sandbox_closed());
-    await this.#starting?.catch(() => {});
-    const closed = await Promise.allSettled([...this.#alive].map((each) => each.supervisor.close(sandbox_closed())));
-    if (this.#scratch) await remove_folder(this.#scratch.root);
+  async function close(): Promise<void> {
+    lifetime.abort(sandbox_closed());
+    await starting?.catch(() => {});
+    const closed = await Promise.allSettled([...alive].map((each) => each.supervisor.close(sandbox_closed())));
+    if (scratch) await remove_folder(scratch.root);
     for (const result of closed) if (result.status === "rejected") throw result.reason;
   }
 
-  async #current_generation(): Promise<Generation> {
+  async function current_generation(): Promise<Generation> {
     for (let launches = 0; launches <= MOST_LAUNCHES; launches++) {
-      this.#lifetime.signal.throwIfAborted();
-      if (this.#current?.can_enforce(this.#context.policy())) return this.#current;
-      this.#starting ??= this.#start().finally(() => {
-        this.#starting = undefined;
+      lifetime.signal.throwIfAborted();
+      if (current?.can_enforce(context.policy())) return current;
+      starting ??= start().finally(() => {
+        starting = undefined;
       });
-      await this.#starting;
+      await starting;
     }
     throw new DowncityError(
       "SANDBOX_RESTARTED",
@@ -74,21 +58,20 @@ class SupervisedInstance implements SandboxInstance {
     );
   }
 
-  async #start(): Promise<void> {
-    const context = this.#context;
-    await this.#current?.closing;
-    this.#current = undefined;
+  async function start(): Promise<void> {
+    await current?.closing;
+    current = undefined;
     recover(context);
     // The system clears old temp files, even those of a host that is still running.
-    if (!this.#scratch || !existsSync(this.#scratch.empty) || !existsSync(this.#scratch.temp)) {
-      if (this.#scratch) await remove_folder(this.#scratch.root);
-      this.#scratch = await make_scratch(context, writable_roots(context, this.#backend.grants));
+    if (!scratch || !existsSync(scratch.empty) || !existsSync(scratch.temp)) {
+      if (scratch) await remove_folder(scratch.root);
+      scratch = await make_scratch(context, writable_roots(context, backend.grants));
     }
-    const launch = { policy: context.policy(), scratch: this.#scratch, signal: this.#lifetime.signal };
-    const generation: Generation = await Generation.start(context, this.#backend, launch, () =>
-      this.#alive.delete(generation),
-    );
-    this.#alive.add(generation);
-    this.#current = generation;
+    const launch = { policy: context.policy(), scratch, signal: lifetime.signal };
+    const generation: Generation = await Generation.start(context, backend, launch, () => alive.delete(generation));
+    alive.add(generation);
+    current = generation;
   }
+
+  return { spawn, close: () => (closing ??= close()) };
 }

@@ -67,10 +67,7 @@ export class Supervisor {
     const env = { ...this.#enclosure.env, ...command.env };
     const keeps_input = command.interactive || command.input !== undefined;
     const run = worker.run({ ...command, env, keeps_input, tag, bin: this.#git_bin }, command.on_data);
-    const pid = await within(
-      STARTING_MS,
-      run.started.then((id) => id ?? 0),
-    );
+    const pid = await within(STARTING_MS, run.started);
     // With no answer, the command may still start later, so the whole enclosure is closed.
     if (pid === undefined) await this.close(sandbox_lost());
     if (pid === undefined || pid < 2) {

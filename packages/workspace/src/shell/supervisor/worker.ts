@@ -10,20 +10,20 @@ type Stream = "stdout" | "stderr";
 
 export interface WorkerEvents {
   /** The worker can take a command, once this call has returned. */
-  ready(worker: ShellWorker): void;
+  ready(): void;
   /** The worker is gone for good. */
-  closed(worker: ShellWorker): void;
+  closed(): void;
 }
 
 export interface WorkerRun {
-  /** The command's process id, or undefined if it never started. */
-  readonly started: Promise<number | undefined>;
+  /** The command's process id, or 0 if it never started. */
+  readonly started: Promise<number>;
   readonly exited: Promise<number>;
 }
 
 interface Job {
   on_data: SandboxCommand["on_data"];
-  started: PromiseWithResolvers<number | undefined>;
+  started: PromiseWithResolvers<number>;
   exited: PromiseWithResolvers<number>;
   /** The streams on which the exit has been signalled. */
   finished: Set<Stream>;
@@ -108,11 +108,11 @@ export class ShellWorker {
     this.#fail(reason);
     this.#feeding?.destroy();
     this.#channel.destroy();
-    this.#events.closed(this);
+    this.#events.closed();
   }
 
   #fail(reason: Error): void {
-    this.#job?.started.resolve(undefined);
+    this.#job?.started.resolve(0);
     this.#job?.exited.reject(reason);
     this.#job = undefined;
   }
@@ -136,7 +136,7 @@ export class ShellWorker {
       this.close();
     } else if (job.finished.add(stream).size === 2) {
       this.#job = undefined;
-      job.started.resolve(undefined);
+      job.started.resolve(0);
       job.exited.resolve(Number(digits));
     }
   }
@@ -148,7 +148,7 @@ export class ShellWorker {
       this.close();
       return;
     }
-    this.#events.ready(this);
+    this.#events.ready();
     if (!this.#closed) this.#channel.input.write(`${next_word(this.#nonce)}\n`);
   }
 }

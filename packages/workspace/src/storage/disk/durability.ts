@@ -1,5 +1,6 @@
-import { closeSync, fdatasync, fsync, mkdirSync, openSync, statSync } from "node:fs";
+import { fdatasync, fsync, mkdirSync, openSync, statSync } from "node:fs";
 import { dirname } from "node:path";
+import { descriptor } from "../../files/descriptor.ts";
 import { code_of, unless_missing } from "../../files/errors.ts";
 
 interface Batch<Item> {
@@ -84,12 +85,9 @@ async function sync_folder(folder: string): Promise<void> {
   // Windows cannot sync a folder.
   const fd = process.platform === "win32" ? undefined : unless_missing(() => openSync(folder, "r"));
   if (fd === undefined) return;
-  try {
-    await sync_file(fd, fsync);
-  } catch (error) {
+  using _folder = descriptor(fd);
+  await sync_file(fd, fsync).catch((error) => {
     // Nor can some network and container mounts.
     if (code_of(error) !== "EINVAL") throw error;
-  } finally {
-    closeSync(fd);
-  }
+  });
 }
