@@ -11,13 +11,7 @@ export interface EmbassyOptions {
   max_response_bytes?: number | undefined;
 }
 
-export interface Connection {
-  /** With no slash at the end. */
-  readonly url: string;
-  readonly token: string;
-  readonly timeout_ms: number;
-  readonly max_response_bytes: number;
-}
+export type Connection = Readonly<ReturnType<typeof read_options>>;
 
 const LIMITS = { timeout_ms: 60_000, max_response_bytes: 1_000_000 };
 
@@ -40,10 +34,11 @@ const RULES: Record<string, OptionRule> = {
   }),
 };
 
-export function read_options(options: EmbassyOptions): Connection {
+export function read_options(options: EmbassyOptions) {
   check_options("Embassy", options ?? {}, RULES);
   const { timeout_ms, max_response_bytes } = limit_options(LIMITS, options);
   return {
+    /** With no slash at the end. */
     url: new URL(options.federation_url).href.replace(/\/$/, ""),
     // A token that was read from a file ends in a line break, and may start with a BOM.
     token: options.user_token?.trim() ?? "",

@@ -1,10 +1,10 @@
 import {
   check_options,
+  integer_from,
   is_object,
   limit_options,
   matching,
   type OptionRule,
-  POSITIVE_INTEGER,
   rule_for_each,
   TEXT,
 } from "@downcity/workspace/checks";
@@ -44,10 +44,7 @@ const RULES: Record<string, OptionRule> = {
   },
   schema: matching("up to 63 lower-case letters, digits and _", /^[a-z_][a-z0-9_]{0,62}$/),
   local_root: TEXT,
-  ...rule_for_each(NUMBERS, {
-    expected: `a whole number from 1 to ${MAX_NUMBER}`,
-    accepts: (value) => POSITIVE_INTEGER.accepts(value) && (value as number) <= MAX_NUMBER,
-  }),
+  ...rule_for_each(NUMBERS, integer_from(1, MAX_NUMBER)),
 };
 
 export function settings_of(options: PostgresStorageOptions): Settings {

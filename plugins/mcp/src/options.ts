@@ -1,5 +1,6 @@
 import { z } from "zod";
 
+const positive = z.int().positive();
 const variables = z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]).transform(String));
 
 const server = z
@@ -38,14 +39,11 @@ const server = z
 export const options = z.strictObject({
   mcpServers: z.record(z.string().min(1), server).default({}),
   /** Under the host's limit for entering a Workspace, so that the error can name the server. */
-  connect_timeout_ms: z.int().positive().default(25_000),
+  connect_timeout_ms: positive.default(25_000),
   /** How long a call may go with neither a result nor progress. */
-  timeout_ms: z.int().positive().default(120_000),
+  timeout_ms: positive.default(120_000),
   /** The largest message from a stdio server. */
-  max_message_bytes: z
-    .int()
-    .positive()
-    .default(32 * 1024 * 1024),
+  max_message_bytes: positive.default(32 * 1024 * 1024),
 });
 
 export type Options = z.output<typeof options>;

@@ -1,27 +1,26 @@
 import type { CallContext } from "@downcity/plugin-api";
 import { z } from "zod";
 
+const positive = z.int().positive();
+
 export const options = z.strictObject({
   /** How many tasks may be scheduled at once. As many ended ones are remembered. */
-  max_tasks: z.int().positive().default(50),
+  max_tasks: positive.default(50),
   /** The least time between two runs of a cron task. */
   min_interval_ms: z.int().nonnegative().default(60_000),
   /** What one run may spend, with nobody watching. */
   limits: z
     .strictObject({
-      steps: z.int().positive().default(50),
-      tokens: z.int().positive().optional(),
-      ms: z
-        .int()
-        .positive()
-        .default(30 * 60_000),
+      steps: positive.default(50),
+      tokens: positive.optional(),
+      ms: positive.default(30 * 60_000),
     })
     .prefault({}),
   /** How long a run that needs approval keeps its session open. After that, any process can answer it. */
   approval_wait_ms: z.int().nonnegative().default(60_000),
   /** How many runs of each task are remembered, and how many characters of each answer. */
-  kept_runs: z.int().positive().default(5),
-  kept_text: z.int().positive().default(1000),
+  kept_runs: positive.default(5),
+  kept_text: positive.default(1000),
 });
 
 export type Options = z.output<typeof options>;

@@ -20,10 +20,10 @@ const BACKLOG_REQUESTS = 20_000;
 
 /** The host's end of one isolate. Nothing that comes from it is trusted. */
 export class Guest {
-  /** Resolves, when the isolate ends, to the error that says why. */
-  readonly ended: Promise<Error>;
-  alive = true;
   readonly #end = Promise.withResolvers<Error>();
+  /** Resolves, when the isolate ends, to the error that says why. */
+  readonly ended = this.#end.promise;
+  alive = true;
   readonly #limits: IsolateLimits;
   readonly #transport: Transport;
   readonly #peer: Peer;
@@ -32,7 +32,6 @@ export class Guest {
   #inbox: Promise<void> = Promise.resolve();
 
   constructor(limits: IsolateLimits, handlers: Handlers, transport: Transport) {
-    this.ended = this.#end.promise;
     this.#limits = limits;
     this.#transport = transport;
     this.#peer = new Peer(transport.send, handlers);

@@ -1,11 +1,4 @@
-import { MAX_TIMER_MS, type OptionRule } from "@downcity/workspace";
-
-export function integer_from(least: number, most = MAX_TIMER_MS): OptionRule {
-  return {
-    expected: `a whole number from ${least} to ${most}`,
-    accepts: (value) => Number.isInteger(value) && (value as number) >= least && (value as number) <= most,
-  };
-}
+import { integer_from } from "@downcity/workspace/checks";
 
 /** A guest program needs 32 MB to start. */
 export const MEMORY_MB = integer_from(32, 16_384);

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
-import { check_options, limit_options, type OptionRule, TEXT } from "@downcity/workspace/checks";
-import { integer_from, MEMORY_MB, MESSAGE_BYTES } from "../parent/options.ts";
+import { check_options, integer_from, limit_options, type OptionRule, TEXT } from "@downcity/workspace/checks";
+import { MEMORY_MB, MESSAGE_BYTES } from "../parent/options.ts";
 import { GRANTS, type Grant, Grants } from "./grants.ts";
 
 const MIB = 1024 * 1024;

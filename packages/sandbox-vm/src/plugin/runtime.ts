@@ -1,6 +1,6 @@
-import { Queue } from "@downcity/workspace/async";
 import type { AgentContext, CallContext, EnterContext } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace";
+import { Queue } from "@downcity/workspace/async";
 import type { Guest } from "../parent/guest.ts";
 import { IsolateLauncher } from "../parent/launcher.ts";
 import type { Invocation, ScopeInfo } from "../wire/plugin.ts";

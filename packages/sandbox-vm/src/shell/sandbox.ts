@@ -1,5 +1,4 @@
 import {
-  check_options,
   DowncityError,
   SANDBOX_API_VERSION,
   type Sandbox,
@@ -7,8 +6,8 @@ import {
   type SandboxContext,
   type SandboxInstance,
 } from "@downcity/workspace";
-import { limit_options } from "@downcity/workspace/checks";
-import { integer_from, MEMORY_MB, MESSAGE_BYTES } from "../parent/options.ts";
+import { check_options, integer_from, limit_options } from "@downcity/workspace/checks";
+import { MEMORY_MB, MESSAGE_BYTES } from "../parent/options.ts";
 import type { VmLimits } from "./limits.ts";
 
 export interface VmSandboxOptions extends Partial<VmLimits> {

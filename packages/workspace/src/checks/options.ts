@@ -1,4 +1,5 @@
 import { DowncityError } from "../protocol/errors.ts";
+import { MAX_TIMER_MS } from "../protocol/timers.ts";
 
 export interface OptionRule {
   /** Completes "must be …". */
@@ -23,6 +24,13 @@ export const POSITIVE_INTEGER: OptionRule = {
   expected: "a whole number above 0",
   accepts: (value) => Number.isSafeInteger(value) && (value as number) > 0,
 };
+
+export function integer_from(least: number, most = MAX_TIMER_MS): OptionRule {
+  return {
+    expected: `a whole number from ${least} to ${most}`,
+    accepts: (value) => Number.isInteger(value) && (value as number) >= least && (value as number) <= most,
+  };
+}
 
 export function matching(expected: string, pattern: RegExp): OptionRule {
   return { expected, accepts: (value) => typeof value === "string" && pattern.test(value) };

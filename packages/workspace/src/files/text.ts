@@ -44,11 +44,13 @@ export function read_whole(file: OpenFile, max_bytes: number, shown: string): Bu
   return readFileSync(file.fd);
 }
 
-/** Reads a settings file at a canonical path. A command may have left anything there, such as a pipe. */
-export function read_settings(path: string): string {
+/** Reads the file at a canonical path. A command may have left anything there, such as a pipe. */
+export function read_file(path: string, max_bytes: number): Buffer {
   using file = open_file(path, constants.O_RDONLY);
-  return decode_text(read_whole(file, 4 * 1024 * 1024, path));
+  return read_whole(file, max_bytes, path);
 }
+
+export const read_settings = (path: string) => decode_text(read_file(path, 4 * 1024 * 1024));
 
 export function text_view(file: OpenFile, max_bytes: number, shown: string): TextView {
   const start = read_at(file.fd, 0, 3);

@@ -16,8 +16,6 @@ interface Log {
   records: string[];
   modified_at: number;
   holder?: LogWriter;
-  /** What `watch` knows the log by, kept so that an append need not work it out. */
-  id: string;
 }
 
 /** Keeps logs for as long as the object lives. It uses nothing from Node. */
@@ -70,7 +68,7 @@ export class MemoryStorage implements WorkspaceStorageProvider {
   }
 
   #open(key: StorageKey): Log {
-    return this.#find(key) ?? this.#link({ key, id: id_of(key), records: [], modified_at: this.#now() });
+    return this.#find(key) ?? this.#link({ key, records: [], modified_at: this.#now() });
   }
 
   #open_unleased(key: StorageKey): Log {
@@ -82,7 +80,7 @@ export class MemoryStorage implements WorkspaceStorageProvider {
   #link(log: Log): Log {
     const folder = id_of(log.key.slice(0, -1));
     this.#folders.set(folder, (this.#folders.get(folder) ?? new Map()).set(name_of(log.key), log));
-    this.#watchers.notify(log.id);
+    this.#watchers.notify(id_of(log.key));
     return log;
   }
 
@@ -91,7 +89,7 @@ export class MemoryStorage implements WorkspaceStorageProvider {
     const logs = this.#folders.get(folder);
     logs?.delete(name_of(log.key));
     if (logs?.size === 0) this.#folders.delete(folder);
-    this.#watchers.notify(log.id);
+    this.#watchers.notify(id_of(log.key));
   }
 
   #move(from: StorageKey, to: StorageKey): void {
@@ -99,13 +97,13 @@ export class MemoryStorage implements WorkspaceStorageProvider {
     if (!log) throw storage_errors.missing(from);
     if (this.#find(to)) throw storage_errors.exists(to);
     this.#unlink(log);
-    this.#link(Object.assign(log, { key: to, id: id_of(to) }));
+    this.#link(Object.assign(log, { key: to }));
   }
 
   #add(log: Log, records: readonly string[]): void {
     for (const record of records) log.records.push(record);
     log.modified_at = this.#now();
-    this.#watchers.notify(log.id);
+    this.#watchers.notify(id_of(log.key));
   }
 
   /** Strictly increasing, so that logs written in one millisecond still sort in order. */

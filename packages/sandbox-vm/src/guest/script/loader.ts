@@ -1,3 +1,4 @@
+import { unless_failed } from "@downcity/workspace/checks";
 import path from "path-browserify";
 import { hooks, native } from "../platform/native.ts";
 import { BUILTINS } from "./builtins.ts";
@@ -36,12 +37,7 @@ function is_esm(file: string): boolean {
   if (/\.m[jt]s$/.test(file)) return true;
   const type = inline.has(file) ? undefined : package_of(file)?.manifest.type;
   if (type) return type === "module";
-  try {
-    wrap(file);
-    return false;
-  } catch {
-    return true;
-  }
+  return unless_failed(() => wrap(file)) === undefined;
 }
 
 function load_common(file: string): unknown {

@@ -1,10 +1,9 @@
 import { hash } from "node:crypto";
-import { chmodSync, constants, writeFileSync } from "node:fs";
+import { chmodSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { unless_failed } from "../../checks/unless-failed.ts";
 import { folders_from, is_within, peek } from "../../files/paths.ts";
-import { open_file } from "../../files/pinned.ts";
-import { read_whole } from "../../files/text.ts";
+import { read_file } from "../../files/text.ts";
 import { repository_at } from "../../policy/repository.ts";
 import { tracked } from "../../policy/tracked.ts";
 
@@ -69,9 +68,5 @@ function blob_ids(bytes: Buffer): string[] {
 }
 
 function read_or_nothing(path: string): Buffer {
-  const read = () => {
-    using file = open_file(path, constants.O_RDONLY);
-    return read_whole(file, MAX_BYTES, path);
-  };
-  return unless_failed(read) ?? Buffer.alloc(0);
+  return unless_failed(() => read_file(path, MAX_BYTES)) ?? Buffer.alloc(0);
 }

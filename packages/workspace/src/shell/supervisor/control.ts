@@ -12,6 +12,7 @@ export class Control {
   readonly #nonce = make_nonce();
   readonly #requests: PromiseWithResolvers<string>[] = [];
   readonly #end = Promise.withResolvers<void>();
+  readonly ended = this.#end.promise;
   #ended = false;
   /** What was printed since the last reply. */
   output = "";
@@ -30,10 +31,6 @@ export class Control {
       (stream, bytes) => (stream === "stdout" ? reader.push(bytes) : keep(bytes)),
       () => this.destroy(),
     );
-  }
-
-  get ended(): Promise<void> {
-    return this.#end.promise;
   }
 
   /** A shell that does not answer in time, because a command stopped it, counts as ended. */

@@ -27,15 +27,8 @@ export interface Suite {
   check_shell(name: string, run: (shell: Entered, trial: Trial) => Promise<void>): void;
 }
 
-export interface Entered {
-  workspace: Workspace;
-  tools: string[];
-  exec(cmd: string, request?: Partial<ExecRequest>): Promise<ExecResult>;
-  /** The stdout of a command that must succeed. */
-  ok(cmd: string): Promise<string>;
-  session(input: Record<string, unknown>, context?: Partial<ToolContext>): Promise<SessionReport>;
-  close(): Promise<void>;
-}
+export type Entered = Awaited<ReturnType<Trial["enter"]>>;
+type EnterOptions = Partial<WorkspaceOptions> & { sandbox?: Sandbox; storage_root?: string };
 
 /** One check's temp folder, with a project in it, and all that the check starts. */
 export class Trial {
@@ -87,30 +80,25 @@ export class Trial {
     return Object.assign(state, { port: (server.address() as AddressInfo).port });
   }
 
-  async enter(
-    {
-      sandbox,
-      storage_root,
-      ...options
-    }: Partial<WorkspaceOptions> & { sandbox?: Sandbox; storage_root?: string } = {},
-    limits: Partial<ShellLimits> = {},
-  ): Promise<Entered> {
+  async enter({ sandbox, storage_root, ...options }: EnterOptions = {}, limits: Partial<ShellLimits> = {}) {
     const storage = new LocalStorage({ root: this.path(storage_root ?? "../storage") });
     const shell = new Shell({ sandbox: sandbox ?? (await this.#make_sandbox()), ...limits });
     const workspace = new Workspace({ id: "project", path: this.project, storage, shell, ...options });
     const open = await workspace.open({ scope: storage.scope(["agents", "tester", "workspaces", workspace.id]) });
     this.defer(() => open.close());
-    const exec: Entered["exec"] = async (cmd, request) => (await open.shell?.exec({ cmd, ...request })) as ExecResult;
+    const exec = async (cmd: string, request?: Partial<ExecRequest>) =>
+      (await open.shell?.exec({ cmd, ...request })) as ExecResult;
     return {
       workspace,
       tools: Object.keys(open.tools),
       exec,
-      async ok(cmd) {
+      /** The stdout of a command that must succeed. */
+      async ok(cmd: string) {
         const result = await exec(cmd);
         assert.equal(result.exit_code, 0, `${cmd.slice(0, 200)} gave ${JSON.stringify(result)}`);
         return result.stdout;
       },
-      async session(input, context) {
+      async session(input: Record<string, unknown>, context?: Partial<ToolContext>) {
         const defaults = { signal: new AbortController().signal, env: workspace.get_env(), report() {} };
         return (await open.tools.shell_session?.execute(input, { ...defaults, ...context })) as SessionReport;
       },
