@@ -1,7 +1,7 @@
 // The layers of docs/architecture.md. `npm run lint` checks every import in a `src` folder against them, of types too.
 
 const CONTRACTS = ["workspace/src/protocol", "workspace/src/checks", "workspace/src/async", "plugin-api"];
-const CORE = [...CONTRACTS, "support", "records", "host"];
+const CORE = [...CONTRACTS, "support", "records", "model", "host"];
 
 /** What each folder of packages/ may import of ours, besides itself. A package with no row may import nothing of ours. */
 const MAY_IMPORT = {
@@ -12,6 +12,7 @@ const MAY_IMPORT = {
   federation: ["workspace/src/protocol", "workspace/src/checks"],
   support: CONTRACTS,
   records: [...CONTRACTS, "support"],
+  model: [...CONTRACTS, "support"],
   host: [...CORE, "workspace/src/storage/memory"],
   group: [...CORE, "workspace/src/storage/memory"],
   server: [...CORE, "group"],
@@ -31,7 +32,7 @@ const MAY_IMPORT = {
 const PORTABLE = [...CORE, "workspace/src/storage/memory", "federation", "group", "server", "agent"];
 
 /** The host's folders, lowest first. None imports a later one. */
-const HOST = "secrets hooks log tools model schedule history turn session plugins agent exports".split(" ");
+const HOST = "hooks tools model history turn session plugins agent exports".split(" ");
 
 const paths = (names, root = "packages") => names.map((name) => `^${root}/${name}[/.]`);
 const OURS = "^(packages|plugins|templates)/";

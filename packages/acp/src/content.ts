@@ -1,7 +1,6 @@
 import { fileURLToPath } from "node:url";
 import type { ContentBlock, EmbeddedResource } from "@agentclientprotocol/sdk";
-import { TEXT_MEDIA } from "@downcity/host/model";
-import type { UserPart } from "@downcity/plugin-api";
+import { TEXT_MEDIA, type UserPart } from "@downcity/plugin-api";
 import { invalid_option } from "@downcity/workspace/checks";
 import { path_within } from "./paths.ts";
 

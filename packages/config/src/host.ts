@@ -1,6 +1,6 @@
 import type { Group, GroupModel } from "@downcity/group";
 import { type Agent, host_of } from "@downcity/host";
-import type { LanguageModel } from "@downcity/host/model";
+import type { LanguageModel } from "@downcity/model";
 import { finish_all, run_all } from "@downcity/support";
 import type { Workspace } from "@downcity/workspace";
 import { DowncityError, type WorkspaceStorageProvider } from "@downcity/workspace/protocol";

@@ -1,5 +1,5 @@
 import { type Agent, Redactor } from "@downcity/host";
-import { type LanguageModel, model_error, request_settings } from "@downcity/host/model";
+import { type LanguageModel, model_error, request_settings } from "@downcity/model";
 import { unless_failed } from "@downcity/workspace/checks";
 import { DowncityError, type WorkspaceLike } from "@downcity/workspace/protocol";
 import { z } from "zod";

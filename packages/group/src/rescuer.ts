@@ -1,6 +1,5 @@
 import { host_of, logger_for, Redactor, WorkspaceLog } from "@downcity/host";
-import { start_rescuing } from "@downcity/host/log";
-import { parse_records, session_key } from "@downcity/records";
+import { parse_records, session_key, start_rescuing } from "@downcity/records";
 import { is_downcity_error, type WorkspaceLike } from "@downcity/workspace/protocol";
 import type { ChatHeader } from "./chat/records.ts";
 import type { GroupContext } from "./context.ts";

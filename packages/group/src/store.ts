@@ -1,6 +1,5 @@
 import { Redactor, WorkspaceLog } from "@downcity/host";
-import { OpenLogs } from "@downcity/host/log";
-import { folder_key, type LogHead, list_logs, Project, SUFFIX, title_of } from "@downcity/records";
+import { folder_key, type LogHead, list_logs, OpenLogs, Project, SUFFIX, title_of } from "@downcity/records";
 import { finish_all } from "@downcity/support";
 import { invalid_option, refuse_unknown, text_option } from "@downcity/workspace/checks";
 import { message_of, type WorkspaceLike } from "@downcity/workspace/protocol";

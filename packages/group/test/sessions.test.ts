@@ -157,7 +157,7 @@ test("the log has one record for each step, and a torn one is dropped and report
 });
 
 test.each([
-  ["FORMAT_TOO_NEW", (text) => text.replace('"format":2', '"format":99')],
+  ["FORMAT_TOO_NEW", (text) => text.replace(/"format":\d+/, '"format":99')],
   ["STORAGE_CORRUPT", (text) => text.replace('{"type":"round"', "{oops")],
   ["STORAGE_CORRUPT", (text) => text.replace('"round"', '"other"')],
 ])("a log that cannot be read gives %s, is left alone and is still listed", async (code, damage) => {

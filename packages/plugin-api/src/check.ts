@@ -1,14 +1,28 @@
 // The rules for a plugin and its values, for whatever runs one: the host, or an isolate. Each fault follows its name.
-import { DowncityError } from "@downcity/workspace/protocol";
-import { HOOK_NAMES, rule_of } from "./hook-table.ts";
+import { DowncityError, message_of, type ToolDisplay } from "@downcity/workspace/protocol";
+import { HOOK_NAMES, type HookName, type HookRule, rule_of } from "./hook-table.ts";
 import type { Plugin } from "./plugin.ts";
 
 /** What providers take as a tool's name. */
 export const LEGAL_NAME = /^[A-Za-z0-9_-]{1,64}$/;
 
-const FIELDS = ["name", "description", "options", ...HOOK_NAMES];
+const FIELDS = ["name", "description", "options", "requires", "grants", ...HOOK_NAMES];
 const ADDED_FIELDS = ["api_version", "given_options"];
-const ACTION_FIELDS = ["description", "input", "execute", "read_only", "approval", "timeout_ms"];
+const ACTION_FIELDS = [
+  "description",
+  "input",
+  "execute",
+  "read_only",
+  "approval",
+  "timeout_ms",
+  "paths",
+  "display",
+  "hidden",
+  "repeatable",
+];
+const COMMAND_FIELDS = ["description", "argument_hint", "run"];
+const DISPLAY_KINDS = ["read", "edit", "search", "execute", "fetch", "other"];
+const DISPLAY_ROLES = ["path", "line", "content", "edits", "command"];
 
 export function definition_fault(plugin: Plugin): string | undefined {
   if (typeof plugin.name !== "string" || !LEGAL_NAME.test(plugin.name)) {
@@ -23,7 +37,8 @@ export function definition_fault(plugin: Plugin): string | undefined {
   );
   if (wrong) return `has a \`${wrong}\` that is no function.`;
   if (plugin.options && !plugin.options["~standard"]) return "has `options` that are no schema. Use z.object().";
-  return undefined;
+  const list = (["requires", "grants"] as const).find((key) => !is_text_list(plugin[key] ?? []));
+  return list && `has \`${list}\` that are no list of names.`;
 }
 
 /** `is_foreign` picks out the actions that have another shape, which the caller knows how to run. */
@@ -35,8 +50,60 @@ export function actions_fault(actions: object = {}, is_foreign = (_action: objec
     // With a misspelt `approval` or `input`, the action would run unasked or unchecked.
     const key = Object.keys(action).find((key) => !ACTION_FIELDS.includes(key));
     if (key) return `has an action "${name}" with ${unknown_field(key, ACTION_FIELDS)}`;
+    if (action.paths && typeof action.paths !== "function")
+      return `has an action "${name}" whose \`paths\` is no function.`;
+    const fault = action.display && display_fault(action.display);
+    if (fault) return `has an action "${name}" whose \`display\` ${fault}`;
   }
   return undefined;
+}
+
+function display_fault(display: ToolDisplay): string | undefined {
+  if (typeof display !== "object") return 'is no object, such as { title: "Deploy to {stage}" }.';
+  const { kind = "other", title = "", fields = {}, ...rest } = display;
+  const [unknown] = Object.keys(rest);
+  if (unknown) return `has ${unknown_field(unknown, ["kind", "title", "fields"])}`;
+  if (!DISPLAY_KINDS.includes(kind)) return `has a \`kind\` that is none of ${DISPLAY_KINDS.join(", ")}.`;
+  if (typeof title !== "string") return "has a `title` that is no text.";
+  const is_known = Object.values(Object(fields)).every((role) => DISPLAY_ROLES.includes(role as string));
+  return is_known ? undefined : `has \`fields\` that are not each one of ${DISPLAY_ROLES.join(", ")}.`;
+}
+
+export function commands_fault(commands: object = {}): string | undefined {
+  if (Array.isArray(commands)) return "has a list as its `commands`. Give each under its name: { plan: { … } }.";
+  for (const [name, command] of Object.entries(commands)) {
+    if (!LEGAL_NAME.test(name)) return `has a command "${name}". A name is 1 to 64 letters, digits, \`_\` and \`-\`.`;
+    const key = Object.keys(Object(command)).find((key) => !COMMAND_FIELDS.includes(key));
+    if (key) return `has a command "${name}" with ${unknown_field(key, COMMAND_FIELDS)}`;
+    const { run, description, argument_hint = "" } = Object(command);
+    if (typeof run !== "function" || !is_text_list([description, argument_hint]))
+      return `has a command "${name}" that lacks a \`run\` function, or text as its \`description\`.`;
+  }
+  return undefined;
+}
+
+/** A hook's result, with any shorthand written out. Throws if it breaks the hook's rule. */
+export function checked_result(name: HookName, given: unknown): unknown {
+  const { keys, shorthand } = rule_of(name);
+  // `condition && { … }` gives false, and JSON has null for nothing.
+  if (!keys || given === undefined || given === null || given === false) return keys && !shorthand ? undefined : given;
+  return checked_keys(shorthand && typeof given === "string" ? { [shorthand]: given } : given, keys);
+}
+
+export function checked_keys(result: unknown, keys: NonNullable<HookRule["keys"]>): object {
+  const refuse = (fault: string) => new DowncityError("INVALID_OPTION", `Its result ${fault}`);
+  const known = () => Object.keys(keys).join(", ");
+  if (typeof result !== "object" || !result || Array.isArray(result))
+    throw refuse(`must be nothing or an object, with any of: ${known()}.`);
+  for (const [key, value] of Object.entries(result)) {
+    if (!Object.hasOwn(keys, key)) throw refuse(`has no option \`${key}\`. It takes: ${known()}.`);
+    if (keys[key] === "text" && typeof (value ?? "") !== "string") throw refuse(`must have text as \`${key}\`.`);
+  }
+  return result;
+}
+
+export function is_text_list(value: unknown): value is string[] {
+  return Array.isArray(value) && value.every((item) => typeof item === "string");
 }
 
 /** JSON would make an empty object of these. */
@@ -46,13 +113,22 @@ export function with_contents(value: unknown): unknown {
   return value instanceof Error ? { error: value.message } : value;
 }
 
-/** Throws if `json`, made from `value`, has lost the contents of a Map or a Set. */
-export function check_storable(key: string, value: unknown, json = JSON.stringify(value)): void {
-  if (!json?.includes("{}")) return;
-  JSON.stringify(value, (_, item) => {
+/** A value as it is stored. Throws if JSON cannot hold it, or would lose the contents of a Map or a Set. */
+export function value_json(key: string, value: unknown, max_bytes = Number.POSITIVE_INFINITY): string {
+  const refuse = (fault: string) => new DowncityError("INVALID_OPTION", `The value for "${key}" ${fault}.`);
+  let json: string | undefined;
+  try {
+    json = JSON.stringify(value);
+  } catch (error) {
+    throw refuse(`must be JSON (${message_of(error)})`);
+  }
+  if (json === undefined) throw refuse("must be JSON");
+  if (json.length * 3 > max_bytes && new TextEncoder().encode(json).length > max_bytes)
+    throw refuse(`is over ${max_bytes} bytes`);
+  if (!json.includes("{}")) return json;
+  return JSON.stringify(value, (_, item) => {
     if (!(item instanceof Map || item instanceof Set)) return item;
-    const fault = `The value for "${key}" holds a ${item.constructor.name}, which JSON would store empty`;
-    throw new DowncityError("INVALID_OPTION", `${fault}. Store an array or a plain object.`);
+    throw refuse(`holds a ${item.constructor.name}, which JSON would store empty. Store an array or a plain object`);
   });
 }
 

@@ -1,5 +1,15 @@
-import type { Env, JsonValue, ToolContext, WorkspaceFiles, WorkspaceShell } from "@downcity/workspace/protocol";
-import type { Session, SessionPage } from "./session.ts";
+import type {
+  Env,
+  JsonValue,
+  OutputOf,
+  Schema,
+  ToolContext,
+  WorkspaceFiles,
+  WorkspaceShell,
+} from "@downcity/workspace/protocol";
+import type { Shown } from "./events.ts";
+import type { ModelChoice, Usage } from "./messages.ts";
+import type { Session, SessionOptions, SessionPage, SessionRef } from "./session.ts";
 
 export type Logger = Record<"debug" | "info" | "warn" | "error", (message: string, data?: object) => void>;
 
@@ -10,11 +20,11 @@ export interface AgentContext<Options = unknown> {
   readonly plugin_name: string;
   readonly options: Options;
   readonly logger: Logger;
-  /** Aborts when what the context belongs to ends: the plugin, its stay in a Workspace, or the call. */
+  /** Aborts when what the context belongs to ends: the plugin, its stay in a Workspace, the turn or the call. */
   readonly signal: AbortSignal;
 }
 
-/** Durable JSON values, private to one plugin in one Workspace. A key is any non-empty text. */
+/** Durable JSON values, private to one plugin. A key is any non-empty text. */
 export interface PluginStorage {
   get<Value = JsonValue>(key: string): Promise<Value | undefined>;
   set(key: string, value: unknown): Promise<void>;
@@ -53,6 +63,14 @@ export interface Schedule {
   list(): Promise<Job[]>;
 }
 
+/** This Agent's sessions in this Workspace. */
+export interface PluginSessions {
+  create(options?: SessionOptions): Promise<Session>;
+  get(id: string): Promise<Session>;
+  /** Children are listed only under their `parent`. */
+  list(options?: { limit?: number; cursor?: string; parent?: SessionRef }): Promise<SessionPage>;
+}
+
 /** Given to `enter_workspace`. */
 export interface EnterContext<Options = unknown> extends AgentContext<Options> {
   readonly workspace_id: string;
@@ -66,41 +84,101 @@ export interface EnterContext<Options = unknown> extends AgentContext<Options> {
   readonly data_path: string;
   /** Makes a project file read-only to tools and commands. Use it for code that the plugin runs outside the sandbox. */
   protect(path: string): void;
-  /** Calls the `actions` function again. The new set takes effect at the next checkpoint, unless it collides. */
+  /** Calls the `actions` and `commands` functions again. The new sets take effect at the next checkpoint, unless they collide. */
   refresh_actions(): Promise<void>;
+  /** A prompt waits until every plugin has entered, so do not await one in `enter_workspace`. Use `background`. */
+  readonly sessions: PluginSessions;
+  /**
+   * Runs any tool by its final name, through the same validation, hooks and approvals. Throws on failure. While this
+   * plugin enters, it reaches the plugins before it, and is refused if a later one has tool hooks.
+   */
+  call_tool<Output = unknown>(call: { name: string; input?: unknown }): Promise<Output>;
 }
 
-/** Given to `leave_workspace` and to an `actions` function. */
+/** Given to `leave_workspace`, `background`, and an `actions` or `commands` function. */
 export interface WorkspaceContext<Options = unknown, State = unknown> extends EnterContext<Options> {
   /** What `enter_workspace` returned. */
   readonly state: State;
 }
 
-/** Given to `instruction`, `before_step` and `on_event`. */
-export interface StepContext<Options = unknown, State = unknown> extends WorkspaceContext<Options, State> {
+export interface ShowOptions {
+  /** Replaces what this plugin showed under that id. Left out, a message is new, and a panel or status replaces the last. */
+  id?: string;
+  /** Empty text takes it away. At most 64 KB. */
+  markdown: string;
+  /** `message` by default. */
+  place?: Shown["place"];
+}
+
+export interface GenerateOptions<Output extends Schema = Schema> {
+  prompt: string;
+  /** The system prompt. Nothing of the Agent's instruction or the session's history is sent. */
+  instruction?: string;
+  /** Asks for a structured answer. An invalid one throws `INVALID_OUTPUT`. */
+  output?: Output;
+  /** By default the session's. */
+  model?: ModelChoice;
+}
+
+export interface Generated<Output = unknown> {
+  text: string;
+  output: Output;
+  usage: Usage;
+}
+
+/** What a plugin gets wherever it works for a user: in a session, or in a call that was made outside any. */
+export interface UserContext<Options = unknown, State = unknown> extends WorkspaceContext<Options, State> {
+  readonly session: Session | undefined;
+  readonly session_id: string | undefined;
+  /** Set in a child session. */
+  readonly parent_session_id: string | undefined;
+  /**
+   * Like `storage`, but part of the session: a fork gets it as it stood, and export and removal take it along. A child
+   * starts with none. Secrets are masked, and a value is at most 1 MB. Outside a session it throws `SESSION_REQUIRED`.
+   */
+  readonly session_storage: PluginStorage;
+  /**
+   * Asks the user, and waits, across restarts too. Throws `QUESTION_DECLINED` if they will not answer, and outside a
+   * session `ANSWER_REQUIRED` if nobody can be asked. A hook, a command or a `repeatable` tool that runs again after a
+   * restart gets its earlier answers.
+   */
+  ask<const Choice extends string = string>(question: {
+    message: string;
+    choices?: readonly Choice[];
+  }): Promise<Choice>;
+  ask<Answer extends Schema>(question: { message: string; schema: Answer }): Promise<OutputOf<Answer>>;
+  /** Displays something to the user alone. It is stored with the session, and the model never sees it. */
+  show(options: ShowOptions): Promise<void>;
+  /** One model call with no tools. It passes `wrap_model`, and counts in the usage of the turn and the session. */
+  generate<Output extends Schema>(options: GenerateOptions<Output>): Promise<Generated<OutputOf<Output>>>;
+}
+
+/** Given to commands, `before_prompt` and `before_compact`. */
+export interface SessionContext<Options = unknown, State = unknown> extends UserContext<Options, State> {
+  readonly session: Session;
   readonly session_id: string;
+}
+
+/** Given to `instruction`, `before_step`, `after_step`, `after_turn` and `on_event`. */
+export interface StepContext<Options = unknown, State = unknown> extends SessionContext<Options, State> {
   readonly turn_id: string;
 }
 
-/** Who made a call. A plugin's call carries, as `via`, the caller of the action or hook that made it. */
+/** Given to `wrap_model` and `on_model_error`. */
+export interface ModelContext<Options = unknown, State = unknown> extends UserContext<Options, State> {
+  readonly purpose: "step" | "summary" | "generate";
+}
+
+/** Who made a call. A plugin's call carries, as `via`, what was running: an action's caller, a hook or a command. */
 export type Caller =
-  | { readonly type: "model" | "sdk" | "cli" | "mcp" | "http" }
+  | { readonly type: "model" | "sdk" | "cli" | "mcp" | "http" | "hook" | "command" }
   | { readonly type: "schedule"; readonly plugin: string; readonly job_id: string }
   | { readonly type: "plugin"; readonly plugin: string; readonly via: Caller };
 
-/** This Agent's sessions in this Workspace. */
-export interface PluginSessions {
-  create(options?: { id?: string }): Promise<Session>;
-  get(id: string): Promise<Session>;
-  list(options?: { limit?: number; cursor?: string }): Promise<SessionPage>;
-}
-
 /** Given to actions and to tool hooks. */
-export interface CallContext<Options = unknown, State = unknown> extends WorkspaceContext<Options, State>, ToolContext {
+export interface CallContext<Options = unknown, State = unknown> extends UserContext<Options, State>, ToolContext {
   readonly call_id: string;
+  /** Set in a call that another call made. */
+  readonly parent_call_id: string | undefined;
   readonly caller: Caller;
-  readonly session_id: string | undefined;
-  /** Runs any tool by its final name, through the same validation, hooks and approvals. Throws on failure. */
-  call_tool(call: { name: string; input?: unknown }): Promise<unknown>;
-  readonly sessions: PluginSessions;
 }

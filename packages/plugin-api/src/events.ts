@@ -1,4 +1,4 @@
-import type { JsonValue, OutputChunk } from "@downcity/workspace/protocol";
+import type { JsonSchema, JsonValue, OutputChunk } from "@downcity/workspace/protocol";
 import type { ModelName, ToolResult, Usage } from "./messages.ts";
 
 /** `done` is the only success. */
@@ -29,6 +29,33 @@ export interface Approval {
   /** The input that will run, after every `tool_input` hook. */
   input: JsonValue;
   reason?: string;
+  /** The child session that asks, if one does. */
+  child_id?: string;
+}
+
+/** With neither `choices` nor `schema`, the answer is any text. */
+export interface Question {
+  question_id: string;
+  message: string;
+  choices?: string[];
+  schema?: JsonSchema;
+  /** The plugin that asks. Absent for one of the Agent's own tools. */
+  plugin?: string;
+  /** The child session that asks, if one does. */
+  child_id?: string;
+}
+
+/** What a plugin displays to the user. */
+export interface Shown {
+  /** Unique in the session: it starts with the plugin's name. */
+  id: string;
+  plugin?: string;
+  /** A `message` stands in the conversation, a `panel` beside it, and a `status` is one line. */
+  place: "message" | "panel" | "status";
+  /** Empty in an event that takes it away. */
+  markdown: string;
+  /** How many messages the session had when this was first shown. */
+  position: number;
 }
 
 export type EventBody =
@@ -39,6 +66,14 @@ export type EventBody =
   | ({ type: "tool_output"; call_id: string } & OutputChunk)
   | ({ type: "tool_result" } & ToolResult)
   | ({ type: "approval_request" } & Approval)
+  | ({ type: "question" } & Question)
+  /** That question or approval no longer waits. An approval of the turn's own calls has its `tool_result` instead. */
+  | { type: "request_end"; id: string }
+  | ({ type: "show" } & Shown)
+  /** The title or the model was set. `session.info()` has them. */
+  | { type: "session_update" }
+  /** An event of a child session, as it happens. It is not told again after a restart: the child's own log has it. */
+  | { type: "child"; child_id: string; event: SessionEvent }
   /** The step starts over: discard the deltas that it had sent. */
   | { type: "retry"; attempt: number; delay_ms: number; error: ErrorInfo }
   | { type: "compaction"; summary: string; usage: Usage }
@@ -55,5 +90,5 @@ export type EventBody =
     }
   | ({ type: "turn_finish" } & TurnResult);
 
-/** `turn_id` is empty for a compaction made between turns. */
+/** `turn_id` is empty for what happens between turns. */
 export type SessionEvent = EventBody & { session_id: string; turn_id: string };

@@ -1,7 +1,18 @@
+import type { LanguageModelV4 } from "@ai-sdk/provider";
 import type { Awaitable } from "@downcity/workspace/protocol";
-import type { CallContext, StepContext } from "./context.ts";
-import type { SessionEvent } from "./events.ts";
-import type { Message, ModelName, ProviderMetadata } from "./messages.ts";
+import type { CallContext, ModelContext, SessionContext, StepContext } from "./context.ts";
+import type { ErrorInfo, SessionEvent, TurnResult } from "./events.ts";
+import type {
+  AssistantMessage,
+  LanguageModel,
+  Message,
+  ModelChoice,
+  ModelName,
+  ProviderMetadata,
+  Usage,
+  UserPart,
+} from "./messages.ts";
+import type { Query } from "./session.ts";
 
 /** The owner of a tool. The host's only one is `read_result`. */
 export type ToolSource = "host" | "workspace" | "agent" | `plugin:${string}`;
@@ -14,9 +25,15 @@ export interface ToolCall {
   readonly read_only: boolean;
   /** Validated against the tool's schema. */
   readonly input: Readonly<Record<string, unknown>>;
+  /**
+   * What the tool's `paths` gives, from the project's root and with forward slashes: `secrets/k` for `./secrets/k` and
+   * for the absolute path. A path through a link is listed both as it is written and as it leads.
+   */
+  readonly paths: readonly string[];
 }
 
-export type Decision = "allow" | "ask" | "deny";
+/** `approve` waives the tool's own `approval`. Deny beats ask, and both beat approve. */
+export type Decision = "allow" | "approve" | "ask" | "deny";
 export type Verdict =
   | Decision
   | {
@@ -63,20 +80,92 @@ export interface StepPatch {
   /** Narrows the tools that the model may call. */
   tools?: readonly string[];
   model_settings?: ModelSettings;
+  /** The model for this step alone. */
+  model?: ModelChoice;
 }
 
-/** Each hook runs in the order of the plugins, and a failure names the plugin. */
+export interface Prompt {
+  /** Text, unless the prompt has several parts or an attachment. `text_of` and `map_text` take either. */
+  readonly query: string | readonly UserPart[];
+  /** The plugin whose command or `after_step` made it, if one did. */
+  readonly plugin?: string;
+}
+
+export interface FinishedStep {
+  /** The model's reply. Its calls have their results. */
+  readonly message: AssistantMessage;
+  /** Of the turn so far. The step's own is in `message`. */
+  readonly usage: Usage;
+  /** The turn would end now. */
+  readonly final: boolean;
+}
+
+export interface ModelFailure {
+  /** `status` is the provider's HTTP status, if it answered. */
+  readonly error: ErrorInfo & { status?: number };
+  readonly model: ModelName;
+  /** From 1. */
+  readonly attempt: number;
+}
+
+export interface Compaction {
+  /** What the summary is to stand for, together with `earlier_summary`. */
+  readonly messages: readonly Message[];
+  readonly earlier_summary: string | undefined;
+}
+
+type Maybe<Result> = Awaitable<Result | undefined | void>;
+
+/**
+ * Each hook runs in the order of the plugins. A failure names the plugin, and a result with an unknown key or a wrong
+ * value is a failure. A hook that a restart cut off runs again.
+ */
 export interface Hooks<Options = unknown, State = unknown> {
+  /**
+   * Runs before input is stored, whoever sent it, and sees earlier plugins' changes. What it replaces or rejects is
+   * never stored, logged or sent. A rejection or a throw fails the `prompt()`.
+   */
+  before_prompt?(prompt: Prompt, context: SessionContext<Options, State>): Maybe<{ query: Query } | { reject: string }>;
   /** Adds to the system prompt. Asked before every step: keep the text stable, or the prompt cache is lost. */
   instruction?: string | { text(context: StepContext<Options, State>): Awaitable<string | undefined> }["text"];
   /** Returns new input, which is validated again, or nothing to leave it. A throw fails the call. */
   tool_input?(call: ToolCall, context: CallContext<Options, State>): unknown;
-  /** Judges the final input. Deny beats ask beats allow, nothing means allow, and a throw denies. */
-  before_tool?(call: ToolCall, context: CallContext<Options, State>): Awaitable<Verdict | undefined | void>;
+  /** Judges the final input. Nothing means allow, and a throw denies. A child's call is judged for each ancestor too. */
+  before_tool?(call: ToolCall, context: CallContext<Options, State>): Maybe<Verdict>;
+  /**
+   * Runs after approval, the first plugin's outermost, and returns the output. `next()` runs the tool and throws its
+   * failure: it may be skipped, repeated or caught. Returning nothing leaves the outcome of the last `next()`.
+   */
+  around_tool?(call: ToolCall, next: () => Promise<unknown>, context: CallContext<Options, State>): unknown;
   /** Returns a new output for a call that succeeded, or nothing to leave it. A throw withholds the output. */
   after_tool?(call: ToolCall & { readonly output: unknown }, context: CallContext<Options, State>): unknown;
   /** Sees the request with earlier plugins' patches applied. A throw fails the turn. */
-  before_step?(request: StepRequest, context: StepContext<Options, State>): Awaitable<StepPatch | undefined | void>;
-  /** Observes. The turn does not wait for it, and a throw is only logged. */
+  before_step?(request: StepRequest, context: StepContext<Options, State>): Maybe<StepPatch>;
+  /**
+   * Runs before every try of every model call, and returns the model to call. AI SDK middleware works unchanged, through
+   * `wrapLanguageModel`; the host calls `doStream`. A throw fails the call, and `LIMIT_REACHED` ends the turn as a limit.
+   */
+  wrap_model?(model: LanguageModelV4, context: ModelContext<Options, State>): Maybe<LanguageModel>;
+  /**
+   * Runs when a try has failed. The first `model` that has not failed in this call is tried at once, with the history
+   * converted for it. Otherwise the call is retried, or fails, as usual.
+   */
+  on_model_error?(failure: ModelFailure, context: ModelContext<Options, State>): Maybe<{ model: ModelChoice }>;
+  /**
+   * Awaited after a step's calls. `continue` is a prompt for the model, with which the turn goes on, within its limits.
+   * `stop` ends the turn as `stopped`, and later plugins are not asked. A throw fails the turn.
+   */
+  after_step?(step: FinishedStep, context: StepContext<Options, State>): Maybe<{ continue: string } | { stop: string }>;
+  /** Awaited before `finished`, however the turn ended. After a stop it has 30 seconds. A throw is only logged. */
+  after_turn?(result: TurnResult, context: StepContext<Options, State>): unknown;
+  /**
+   * Runs before each summary. A `summary` takes the model's place, and later plugins are not asked. An `instruction` is
+   * added to what the model is told. A throw fails the compaction.
+   */
+  before_compact?(
+    compaction: Compaction,
+    context: SessionContext<Options, State>,
+  ): Maybe<{ summary: string } | { instruction: string }>;
+  /** Observes each event but `child` and `show`. The turn does not wait for it, and a throw is only logged. */
   on_event?(event: SessionEvent, context: StepContext<Options, State>): unknown;
 }

@@ -11,13 +11,15 @@ export type {
   Schema,
   StandardSchema,
   TextPart,
+  ToolDisplay,
   WorkspaceFiles,
   WorkspaceShell,
 } from "@downcity/workspace/protocol";
 export { DowncityError, is_downcity_error, message_of } from "@downcity/workspace/protocol";
 export { type Action, define_action, image_result } from "./action.ts";
 // For hosts. A plugin has no use for these.
-export { actions_fault, check_storable, definition_fault, LEGAL_NAME, with_contents } from "./check.ts";
+export * from "./check.ts";
+export * from "./command.ts";
 export type * from "./context.ts";
 export type * from "./events.ts";
 export { HOOK_NAMES, HOOKS, type HookFunction, type HookName, rule_of } from "./hook-table.ts";
@@ -25,3 +27,4 @@ export type * from "./hooks.ts";
 export type * from "./messages.ts";
 export * from "./plugin.ts";
 export type * from "./session.ts";
+export * from "./text.ts";

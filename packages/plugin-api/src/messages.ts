@@ -59,6 +59,17 @@ export interface ModelName {
   id: string;
 }
 
+/** Any AI SDK language model of provider spec v4 or v3, whichever copy of `@ai-sdk/provider` it was built on. */
+export interface LanguageModel {
+  readonly specificationVersion: "v4" | "v3";
+  readonly provider: string;
+  readonly modelId: string;
+  doStream(options: never): PromiseLike<{ stream: ReadableStream<unknown> }>;
+}
+
+/** A model, or the name of one of the Agent's `models`. */
+export type ModelChoice = LanguageModel | string;
+
 interface MessageBase {
   id: string;
   turn_id: string;
@@ -69,6 +80,8 @@ interface MessageBase {
 export interface UserMessage extends MessageBase {
   role: "user";
   content: UserPart[];
+  /** The plugin whose command or `after_step` made it, if one did. */
+  plugin?: string;
 }
 
 export interface AssistantMessage extends MessageBase {

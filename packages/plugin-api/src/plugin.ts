@@ -1,5 +1,6 @@
 import type { Awaitable, InputOf, OutputOf, Schema, StandardSchema } from "@downcity/workspace/protocol";
 import type { Action, Actions, ActionsOf } from "./action.ts";
+import type { Commands, CommandsOf } from "./command.ts";
 import type { AgentContext, EnterContext, WorkspaceContext } from "./context.ts";
 import type { Hooks } from "./hooks.ts";
 
@@ -11,6 +12,10 @@ interface Lifecycle<Options, State> {
   /** Letters, digits, `_` and `-`. It prefixes the actions and names the plugin's storage. */
   name: string;
   description?: string;
+  /** The names of plugins that the Agent must have too. Without one, composition fails with `PLUGIN_MISSING`. */
+  requires?: readonly string[];
+  /** What it needs in an isolate, such as `files:read` or `fetch:example.com`. There it is refused unless all are allowed. */
+  grants?: readonly string[];
   /** Once per Agent, before the first Workspace is entered. A throw undoes the set-up so far. */
   start?(context: AgentContext<Options>): unknown;
   /** Once per Agent, after every Workspace was left. Not called if `start` threw. */
@@ -19,6 +24,11 @@ interface Lifecycle<Options, State> {
   enter_workspace?(context: EnterContext<Options>): Awaitable<State>;
   /** After the plugin's calls under way have finished. Not called if `enter_workspace` threw. */
   leave_workspace?(context: WorkspaceContext<Options, NoInfer<State>>): unknown;
+  /**
+   * For a bridge or a webhook. It starts once the Workspace is entered, and only in a host that runs jobs, such as
+   * `downcity serve`. It must end when `signal` aborts. A throw is logged.
+   */
+  background?(context: WorkspaceContext<Options, NoInfer<State>>): unknown;
 }
 
 export interface PluginDefinition<OptionsSchema, State, Inputs, Options = NoInfer<OutputOf<OptionsSchema>>>
@@ -28,6 +38,10 @@ export interface PluginDefinition<OptionsSchema, State, Inputs, Options = NoInfe
   actions?:
     | Actions<Inputs, Options, NoInfer<State>>
     | ActionsOf<WorkspaceContext<Options, NoInfer<State>>, Options, NoInfer<State>>;
+  /** By the name that the user types after a slash. Two of one name fail composition. */
+  commands?:
+    | Commands<Options, NoInfer<State>>
+    | CommandsOf<WorkspaceContext<Options, NoInfer<State>>, Options, NoInfer<State>>;
 }
 
 /** A plugin as the host sees it: plain data and functions, so that one from any copy of this package works. */
@@ -37,7 +51,11 @@ export interface Plugin extends Lifecycle<unknown, unknown>, Hooks {
   /** What the user passed. The host validates it against `options`. */
   given_options?: unknown;
   actions?: Record<string, Action<Schema>> | ActionsOf<WorkspaceContext, unknown, unknown>;
+  commands?: Commands | CommandsOf<WorkspaceContext, unknown, unknown>;
 }
+
+/** Plugins that go together. A list of plugins may hold one in a plugin's place, and a module may export one. */
+export type Preset = readonly (Plugin | Preset)[];
 
 /** Use it as it is, or call it with options. */
 export type PluginFactory<Given> = Plugin &
@@ -58,7 +76,17 @@ export function define_plugin<
   return Object.defineProperties(factory, Object.getOwnPropertyDescriptors(plugin)) as never;
 }
 
-/** The same plugin under another name, which renames its tools: the remedy for a collision. */
+/** The same plugin under another name, the remedy for a collision. The name then prefixes its commands, like its tools. */
 export function rename_plugin(plugin: Plugin, name: string): Plugin {
-  return { ...plugin, name };
+  const { commands } = plugin;
+  if (!commands) return { ...plugin, name };
+  const prefixed = (all: Commands = {}) =>
+    Object.fromEntries(Object.entries(all).map(([own, command]) => [`${name}_${own}`, command]));
+  if (typeof commands !== "function") return { ...plugin, name, commands: prefixed(commands) };
+  return { ...plugin, name, commands: async (context) => prefixed(await commands.call(plugin, context)) };
+}
+
+/** The plugins of a preset, in order. */
+export function plugins_of(preset: Preset): Plugin[] {
+  return preset.flatMap((each) => (Array.isArray(each) ? plugins_of(each) : [each as Plugin]));
 }

@@ -1,6 +1,6 @@
 import type { OutputOf, Schema } from "@downcity/workspace/protocol";
-import type { Approval, SessionEvent, TurnResult } from "./events.ts";
-import type { Message, UserPart } from "./messages.ts";
+import type { Approval, Question, SessionEvent, Shown, TurnResult } from "./events.ts";
+import type { Message, ModelChoice, Usage, UserPart } from "./messages.ts";
 
 export interface TurnLimits {
   steps?: number;
@@ -11,8 +11,10 @@ export interface TurnLimits {
 /** A `UserPart`, or an image or file given as bytes. */
 export type QueryPart = UserPart | { type: "image" | "file"; data: Uint8Array; media_type: string; name?: string };
 
+export type Query = string | readonly QueryPart[];
+
 export interface PromptOptions<Output extends Schema = Schema> {
-  query: string | readonly QueryPart[];
+  query: Query;
   /** Asks for a structured answer. An invalid one goes back to the model. */
   output?: Output;
   /** Stops the turn. */
@@ -29,8 +31,61 @@ export interface Turn<Output = unknown> extends AsyncIterable<SessionEvent> {
   readonly finished: Promise<TurnResult<Output>>;
 }
 
+/** A session, or its id. */
+export type SessionRef = string | { readonly id: string };
+
+export interface SessionOptions {
+  id?: string;
+  /** Added to the Agent's instruction, in this session alone. */
+  instruction?: string;
+  /** By default the parent's, or else the Agent's. */
+  model?: ModelChoice;
+  /** The only tools that the model may call in this session. */
+  tools?: readonly string[];
+  title?: string;
+  /**
+   * Makes it a child. A child's events, approvals and questions appear in its parent. It counts in the parent's usage
+   * and limits, and stops with it. It has no tool that the parent lacks, and `before_tool` judges each of its calls for
+   * the parent too. Creating the same child again returns it, which suits a `repeatable` tool.
+   */
+  parent?: SessionRef;
+}
+
+export interface SessionInfo {
+  id: string;
+  /** The one that was set, or else the start of the first prompt. */
+  title: string;
+  /** The name of the model that was chosen for this session, if one was. */
+  model?: string;
+  /** The id of its parent, if it is a child. */
+  parent?: string;
+  /** Of every model call so far: steps, summaries, `generate`, and those of its children. */
+  usage: Usage;
+}
+
+/** A denial's `reason` is told to the model. */
+export type ApprovalAnswer = { approval_id: string; approved: boolean; reason?: string };
+export type QuestionAnswer = { question_id: string } & ({ value: unknown } | { declined: true });
+
+export interface CommandResult {
+  /** For the user. */
+  text?: string;
+  /** The turn that took the command's prompt, if it gave one. */
+  turn?: Turn;
+}
+
 export interface Session {
   readonly id: string;
+  info(): Promise<SessionInfo>;
+  /**
+   * Both are stored, a model by its name, and a new model takes effect at the next checkpoint. A model that is not one
+   * of the Agent's `models` has no name, and lasts until the session is closed.
+   */
+  set(settings: { model?: ModelChoice; title?: string }): Promise<void>;
+  /** Runs a plugin's command. Its questions are events of the session, and may belong to no turn. */
+  command(command: { name: string; args?: string }): Promise<CommandResult>;
+  /** What plugins display now, in the order first shown. */
+  shown(): Promise<Shown[]>;
   /**
    * Resolves once the input is stored. During a turn it joins that turn at the next checkpoint, unless it has an
    * `output` or `limits` of its own: then it starts the next one.
@@ -42,24 +97,30 @@ export interface Session {
   messages(): Promise<Message[]>;
   /** The turn under way, if any. Starts nothing. */
   active_turn(): Promise<Turn | undefined>;
-  /** Carries on a turn that a crash or a wait for approval left unfinished, if there is one. */
+  /** Carries on a turn that a crash or a wait for the user left unfinished, if there is one. */
   resume(): Promise<Turn | undefined>;
-  /** Resolves when the turn has ended. Input that was waiting stays in the history. */
+  /** Stops the turn, the commands and the children, and resolves when the turn has ended. Input that was waiting stays in the history. */
   stop(): Promise<void>;
   /** Summarises the history for the model. During a turn it resolves at once, and happens at the next checkpoint. */
   compact(): Promise<void>;
   /** A new session with the history up to and including that message, by default all of it. */
   fork(options?: { message_id?: string }): Promise<Session>;
   approvals(): Promise<Approval[]>;
-  /** Answers an approval and returns the turn that goes on. The same answer twice changes nothing. */
-  respond(answer: { approval_id: string; approved: boolean }): Promise<Turn>;
-  /** Stops any turn, but leaves one that waits for approval waiting, and lets another process write. */
+  /**
+   * Answers an approval and returns the turn that goes on. The same answer twice changes nothing. If no turn asked, the
+   * one that is returned has an empty id, and has finished.
+   */
+  respond(answer: ApprovalAnswer): Promise<Turn>;
+  questions(): Promise<Question[]>;
+  /** As `respond`, for a question. A value that does not fit is refused with `INVALID_ANSWER`, and the question stays. */
+  answer(answer: QuestionAnswer): Promise<Turn>;
+  /** Stops any turn, but leaves one that waits for the user waiting, and lets another process write. */
   close(): Promise<void>;
 }
 
 export interface SessionSummary {
   id: string;
-  /** The start of the first prompt. */
+  /** The one that was set, or else the start of the first prompt. */
   title: string;
   created_at: number;
   updated_at: number;

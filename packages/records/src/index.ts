@@ -1,8 +1,12 @@
 export { read_import, rehomed } from "./import.ts";
-export { type JobChange, JobStore, job_key, SCHEDULE, type StoredJob } from "./job-store.ts";
-export { folder_key, inbox_key, RUNNING, running_key, SUFFIX, session_key } from "./keys.ts";
-export { type ListOptions, type LogHead, list_logs, title_of } from "./listing.ts";
+export { folder_key, inbox_key, running_key, SUFFIX, session_key, TITLES, title_key } from "./keys.ts";
+export { HEAD_RECORDS, type ListOptions, type LogHead, list_logs, title_of } from "./listing.ts";
 export { with_lock } from "./lock.ts";
+export { LogController, log_locked, OpenLogs, type Writer } from "./log/controller.ts";
+export { Follower } from "./log/follower.ts";
+export type { Handled } from "./log/inbox.ts";
+export { Journal } from "./log/journal.ts";
+export { start_rescuing } from "./log/rescue.ts";
 export {
   cannot_write,
   type MixedItem,
@@ -14,3 +18,5 @@ export {
 export { agent_items, move_session, placed_logs } from "./project/format-1.ts";
 export { Project } from "./project/project.ts";
 export { check_format, FORMAT, parse_records, RecordLog } from "./record-log.ts";
+export { JobStore } from "./schedule/job-store.ts";
+export { Scheduler } from "./schedule/scheduler.ts";

@@ -13,7 +13,7 @@ export interface ListOptions {
 
 const TITLE_LENGTH = 80;
 /** The header, the first prompt, and room for one record between them. */
-const HEAD_RECORDS = 3;
+export const HEAD_RECORDS = 3;
 
 const newest_first = (a: StorageEntry, b: StorageEntry) =>
   b.modified_at - a.modified_at || Number(a.name < b.name) - Number(a.name > b.name);
@@ -25,17 +25,22 @@ export interface LogHead<Entry> {
   records?: Entry[];
 }
 
-/** Reads only the first records of the logs on the page. A log that `describe` has nothing for is left out. */
+/**
+ * Reads only the first records of the logs on the page. A log that `describe` has nothing for is left out.
+ * `only` limits it to the logs with these ids.
+ */
 export async function list_logs<Entry, Item>(
   scope: StorageScope,
   folder: StorageKey,
   options: ListOptions,
   describe: (head: LogHead<Entry>) => Awaitable<Item | undefined>,
+  only?: { has(id: string): boolean },
 ): Promise<{ items: Item[]; next_cursor?: string }> {
   const limit = number_option("limit", options.limit ?? 50);
   const after = options.cursor === undefined ? undefined : read_cursor(options.cursor);
   const entries = (await scope.list(folder))
     .filter((entry) => entry.name.endsWith(SUFFIX) && (!after || newest_first(after, entry) < 0))
+    .filter((entry) => !only || only.has(entry.name.slice(0, -SUFFIX.length)))
     .sort(newest_first);
 
   const items: Item[] = [];

@@ -31,12 +31,3 @@ export function estimate_tokens(text: string): number {
   if (!/[\u0100-\uffff]/.test(text)) return text.length / 4;
   return text.length / 4 + (encoder.encode(text).length - text.length) * 0.4;
 }
-
-export function to_base64(bytes: Uint8Array): string {
-  if (globalThis.Buffer) return Buffer.from(bytes).toString("base64");
-  return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
-}
-
-export function base64_to_text(data: string): string {
-  return new TextDecoder().decode(Uint8Array.from(atob(data), (character) => character.charCodeAt(0)));
-}

@@ -1,5 +1,5 @@
 import type { LanguageModelV4, LanguageModelV4CallOptions, LanguageModelV4StreamPart } from "@ai-sdk/provider";
-import type { LanguageModel } from "@downcity/host/model";
+import type { LanguageModel } from "@downcity/model";
 import { type Awaitable, DowncityError } from "@downcity/workspace/protocol";
 
 export interface ScriptedStep {

@@ -86,6 +86,10 @@ export class Workspace implements WorkspaceLike {
     this.#guard.policy.protect(resolve(this.path, path));
   }
 
+  names_of(path: string): string[] {
+    return this.#guard.names_of(path);
+  }
+
   /** What must be kept from commands right now. The same object until something changes. */
   policy(): PathPolicy {
     return this.#guard.policy.current();

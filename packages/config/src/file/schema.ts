@@ -76,6 +76,7 @@ const agent = section({
   plugins: z.array(plugin).default([]),
   tools: table.optional(),
   on_approval: callback,
+  on_question: callback,
   on_log: callback,
   run_jobs: z.boolean().optional(),
   context_window: count,
@@ -88,7 +89,7 @@ const agent = section({
   max_reply_bytes: count,
   plugin_timeout_ms: count,
   max_idle_sessions: count,
-} satisfies Record<Exclude<keyof AgentOptions, "id">, z.ZodType>);
+} satisfies Record<Exclude<keyof AgentOptions, "id" | "models">, z.ZodType>);
 
 const group = section({
   name: z.string().optional(),

@@ -1,6 +1,6 @@
 import type { DispatchStrategy, GroupModel, GroupOptions } from "@downcity/group";
 import type { AgentOptions } from "@downcity/host";
-import type { LanguageModel } from "@downcity/host/model";
+import type { LanguageModel } from "@downcity/model";
 import type { Plugin } from "@downcity/plugin-api";
 import type { ShellOptions, WorkspaceLimits } from "@downcity/workspace";
 import type { Sandbox, WorkspaceStorageProvider } from "@downcity/workspace/protocol";

@@ -1,5 +1,5 @@
 import { createRequire } from "node:module";
-import type { LanguageModel } from "@downcity/host/model";
+import type { LanguageModel } from "@downcity/model";
 import { DowncityError } from "@downcity/workspace/protocol";
 import type { Entry } from "../file/schema.ts";
 import { make, type Parts } from "./make.ts";

@@ -1,5 +1,4 @@
-import { LogController, log_locked } from "@downcity/host/log";
-import { FORMAT } from "@downcity/records";
+import { FORMAT, LogController, log_locked } from "@downcity/records";
 import { error_info, ignore, in_background, next_tick, run_all } from "@downcity/support";
 import { type DowncityError, MAX_TIMER_MS, message_of } from "@downcity/workspace/protocol";
 import type { ChatContext } from "../context.ts";

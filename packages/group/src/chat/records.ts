@@ -1,4 +1,4 @@
-import type { Handled } from "@downcity/host/log";
+import type { Handled } from "@downcity/records";
 import type { ProjectPlace } from "@downcity/workspace/protocol";
 import type { Dispatch, GroupMessage } from "../types.ts";
 

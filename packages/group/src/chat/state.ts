@@ -1,4 +1,4 @@
-import type { Handled } from "@downcity/host/log";
+import type { Handled } from "@downcity/records";
 import { deep_freeze } from "@downcity/support";
 import { DowncityError, type ProjectPlace } from "@downcity/workspace/protocol";
 import type { Dispatch, DispatchTrigger, GroupMessage, GroupStatus } from "../types.ts";

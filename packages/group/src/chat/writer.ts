@@ -1,4 +1,4 @@
-import type { Writer } from "@downcity/host/log";
+import type { Writer } from "@downcity/records";
 import { Activity, Queue, run_all } from "@downcity/support";
 import { DowncityError } from "@downcity/workspace/protocol";
 import type { ChatContext } from "../context.ts";

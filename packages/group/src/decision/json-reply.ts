@@ -1,4 +1,5 @@
-import { call_model, type LanguageModel, type ModelRequest, Reply, text_of } from "@downcity/host/model";
+import { call_model, type LanguageModel, type ModelRequest, Reply } from "@downcity/model";
+import { text_of } from "@downcity/plugin-api";
 import { RETRIES } from "./model.ts";
 
 export interface Question {

@@ -1,5 +1,5 @@
 import type { Experimental_DecisionModelV4 } from "@ai-sdk/provider";
-import { model_error, with_retries } from "@downcity/host/model";
+import { model_error, with_retries } from "@downcity/model";
 import { ignore } from "@downcity/support";
 import { invalid_option } from "@downcity/workspace/checks";
 import { type Awaitable, DowncityError } from "@downcity/workspace/protocol";

@@ -1,4 +1,4 @@
-import { check_model, type LanguageModel, model_error, request_settings } from "@downcity/host/model";
+import { check_model, type LanguageModel, model_error, request_settings } from "@downcity/model";
 import { DowncityError } from "@downcity/workspace/protocol";
 import { json_line, section } from "../transcript.ts";
 import { json_reply } from "./json-reply.ts";

@@ -71,7 +71,7 @@ export class Members {
     for (const [, member] of [...this.#sessions].sort(([a], [b]) => at_work(b) - at_work(a))) {
       const own = await member.find().catch(ignore);
       if (!own || has_stale_turn(own, round)) continue;
-      if (own.journal.state.approvals.has(answer.approval_id)) return void (await own.session.respond(answer));
+      if (own.journal.state.requests.all.has(answer.approval_id)) return void (await own.session.respond(answer));
     }
     const message = `No member waits for approval ${answer.approval_id}. See the group session's approvals().`;
     throw new DowncityError("APPROVAL_NOT_FOUND", message);

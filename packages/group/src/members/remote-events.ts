@@ -1,7 +1,6 @@
 import { logger_for } from "@downcity/host";
-import { Follower } from "@downcity/host/log";
 import { SessionJournal } from "@downcity/host/session";
-import { session_key } from "@downcity/records";
+import { Follower, session_key } from "@downcity/records";
 import { ignore, Queue } from "@downcity/support";
 import type { ChatJournal } from "../chat/journal.ts";
 import { type ChatContext, member_scope } from "../context.ts";

@@ -1,6 +1,7 @@
-import type { Logger, PluginSessions, SessionEvent } from "@downcity/plugin-api";
-import { agent_items, Project, type ProjectFolder, project_folder } from "@downcity/records";
+import type { HookName, Logger, SessionEvent } from "@downcity/plugin-api";
+import { agent_items, Project, type ProjectFolder, project_folder, Scheduler, start_rescuing } from "@downcity/records";
 import { abortable, finish_all, run_all } from "@downcity/support";
+import { Redactor } from "@downcity/support/secrets";
 import { MemoryStorage } from "@downcity/workspace/memory";
 import {
   DowncityError,
@@ -8,29 +9,28 @@ import {
   message_of,
   type OpenWorkspace,
   type StorageScope,
+  type ToolDisplay,
   type WorkspaceLike,
   type WorkspaceStorageProvider,
 } from "@downcity/workspace/protocol";
-import { extend, plugin_failed } from "../hooks/hooks.ts";
-import { start_rescuing } from "../log/rescue.ts";
-import type { EnteredPlugin } from "../plugins/lifecycle.ts";
+import type { ModelNames } from "../model/names.ts";
+import { type EnteredPlugin, start_backgrounds } from "../plugins/lifecycle.ts";
 import type { PluginRegistry } from "../plugins/registry.ts";
 import { WorkspacePlugins } from "../plugins/workspace-plugins.ts";
-import { Scheduler } from "../schedule/scheduler.ts";
-import { Redactor } from "../secrets/redact.ts";
 import { SessionStore } from "../session/store.ts";
 import { offer } from "../tools/compose.ts";
 import { call_directly, type DirectCall } from "../tools/direct.ts";
-import type { Snapshot } from "../tools/pipeline.ts";
 import type { SessionHost } from "../turn/context.ts";
 import type { EnteredWorkspace } from "./host.ts";
 import { type AgentLog, logger_for, type WorkspaceLog } from "./log.ts";
 import type { AgentSettings } from "./options.ts";
 import { type ContextParts, common_context, plugin_context } from "./plugin-context.ts";
+import { WorkspaceSnapshot } from "./snapshot.ts";
 
 export interface AgentParts {
   readonly settings: AgentSettings;
   readonly registry: PluginRegistry;
+  readonly models: ModelNames;
   readonly log: AgentLog;
 }
 
@@ -48,6 +48,7 @@ export function agent_folder(
 export class AgentWorkspace implements EnteredWorkspace, SessionHost {
   readonly workspace: WorkspaceLike;
   readonly settings: AgentSettings;
+  readonly models: ModelNames;
   readonly redactor: Redactor;
   readonly logger: Logger;
   readonly signal: AbortSignal;
@@ -55,7 +56,7 @@ export class AgentWorkspace implements EnteredWorkspace, SessionHost {
   /** These are set by `enter`. */
   project!: Project;
   plugins!: WorkspacePlugins;
-  #context!: object;
+  context!: object;
 
   readonly #registry: PluginRegistry;
   readonly #folder: ProjectFolder;
@@ -63,16 +64,18 @@ export class AgentWorkspace implements EnteredWorkspace, SessionHost {
   readonly #log: WorkspaceLog;
   readonly #life = new AbortController();
   readonly #stores = new Set<SessionStore>();
-  readonly #plugin_sessions: PluginSessions;
+  /** Set until every plugin has entered. */
+  #composing: Promise<void> | undefined;
   #opened: OpenWorkspace | undefined;
   #scheduler: Scheduler | undefined;
   #jobs_ended: Promise<void> | undefined;
   #stop_rescuing: (() => Promise<void>) | undefined;
 
-  constructor(workspace: WorkspaceLike, { settings, registry, log }: AgentParts) {
+  constructor(workspace: WorkspaceLike, { settings, registry, models, log }: AgentParts) {
     const storage: WorkspaceStorageProvider = workspace.storage ?? new MemoryStorage();
     this.workspace = workspace;
     this.settings = settings;
+    this.models = models;
     this.signal = this.#life.signal;
     this.#registry = registry;
     this.#folder = agent_folder(settings.id, workspace, storage);
@@ -80,18 +83,12 @@ export class AgentWorkspace implements EnteredWorkspace, SessionHost {
     this.redactor = new Redactor(workspace);
     this.#log = log.open(this.#scope, this.redactor);
     this.logger = logger_for(this.#log.write);
-    const sessions = this.open_store(this.#scope, storage.shared === true);
-    this.sessions = sessions;
-    this.#plugin_sessions = {
-      create: (options) => sessions.create(options),
-      get: (id) => sessions.get(id),
-      list: (options) => sessions.list(options),
-    };
+    this.sessions = this.open_store(this.#scope, storage.shared === true);
   }
 
   /** On a failure, `leave` frees what was set up. */
   async enter(): Promise<void> {
-    const { workspace, settings, logger, signal } = this;
+    const { workspace, settings, sessions, logger, signal } = this;
     const scope = this.#scope;
     this.project = await Project.of(workspace);
     // Finding the folder may move what format 1 stored, and must be done before anything starts.
@@ -114,9 +111,19 @@ export class AgentWorkspace implements EnteredWorkspace, SessionHost {
       scope,
       scheduler,
       log: this.#log.write,
+      sessions: {
+        create: (options) => sessions.create(options),
+        get: (id) => sessions.get(id),
+        list: (options) => sessions.list(options),
+      },
       refresh_actions: (plugin) => this.#refresh_actions(plugin),
+      call_tool: async (plugin, call) => {
+        using snapshot = new WorkspaceSnapshot(this, this.plugins.toolset_for(plugin)).hold();
+        const caller = { type: "plugin", plugin: plugin.name, via: { type: "hook" } } as const;
+        return await this.#call(snapshot, { ...call, caller }, AbortSignal.any([signal, plugin.life.signal]));
+      },
     };
-    this.#context = common_context(parts);
+    this.context = common_context(parts);
     this.plugins = new WorkspacePlugins(
       {
         timeout_ms: settings.plugin_timeout_ms,
@@ -127,7 +134,9 @@ export class AgentWorkspace implements EnteredWorkspace, SessionHost {
       },
       [...offer("workspace", workspace.id, opened.tools), ...offer("agent", settings.id, settings.tools)],
     );
-    await this.#registry.enter(this.plugins);
+    this.#composing = this.#registry.enter(this.plugins);
+    await this.#composing;
+    this.#composing = undefined;
 
     await this.#review_jobs();
     if (settings.run_jobs === false || !this.sessions.shared) return;
@@ -160,7 +169,7 @@ export class AgentWorkspace implements EnteredWorkspace, SessionHost {
   }
 
   open_store(scope: StorageScope, shared = false): SessionStore {
-    const store = new SessionStore(scope, this, shared, () => this.project.place);
+    const store = new SessionStore(scope, this, shared, () => this.project.place, this.sessions);
     this.#stores.add(store);
     return store;
   }
@@ -170,36 +179,37 @@ export class AgentWorkspace implements EnteredWorkspace, SessionHost {
     return store.close();
   }
 
-  async checkpoint(signal: AbortSignal): Promise<Snapshot> {
-    const changes = this.#registry.changes.pending;
+  async checkpoint(signal: AbortSignal): Promise<WorkspaceSnapshot> {
+    const changes = this.#composing ?? this.#registry.changes.pending;
     if (changes) await abortable(changes, signal);
-    const { toolset } = this.plugins;
-    const parts = { env: this.workspace.get_env(), redactor: this.redactor, sessions: this.#plugin_sessions };
-    toolset.users.begin();
-    return { toolset, ...parts, context: this.#context, [Symbol.dispose]: () => toolset.users.end() };
+    return this.snapshot().hold();
+  }
+
+  snapshot(): WorkspaceSnapshot {
+    return new WorkspaceSnapshot(this, this.plugins.toolset);
+  }
+
+  has_hook(name: HookName): boolean {
+    return this.#registry.has_hook(name);
   }
 
   async call_tool(call: DirectCall): Promise<JsonValue> {
     const signal = call.signal ? AbortSignal.any([this.signal, call.signal]) : this.signal;
     signal.throwIfAborted();
     using snapshot = await this.checkpoint(signal);
-    return await call_directly(
-      snapshot,
-      { ...call, on_approval: call.on_approval ?? this.settings.on_approval },
-      signal,
-    );
+    return await this.#call(snapshot, call, signal);
   }
 
   is_read_only(tool: string): boolean {
     return this.plugins.toolset.tools.get(tool)?.tool.read_only === true;
   }
 
-  observe(event: SessionEvent): void {
+  display_of(tool: string): ToolDisplay | undefined {
+    return this.plugins.toolset.tools.get(tool)?.tool.display;
+  }
+
+  log_event(event: SessionEvent): void {
     const { session_id, turn_id } = event;
-    this.plugins.toolset.hooks.notify("on_event", (on_event, { name, context, activity }) => {
-      const log = (error: unknown) => context.logger.error(plugin_failed(name, "on_event", error).message, { error });
-      activity.track(on_event(event, extend(context, { session_id, turn_id }))).then(undefined, log);
-    });
     if (event.type === "turn_finish") {
       const { stop_reason, usage, error } = event;
       const level = stop_reason === "error" ? "error" : "info";
@@ -211,9 +221,18 @@ export class AgentWorkspace implements EnteredWorkspace, SessionHost {
     }
   }
 
+  #call(snapshot: WorkspaceSnapshot, call: DirectCall, signal: AbortSignal): Promise<JsonValue> {
+    const { on_approval = this.settings.on_approval, on_question = this.settings.on_question } = call;
+    return call_directly(snapshot, { ...call, on_approval, on_question }, signal);
+  }
+
   /** Only plugins have jobs, so the schedule is not watched until there is one. */
   async #review_jobs(): Promise<void> {
     if (this.settings.run_jobs === false || this.signal.aborted || this.plugins.toolset.plugins.length === 0) return;
+    start_backgrounds(this.plugins.toolset.plugins, {
+      timeout_ms: this.settings.plugin_timeout_ms,
+      signal: this.signal,
+    });
     await this.#scheduler?.start();
   }
 

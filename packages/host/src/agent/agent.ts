@@ -1,8 +1,9 @@
-import type { ToolSource } from "@downcity/plugin-api";
+import type { LanguageModel } from "@downcity/model";
+import { type CommandInfo, plugins_of, type ToolSource } from "@downcity/plugin-api";
 import { run_all } from "@downcity/support";
 import { refuse_unknown } from "@downcity/workspace/checks";
-import { DowncityError, type JsonSchema, type WorkspaceLike } from "@downcity/workspace/protocol";
-import type { LanguageModel } from "../model/model.ts";
+import { DowncityError, type JsonSchema, type ToolDisplay, type WorkspaceLike } from "@downcity/workspace/protocol";
+import { ModelNames } from "../model/names.ts";
 import { type AgentPlugins, PluginRegistry } from "../plugins/registry.ts";
 import { offer } from "../tools/compose.ts";
 import type { DirectCall } from "../tools/direct.ts";
@@ -18,6 +19,9 @@ export interface ToolInfo {
   source: ToolSource;
   input_schema: JsonSchema;
   read_only: boolean;
+  display?: ToolDisplay;
+  /** The model is not offered it. */
+  hidden?: true;
 }
 
 /** An identity, a model, tools and plugins. It works in any number of Workspaces, entering each on first use. */
@@ -48,11 +52,13 @@ export class Agent {
     const log = new AgentLog(settings.on_log);
     const logger_of = (plugin: string) => logger_for(log.write, plugin);
     const services = { agent_id: id, timeout_ms: settings.plugin_timeout_ms, signal, logger_for: logger_of };
-    const registry = new PluginRegistry(plugins, offer("agent", id, settings.tools), services);
+    const registry = new PluginRegistry(plugins_of(plugins), offer("agent", id, settings.tools), services);
+    const models = new ModelNames();
+    models.add(settings.models);
     this.#log = log;
     this.#registry = registry;
     this.plugins = registry;
-    this.#workspaces = new Workspaces({ settings, registry, log }, signal);
+    this.#workspaces = new Workspaces({ settings, registry, models, log }, signal);
     hosts.set(this, this.#workspaces);
     this.sessions = agent_sessions(this.#workspaces);
   }
@@ -68,16 +74,27 @@ export class Agent {
   }
 
   async list_tools(options: InWorkspace): Promise<ToolInfo[]> {
-    const { plugins } = await this.#workspaces.enter(options?.workspace);
-    refuse_unknown("list_tools()", options, ["workspace"]);
-    await this.#registry.changes.pending;
-    return [...plugins.toolset.tools.values()].map(({ name, source, tool, about }) => ({
+    return [...(await this.#toolset("list_tools()", options)).tools.values()].map(({ name, source, tool, about }) => ({
       name,
       description: about.description,
       source,
       input_schema: { ...structuredClone(about.inputSchema), type: "object" },
       read_only: tool.read_only === true,
+      ...(tool.display && { display: structuredClone(tool.display) }),
+      ...(tool.hidden && { hidden: true }),
     }));
+  }
+
+  async list_commands(options: InWorkspace): Promise<CommandInfo[]> {
+    const { plugins } = await this.#toolset("list_commands()", options);
+    return plugins.flatMap(({ name: plugin, actions }) =>
+      Object.entries(actions.commands).map(([name, { description, argument_hint }]) => ({
+        name,
+        description,
+        plugin,
+        ...(argument_hint && { argument_hint }),
+      })),
+    );
   }
 
   /** Runs a tool without a model. Returns its whole output as JSON, and throws on failure. */
@@ -91,7 +108,9 @@ export class Agent {
       "signal",
       "on_output",
       "stdio",
+      "on_show",
       "on_approval",
+      "on_question",
     ]);
     return entered.call_tool(call) as Promise<Output>;
   }
@@ -111,5 +130,12 @@ export class Agent {
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.dispose();
+  }
+
+  async #toolset(method: string, options: InWorkspace) {
+    const { plugins } = await this.#workspaces.enter(options?.workspace);
+    refuse_unknown(method, options, ["workspace"]);
+    await this.#registry.changes.pending;
+    return plugins.toolset;
   }
 }

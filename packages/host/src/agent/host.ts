@@ -1,14 +1,17 @@
 // How a Group, the server and the other packages that are built on the host reach into an Agent.
 import type { Logger } from "@downcity/plugin-api";
+import type { Redactor } from "@downcity/support/secrets";
 import { invalid_option } from "@downcity/workspace/checks";
-import type { JsonValue, StorageScope, WorkspaceLike } from "@downcity/workspace/protocol";
-import type { Redactor } from "../secrets/redact.ts";
+import type { JsonValue, StorageScope, ToolDisplay, WorkspaceLike } from "@downcity/workspace/protocol";
+import type { ModelNames } from "../model/names.ts";
 import type { SessionStore } from "../session/store.ts";
 import type { DirectCall } from "../tools/direct.ts";
 import type { SessionSettings } from "../turn/context.ts";
 
 /** One Agent's Workspaces. */
 export interface AgentHost {
+  /** The models that its sessions can choose by name. */
+  readonly models: ModelNames;
   /** Whether the Agent lives, and takes on work that nobody in this process has asked for. */
   readonly runs_jobs: boolean;
   /** `origin` is the instance that `workspace` is a sibling of, if a Group made it. */
@@ -35,6 +38,7 @@ export interface EnteredWorkspace {
   close_store(store: SessionStore): Promise<void>;
   call_tool(call: DirectCall): Promise<JsonValue>;
   is_read_only(tool: string): boolean;
+  display_of(tool: string): ToolDisplay | undefined;
 }
 
 export const hosts = new WeakMap<object, AgentHost>();

@@ -1,8 +1,8 @@
 import { type Logger, with_contents } from "@downcity/plugin-api";
 import { FORMAT } from "@downcity/records";
 import { ignore, Queue } from "@downcity/support";
+import type { Redactor } from "@downcity/support/secrets";
 import { type JsonValue, message_of, type StorageScope } from "@downcity/workspace/protocol";
-import type { Redactor } from "../secrets/redact.ts";
 
 export interface LogEntry {
   /** ISO 8601. */

@@ -1,4 +1,5 @@
-import { type Action, actions_fault, type ModelSettings, type Plugin } from "@downcity/plugin-api";
+import { check_model, check_model_settings, type LanguageModel } from "@downcity/model";
+import { type Action, actions_fault, type ModelSettings, type Preset } from "@downcity/plugin-api";
 import {
   check_function,
   check_optional_text,
@@ -9,9 +10,9 @@ import {
   text_option,
 } from "@downcity/workspace/checks";
 import { DowncityError } from "@downcity/workspace/protocol";
-import { check_model, check_model_settings, type LanguageModel } from "../model/model.ts";
+import type { ModelSource } from "../model/names.ts";
 import { type AiTool, is_plain_ai_tool } from "../tools/ai-tool.ts";
-import type { OnApproval } from "../tools/direct.ts";
+import type { OnApproval, OnQuestion } from "../tools/questions.ts";
 import { SESSION_LIMITS } from "../turn/context.ts";
 import type { LogEntry } from "./log.ts";
 
@@ -28,23 +29,26 @@ export interface AgentOptions extends Partial<typeof LIMITS> {
   description?: string;
   instruction?: string;
   model?: LanguageModel;
+  /** The models that sessions and plugins can choose by name. A session stores only the name. */
+  models?: ModelSource;
   model_settings?: ModelSettings;
   /** AI SDK tools or actions, by the name that the model sees. */
   // biome-ignore lint/suspicious/noExplicitAny: each action has an input type of its own
   tools?: Record<string, AiTool | Action<any, undefined, undefined>>;
-  plugins?: readonly Plugin[];
+  plugins?: Preset;
   on_approval?: OnApproval;
+  on_question?: OnQuestion;
   /** Sees each entry that goes to `logs/`. */
   on_log?(entry: LogEntry): void;
-  /** False for a short-lived process, which should neither run scheduled jobs nor take over a dead host's turns. */
+  /** False for a short-lived process, which should not run scheduled jobs or `background` hooks, nor take over a dead host's turns. */
   run_jobs?: boolean;
 }
 
 export type AgentSettings = Readonly<AgentOptions & typeof LIMITS>;
 
 const TEXTS = ["name", "description", "instruction"] as const;
-const CALLBACKS = ["on_approval", "on_log"] as const;
-const OTHERS = ["id", "model", "model_settings", "tools", "plugins", "run_jobs"];
+const CALLBACKS = ["on_approval", "on_question", "on_log"] as const;
+const OTHERS = ["id", "model", "models", "model_settings", "tools", "plugins", "run_jobs"];
 
 export function read_options(options: AgentOptions): AgentSettings {
   if (!is_object(options)) throw invalid_option("options", "an object with an `id`", options);
@@ -61,6 +65,8 @@ export function read_options(options: AgentOptions): AgentSettings {
   const fault = actions_fault(options.tools ?? {}, is_plain_ai_tool);
   if (fault) throw new DowncityError("INVALID_TOOL", `Agent "${options.id}" ${fault}`);
   if (options.model !== undefined) check_model(options.model);
+  if (typeof options.models !== "function" && !is_object(options.models ?? {}))
+    throw invalid_option("models", "an object of models by name, or a function that finds one", options.models);
   if (options.model_settings !== undefined) check_model_settings(options.model_settings);
   return { ...options, ...limit_options(LIMITS, options, MAY_BE_ZERO) };
 }

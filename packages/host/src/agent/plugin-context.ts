@@ -1,8 +1,9 @@
-import type { EnterContext } from "@downcity/plugin-api";
+import type { EnterContext, PluginSessions } from "@downcity/plugin-api";
+import type { Scheduler } from "@downcity/records";
+import { refuse_unknown } from "@downcity/workspace/checks";
 import { DowncityError, type OpenWorkspace, type StorageScope, type WorkspaceLike } from "@downcity/workspace/protocol";
 import type { EnteredPlugin } from "../plugins/lifecycle.ts";
 import { plugin_storage } from "../plugins/storage.ts";
-import type { Scheduler } from "../schedule/scheduler.ts";
 import { type LogSink, logger_for } from "./log.ts";
 
 export interface ContextParts {
@@ -12,13 +13,23 @@ export interface ContextParts {
   readonly scope: StorageScope;
   readonly scheduler: Scheduler;
   readonly log: LogSink;
+  readonly sessions: PluginSessions;
   refresh_actions(plugin: EnteredPlugin): Promise<void>;
+  call_tool(plugin: EnteredPlugin, call: { name: string; input?: unknown }): Promise<unknown>;
 }
 
 /** What the Agent's own tools get too, though they belong to no plugin. */
-export function common_context({ agent_id, workspace, opened, log }: ContextParts, plugin?: string) {
+export function common_context({ agent_id, workspace, opened, sessions, log }: ContextParts, plugin?: string) {
   const { id: workspace_id, path: workspace_path, files } = workspace;
-  return { agent_id, workspace_id, workspace_path, files, shell: opened.shell, logger: logger_for(log, plugin) };
+  return {
+    agent_id,
+    workspace_id,
+    workspace_path,
+    files,
+    shell: opened.shell,
+    sessions,
+    logger: logger_for(log, plugin),
+  };
 }
 
 export async function plugin_context(parts: ContextParts, plugin: EnteredPlugin): Promise<EnterContext> {
@@ -37,6 +48,10 @@ export async function plugin_context(parts: ContextParts, plugin: EnteredPlugin)
     storage: plugin_storage(scope, name),
     protect: (path: string) => workspace.protect?.(path),
     refresh_actions: () => parts.refresh_actions(plugin),
+    async call_tool(call: { name: string; input?: unknown }) {
+      refuse_unknown("call_tool()", call, ["name", "input"]);
+      return parts.call_tool(plugin, call);
+    },
   };
   const data_path = await (opened.local_folder ? opened : scope).local_folder?.(["plugins", name]);
   const refuse = () => {

@@ -1,9 +1,8 @@
-import type { SessionPage } from "@downcity/plugin-api";
-import type { ListOptions } from "@downcity/records";
+import type { SessionOptions, SessionPage } from "@downcity/plugin-api";
 import { refuse_unknown } from "@downcity/workspace/checks";
 import type { WorkspaceLike } from "@downcity/workspace/protocol";
 import type { AgentSession } from "../session/session.ts";
-import type { CreateOptions } from "../session/store.ts";
+import type { SessionListOptions } from "../session/store.ts";
 import type { Workspaces } from "./workspaces.ts";
 
 export interface InWorkspace {
@@ -11,14 +10,14 @@ export interface InWorkspace {
 }
 
 export interface AgentSessions {
-  create(options: InWorkspace & CreateOptions): Promise<AgentSession>;
+  create(options: InWorkspace & SessionOptions): Promise<AgentSession>;
   /** Takes no lock: any process can read a session. The first prompt does. */
   get(id: string, options: InWorkspace): Promise<AgentSession>;
-  list(options: InWorkspace & ListOptions): Promise<SessionPage>;
+  list(options: InWorkspace & SessionListOptions): Promise<SessionPage>;
   /** Closes the session, and takes it out of the list. */
   archive(id: string, options: InWorkspace): Promise<void>;
   restore(id: string, options: InWorkspace): Promise<void>;
-  /** Deletes a session, archived or not, for good. */
+  /** Deletes a session, archived or not, and its children, for good. */
   remove(id: string, options: InWorkspace): Promise<void>;
   /** The session's log, a line of JSON for each record. */
   export(id: string, options: InWorkspace): Promise<string[]>;

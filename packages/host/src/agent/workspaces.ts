@@ -2,6 +2,7 @@ import { JobStore } from "@downcity/records";
 import { finish_all, ignore } from "@downcity/support";
 import { invalid_option } from "@downcity/workspace/checks";
 import { DowncityError, type WorkspaceLike } from "@downcity/workspace/protocol";
+import type { ModelNames } from "../model/names.ts";
 import { type AgentParts, AgentWorkspace, agent_folder } from "./agent-workspace.ts";
 import type { AgentHost } from "./host.ts";
 
@@ -28,6 +29,10 @@ export class Workspaces implements AgentHost {
   constructor(parts: AgentParts, signal: AbortSignal) {
     this.#parts = parts;
     this.#signal = signal;
+  }
+
+  get models(): ModelNames {
+    return this.#parts.models;
   }
 
   get runs_jobs(): boolean {

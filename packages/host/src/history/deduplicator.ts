@@ -9,7 +9,8 @@ class Step {
   reasoning_delta = "";
   /** The characters of output, by call. */
   readonly output = new Map<string, number>();
-  readonly facts = new Set<string>();
+  /** How often each other event came. */
+  readonly facts = new Map<string, number>();
   /** How many steps came before. */
   readonly after: number;
 
@@ -23,8 +24,12 @@ class Step {
     if (event.type === "text_delta" || event.type === "reasoning_delta") this[event.type] += event.text;
     else if (event.type === "retry") this.text_delta = this.reasoning_delta = "";
     else if (event.type === "tool_output") this.output.set(event.call_id, this.output_of(event) + event.text.length);
-    else this.facts.add(fact_of(event));
+    else this.facts.set(fact_of(event), this.count_of(event) + 1);
     return this;
+  }
+
+  count_of(event: SessionEvent): number {
+    return this.facts.get(fact_of(event)) ?? 0;
   }
 
   output_of({ call_id }: { call_id: string }): number {
@@ -34,6 +39,8 @@ class Step {
 
 function fact_of(event: SessionEvent): string {
   if (event.type === "approval_request") return event.approval_id;
+  if (event.type === "question") return event.question_id;
+  if (event.type === "request_end") return `end ${event.id}`;
   if (event.type === "compaction") return event.summary;
   return "call_id" in event ? `${event.type} ${event.call_id}` : event.type;
 }
@@ -88,7 +95,7 @@ export class EventDeduplicator {
       case "retry":
         return [event];
       default:
-        return told.facts.has(fact_of(event)) ? [] : [event];
+        return retold.count_of(event) > told.count_of(event) ? [event] : [];
     }
   }
 }

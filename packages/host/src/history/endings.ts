@@ -1,10 +1,9 @@
-import type { StopReason, ToolCallPart, TurnResult } from "@downcity/plugin-api";
+import { NO_USAGE } from "@downcity/model";
+import { type StopReason, type ToolCallPart, type TurnResult, text_of } from "@downcity/plugin-api";
 import { error_info, unique_id } from "@downcity/support";
-import { DowncityError, type JsonValue } from "@downcity/workspace/protocol";
-import { text_of } from "../model/reply.ts";
-import { NO_USAGE } from "../model/usage.ts";
+import { DowncityError, is_downcity_error, type JsonValue } from "@downcity/workspace/protocol";
 import type { ResultRecord, SessionRecord } from "./records.ts";
-import type { SessionState } from "./state.ts";
+import type { OpenCall, SessionState } from "./state.ts";
 
 export interface Ending {
   stop_reason: StopReason;
@@ -16,6 +15,14 @@ export interface Ending {
 export const stopped = () => new DowncityError("TURN_STOPPED", "The turn was stopped.");
 export const interrupted = () =>
   new DowncityError("TURN_INTERRUPTED", "The process that ran this turn ended before the turn did. Prompt again.");
+
+/** Why a turn is ended here and yet left open in its log. */
+export const suspended = () =>
+  new DowncityError(
+    "APPROVAL_PENDING",
+    "The turn waits for the user. Open the session again, and answer its approvals and questions.",
+  );
+export const is_suspended = (signal: AbortSignal) => is_downcity_error(signal.reason, "APPROVAL_PENDING");
 
 export function turn_result(state: SessionState, turn_id: string, { stop_reason, error, output }: Ending): TurnResult {
   const turn = state.last_turn?.id === turn_id ? state.last_turn : undefined;
@@ -34,19 +41,23 @@ export function result_record(turn_id: string, call: ToolCallPart, output: JsonV
   return { type: "result", message: error ? { ...message, error } : message };
 }
 
-/** The error that stands for the result of a call that never got its own. */
-function cut_off(started: boolean): DowncityError {
+/** The error that stands for the result of a call that never got its own. It passes on what the user had answered. */
+export function cut_off(state: SessionState, { part, started }: OpenCall): DowncityError {
   if (!started) return new DowncityError("CALL_NOT_RUN", "This call did not run, because the turn ended first.");
   const advice = "It was not run again. Check whether it took effect before you repeat it.";
-  return new DowncityError("OUTCOME_UNKNOWN", `This call was cut off, so its outcome is unknown. ${advice}`);
+  let message = `This call was cut off, so its outcome is unknown. ${advice}`;
+  for (const { request, answer } of state.requests.open.values()) {
+    if (request.type !== "question" || request.asked_by !== part.call_id || answer?.type !== "answer") continue;
+    message += `\nIt had asked the user: ${request.question.message}\nThe answer: ${JSON.stringify(answer.value) ?? "none"}`;
+  }
+  return new DowncityError("OUTCOME_UNKNOWN", message);
 }
 
-/** Results for the open calls, or only for those that had started. */
-export function close_calls(state: SessionState, which: "all" | "started"): ResultRecord[] {
-  const calls = [...state.calls.values()].filter((call) => which === "all" || call.started);
-  return calls.map(({ part, started }) => {
-    const { message, code } = cut_off(started);
-    return result_record(state.turn?.id ?? "", part, message, code);
+/** Results for open calls, by default for those that cannot outlive their process. */
+export function close_calls(state: SessionState, calls: Iterable<OpenCall> = state.cut_off_calls()): ResultRecord[] {
+  return [...calls].map((call) => {
+    const { message, code } = cut_off(state, call);
+    return result_record(state.turn?.id ?? "", call.part, message, code);
   });
 }
 
@@ -60,7 +71,7 @@ export function close_turn(state: SessionState, turn_id: string, ending: Ending)
   const { text: _, ...result } = stored_result(turn_result(state, turn_id, ending));
   return [
     ...(state.turn ? [] : [{ type: "turn_start", turn_id } as const]),
-    ...close_calls(state, "all"),
+    ...close_calls(state, state.calls.values()),
     ...deliveries(state, turn_id),
     { type: "turn_finish", result: ending.output ? { ...result, output: ending.output.json } : result },
   ];

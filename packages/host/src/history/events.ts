@@ -1,7 +1,8 @@
+import { NO_USAGE } from "@downcity/model";
 import type { SessionEvent, Turn, TurnResult } from "@downcity/plugin-api";
 import { deep_freeze } from "@downcity/support";
 import { EventFeed } from "./event-feed.ts";
-import type { SessionRecord } from "./records.ts";
+import { id_of, type SessionRecord } from "./records.ts";
 import { SessionState } from "./state.ts";
 
 /** The events that a record stands for, given the state just after it. `with_text` is for whoever did not see a reply stream. */
@@ -39,6 +40,20 @@ export function events_of(
       return [{ type: "turn_start", ...address }];
     case "approval":
       return [{ type: "approval_request", ...record.approval, ...address }];
+    case "question":
+      return [{ type: "question", ...record.question, ...address }];
+    case "decision":
+    case "answer": {
+      const id = id_of(record);
+      const has_result = record.type === "decision" && state.requests.all.get(id)?.request.asked_by;
+      return has_result ? [] : [{ type: "request_end", id, ...address }];
+    }
+    case "withdrawn":
+      return [{ type: "request_end", id: record.id, ...address }];
+    case "show":
+      return [{ ...record, ...address }];
+    case "set":
+      return [{ type: "session_update", ...address }];
     case "compaction":
       return [{ type: "compaction", summary: record.summary, usage: record.usage, ...address }];
     case "turn_finish":
@@ -53,6 +68,9 @@ export function events_of(
   return [...events, { type: "step_finish", ...about, ...address }];
 }
 
+/** What an answer leads to when no turn had asked. */
+const NO_TURN: TurnResult = { turn_id: "", success: true, text: "", stop_reason: "done", usage: NO_USAGE };
+
 /** Takes the result as it is stored. */
 export function finish_event(result: TurnResult, session_id: string): SessionEvent {
   return { type: "turn_finish", ...result, session_id };
@@ -61,16 +79,15 @@ export function finish_event(result: TurnResult, session_id: string): SessionEve
 /** What can still be told of a turn that this process did not see from its start. */
 export function replay_turn(state: SessionState, session_id: string, turn_id: string): SessionEvent[] {
   if (state.last_turn?.id !== turn_id) {
-    const result = state.results.get(turn_id);
+    const result = turn_id === "" ? NO_TURN : state.results.get(turn_id);
     return result ? [finish_event(result, session_id)] : [];
   }
-  const pending = new Set(state.pending_approvals());
+  const pending = new Set<SessionRecord>(state.requests.pending().map(({ request }) => request));
   const scratch = new SessionState();
   return state.last_turn.records.flatMap((record) => {
     scratch.apply(record);
-    return record.type !== "approval" || pending.has(record.approval)
-      ? events_of(record, scratch, session_id, true)
-      : [];
+    const is_settled = (record.type === "approval" || record.type === "question") && !pending.has(record);
+    return is_settled ? [] : events_of(record, scratch, session_id, true);
   });
 }
 

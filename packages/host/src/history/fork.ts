@@ -12,8 +12,14 @@ const NOT_INHERITED = new Set([
   "takeover",
   "approval",
   "decision",
+  "question",
+  "answer",
+  "withdrawn",
+  "child",
   "handled",
 ]);
+
+const CONVERSATION = new Set(["deliver", "correction", "continue", "reply", "turn_finish"]);
 
 /** The history up to a message, with the rest of that message's step, and with nothing left to run. */
 export function inherited_records(records: readonly SessionRecord[], message_id?: string): SessionRecord[] {
@@ -32,7 +38,7 @@ export function inherited_records(records: readonly SessionRecord[], message_id?
   const undelivered = new Set<SessionRecord>(source.waiting);
   const kept = records.slice(0, end).filter((record) => !NOT_INHERITED.has(record.type) && !undelivered.has(record));
   if (!source.turn) return kept;
-  const next = records.slice(end).find(({ type }) => !NOT_INHERITED.has(type) && type !== "input");
+  const next = records.slice(end).find(({ type }) => CONVERSATION.has(type));
   if (next?.type === "turn_finish") return [...kept, next];
   source.waiting.length = 0;
   return [...kept, ...close_turn(source, source.turn.id, { stop_reason: "stopped", error: stopped() })];

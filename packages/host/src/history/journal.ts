@@ -1,6 +1,6 @@
 import type { Logger, SessionEvent, TurnResult } from "@downcity/plugin-api";
+import { FORMAT, HEAD_RECORDS, Journal, title_key } from "@downcity/records";
 import { DowncityError, type StorageScope } from "@downcity/workspace/protocol";
-import { Journal } from "../log/journal.ts";
 import { EventDeduplicator } from "./deduplicator.ts";
 import { stored_result, turn_result } from "./endings.ts";
 import { events_of, finish_event, replay_turn, TurnFeed } from "./events.ts";
@@ -11,6 +11,8 @@ export interface SessionAudience {
   readonly logger: Logger;
   /** Tells the plugins of an event that this process made. */
   observe?(event: SessionEvent): void;
+  /** This process has stored records. */
+  on_commit?(): void;
 }
 
 /** A session's journal, which also keeps the events of each turn that somebody here may be waiting on. */
@@ -18,10 +20,36 @@ export class SessionJournal extends Journal<SessionState, SessionRecord, Session
   /** By the ids of unfinished turns. */
   readonly feeds = new Map<string, TurnFeed>();
   readonly #audience: SessionAudience;
+  #next_commit: PromiseWithResolvers<void> | undefined;
 
   constructor(id: string, scope: StorageScope, audience: SessionAudience) {
     super({ id, scope, what: `session "${id}"`, logger: audience.logger }, () => new SessionState());
     this.#audience = audience;
+  }
+
+  override async begin(records: readonly SessionRecord[]): Promise<void> {
+    await super.begin(records);
+    await this.#copy_title();
+  }
+
+  override commit(records: readonly SessionRecord[], synced?: boolean, publish?: (event: SessionEvent) => void) {
+    const { count, format, calls } = this.state;
+    // The calls of a step that an older format stored are still read by that format's rules.
+    const upgrade: SessionRecord[] = format < FORMAT && calls.size === 0 ? [{ type: "format", format: FORMAT }] : [];
+    const stored = super.commit([...upgrade, ...records], synced, publish);
+    const has_new_title = this.state.titled_at > count;
+    this.#next_commit?.resolve();
+    this.#next_commit = undefined;
+    return stored.then(() => {
+      this.#audience.on_commit?.();
+      return has_new_title ? this.#copy_title() : undefined;
+    });
+  }
+
+  /** Resolves when this process next adds to the state. */
+  next_commit(): Promise<void> {
+    this.#next_commit ??= Promise.withResolvers();
+    return this.#next_commit.promise;
   }
 
   override emit(event: SessionEvent): void {
@@ -40,7 +68,7 @@ export class SessionJournal extends Journal<SessionState, SessionRecord, Session
     if (feed) return feed;
     feed = new TurnFeed(turn_id);
     for (const event of replay_turn(this.state, this.id, turn_id)) feed.push(event);
-    if (!this.state.results.has(turn_id)) this.feeds.set(turn_id, feed);
+    if (turn_id && !this.state.results.has(turn_id)) this.feeds.set(turn_id, feed);
     return feed;
   }
 
@@ -73,6 +101,13 @@ export class SessionJournal extends Journal<SessionState, SessionRecord, Session
         state.results.get(turn_id) ?? stored_result(turn_result(state, turn_id, { stop_reason: "error", error }));
       this.tell(finish_event(result, this.id));
     }
+  }
+
+  /** A listing reads only the first records of a log. */
+  async #copy_title(): Promise<void> {
+    const { title, titled_at } = this.state;
+    if (titled_at <= HEAD_RECORDS) return;
+    await this.address.scope.replace(title_key(this.id), [JSON.stringify({ format: FORMAT, title })]);
   }
 
   /** What the log holds of a turn that its feed lacks, as after another host took the turn over from this one. */

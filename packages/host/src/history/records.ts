@@ -1,15 +1,17 @@
 import type {
   Approval,
   AssistantMessage,
+  Question,
+  Shown,
   ToolMessage,
   TurnLimits,
   TurnResult,
   Usage,
   UserMessage,
 } from "@downcity/plugin-api";
+import type { Handled } from "@downcity/records";
+import type { Masked } from "@downcity/support/secrets";
 import type { JsonSchema, JsonValue, ProjectPlace, WriterFailure } from "@downcity/workspace/protocol";
-import type { Handled } from "../log/inbox.ts";
-import type { Masked } from "../secrets/redact.ts";
 
 // The stored format of a session, as docs/stored-format.md describes it. A change here needs a new FORMAT.
 
@@ -21,6 +23,10 @@ export interface HeaderRecord {
   place: ProjectPlace;
   instruction?: string | undefined;
   forked_from?: string | undefined;
+  parent?: string | undefined;
+  tools?: string[] | undefined;
+  /** The call that made this child had its files, shell or environment narrowed. */
+  narrowed?: boolean | undefined;
 }
 
 /** A prompt that was accepted. It joins the history with its `deliver`. */
@@ -38,7 +44,7 @@ export interface ReplyRecord {
   model_ms: number;
   /** Only read, from older logs: the id of a call, for whose `call_start` this stands. */
   started?: string | undefined;
-  /** The tools that the step offered, if the reply calls another. */
+  /** The tools that the step offered, if those were not all, or if the reply calls another. */
   offered?: string[] | undefined;
   /** The secrets that were taken out of the calls' inputs, by call id. */
   masked?: Record<string, Masked> | undefined;
@@ -54,6 +60,52 @@ export interface ResultRecord {
   /** The versions of the files that the call showed the model, or wrote for it, by path. */
   read?: Record<string, string> | undefined;
   written?: Record<string, string> | undefined;
+}
+
+export interface CommandCall {
+  id: string;
+  name: string;
+  args: string;
+}
+
+/**
+ * Who waits for a request. `asked_by` is the model's call that it is part of, or else the turn's `scope`. It is empty for
+ * a request that outlasts turns: a child's, a `command`'s, or one that lapses with the process that asked.
+ */
+export interface Asking {
+  asked_by: string;
+  command?: CommandCall | undefined;
+}
+
+/** Something that the user is asked. */
+export type RequestRecord = Asking &
+  ({ type: "approval"; approval: Approval; masked?: Masked | undefined } | { type: "question"; question: Question });
+
+/** A question's answer has no `value` if it was declined. */
+export type AnswerRecord = { reason?: string | undefined } & (
+  | { type: "decision"; approval_id: string; approved: boolean }
+  | { type: "answer"; question_id: string; value?: JsonValue | undefined; masked?: Masked | undefined }
+);
+
+/** A child's totals, as of the first `count` records of its log. The latest stands. */
+export interface ChildRecord {
+  type: "child";
+  id: string;
+  count: number;
+  /** It has an unfinished turn. */
+  busy: boolean;
+  steps: number;
+  usage: Usage;
+}
+
+export function id_of(record: RequestRecord | AnswerRecord): string {
+  if (record.type === "approval") return record.approval.approval_id;
+  if (record.type === "question") return record.question.question_id;
+  return record.type === "decision" ? record.approval_id : record.question_id;
+}
+
+export function child_of(record: RequestRecord): string | undefined {
+  return (record.type === "approval" ? record.approval : record.question).child_id;
 }
 
 export interface HistoryFallback {
@@ -81,10 +133,22 @@ export type SessionRecord =
   | { type: "deliver"; id: string }
   /** Tells the model that its structured answer was not valid. */
   | { type: "correction"; message: UserMessage }
-  | { type: "call_start"; call_id: string }
-  /** `asked_by` is the model's call: the approval's own, or the one that it is nested in. */
-  | { type: "approval"; approval: Approval; asked_by: string; masked?: Masked | undefined }
-  | { type: "decision"; approval_id: string; approved: boolean }
+  /** What an `after_step` hook had the turn go on with. */
+  | { type: "continue"; message: UserMessage }
+  /** Of the model's call, or of a nested one that was approved. */
+  | { type: "call_start"; call_id: string; repeatable?: boolean | undefined }
+  | RequestRecord
+  | AnswerRecord
+  /** Nobody waits for that request any more. */
+  | { type: "withdrawn"; id: string }
+  | ChildRecord
+  /** An empty `model` takes the choice back. */
+  | { type: "set"; title?: string | undefined; model?: string | undefined }
+  /** A plugin's `session_storage`. With no `value`, the key is deleted. */
+  | { type: "value"; plugin: string; key: string; value?: JsonValue | undefined }
+  | ({ type: "show" } & Shown)
+  /** Of a `generate`. */
+  | { type: "usage"; usage: Usage }
   /** The summary stands for the first `before` messages. */
   | { type: "compaction"; summary: string; before: number; usage: Usage }
   /** This model refused the history until these parts were left out. Later requests to it leave them out too. */

@@ -6,12 +6,14 @@ import type {
   AssistantPart,
   ErrorInfo,
   ProviderMetadata,
+  Question,
   ToolMessage,
   TurnLimits,
   Usage,
   UserMessage,
   UserPart,
 } from "@downcity/plugin-api";
+import type { Masked } from "@downcity/support/secrets";
 import {
   any_object,
   boolean,
@@ -27,8 +29,7 @@ import {
   text,
 } from "@downcity/support/shapes";
 import type { JsonSchema, ProjectPlace } from "@downcity/workspace/protocol";
-import type { Masked } from "../secrets/redact.ts";
-import type { SessionRecord } from "./records.ts";
+import type { CommandCall, SessionRecord } from "./records.ts";
 
 const place = object<ProjectPlace>({ path: text, mark: optional(text), folder: optional(text) });
 export const error = object<ErrorInfo>({ code: text, message: text });
@@ -53,6 +54,7 @@ const user_message = object<UserMessage>({
   ...message,
   role: one_of("user"),
   content: list(by_type<UserPart>({ text: { text }, image, file })),
+  plugin: optional(text),
 });
 const assistant_part = by_type<AssistantPart>({
   text: { text, metadata },
@@ -63,12 +65,21 @@ const assistant_part = by_type<AssistantPart>({
   custom: { kind: kind("text with a dot", (value) => /\./.test(String(value))), metadata },
 });
 const masked = list<Masked>(list(number));
+const texts = optional(list<string[]>(text));
+const asking = { asked_by: text, command: optional(object<CommandCall>({ id: text, name: text, args: text })) };
 /** JSON stores a limit of `Infinity` as null. */
 const limit = kind<number | undefined>("a number", (value) => typeof (value ?? 0) === "number");
 
 export const SESSION_RECORD = by_type<SessionRecord>({
   ...in_any_log,
-  session: { ...header, instruction: optional(text), forked_from: optional(text) },
+  session: {
+    ...header,
+    instruction: optional(text),
+    forked_from: optional(text),
+    parent: optional(text),
+    tools: texts,
+    narrowed: optional(boolean),
+  },
   input: {
     message: user_message,
     output: optional(any_object<JsonSchema>()),
@@ -90,16 +101,47 @@ export const SESSION_RECORD = by_type<SessionRecord>({
     finish_reason: text,
     model_ms: number,
     started: optional(text),
-    offered: optional(list<string[]>(text)),
+    offered: texts,
     masked: optional(by_key(masked)),
   },
-  call_start: { call_id: text },
+  call_start: { call_id: text, repeatable: optional(boolean) },
   approval: {
-    approval: object<Approval>({ ...call, approval_id: text, input: json, reason: optional(text) }),
-    asked_by: text,
+    approval: object<Approval>({
+      ...call,
+      approval_id: text,
+      input: json,
+      reason: optional(text),
+      child_id: optional(text),
+    }),
+    ...asking,
     masked: optional(masked),
   },
-  decision: { approval_id: text, approved: boolean },
+  decision: { approval_id: text, approved: boolean, reason: optional(text) },
+  question: {
+    question: object<Question>({
+      question_id: text,
+      message: text,
+      choices: texts,
+      schema: optional(any_object<JsonSchema>()),
+      plugin: optional(text),
+      child_id: optional(text),
+    }),
+    ...asking,
+  },
+  answer: { question_id: text, value: optional(json), masked: optional(masked), reason: optional(text) },
+  withdrawn: { id: text },
+  child: { id: text, count: number, busy: boolean, steps: number, usage },
+  set: { title: optional(text), model: optional(text) },
+  value: { plugin: text, key: text, value: optional(json) },
+  show: {
+    id: text,
+    plugin: optional(text),
+    place: one_of("message", "panel", "status"),
+    markdown: text,
+    position: number,
+  },
+  usage: { usage },
+  continue: { message: user_message },
   result: {
     message: object<ToolMessage>({ ...message, ...result, role: one_of("tool") }),
     for_model: optional(json),

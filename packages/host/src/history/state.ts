@@ -1,32 +1,36 @@
-import type { Approval, Message, ToolCallPart, ToolMessage, TurnLimits, TurnResult, Usage } from "@downcity/plugin-api";
-import { check_format, FORMAT } from "@downcity/records";
+import { add_usage, NO_USAGE } from "@downcity/model";
+import {
+  type Message,
+  type Shown,
+  type ToolCallPart,
+  type ToolMessage,
+  type TurnLimits,
+  type TurnResult,
+  text_of,
+  type Usage,
+} from "@downcity/plugin-api";
+import { check_format, FORMAT, title_of } from "@downcity/records";
 import { DowncityError, type JsonSchema, type JsonValue, type WriterFailure } from "@downcity/workspace/protocol";
-import { text_of } from "../model/reply.ts";
-import { add_usage, NO_USAGE } from "../model/usage.ts";
-import type { Masked } from "../secrets/redact.ts";
-import type {
-  HeaderRecord,
-  HistoryFallback,
-  InputRecord,
-  ReplyRecord,
-  ResultRecord,
-  SessionRecord,
+import {
+  type ChildRecord,
+  child_of,
+  type HeaderRecord,
+  type HistoryFallback,
+  type InputRecord,
+  id_of,
+  type ReplyRecord,
+  type RequestRecord,
+  type ResultRecord,
+  type SessionRecord,
 } from "./records.ts";
-
-export interface ApprovalState {
-  readonly approval: Approval;
-  readonly turn_id: string;
-  /** The model's call that this is for, or that it is nested in. The approval lapses when that call ends. */
-  readonly asked_by: string;
-  readonly masked: Masked | undefined;
-  approved?: boolean;
-}
+import { type RequestState, RequestStates } from "./requests.ts";
 
 /** A call of the latest reply that has no result yet. */
 export interface OpenCall {
   readonly part: ToolCallPart;
   started: boolean;
-  approval?: ApprovalState;
+  repeatable?: boolean | undefined;
+  approval?: Extract<RequestRecord, { type: "approval" }>;
 }
 
 export interface TurnState {
@@ -38,6 +42,10 @@ export interface TurnState {
   /** Its records so far, from which its events can be told again. */
   readonly records: SessionRecord[];
   steps: number;
+  /** Those of its children. */
+  child_steps: number;
+  /** Names the stretch since the last reply or `continue`, in which its step hooks may ask the user. */
+  scope: string;
   corrections: number;
   usage: Usage;
   reply?: ReplyRecord;
@@ -52,6 +60,20 @@ export class SessionState {
   header: HeaderRecord | undefined;
   /** Of the latest records. */
   format = FORMAT;
+  /** How many records there are, and how many there were once the title was known. */
+  count = 0;
+  titled_at = 0;
+  title = "";
+  model: string | undefined;
+  /** Of all its model calls, and its children's. */
+  usage = NO_USAGE;
+  steps = 0;
+  /** What `generate` used between turns, which counts in the next. */
+  #carried = NO_USAGE;
+  /** Plugins' `session_storage`, by plugin and key. */
+  readonly values = new Map<string, Map<string, JsonValue>>();
+  readonly displays = new Map<string, Shown>();
+  readonly children = new Map<string, ChildRecord>();
   readonly messages: Message[] = [];
   /** The results that the model is not given as they are, by message id. */
   readonly #altered = new Map<string, ResultRecord>();
@@ -77,7 +99,7 @@ export class SessionState {
 
   readonly calls = new Map<string, OpenCall>();
   readonly call_ids = new Set<string>();
-  readonly approvals = new Map<string, ApprovalState>();
+  readonly requests = new RequestStates();
   readonly handled = new Map<string, Extract<SessionRecord, { type: "handled" }>>();
 
   /** The turn that is open and those that wait behind it, in order. */
@@ -97,25 +119,39 @@ export class SessionState {
     return this.#altered.get(result.id)?.cut ?? this.readable(result);
   }
 
-  pending_approvals(): Approval[] {
-    const pending = [...this.approvals.values()].filter((entry) => this.is_pending(entry));
-    return pending.map((entry) => entry.approval);
+  /** Whether a call that had started outlives its process: it can run again, or its question is yet to be answered. */
+  survives({ part, repeatable }: OpenCall): boolean {
+    const is_its_question = ({ request }: RequestState) =>
+      request.type === "question" && request.asked_by === part.call_id;
+    return repeatable === true || this.requests.pending().some(is_its_question);
   }
 
-  is_pending(entry: ApprovalState): boolean {
-    return entry.approved === undefined && this.calls.has(entry.asked_by);
+  /** The calls whose outcome is unknown once their process is gone. */
+  cut_off_calls(): OpenCall[] {
+    return [...this.calls.values()].filter((call) => call.started && !this.survives(call));
   }
 
-  get has_started_call(): boolean {
-    return this.calls.values().some((call) => call.started);
+  /** Whether the open turn waits for the user. Closing leaves such a turn open. */
+  get waits(): boolean {
+    const is_held = this.calls.values().some((call) => call.approval && !call.started);
+    return is_held || this.#lasting_requests().some((entry) => !entry.answer);
   }
 
-  /** Whether the open turn has a call that was held for approval, and has not started. Such a turn outlives a restart. */
+  /** Whether the open turn waits for the user, or has an answer that it has yet to use up. A new prompt carries it on. */
   get held(): boolean {
-    return [...this.calls.values()].some((call) => call.approval && !call.started);
+    return this.#lasting_requests().length > 0;
+  }
+
+  /** The open turn's requests that a restart does not end. */
+  #lasting_requests(): RequestState[] {
+    return [...this.requests.open.values()].filter(({ request, turn_id }) => {
+      const call = this.calls.get(request.asked_by);
+      return turn_id === this.turn?.id && (!call?.started || this.survives(call));
+    });
   }
 
   apply(record: SessionRecord): void {
+    this.count++;
     if (record.type === "turn_start") this.#start_turn(record.turn_id, record.writer);
     const { turn } = this;
     turn?.records.push(record);
@@ -126,18 +162,22 @@ export class SessionState {
         break;
       case "call_start": {
         const call = this.calls.get(record.call_id);
-        if (call) call.started = true;
+        if (call) Object.assign(call, { started: true, repeatable: record.repeatable });
+        else this.requests.end((request) => request.type === "approval" && request.approval.call_id === record.call_id);
         break;
       }
       case "result":
         this.messages.push(record.message);
         if ((record.cut ?? record.for_model) !== undefined) this.#altered.set(record.message.id, record);
         this.calls.delete(record.message.call_id);
+        this.requests.end(({ asked_by }) => asked_by === record.message.call_id);
         for (const [path, version] of Object.entries({ ...record.read, ...record.written }))
           this.#just_read.set(path, version);
         for (const [path, version] of Object.entries(record.written ?? {})) this.seen.set(path, version);
         break;
       case "input":
+        if (!this.titled_at)
+          this.#set_title(title_of(record.message.content.find((part) => part.type === "text")?.text ?? ""));
         this.waiting.push(record);
         this.inputs.set(record.message.id, record.message.turn_id);
         if (record.output) this.schemas.set(record.message.id, record.output);
@@ -151,26 +191,53 @@ export class SessionState {
         this.messages.push(record.message);
         if (turn) turn.corrections++;
         break;
-      case "approval": {
-        const entry = {
-          approval: record.approval,
-          turn_id: turn?.id ?? "",
-          asked_by: record.asked_by,
-          masked: record.masked,
-        };
-        this.approvals.set(record.approval.approval_id, entry);
-        const call = this.calls.get(record.approval.call_id);
-        if (call) call.approval = entry;
+      case "continue":
+        this.messages.push(record.message);
+        this.#begin_scope(record.message.id);
+        break;
+      case "approval":
+      case "question": {
+        this.requests.add(record, ((record.asked_by || child_of(record)) && turn?.id) || "");
+        const call = record.type === "approval" && this.calls.get(record.approval.call_id);
+        if (call && record.asked_by) call.approval = record;
         break;
       }
-      case "decision": {
-        const entry = this.approvals.get(record.approval_id);
-        if (entry) entry.approved = record.approved;
+      case "decision":
+      case "answer": {
+        const entry = this.requests.all.get(id_of(record));
+        if (entry) entry.answer = record;
         break;
       }
+      case "withdrawn":
+        this.requests.open.delete(record.id);
+        break;
+      case "child":
+        this.#add_child(record);
+        break;
+      case "set":
+        if (record.title !== undefined) this.#set_title(record.title);
+        if (record.model !== undefined) this.model = record.model || undefined;
+        break;
+      case "value": {
+        const values = this.values.get(record.plugin) ?? new Map();
+        this.values.set(record.plugin, values);
+        if (record.value === undefined) values.delete(record.key);
+        else values.set(record.key, record.value);
+        break;
+      }
+      case "show": {
+        const { type: _, ...shown } = record;
+        if (shown.markdown) this.displays.set(shown.id, shown);
+        else this.displays.delete(shown.id);
+        break;
+      }
+      case "usage":
+        this.#spend(record.usage);
+        if (!turn) this.#carried = add_usage(this.#carried, record.usage);
+        break;
       case "compaction":
         this.compaction = { summary: record.summary, before: record.before, at: this.messages.length };
-        if (turn) turn.usage = add_usage(turn.usage, record.usage);
+        this.#spend(record.usage);
         break;
       case "plain":
         this.fallbacks.set(record.model, record);
@@ -181,6 +248,7 @@ export class SessionState {
           text: text_of(turn?.reply?.message.content ?? []),
         });
         this.turn = undefined;
+        this.requests.end(({ asked_by }) => asked_by !== "");
         break;
       case "session":
         this.header = record;
@@ -213,8 +281,9 @@ export class SessionState {
   #start_turn(id: string, holder: string | undefined): void {
     const { output, limits } = this.waiting.find((input) => input.message.turn_id === id) ?? {};
     const first_message = this.messages.length;
-    const progress = { records: [], steps: 0, corrections: 0, usage: NO_USAGE, failures: [] };
-    this.turn = { id, first_message, output, limits, writer: { holder }, ...progress };
+    const progress = { records: [], steps: 0, child_steps: 0, corrections: 0, usage: this.#carried, failures: [] };
+    this.#carried = NO_USAGE;
+    this.turn = { id, scope: id, first_message, output, limits, writer: { holder }, ...progress };
     this.last_turn = this.turn;
   }
 
@@ -228,9 +297,38 @@ export class SessionState {
       this.call_ids.add(part.call_id);
       if (!part.provider_executed) this.calls.set(part.call_id, { part, started: part.call_id === record.started });
     }
+    this.#spend(message.usage);
+    this.#begin_scope(message.id);
+    this.steps++;
     if (!this.turn) return;
     this.turn.steps++;
-    this.turn.usage = add_usage(this.turn.usage, message.usage);
     this.turn.reply = record;
+  }
+
+  #add_child(record: ChildRecord): void {
+    // What a child had used when it first reported, it inherited as a fork.
+    const { count, steps, usage } = this.children.get(record.id) ?? record;
+    if (record.count < count) return;
+    this.children.set(record.id, record);
+    this.#spend(add_usage(record.usage, usage, -1));
+    this.steps += record.steps - steps;
+    if (this.turn) this.turn.child_steps += record.steps - steps;
+  }
+
+  #spend(usage: Usage): void {
+    this.usage = add_usage(this.usage, usage);
+    if (this.turn) this.turn.usage = add_usage(this.turn.usage, usage);
+  }
+
+  #begin_scope(message_id: string): void {
+    const { turn } = this;
+    if (!turn) return;
+    this.requests.end(({ asked_by }) => asked_by === turn.scope);
+    turn.scope = message_id;
+  }
+
+  #set_title(title: string): void {
+    this.title = title;
+    this.titled_at = this.count;
   }
 }

@@ -1,10 +1,9 @@
-import { type HookFunction, type HookName, type Plugin, rule_of } from "@downcity/plugin-api";
+import { checked_result, type HookFunction, type HookName, type Plugin, rule_of } from "@downcity/plugin-api";
 import { abortable, ignore, run_all, within } from "@downcity/support";
-import { is_object, refuse_unknown } from "@downcity/workspace/checks";
 import { type Awaitable, DowncityError, is_downcity_error, message_of } from "@downcity/workspace/protocol";
 import type { AsyncSeriesHook, SyncHook } from "tapable";
 
-/** One plugin's hook. It checks the keys of its result and, in a set-up or a tear-down, its time. */
+/** One plugin's hook. It checks its result and, in a set-up or a tear-down, its time. */
 export type Hook<Name extends HookName> = (
   ...args: Parameters<HookFunction<Name>>
 ) => Promise<Awaited<ReturnType<HookFunction<Name>>> | undefined>;
@@ -36,6 +35,10 @@ export class Hooks<Owner extends { readonly definition: Plugin }> {
   constructor(plugins: readonly Owner[], limit: TimeLimit) {
     this.#plugins = plugins;
     this.#limit = limit;
+  }
+
+  has(name: HookName): boolean {
+    return this.#plugins.some(({ definition }) => definition[name]);
   }
 
   /** In a series, whatever `visit` throws is the plugin's failure, as `blame` words it. */
@@ -92,17 +95,16 @@ export class Hooks<Owner extends { readonly definition: Plugin }> {
 
 async function run_hook(plugin: Plugin, name: HookName, args: unknown[]): Promise<unknown> {
   const hook = plugin[name];
-  const result = typeof hook === "function" ? await Reflect.apply(hook, plugin, args) : hook;
-  const { keys } = rule_of(name);
-  if (keys && is_object(result)) refuse_unknown("Its result", result, keys);
-  return result;
+  return checked_result(name, typeof hook === "function" ? await Reflect.apply(hook, plugin, args) : hook);
 }
 
 async function run_timed(plugin: Plugin, name: HookName, context: object, { timeout_ms, signal }: TimeLimit) {
   const { flow, undo } = rule_of(name);
   if (flow === "set_up") signal.throwIfAborted();
   const running = run_hook(plugin, name, [context]).catch((cause) => {
-    throw is_downcity_error(cause, "TOOL_NAME_COLLISION") ? cause : plugin_failed(plugin.name, name, cause);
+    throw is_downcity_error(cause) && /^(TOOL|COMMAND)_NAME_COLLISION/.test(cause.code)
+      ? cause
+      : plugin_failed(plugin.name, name, cause);
   });
   try {
     return await within(timeout_ms, flow === "set_up" ? abortable(running, signal, 1000) : running, () => {

@@ -1,109 +1,179 @@
-// The one way in which a model is called: for steps, summaries and a Group's decisions.
-import type { LanguageModelV4, LanguageModelV4StreamPart } from "@ai-sdk/provider";
-import { abortable, byte_length, ignore, sleep } from "@downcity/support";
-import { DowncityError, MAX_TIMER_MS } from "@downcity/workspace/protocol";
-import { remedy_for, retry_after_ms } from "./errors.ts";
-import type { LanguageModel, ModelRequest } from "./model.ts";
-import type { Reply } from "./reply.ts";
+// The one way in which an Agent calls a model: for steps, summaries and `generate`.
+import type { LanguageModelV4 } from "@ai-sdk/provider";
+import {
+  ask_for_json,
+  type CallOptions,
+  check_model,
+  key_of,
+  type LanguageModel,
+  type ModelRequest,
+  model_error,
+  name_of,
+  Reply,
+  request_settings,
+  stream_reply,
+  with_retries,
+} from "@downcity/model";
+import {
+  type Generated,
+  type GenerateOptions,
+  type ModelContext,
+  type ModelSettings,
+  text_of,
+  type UserContext,
+} from "@downcity/plugin-api";
+import { abortable, error_info, ignore } from "@downcity/support";
+import { compile_schema, describe_issues, type Validator } from "@downcity/support/schema";
+import { check_optional_text, parse_json, refuse_unknown, text_option } from "@downcity/workspace/checks";
+import {
+  DowncityError,
+  is_downcity_error,
+  type JsonSchema,
+  type JsonValue,
+  message_of,
+} from "@downcity/workspace/protocol";
+import { extend, plugin_failed } from "../hooks/hooks.ts";
+import { Contexts, type Origin, type Snapshot } from "../tools/context.ts";
+import type { ToolsetPlugin } from "../tools/toolset.ts";
+import type { ModelNames } from "./names.ts";
 
-export interface CallOptions {
-  signal: AbortSignal;
-  limits: { max_retries: number; retry_delay_ms: number; stream_timeout_ms: number; max_reply_bytes: number };
-  /** Makes the reply that one try fills. */
-  new_reply(): Reply;
-  on_retry(attempt: number, delay_ms: number, error: unknown): void;
+export interface ModelHost {
+  readonly models: ModelNames;
+  readonly settings: CallOptions["limits"] & { id: string; model?: LanguageModel; model_settings?: ModelSettings };
 }
 
-const MAX_BACKOFF_MS = 30_000;
-/** A provider that asks for a longer wait than this is down or out of quota, and the user should hear so now. */
-const MAX_RETRY_AFTER_MS = 3_600_000;
-/** Silence is measured by looking this many times, since a timer for each stream part would cost more than the part. */
-const SILENCE_CHECKS = 5;
-
-/**
- * Streams one reply, and tries again after errors that may pass. Each try has a request of its own, as middleware may
- * change it. Throws the provider's own error, or the signal's.
- */
-export function call_model(
-  model: LanguageModel,
-  make_request: () => ModelRequest,
-  options: CallOptions,
-): Promise<Reply> {
-  return with_retries(() => stream_reply(model as LanguageModelV4, make_request(), options), options);
+export interface AgentCall {
+  readonly purpose: ModelContext["purpose"];
+  /** The model that is tried now. When the call has ended, it is the one that answered or failed. */
+  model: LanguageModel;
+  /** Makes each try's request, for the model that takes it. */
+  request(model: LanguageModel): ModelRequest;
+  new_reply?(): Reply;
+  on_retry?: CallOptions["on_retry"];
 }
 
-export async function with_retries<T>(work: () => Promise<T>, options: Omit<CallOptions, "new_reply">): Promise<T> {
-  const { signal, limits } = options;
-  for (let attempt = 1; ; attempt++) {
-    try {
-      signal.throwIfAborted();
-      return await work();
-    } catch (error) {
-      signal.throwIfAborted();
-      if (attempt > limits.max_retries || remedy_for(error) !== "retry") throw error;
-      const backoff = Math.min(limits.retry_delay_ms * 2 ** (attempt - 1), MAX_BACKOFF_MS) * (1 + Math.random() / 4);
-      const delay_ms = Math.ceil(retry_after_ms(error) ?? backoff);
-      if (delay_ms > MAX_RETRY_AFTER_MS) throw error;
-      options.on_retry(attempt, delay_ms, error);
-      await sleep(delay_ms, signal);
-    }
+/** Streams one reply through `wrap_model` and `on_model_error`. Throws the provider's own error, or the signal's. */
+export function call_with_hooks(host: ModelHost, contexts: Contexts<UserContext>, call: AgentCall): Promise<Reply> {
+  const { toolset, redactor } = contexts.snapshot;
+  const { signal } = contexts.origin;
+  const { purpose, new_reply = () => new Reply(), on_retry = ignore } = call;
+  const options = { signal, limits: host.settings, new_reply, on_retry };
+  const context_of = (plugin: ToolsetPlugin) => extend(contexts.of(plugin), { purpose });
+  const failed = new Set<string>();
+  let chosen = call.model;
+
+  const wrap = () =>
+    toolset.hooks.call(
+      "wrap_model",
+      async (wrap_model, plugin) => {
+        call.model = check_model((await wrap_model(call.model as LanguageModelV4, context_of(plugin))) ?? call.model);
+      },
+      (plugin, cause) =>
+        is_downcity_error(cause, "LIMIT_REACHED") ? cause : plugin_failed(plugin, "wrap_model", cause),
+    );
+
+  async function find_another(cause: unknown, attempt: number): Promise<LanguageModel | undefined> {
+    const error = { ...error_info(redactor.error(model_error(call.model, cause))), status: Object(cause).statusCode };
+    let another: LanguageModel | undefined;
+    failed.add(key_of(chosen));
+    await toolset.hooks.call("on_model_error", async (on_model_error, plugin) => {
+      const result =
+        !another && (await on_model_error({ error, model: name_of(call.model), attempt }, context_of(plugin)));
+      const model = result && (await host.models.find(result.model));
+      if (model && !failed.has(key_of(model))) another = model;
+    });
+    return another;
   }
-}
 
-/** One try. It ends at once on an abort or on silence, even if the model ignores its signal. */
-async function stream_reply(model: LanguageModelV4, request: ModelRequest, options: CallOptions): Promise<Reply> {
-  const { stream_timeout_ms, max_reply_bytes } = options.limits;
-  const reply = options.new_reply();
-  const call = new AbortController();
-  const outcome = Promise.withResolvers<void>();
-  let reader: ReadableStreamDefaultReader<LanguageModelV4StreamPart> | undefined;
-  let failed = false;
-  let silent_checks = 0;
-  const check = () => {
-    if (++silent_checks <= SILENCE_CHECKS) return;
-    const message = `The model sent nothing for ${stream_timeout_ms} ms. Try again, or raise stream_timeout_ms.`;
-    outcome.reject(new DowncityError("MODEL_TIMEOUT", message));
-  };
-
-  async function read(): Promise<void> {
-    request.abortSignal = call.signal;
-    reader = (await model.doStream(request)).stream.getReader();
-    if (failed) return reader.cancel();
-    let room = max_reply_bytes;
-    for (let next = await reader.read(); !next.done && !failed; next = await reader.read()) {
-      if (next.value.type !== "ping") silent_checks = 0;
-      room -= size_of(next.value);
-      if (room < 0) {
-        const message =
-          "The model's reply went on past max_reply_bytes, and was dropped. Prompt again, or raise that limit.";
-        throw new DowncityError("REPLY_TOO_LARGE", message);
+  return with_retries(async (attempt) => {
+    for (;;) {
+      call.model = chosen;
+      if (toolset.hooks.has("wrap_model")) await abortable(wrap(), signal);
+      try {
+        return await stream_reply(call.model, call.request(call.model), options);
+      } catch (error) {
+        const another = !signal.aborted && (await abortable(find_another(error, attempt), signal));
+        if (!another) throw error;
+        on_retry(attempt, 0, error);
+        chosen = another;
       }
-      reply.add(next.value);
     }
-    if (reply.finish_reason === undefined || reply.finish_reason === "interrupted") {
-      throw new DowncityError("MODEL_INTERRUPTED", "The model's stream ended before its reply did. Try again.");
-    }
-    if (reply.finish_reason === "error") throw new Error("the provider ended the reply with an error.");
-  }
-
-  const watchdog = setInterval(check, Math.min(stream_timeout_ms / SILENCE_CHECKS, MAX_TIMER_MS));
-  try {
-    read().then(outcome.resolve, outcome.reject);
-    await abortable(outcome.promise, options.signal);
-    return reply;
-  } catch (error) {
-    failed = true;
-    call.abort(error);
-    reader?.cancel().catch(ignore);
-    throw error;
-  } finally {
-    clearInterval(watchdog);
-  }
+  }, options);
 }
 
-/** A part counts as 16 bytes at least, for what is kept of it. */
-function size_of(part: LanguageModelV4StreamPart): number {
-  const { delta, input, data, result } = part as Record<string, unknown>;
-  const content: unknown = delta ?? input ?? Object(data).data ?? data ?? JSON.stringify(result) ?? "";
-  return Math.max(typeof content === "string" ? byte_length(content) : (Object(content).length ?? 0), 16);
+/** A request of one text, with no tools. Limits that suit the Agent's answers would cut its reply short. */
+export function plain_request(host: ModelHost, origin: Origin, model: LanguageModel, system: string, text: string) {
+  const settings = { ...host.settings.model_settings, max_output_tokens: undefined, stop_sequences: undefined };
+  const prompt: ModelRequest["prompt"] = [{ role: "user", content: [{ type: "text", text }] }];
+  if (system) prompt.unshift({ role: "system", content: system });
+  return { ...request_settings(model, origin.session?.session.id ?? host.settings.id, settings), prompt };
+}
+
+/** `context.generate`. */
+export async function generate(
+  host: ModelHost,
+  snapshot: Snapshot,
+  origin: Origin,
+  options: GenerateOptions,
+): Promise<Generated> {
+  const { redactor } = snapshot;
+  refuse_unknown("generate()", options, ["prompt", "instruction", "output", "model"]);
+  check_optional_text("instruction", options.instruction);
+  if (origin.generating) {
+    const message =
+      'generate() was called for a model call of generate(). Check `context.purpose !== "generate"` first.';
+    throw new DowncityError("CALL_TOO_DEEP", message);
+  }
+  const validator = options.output && (await compile_schema(options.output, "generate()'s output"));
+  const prompt = text_option("prompt", options.prompt) + (validator ? `\n\n${json_instruction(validator.json)}` : "");
+  const call: AgentCall = {
+    purpose: "generate",
+    model: await (options.model ? host.models.find(options.model) : (origin.session?.model() ?? agent_model(host))),
+    request(model) {
+      const request = plain_request(
+        host,
+        origin,
+        model,
+        redactor.text(options.instruction ?? ""),
+        redactor.text(prompt),
+      );
+      if (validator) ask_for_json(request, model, validator.json);
+      return request;
+    },
+  };
+  const contexts = new Contexts<UserContext>(snapshot, { ...origin, generating: true });
+  const { parts, usage } = await call_with_hooks(host, contexts, call).catch((error) => {
+    throw redactor.error(model_error(call.model, error));
+  });
+  await origin.session?.count(usage);
+  const text = redactor.text(text_of(parts));
+  const answer = validator && (await read_answer(text, validator.validate));
+  if (typeof answer !== "string") return { text, output: answer?.value, usage };
+  throw new DowncityError(
+    "INVALID_OUTPUT",
+    `The model gave no valid answer: ${answer}. Try a simpler schema or another model.`,
+  );
+}
+
+export function agent_model({ settings }: ModelHost): LanguageModel {
+  if (settings.model) return settings.model;
+  const remedy = "Give it a `model`, or call session.set({ model }).";
+  throw new DowncityError("MODEL_MISSING", `Agent "${settings.id}" has no model. ${remedy}`);
+}
+
+/** Not every provider can enforce a schema, so the model is told it too. */
+export function json_instruction(schema: JsonSchema): string {
+  return `Give your final answer as JSON alone, valid for this JSON Schema:\n${JSON.stringify(schema)}`;
+}
+
+/** A structured answer as the schema makes it and as the model wrote it, or else what is wrong with it. */
+export async function read_answer(text: string, validate: Validator["validate"]) {
+  let json: JsonValue;
+  try {
+    json = parse_json(text.trim().replace(/^```(?:json)?(.*)```$/s, "$1"), "It") as JsonValue;
+  } catch (error) {
+    return `it is not JSON (${message_of(error)})`;
+  }
+  const result = await validate(structuredClone(json));
+  return result.issues ? describe_issues(result.issues) : { value: result.value, json };
 }

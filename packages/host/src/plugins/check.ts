@@ -1,4 +1,11 @@
-import { actions_fault, definition_fault, PLUGIN_API_VERSION, type Plugin } from "@downcity/plugin-api";
+import {
+  actions_fault,
+  type Commands,
+  commands_fault,
+  definition_fault,
+  PLUGIN_API_VERSION,
+  type Plugin,
+} from "@downcity/plugin-api";
 import { describe_issues } from "@downcity/support/schema";
 import { invalid_option } from "@downcity/workspace/checks";
 import { DowncityError } from "@downcity/workspace/protocol";
@@ -15,6 +22,17 @@ export function check_plugins(plugins: readonly Plugin[]): void {
       throw new DowncityError("PLUGIN_NAME_COLLISION", `Two plugins are named "${plugin.name}". ${remedy}`);
     }
     names.add(plugin.name);
+  }
+}
+
+export function check_requires(plugins: readonly Plugin[]): void {
+  for (const { name, requires = [] } of plugins) {
+    const missing = requires.find((required) => !plugins.some((other) => other.name === required));
+    if (missing === undefined) continue;
+    throw new DowncityError(
+      "PLUGIN_MISSING",
+      `Plugin "${name}" requires plugin "${missing}". The Agent must have both, or neither.`,
+    );
   }
 }
 
@@ -43,6 +61,19 @@ export function checked_actions(plugin: Plugin, actions: object | undefined): Of
 /** The actions that are known without running the plugin. */
 export function static_actions(plugin: Plugin): OfferedTool[] {
   return typeof plugin.actions === "function" ? [] : checked_actions(plugin, plugin.actions);
+}
+
+export function checked_commands(plugin: Plugin, commands: Commands = {}): Commands {
+  refuse_fault(plugin, commands_fault(commands));
+  return commands;
+}
+
+/** The commands that are known without running the plugin. */
+export function static_commands(plugin: Plugin): { name: string; commands: Commands } {
+  return {
+    name: plugin.name,
+    commands: typeof plugin.commands === "function" ? {} : checked_commands(plugin, plugin.commands),
+  };
 }
 
 export async function read_plugin_options({ name, options, given_options }: Plugin): Promise<unknown> {

@@ -1,12 +1,12 @@
 // A plugin's life: started once on an Agent, and entered in each of its Workspaces.
-import type { AgentContext, EnterContext, Logger, Plugin, WorkspaceContext } from "@downcity/plugin-api";
+import type { AgentContext, Commands, EnterContext, Logger, Plugin, WorkspaceContext } from "@downcity/plugin-api";
 import { Activity, ignore, within } from "@downcity/support";
-import { Hooks, type TimeLimit } from "../hooks/hooks.ts";
-import type { Redactor } from "../secrets/redact.ts";
+import type { Redactor } from "@downcity/support/secrets";
+import { Hooks, plugin_failed, type TimeLimit } from "../hooks/hooks.ts";
 import { compile_tools, type OfferedTool } from "../tools/compose.ts";
 import type { ActionSet, ToolsetPlugin } from "../tools/toolset.ts";
 import { traced } from "./acting.ts";
-import { checked_actions, read_plugin_options } from "./check.ts";
+import { checked_actions, checked_commands, read_plugin_options } from "./check.ts";
 
 /** What plugins need of their Agent. The signal aborts when it is disposed. */
 export interface AgentServices extends TimeLimit {
@@ -50,7 +50,9 @@ export class EnteredPlugin implements ToolsetPlugin {
   readonly activity = new Activity();
   /** Set once `enter_workspace` has succeeded. */
   context!: WorkspaceContext;
-  actions: ActionSet = { offered: [], tools: [] };
+  actions: ActionSet = { offered: [], tools: [], commands: {} };
+  /** Its `background` hook, once that has been started. */
+  background: Promise<unknown> | undefined;
 
   constructor(registered: RegisteredPlugin) {
     this.registered = registered;
@@ -98,18 +100,35 @@ export function enter_plugins(plugins: readonly EnteredPlugin[], workspace: Work
 
 export async function find_actions(plugin: EnteredPlugin, workspace: WorkspaceServices): Promise<ActionSet> {
   let offered: OfferedTool[] = [];
-  await new Hooks([plugin], workspace).call("actions", async (actions) => {
-    offered = checked_actions(plugin.definition, await actions(plugin.context));
-  });
+  let commands: Commands = {};
+  const hooks = new Hooks([plugin], workspace);
+  await hooks.call(
+    "actions",
+    async (find) => (offered = checked_actions(plugin.definition, await find(plugin.context))),
+  );
+  await hooks.call(
+    "commands",
+    async (find) => (commands = checked_commands(plugin.definition, await find(plugin.context))),
+  );
   const tools = await compile_tools(offered, workspace.redactor);
-  return { offered, tools: tools.map((tool) => traced(tool, plugin.registered.agent)) };
+  return { offered, commands, tools: tools.map((tool) => traced(tool, plugin.registered.agent)) };
+}
+
+/** Starts the `background` hooks that have yet to start. */
+export function start_backgrounds(plugins: readonly EnteredPlugin[], limit: TimeLimit): void {
+  new Hooks(plugins, limit).notify("background", (background, plugin) => {
+    const { signal, logger } = plugin.context;
+    plugin.background ??= background(plugin.context).catch((error) => {
+      if (!signal.aborted) logger.error(plugin_failed(plugin.name, "background", error).message, { error });
+    });
+  });
 }
 
 export function leave_plugins(plugins: readonly EnteredPlugin[], limit: TimeLimit): Promise<void> {
-  return new Hooks(plugins, limit).call("leave_workspace", async (leave, { life, activity, context }) => {
+  return new Hooks(plugins, limit).call("leave_workspace", async (leave, { life, activity, background, context }) => {
     if (life.signal.aborted) return;
     life.abort();
-    if (activity.busy) await within(limit.timeout_ms, activity.idle(), ignore);
+    if (activity.busy || background) await within(limit.timeout_ms, Promise.all([activity.idle(), background]));
     if (context) await leave(context);
   });
 }

@@ -1,9 +1,9 @@
-import type { Plugin } from "@downcity/plugin-api";
+import type { HookName, Plugin } from "@downcity/plugin-api";
 import { ignore, Queue, run_all, within } from "@downcity/support";
 import { DowncityError, message_of } from "@downcity/workspace/protocol";
-import { check_names, type OfferedTool } from "../tools/compose.ts";
+import { check_command_names, check_names, type OfferedTool } from "../tools/compose.ts";
 import { running_action } from "./acting.ts";
-import { check_plugins, static_actions } from "./check.ts";
+import { check_plugins, check_requires, static_actions, static_commands } from "./check.ts";
 import { type AgentServices, type EnteredPlugin, RegisteredPlugin, start_plugins, stop_plugins } from "./lifecycle.ts";
 import type { WorkspacePlugins } from "./workspace-plugins.ts";
 
@@ -40,6 +40,8 @@ export class PluginRegistry implements AgentPlugins {
   readonly #moving = new Set<Promise<unknown>>();
   /** Unregistered plugins that have yet to leave, by name. */
   readonly #leaving = new Map<string, Promise<void>>();
+  /** Plugins that are being registered. */
+  readonly #incoming = new Set<Plugin>();
   #started: Promise<void> | undefined;
 
   constructor(plugins: readonly Plugin[], agent_tools: readonly OfferedTool[], agent: AgentServices) {
@@ -52,13 +54,24 @@ export class PluginRegistry implements AgentPlugins {
     return this.#plugins.map(({ definition: { name, description } }) => ({ name, description }));
   }
 
+  has_hook(name: HookName): boolean {
+    return (
+      this.#plugins.some(({ definition }) => definition[name]) ||
+      this.#incoming.values().some((plugin) => plugin?.[name])
+    );
+  }
+
   register(plugin: Plugin): Promise<void> {
     const add = () => this.#add(new RegisteredPlugin(plugin, this.#agent), this.#plugins.length);
-    return this.#change_after(plugin?.name, () => this.#leaving.get(plugin?.name), add);
+    return this.#change_after(plugin, () => this.#leaving.get(plugin?.name), add);
   }
 
   async unregister(name: string): Promise<void> {
-    const { left, in_step_only } = await this.change(() => this.#remove(this.#find(name)));
+    const { left, in_step_only } = await this.change(() => {
+      const plugin = this.#find(name);
+      check_requires(this.#plugins.filter((other) => other !== plugin).map(({ definition }) => definition));
+      return this.#remove(plugin);
+    });
     // No plugin leaves while an action runs beside it, so an action that waited here would wait for itself.
     if (!in_step_only && !running_action(this.#agent)) await within(this.#agent.timeout_ms, left, ignore);
   }
@@ -66,7 +79,7 @@ export class PluginRegistry implements AgentPlugins {
   async replace(plugin: Plugin): Promise<void> {
     const next = new RegisteredPlugin(plugin, this.#agent);
     const steps = () => Promise.all([...this.#workspaces].map((workspace) => workspace.idle()));
-    return this.#change_after(plugin?.name, steps, async () => {
+    return this.#change_after(plugin, steps, async () => {
       check_plugins([plugin]);
       await next.options();
       const old = this.#find(plugin.name);
@@ -93,7 +106,9 @@ export class PluginRegistry implements AgentPlugins {
   /** Checks all that can be checked, starts the plugins if this is the first Workspace, and enters them. */
   enter(workspace: WorkspacePlugins): Promise<void> {
     return this.#move(async () => {
-      check_plugins(this.#plugins.map((plugin) => plugin.definition));
+      const all = this.#plugins.map(({ definition }) => definition);
+      check_plugins(all);
+      check_requires(all);
       workspace.check(this.#plugins);
       for (const plugin of this.#plugins) await plugin.options();
       this.#started ??= start_plugins(this.#plugins, this.#agent).catch((error) => {
@@ -136,6 +151,8 @@ export class PluginRegistry implements AgentPlugins {
   async #add(plugin: RegisteredPlugin, index: number): Promise<void> {
     const all = [...this.#plugins, plugin].map(({ definition }) => definition);
     check_plugins(all);
+    check_requires(all);
+    check_command_names(all.map(static_commands));
     for (const workspace of this.#workspaces) workspace.check([plugin]);
     if (this.#workspaces.size === 0) check_names([...this.#agent_tools, ...all.flatMap(static_actions)]);
     await plugin.options();
@@ -177,16 +194,24 @@ export class PluginRegistry implements AgentPlugins {
    * never run at once. Later steps are held back for a moment to let that happen, but never for a step that goes on.
    */
   async #change_after(
-    name: string,
+    plugin: Plugin,
     steps: () => Promise<unknown> | undefined,
     task: () => Promise<void>,
   ): Promise<void> {
     const deadline = Date.now() + this.#agent.timeout_ms;
     const ended = async (ms: number) => (await within(ms, steps(), () => false)) !== false;
     const attempt = async () => (await ended(HOLD_STEPS_MS)) && task().then(() => true);
-    while (!(await this.change(attempt))) {
-      if (Date.now() < deadline && (await ended(deadline - Date.now()))) continue;
-      throw new DowncityError("PLUGIN_BUSY", `A step still uses plugin "${name}". Try again when that step has ended.`);
+    this.#incoming.add(plugin);
+    try {
+      while (!(await this.change(attempt))) {
+        if (Date.now() < deadline && (await ended(deadline - Date.now()))) continue;
+        throw new DowncityError(
+          "PLUGIN_BUSY",
+          `A step still uses plugin "${plugin.name}". Try again when that step has ended.`,
+        );
+      }
+    } finally {
+      this.#incoming.delete(plugin);
     }
   }
 }

@@ -1,8 +1,8 @@
-import { check_storable, type PluginStorage } from "@downcity/plugin-api";
+import { type PluginStorage, value_json } from "@downcity/plugin-api";
 import { FORMAT, parse_records, with_lock } from "@downcity/records";
 import { Queue } from "@downcity/support";
-import { invalid_option, text_option } from "@downcity/workspace/checks";
-import { type JsonValue, message_of, type StorageScope } from "@downcity/workspace/protocol";
+import { text_option } from "@downcity/workspace/checks";
+import type { JsonValue, StorageScope } from "@downcity/workspace/protocol";
 
 /** Each value is a log of one record, under `plugins/<name>/.storage/`. */
 export function plugin_storage(scope: StorageScope, plugin: string): PluginStorage {
@@ -17,14 +17,7 @@ export function plugin_storage(scope: StorageScope, plugin: string): PluginStora
 
   async function set(key: string, value: unknown): Promise<void> {
     if (value === undefined) return scope.remove(key_of(key));
-    let line: string;
-    try {
-      line = JSON.stringify({ format: FORMAT, value });
-    } catch (error) {
-      throw invalid_option(key, `JSON (${message_of(error)})`, value);
-    }
-    check_storable(key, value, line);
-    await scope.replace(key_of(key), [line]);
+    await scope.replace(key_of(key), [`{"format":${FORMAT},"value":${value_json(key, value)}}`]);
   }
 
   return {

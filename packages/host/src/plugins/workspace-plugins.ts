@@ -1,7 +1,15 @@
+import { HOOK_NAMES, rule_of } from "@downcity/plugin-api";
 import { ignore } from "@downcity/support";
-import { type ComposedTool, check_names, compile_tools, type OfferedTool } from "../tools/compose.ts";
+import { DowncityError } from "@downcity/workspace/protocol";
+import {
+  type ComposedTool,
+  check_command_names,
+  check_names,
+  compile_tools,
+  type OfferedTool,
+} from "../tools/compose.ts";
 import { Toolset } from "../tools/toolset.ts";
-import { static_actions } from "./check.ts";
+import { static_actions, static_commands } from "./check.ts";
 import {
   EnteredPlugin,
   enter_plugins,
@@ -17,6 +25,7 @@ export class WorkspacePlugins {
   readonly #services: WorkspaceServices;
   readonly #offered: readonly OfferedTool[];
   #own_tools: ComposedTool[] | undefined;
+  #entering: readonly EnteredPlugin[] = [];
   /** Earlier toolsets that steps still run on. */
   readonly #outgoing = new Set<Toolset<EnteredPlugin>>();
 
@@ -30,15 +39,21 @@ export class WorkspacePlugins {
   /** Finds the clashes that these plugins would bring, as far as that takes no hook. */
   check(plugins: readonly RegisteredPlugin[]): void {
     check_names([...this.#names(), ...plugins.flatMap((plugin) => static_actions(plugin.definition))]);
+    check_command_names([
+      ...this.toolset.plugins.map(commands_of),
+      ...plugins.map(({ definition }) => static_commands(definition)),
+    ]);
   }
 
   /** Enters the plugins, or none of them. Their tools appear with `add`. */
   async enter(plugins: readonly RegisteredPlugin[]): Promise<EnteredPlugin[]> {
     this.#own_tools ??= await compile_tools(this.#offered, this.#services.redactor);
     const entered = plugins.map((plugin) => new EnteredPlugin(plugin));
+    this.#entering = entered;
     try {
       await enter_plugins(entered, this.#services);
       check_names([...this.#names(), ...entered.flatMap((plugin) => plugin.actions.offered)]);
+      check_command_names([...this.toolset.plugins, ...entered].map(commands_of));
     } catch (error) {
       await this.leave(entered).catch(ignore);
       throw error;
@@ -46,7 +61,25 @@ export class WorkspacePlugins {
     return entered;
   }
 
+  /** What a plugin's `call_tool` reaches. While it enters, that is the plugins before it, if no later one could object. */
+  toolset_for(plugin: EnteredPlugin): Toolset<EnteredPlugin> {
+    const index = this.#entering.indexOf(plugin);
+    if (index === -1) return this.toolset;
+    const has_tool_hooks = ({ definition }: EnteredPlugin) =>
+      HOOK_NAMES.some((name) => rule_of(name).context === "call" && definition[name]);
+    const guard = this.#entering.slice(index + 1).find(has_tool_hooks);
+    if (!guard)
+      return new Toolset(
+        this.#own_tools ?? [],
+        [...this.toolset.plugins, ...this.#entering.slice(0, index)],
+        this.#services,
+      );
+    const fault = `Plugin "${plugin.name}" called a tool before plugin "${guard.name}", which has tool hooks, had entered`;
+    throw new DowncityError("TOOL_DENIED", `${fault}. List it after that one, or make the call later.`);
+  }
+
   add(entered: readonly EnteredPlugin[], index = this.toolset.plugins.length): void {
+    this.#entering = [];
     this.#swap(this.toolset.plugins.toSpliced(index, 0, ...entered));
   }
 
@@ -69,6 +102,9 @@ export class WorkspacePlugins {
     if (!this.toolset.plugins.includes(plugin)) return;
     const actions = await find_actions(plugin, this.#services);
     check_names([...this.#names(plugin), ...actions.offered]);
+    check_command_names(
+      this.toolset.plugins.map((each) => commands_of(each === plugin ? { name: each.name, actions } : each)),
+    );
     plugin.actions = actions;
     this.#swap(this.toolset.plugins);
   }
@@ -104,3 +140,8 @@ export class WorkspacePlugins {
     void old.users.idle().then(() => this.#outgoing.delete(old));
   }
 }
+
+const commands_of = ({ name, actions }: Pick<EnteredPlugin, "name" | "actions">) => ({
+  name,
+  commands: actions.commands,
+});

@@ -1,21 +1,20 @@
 import type { SessionEvent, Turn } from "@downcity/plugin-api";
+import { LogController } from "@downcity/records";
 import { ignore } from "@downcity/support";
-import { DowncityError, type StorageScope } from "@downcity/workspace/protocol";
-import { interrupted, stopped } from "../history/endings.ts";
+import { type Awaitable, DowncityError, type StorageScope } from "@downcity/workspace/protocol";
+import { interrupted, stopped, suspended } from "../history/endings.ts";
 import { SessionJournal } from "../history/journal.ts";
 import type { SessionRecord } from "../history/records.ts";
 import type { SessionState } from "../history/state.ts";
-import { LogController } from "../log/controller.ts";
 import { CommandQueue } from "../turn/commands.ts";
-import type { Run, SessionHost, SessionModels } from "../turn/context.ts";
+import type { Run } from "../turn/context.ts";
 import type { LeaseHolders } from "./lease-holders.ts";
+import { Link, type LinkStore } from "./link.ts";
 import { type Command, SessionWriter } from "./writer.ts";
 
 /** What a session needs of its store. */
-export interface StoreContext {
+export interface StoreContext extends LinkStore {
   readonly scope: StorageScope;
-  readonly host: SessionHost;
-  readonly models: SessionModels;
   /** Other hosts use the same storage. A writer then keeps its lease only while it works. */
   readonly shared: boolean;
   /** Closing leaves a turn to the next writer, rather than stopping it. */
@@ -34,13 +33,27 @@ export class SessionController extends LogController<
 > {
   readonly journal: SessionJournal;
   declare protected readonly commands: CommandQueue<Run>;
+  readonly link: Link;
   readonly #store: StoreContext;
+  #outside = new AbortController();
+  /** How many calls of `close` are under way. */
+  #closing = 0;
 
   constructor(id: string, store: StoreContext) {
-    const journal = new SessionJournal(id, store.scope, store.host);
+    const journal = new SessionJournal(id, store.scope, {
+      logger: store.host.logger,
+      observe: (event) => this.link.observe(event),
+      on_commit: () => void this.link.family.report().catch(ignore),
+    });
     super(journal, { shared: store.shared, signal: store.host.signal }, new CommandQueue());
     this.journal = journal;
     this.#store = store;
+    this.link = new Link(this, store);
+  }
+
+  /** For work outside the turn, such as a command. It aborts at the next `stop` or `close`. */
+  get outside(): AbortSignal {
+    return this.#outside.signal;
   }
 
   async create(records: readonly SessionRecord[]): Promise<void> {
@@ -49,25 +62,46 @@ export class SessionController extends LogController<
   }
 
   /** If a dead writer left calls under way, their outcome is recorded as unknown. */
-  override refresh(): Promise<void> {
+  override async refresh(): Promise<void> {
+    if (this.#writer_at_hand) return;
     return this.task(async () => {
       if (this.writer) return;
       await this.catch_up();
-      if (this.journal.state.has_started_call && !this.options.shared && (await this.own())) await this.release();
+      const has_cut_off = this.journal.state.cut_off_calls().length > 0;
+      if (has_cut_off && !this.options.shared && (await this.own())) await this.release();
     });
   }
 
+  /** For a command that hooks may give, even as the session closes. A lease that it had to take is given up again. */
+  async send(command: Command): Promise<unknown> {
+    const writer = this.#writer_at_hand;
+    if (writer) return writer.execute(command);
+    let had_lease = false;
+    try {
+      return await this.command(() => {
+        had_lease = this.writer !== undefined;
+        return command;
+      });
+    } finally {
+      if (!had_lease) await this.release_if_idle();
+    }
+  }
+
   /** For a command that depends on the state, which is brought up to date first. */
-  decide(make: (state: SessionState) => Command | undefined): Promise<Turn | undefined> {
+  decide(make: (state: SessionState) => Awaitable<Command | undefined>): Promise<Turn | undefined> {
     return this.command(() => this.catch_up().then(() => make(this.journal.state)));
   }
 
-  /** Stops these turns, by default all. */
+  /** Stops these turns, by default all, and with them the commands and the children. */
   async stop(only?: string[]): Promise<void> {
     if (this.options.signal.aborted) return;
+    if (!only) this.#end_outside(stopped());
     await this.decide((state) => {
       const all = [...new Set([...(this.writer?.turns.keys() ?? []), ...state.unfinished_turns()])];
-      return this.writer || all.length > 0 ? { type: "stop", turn_ids: only ?? all } : undefined;
+      const has_more = state.requests.pending().length > 0 || state.children.values().some(({ busy }) => busy);
+      return this.writer || all.length > 0 || has_more
+        ? { type: "stop", turn_ids: only ?? all, all: !only }
+        : undefined;
     });
   }
 
@@ -101,9 +135,11 @@ export class SessionController extends LogController<
   }
 
   close(): Promise<void> {
-    return super.task(async () => {
-      const { journal, writer } = this;
-      const reason = stopped();
+    this.#closing++;
+    this.#end_outside(suspended());
+    const closed = super.task(async () => {
+      const { journal, writer, link } = this;
+      const reason = link.family.lineage.some(({ waits }) => waits) ? suspended() : stopped();
       this.stop_serving();
       this.inbox.give_up(reason);
       if (this.#store.hands_over) {
@@ -111,11 +147,12 @@ export class SessionController extends LogController<
         // With the lease gone first, nothing of the halt can reach the log.
         await this.release();
         await writer?.halt(reason);
-      } else await writer?.close(reason);
+      } else await Promise.all([writer?.close(reason), link.family.close_children()]);
       journal.abandon(reason, "stopped");
       journal.listeners.clear();
       await this.release();
     });
+    return closed.finally(() => this.#closing--);
   }
 
   protected override task<T>(task: () => Promise<T>): Promise<T> {
@@ -134,9 +171,10 @@ export class SessionController extends LogController<
     return writer;
   }
 
-  protected open_writer(): SessionWriter {
-    const { host, models, shared } = this.#store;
-    const writer = new SessionWriter({ host, models, journal: this.journal, commands: this.commands }, shared);
+  protected async open_writer(): Promise<SessionWriter> {
+    const { host, shared } = this.#store;
+    const writer = new SessionWriter({ host, link: this.link, journal: this.journal, commands: this.commands }, shared);
+    await writer.withdraw_lapsed();
     writer.activity.on_idle = () => this.settle();
     return writer;
   }
@@ -168,6 +206,17 @@ export class SessionController extends LogController<
 
   protected on_gone(error: DowncityError): void {
     this.journal.abandon(error, "error");
+  }
+
+  /** The writer, if a command can reach it without overtaking another. `close` holds the queue while hooks still run. */
+  get #writer_at_hand(): SessionWriter | undefined {
+    const is_first = !this.commands.pending || this.#closing > 0 || this.options.signal.aborted;
+    return is_first && this.writer?.is_open ? this.writer : undefined;
+  }
+
+  #end_outside(reason: DowncityError): void {
+    this.#outside.abort(reason);
+    this.#outside = new AbortController();
   }
 
   /** Whether another writer lives. If none does, its turn is taken over where storage is shared, and given up otherwise. */

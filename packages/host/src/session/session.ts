@@ -1,11 +1,33 @@
-import type { Approval, Message, PromptOptions, Session, SessionEvent, Turn } from "@downcity/plugin-api";
-import { ignore } from "@downcity/support";
+import { check_model } from "@downcity/model";
+import type {
+  Approval,
+  ApprovalAnswer,
+  CommandResult,
+  Message,
+  ModelChoice,
+  PromptOptions,
+  Question,
+  QuestionAnswer,
+  SessionContext,
+  SessionEvent,
+  SessionInfo,
+  Shown,
+  Turn,
+} from "@downcity/plugin-api";
+import { title_of } from "@downcity/records";
+import { ignore, Queue } from "@downcity/support";
 import { compile_schema } from "@downcity/support/schema";
-import { check_function, refuse_unknown } from "@downcity/workspace/checks";
-import type { OutputOf, Schema } from "@downcity/workspace/protocol";
-import { check_model, type LanguageModel } from "../model/model.ts";
+import { check_function, check_optional_text, refuse_unknown, text_option } from "@downcity/workspace/checks";
+import type { Awaitable, OutputOf, Schema } from "@downcity/workspace/protocol";
+import { is_suspended } from "../history/endings.ts";
+import type { AnswerRecord, SessionRecord } from "../history/records.ts";
+import type { SessionState } from "../history/state.ts";
+import { Contexts } from "../tools/context.ts";
+import type { SessionHost } from "../turn/context.ts";
+import { check_response, type Input, read_prompt, read_question_answer, review_prompt } from "../turn/input.ts";
+import { answer_record, request_not_found } from "../turn/requests.ts";
 import type { SessionController, StoreContext } from "./controller.ts";
-import { check_response, read_prompt } from "./input.ts";
+import type { OwnSession } from "./family.ts";
 
 /** What a session needs of its store. */
 interface Store extends StoreContext {
@@ -13,10 +35,12 @@ interface Store extends StoreContext {
 }
 
 /** A session of an Agent in this process. */
-export class AgentSession implements Session {
+export class AgentSession implements OwnSession {
   readonly id: string;
   readonly #store: Store;
   readonly #controller: SessionController;
+  /** The prompts that wait for `before_prompt` hooks, which must not change their order. */
+  readonly #reviews = new Queue();
 
   constructor(controller: SessionController, store: Store) {
     this.id = controller.journal.id;
@@ -24,21 +48,51 @@ export class AgentSession implements Session {
     this.#controller = controller;
   }
 
-  async prompt<Output extends Schema>(options: PromptOptions<Output>): Promise<Turn<OutputOf<Output>>> {
-    const { journal } = this.#controller;
-    const input = read_prompt(options, this.#store.host);
-    const { output, signal } = options;
-    const sending = this.#controller.command(async () => {
-      const validator = output && (await compile_schema(output, "the prompt's output"));
-      await validator?.load?.();
-      return { type: "prompt", input: { ...input, output: validator?.json }, validate: validator?.validate };
-    });
-    // Queued right behind the prompt, so that the model is never asked.
-    if (signal?.aborted)
-      this.#controller.decide(({ inputs }) => ({ type: "stop", turn_ids: [inputs.get(input.id) ?? ""] })).catch(ignore);
+  prompt<Output extends Schema>(options: PromptOptions<Output>): Promise<Turn<OutputOf<Output>>> {
+    return this.prompt_for(undefined, options) as Promise<Turn<OutputOf<Output>>>;
+  }
+
+  /** For the host: a prompt that this plugin made. */
+  async prompt_for(plugin: string | undefined, options: PromptOptions): Promise<Turn> {
+    const { host } = this.#store;
+    const { outside, journal } = this.#controller;
+    const input = { ...read_prompt(options, host), plugin };
+    const { signal } = options;
+    const needs_review = this.#reviews.pending || host.has_hook("before_prompt");
+    const reviewed = async () => this.#send_prompt(await this.#review(input, outside), options);
+    const { sending } = needs_review ? await this.#reviews.run(reviewed) : this.#send_prompt(input, options);
     const turn = (await sending) ?? this.#controller.follow_turn(journal.state.inputs.get(input.id));
     if (signal) this.#stop_on(signal, turn);
-    return turn as Turn<OutputOf<Output>>;
+    return turn;
+  }
+
+  async command(command: { name: string; args?: string }): Promise<CommandResult> {
+    refuse_unknown("command()", command, ["name", "args"]);
+    check_optional_text("args", command.args);
+    const { name, args = "" } = command;
+    const call = {
+      id: crypto.randomUUID(),
+      name: text_option("name", name),
+      args: this.#store.host.redactor.text(args),
+    };
+    return this.#controller.link.commands.run(call, args);
+  }
+
+  async info(): Promise<SessionInfo> {
+    const { title, model: stored, header, usage } = await this.#state();
+    const chosen = this.#store.models.get(this.id) ?? stored;
+    const model = chosen && this.#store.host.models.name_of(chosen);
+    return {
+      id: this.id,
+      title,
+      ...(model && { model }),
+      ...(header?.parent && { parent: header.parent }),
+      usage: { ...usage },
+    };
+  }
+
+  async shown(): Promise<Shown[]> {
+    return structuredClone([...(await this.#state()).displays.values()]);
   }
 
   subscribe(listener: (event: SessionEvent) => void): () => void {
@@ -48,8 +102,7 @@ export class AgentSession implements Session {
 
   /** Each message is a copy, but what it holds is the session's own: read it, and do not change it. */
   async messages(): Promise<Message[]> {
-    await this.#controller.refresh();
-    return this.#controller.journal.state.messages.map((message) => ({ ...message }));
+    return (await this.#state()).messages.map((message) => ({ ...message }));
   }
 
   active_turn(): Promise<Turn | undefined> {
@@ -69,11 +122,21 @@ export class AgentSession implements Session {
     await this.#controller.stop();
   }
 
-  /** Takes effect at the next checkpoint, and lasts until the session is closed. */
-  set(settings: { model: LanguageModel }): void {
-    refuse_unknown("set()", settings, ["model"]);
-    check_model(settings.model);
-    this.#store.models.set(this.id, settings.model);
+  set(settings: { model?: ModelChoice; title?: string }): Promise<void> {
+    refuse_unknown("set()", settings, ["model", "title"]);
+    const { host, models } = this.#store;
+    const { model } = settings;
+    const record = settings_record(settings, host);
+    // A prompt that follows at once must already get the model.
+    if (model !== undefined) models.set(this.id, model);
+    const store = async () => {
+      if (typeof model === "string") await host.models.find(model);
+      if (record) await this.#controller.send({ type: "store", record });
+    };
+    const stored = store().finally(() => record?.model && models.get(this.id) === model && models.delete(this.id));
+    // A caller need not await this, so a failure must not end the process.
+    stored.catch((error) => host.logger.warn(`set() failed: ${error.message}`, { session_id: this.id }));
+    return stored;
   }
 
   async compact(): Promise<void> {
@@ -86,15 +149,32 @@ export class AgentSession implements Session {
   }
 
   async approvals(): Promise<Approval[]> {
-    await this.#controller.refresh();
-    return structuredClone(this.#controller.journal.state.pending_approvals());
+    return structuredClone((await this.#state()).requests.approvals());
   }
 
-  async respond(answer: { approval_id: string; approved: boolean }): Promise<Turn> {
+  async questions(): Promise<Question[]> {
+    return structuredClone((await this.#state()).requests.questions());
+  }
+
+  async respond(answer: ApprovalAnswer): Promise<Turn> {
     check_response(answer);
     const { approval_id, approved } = answer;
-    const turn = await this.#controller.command(() => ({ type: "respond", approval_id, approved }));
-    return turn ?? this.#controller.follow_turn(this.#controller.journal.state.approvals.get(approval_id)?.turn_id);
+    return this.#settle(approval_id, ({ requests }) => {
+      const asked = requests.all.get(approval_id)?.request;
+      // An answer that is spread from the approval holds the reason for which it was asked.
+      const is_own = !approved && asked?.type === "approval" && answer.reason !== asked.approval.reason;
+      const reason = is_own && answer.reason ? this.#store.host.redactor.text(answer.reason) : undefined;
+      return { type: "decision", approval_id, approved, reason };
+    });
+  }
+
+  async answer(answer: QuestionAnswer): Promise<Turn> {
+    const value = read_question_answer(answer);
+    return this.#settle(answer.question_id, ({ requests }) => {
+      const asked = requests.all.get(answer.question_id)?.request;
+      if (asked?.type !== "question") throw request_not_found("question", answer.question_id);
+      return answer_record(asked, value, this.#store.host.redactor);
+    });
   }
 
   /** The object can be used again afterwards, and then takes the lock again. */
@@ -107,10 +187,59 @@ export class AgentSession implements Session {
     return this.close();
   }
 
+  async #state(): Promise<SessionState> {
+    await this.#controller.refresh();
+    return this.#controller.journal.state;
+  }
+
+  async #review(input: Input, signal: AbortSignal): Promise<Input> {
+    const { host } = this.#store;
+    const { link } = this.#controller;
+    if ((await this.#state()).inputs.has(input.id)) return input;
+    await link.family.load();
+    using snapshot = await host.checkpoint(signal);
+    const contexts = new Contexts<SessionContext>(snapshot, link.origin(signal));
+    const content = await review_prompt(host, contexts, input).catch((error) =>
+      Promise.reject(host.redactor.error(error)),
+    );
+    return { ...input, content };
+  }
+
+  #send_prompt(input: Input, { output, signal }: PromptOptions) {
+    const sending = this.#controller.command(async () => {
+      const validator = output && (await compile_schema(output, "the prompt's output"));
+      await validator?.load?.();
+      return { type: "prompt", input: { ...input, output: validator?.json }, validate: validator?.validate };
+    });
+    // Queued right behind the prompt, so that the model is never asked.
+    if (signal?.aborted)
+      this.#controller.decide(({ inputs }) => ({ type: "stop", turn_ids: [inputs.get(input.id) ?? ""] })).catch(ignore);
+    return { sending };
+  }
+
+  async #settle(id: string, make: (state: SessionState) => Awaitable<AnswerRecord>): Promise<Turn> {
+    const controller = this.#controller;
+    const turn = await controller.decide(async (state) => ({ type: "respond", answer: await make(state) }));
+    const { requests, inputs } = controller.journal.state;
+    const entry = requests.all.get(id);
+    return turn ?? controller.follow_turn(entry?.turn_id || inputs.get(entry?.request.command?.id ?? ""));
+  }
+
   #stop_on(signal: AbortSignal, turn: Turn): void {
-    const stop = () => void this.#controller.stop([turn.id]).catch(ignore);
+    const stop = () => void (is_suspended(signal) || this.#controller.stop([turn.id]).catch(ignore));
     if (signal.aborted) stop();
     else signal.addEventListener("abort", stop, { once: true });
     void turn.finished.then(() => signal.removeEventListener("abort", stop));
   }
+}
+
+/** Undefined if there is nothing to store. A model is stored only if it has a name. */
+export function settings_record({ model, title }: { model?: ModelChoice; title?: string }, host: SessionHost) {
+  check_optional_text("title", title);
+  const name =
+    model === undefined
+      ? undefined
+      : host.models.name_of(typeof model === "string" ? text_option("model", model) : check_model(model));
+  if (name === undefined && title === undefined) return undefined;
+  return { type: "set", model: name, title: title && title_of(host.redactor.text(title)) } satisfies SessionRecord;
 }

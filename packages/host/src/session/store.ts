@@ -1,4 +1,11 @@
-import type { SessionPage, SessionSummary } from "@downcity/plugin-api";
+import {
+  is_text_list,
+  type ModelChoice,
+  type SessionOptions,
+  type SessionPage,
+  type SessionRef,
+  type SessionSummary,
+} from "@downcity/plugin-api";
 import {
   FORMAT,
   folder_key,
@@ -6,29 +13,39 @@ import {
   type ListOptions,
   type LogHead,
   list_logs,
+  log_locked,
+  OpenLogs,
   parse_records,
   read_import,
   rehomed,
   running_key,
   session_key,
+  TITLES,
+  title_key,
   title_of,
 } from "@downcity/records";
-import { finish_all } from "@downcity/support";
-import { check_optional_text, refuse_unknown, text_option } from "@downcity/workspace/checks";
-import { DowncityError, message_of, type ProjectPlace, type StorageScope } from "@downcity/workspace/protocol";
+import { finish_all, run_all } from "@downcity/support";
+import { check_optional_text, invalid_option, refuse_unknown, text_option } from "@downcity/workspace/checks";
+import {
+  DowncityError,
+  is_downcity_error,
+  message_of,
+  type Narrowed,
+  type ProjectPlace,
+  type StorageScope,
+} from "@downcity/workspace/protocol";
 import { inherited_records } from "../history/fork.ts";
 import type { HeaderRecord, SessionRecord } from "../history/records.ts";
-import { log_locked, OpenLogs } from "../log/controller.ts";
-import { type SessionHost, SessionModels } from "../turn/context.ts";
+import type { SessionHost } from "../turn/context.ts";
 import { SessionController, type StoreContext } from "./controller.ts";
 import { LeaseHolders } from "./lease-holders.ts";
-import { AgentSession } from "./session.ts";
+import { session_id } from "./link.ts";
+import { AgentSession, settings_record } from "./session.ts";
 
-export interface CreateOptions {
-  id?: string | undefined;
-  /** Added to the Agent's instruction, in this session alone. */
-  instruction?: string | undefined;
-}
+export type SessionListOptions = ListOptions & { parent?: SessionRef | undefined };
+
+/** How many ancestors a child may have. */
+const MAX_DEPTH = 8;
 
 /** The sessions in one scope of storage. */
 export class SessionStore implements StoreContext {
@@ -37,12 +54,14 @@ export class SessionStore implements StoreContext {
   readonly shared: boolean;
   hands_over = false;
   readonly holders: LeaseHolders<SessionController>;
-  readonly models = new SessionModels();
+  readonly models = new Map<string, ModelChoice>();
+  readonly main: SessionStore;
   readonly #place: () => ProjectPlace;
   readonly #open = new OpenLogs<SessionController>();
   readonly #sessions = new WeakMap<SessionController, AgentSession>();
 
-  constructor(scope: StorageScope, host: SessionHost, shared: boolean, place: () => ProjectPlace) {
+  constructor(scope: StorageScope, host: SessionHost, shared: boolean, place: () => ProjectPlace, main?: SessionStore) {
+    this.main = main ?? this;
     this.#place = place;
     this.scope = scope;
     this.host = host;
@@ -52,32 +71,64 @@ export class SessionStore implements StoreContext {
     );
   }
 
-  async create(options: CreateOptions = {}): Promise<AgentSession> {
-    refuse_unknown("sessions.create()", options, ["workspace", "id", "instruction"]);
-    const { id, instruction } = options;
+  /** `narrowed` is what hooks have narrowed for the call that asks. It binds a child. */
+  async create(options: SessionOptions = {}, narrowed?: Narrowed): Promise<AgentSession> {
+    refuse_unknown("sessions.create()", options, [
+      "workspace",
+      "id",
+      "instruction",
+      "model",
+      "tools",
+      "title",
+      "parent",
+    ]);
+    const { id, instruction, model, tools } = options;
     check_optional_text("instruction", instruction);
+    if (tools !== undefined && !is_text_list(tools)) throw invalid_option("tools", "a list of tools' names", tools);
+    const settings = settings_record(options, this.host);
+    if (typeof model === "string") await this.host.models.find(model);
     if (id !== undefined) await this.#check_not_archived(text_option("id", id));
-    return this.#create([this.#header(id, instruction)]);
+    const parent = options.parent === undefined ? undefined : await this.#find_parent(session_id(options.parent));
+    const is_narrowed = (parent !== undefined && Object.keys(narrowed ?? {}).length > 0) || undefined;
+    const header = this.#header({ id, instruction, tools: tools && [...tools], parent, narrowed: is_narrowed });
+    const session = await this.#create(settings ? [header, settings] : [header]).catch(async (error) => {
+      const is_same_child =
+        parent && is_downcity_error(error, "SESSION_EXISTS") && (await this.#parent_of(header.id)) === parent;
+      if (is_same_child) return this.get(header.id);
+      throw error;
+    });
+    if (model && !settings?.model) this.models.set(session.id, model);
+    return this.#bound(this.controller(session.id), narrowed);
   }
 
-  async get(id: string): Promise<AgentSession> {
+  async get(id: string, narrowed?: Narrowed): Promise<AgentSession> {
     const controller = this.controller(text_option("id", id));
     await controller.refresh();
-    return this.#session(controller);
+    return this.#bound(controller, narrowed);
   }
 
-  async list(options: ListOptions = {}): Promise<SessionPage> {
-    refuse_unknown("sessions.list()", options, ["workspace", "limit", "cursor", "archived"]);
-    return list_logs(this.scope, folder_key(options.archived), options, summarise);
+  async list(options: SessionListOptions = {}): Promise<SessionPage> {
+    refuse_unknown("sessions.list()", options, ["workspace", "limit", "cursor", "archived", "parent"]);
+    const parent = options.parent === undefined ? undefined : session_id(options.parent);
+    const children = parent === undefined ? undefined : children_in(await this.export(parent));
+    const titled = new Set((await this.scope.list(TITLES)).map(({ name }) => name));
+    const describe = async (head: LogHead<SessionRecord>) => {
+      const summary = summarise(head, parent);
+      const page = summary && titled.has(head.id) ? await this.scope.read(title_key(head.id)) : undefined;
+      const [copy] = parse_records<{ title: string }>(page?.records ?? [], `the title of session "${head.id}"`);
+      return summary && { ...summary, title: copy?.title ?? summary.title };
+    };
+    return list_logs(this.scope, folder_key(options.archived), options, describe, children);
   }
 
   async fork(id: string, message_id?: string): Promise<AgentSession> {
     const records = parse_records<SessionRecord>(await this.export(id), `session "${id}"`);
-    const header = { ...this.#header(undefined, (records[0] as HeaderRecord).instruction), forked_from: id };
+    const { instruction, tools, parent, narrowed } = records[0] as HeaderRecord;
+    const header = this.#header({ instruction, tools, parent, narrowed, forked_from: id });
     const fork = await this.#create([header, ...inherited_records(records, message_id)]);
     const model = this.models.get(id);
-    if (model) fork.set({ model });
-    return fork;
+    if (model) await fork.set({ model });
+    return this.#bound(this.controller(fork.id), this.#open.get(id)?.link.narrowed);
   }
 
   archive(id: string): Promise<void> {
@@ -89,9 +140,17 @@ export class SessionStore implements StoreContext {
     else if (!(await this.#exists(id))) throw await this.not_found(id);
   }
 
+  /** Its children go with it. */
   async remove(id: string): Promise<void> {
-    if (await this.#exists(text_option("id", id), true)) await this.scope.remove(session_key(id, true));
-    else await this.#with_lease(id, () => this.scope.remove(session_key(id)));
+    const archived = await this.#exists(text_option("id", id), true);
+    const remove = async () => {
+      const page = await this.scope.read(session_key(id, archived)).catch(() => undefined);
+      for (const child of children_in(page?.records ?? []))
+        if ((await this.#parent_of(child)) === id) await this.remove(child);
+      await this.scope.remove(title_key(id));
+      await this.scope.remove(session_key(id, archived));
+    };
+    await (archived ? remove() : this.#with_lease(id, remove));
   }
 
   async export(id: string): Promise<string[]> {
@@ -105,11 +164,34 @@ export class SessionStore implements StoreContext {
   async import(lines: readonly string[]): Promise<AgentSession> {
     const [header, ...records] = await read_session_export(lines);
     await this.#check_not_archived(text_option("id", header.id));
+    // A child that comes without its parent becomes a session of its own.
+    if (header.parent !== undefined && !(await this.#exists(header.parent)))
+      Object.assign(header, { parent: undefined, narrowed: undefined });
     return this.#create(rehomed(header, records, { place: this.#place() }));
   }
 
+  /** Parents close first, so that one which waits does not take its child's end for an outcome. */
   close(): Promise<void> {
-    return finish_all(this.#open.all().map((controller) => controller.close()));
+    const by_depth = Map.groupBy(this.#open.all(), ({ link }) => link.family.lineage.length);
+    const levels = [...by_depth].sort(([a], [b]) => a - b);
+    return run_all(
+      levels.map(
+        ([, level]) =>
+          () =>
+            finish_all(level.map((controller) => controller.close())),
+      ),
+    );
+  }
+
+  is_open(id: string): boolean {
+    return this.#open.get(id) !== undefined;
+  }
+
+  session(id: string): AgentSession {
+    const controller = this.controller(id);
+    const session = this.#sessions.get(controller) ?? new AgentSession(controller, this);
+    this.#sessions.set(controller, session);
+    return session;
   }
 
   controller(id: string): SessionController {
@@ -125,22 +207,40 @@ export class SessionStore implements StoreContext {
     );
   }
 
-  #header(id: string = crypto.randomUUID(), instruction?: string): HeaderRecord {
-    const { redactor } = this.host;
+  #header(fields: Partial<HeaderRecord>): HeaderRecord {
+    const { id = crypto.randomUUID(), instruction, ...rest } = fields;
     const header = { type: "session", format: FORMAT, id, created_at: Date.now(), place: this.#place() } as const;
-    return { ...header, instruction: instruction && redactor.text(instruction) };
+    return { ...header, instruction: instruction && this.host.redactor.text(instruction), ...rest };
   }
 
   async #create(records: [HeaderRecord, ...SessionRecord[]]): Promise<AgentSession> {
     const controller = this.controller(records[0].id);
     await controller.create(records);
-    return this.#session(controller);
+    await controller.link.family.report();
+    return this.session(controller.journal.id);
   }
 
-  #session(controller: SessionController): AgentSession {
-    const session = this.#sessions.get(controller) ?? new AgentSession(controller, this);
-    this.#sessions.set(controller, session);
-    return session;
+  #bound(controller: SessionController, narrowed: Narrowed | undefined): AgentSession {
+    if (controller.journal.state.header?.narrowed && Object.keys(narrowed ?? {}).length > 0)
+      controller.link.narrowed ??= narrowed;
+    return this.session(controller.journal.id);
+  }
+
+  async #find_parent(id: string): Promise<string> {
+    const parent = this.controller(id);
+    await parent.refresh();
+    await parent.link.family.load();
+    if (parent.link.family.lineage.length <= MAX_DEPTH) return id;
+    throw new DowncityError(
+      "CALL_TOO_DEEP",
+      `Sessions have made children ${MAX_DEPTH} deep. Look for a loop at "${id}".`,
+    );
+  }
+
+  async #parent_of(id: string): Promise<string | undefined> {
+    const read = (archived: boolean) => this.scope.read(session_key(id, archived), { limit: 1 });
+    const page = (await read(false)) ?? (await read(true));
+    return parse_records<HeaderRecord>(page?.records ?? [], `session "${id}"`)[0]?.parent;
   }
 
   async #exists(id: string, archived = false): Promise<boolean> {
@@ -180,11 +280,18 @@ export async function read_session_export(lines: readonly string[], what?: strin
   ];
 }
 
-function summarise({ id, updated_at, records }: LogHead<SessionRecord>): SessionSummary | undefined {
+/** The ids of the children in a log, which may be damaged elsewhere. */
+function children_in(lines: readonly string[]): Set<string> {
+  return new Set(lines.filter((line) => line.startsWith('{"type":"child"')).map((line) => JSON.parse(line).id));
+}
+
+/** Undefined unless the log is a session with that parent. */
+function summarise({ id, updated_at, records }: LogHead<SessionRecord>, parent?: string): SessionSummary | undefined {
   if (!records) return { id, title: "(unreadable)", created_at: updated_at, updated_at };
   const [header] = records;
-  if (header?.type !== "session") return undefined;
+  if (header?.type !== "session" || header.parent !== parent) return undefined;
   const parts = records.find((record) => record.type === "input")?.message.content ?? [];
-  const text = parts.find((part) => part.type === "text")?.text ?? "";
-  return { id, title: title_of(text), created_at: header.created_at, updated_at };
+  const chosen = records.flatMap((record) => (record.type === "set" ? (record.title ?? []) : [])).at(-1);
+  const title = chosen ?? title_of(parts.find((part) => part.type === "text")?.text ?? "");
+  return { id, title, created_at: header.created_at, updated_at };
 }

@@ -1,40 +1,60 @@
-import type { Turn } from "@downcity/plugin-api";
-import { Activity, ignore, unique_id } from "@downcity/support";
+import type { Shown, StepContext, Turn } from "@downcity/plugin-api";
+import type { Writer } from "@downcity/records";
+import { Activity, abortable, ignore, unique_id } from "@downcity/support";
 import type { Validator } from "@downcity/support/schema";
-import { DowncityError, MAX_TIMER_MS } from "@downcity/workspace/protocol";
+import { DowncityError, MAX_TIMER_MS, message_of } from "@downcity/workspace/protocol";
 import {
   close_calls,
   close_turn,
   deliveries,
   type Ending,
   interrupted,
+  is_suspended,
   stopped,
   turn_result,
 } from "../history/endings.ts";
+import {
+  type AnswerRecord,
+  type ChildRecord,
+  child_of,
+  id_of,
+  type RequestRecord,
+  type SessionRecord,
+} from "../history/records.ts";
 import type { TurnState } from "../history/state.ts";
-import type { Writer } from "../log/controller.ts";
-import type { LanguageModel } from "../model/model.ts";
-import { Approvals } from "../turn/approvals.ts";
+import { plugin_failed } from "../hooks/hooks.ts";
+import { Contexts } from "../tools/context.ts";
 import { compact } from "../turn/compaction.ts";
-import type { SessionParts, TurnRun } from "../turn/context.ts";
+import { contexts_of, type SessionParts, type TurnRun } from "../turn/context.ts";
 import { ContextUsage } from "../turn/context-usage.ts";
+import type { Input } from "../turn/input.ts";
 import { RequestHistory } from "../turn/request-history.ts";
+import { Requests, session_asker } from "../turn/requests.ts";
 import { take_over } from "../turn/takeover.ts";
 import { limit_reached, run_turn } from "../turn/turn.ts";
-import type { Input } from "./input.ts";
 
 /** What can be asked of a session. Each is JSON, and safe to repeat, so that it can come from another host. */
 export type Command =
   /** `validate` is the caller's own schema. It does not reach another host, which has the JSON Schema. */
   | { type: "prompt"; input: Input; validate?: Validator["validate"] | undefined }
-  | { type: "respond"; approval_id: string; approved: boolean }
-  | { type: "stop"; turn_ids: string[] }
+  | { type: "respond"; answer: AnswerRecord }
+  /** With `all`, the children and the requests from outside a turn end too. */
+  | { type: "stop"; turn_ids: string[]; all?: boolean }
   | { type: "resume" }
-  | { type: "compact" };
+  | { type: "compact" }
+  /** A value is stored only if the old one, as the JSON of a list, is still `expected`. */
+  | { type: "store"; record: SessionRecord; expected?: string | undefined }
+  | { type: "show"; shown: Omit<Shown, "position"> }
+  /** From outside the turn. It lasts until the request is answered or withdrawn. */
+  | { type: "ask"; request: RequestRecord }
+  /** From a child, with its requests that wait. */
+  | { type: "report"; child: ChildRecord; requests: RequestRecord[] };
 
 interface LiveTurn extends TurnRun {
   abort(reason: DowncityError): void;
 }
+
+const AFTER_STOP_MS = 30_000;
 
 /** Carries out a session's commands, and runs its turns one after another, while this process holds its lease. */
 export class SessionWriter implements Writer<Command, Turn | undefined> {
@@ -47,28 +67,42 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
   readonly #shared: boolean;
   #between_turns: AbortController | undefined;
   #working: Promise<void> | undefined;
+  /** Ends the waits of `ask` commands. */
+  readonly #life = new AbortController();
   /** Set once the writer is giving the session up. After `halt` nothing more is stored. */
   #ending: "close" | "halt" | undefined;
 
   constructor(parts: SessionParts, shared: boolean) {
-    const approvals = new Approvals(parts.journal, parts.host.settings.on_approval);
-    this.#parts = { ...parts, approvals, history: new RequestHistory(), context_usage: new ContextUsage() };
+    const requests = new Requests(parts.journal, parts.host, parts.link.family);
+    this.#parts = { ...parts, requests, history: new RequestHistory(), context_usage: new ContextUsage() };
     this.#shared = shared;
+  }
+
+  /** Whether it may still store. */
+  get is_open(): boolean {
+    return this.#ending !== "halt";
+  }
+
+  /** Withdraws the requests that nothing can take up again, as the process that asked is gone. */
+  withdraw_lapsed(): Promise<void> {
+    const { journal, requests } = this.#parts;
+    const has_lapsed = (request: RequestRecord) => !request.asked_by && !request.command && !child_of(request);
+    return requests.withdraw(journal.state.requests.pending().filter(({ request }) => has_lapsed(request)));
   }
 
   /** Records that the calls which a dead process had started have an unknown outcome. They never run again. */
   async close_cut_off_calls(): Promise<void> {
     const { journal } = this.#parts;
-    if (this.turns.size === 0 && journal.state.has_started_call)
-      await journal.commit(close_calls(journal.state, "started"));
+    if (this.turns.size === 0 && journal.state.cut_off_calls().length > 0)
+      await journal.commit(close_calls(journal.state));
   }
 
   /** Commands take effect in the order of the calls: each stores what it has to before it first waits. */
   execute(command: Command): PromiseLike<Turn | undefined> {
-    return this.activity.track(this.#execute(command));
+    return this.activity.track(this.#execute(command).then((turn) => turn ?? undefined));
   }
 
-  /** Stops all work, and stores that. A turn that is held for approval stays open. */
+  /** Stops all work, and stores that. If the reason is `suspended()`, the open turn stays open. */
   async close(reason: DowncityError): Promise<void> {
     await this.#end("close", reason);
     await this.activity.idle();
@@ -78,36 +112,93 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
     return this.#end("halt", reason);
   }
 
-  async #execute(command: Command): Promise<Turn | undefined> {
-    if (command.type === "stop") return this.#stop(command.turn_ids);
-    const model = this.#parts.models.current(this.#parts);
+  async finish(): Promise<void> {
+    this.#ending = "halt";
+  }
+
+  async #execute(command: Command): Promise<Turn | void> {
+    const { link, requests } = this.#parts;
+    if (["prompt", "resume", "compact"].includes(command.type)) link.choose_model();
     switch (command.type) {
       case "prompt":
         return this.#prompt(command.input, command.validate);
       case "respond":
-        return this.#turn_of(await this.#parts.approvals.answer(command.approval_id, command.approved));
+        return this.#respond(command.answer);
+      case "stop":
+        return this.#stop(command.turn_ids, command.all);
       case "resume":
         return this.#resume();
       case "compact":
-        return this.#compact(model);
+        return this.#compact();
+      case "store":
+        return this.#store(command.record, command.expected);
+      case "show":
+        return this.#show(command.shown);
+      case "ask":
+        return requests.wait(command.request, this.#life.signal);
+      case "report":
+        return this.#take_report(command.child, command.requests);
     }
   }
 
-  async #prompt({ id, content, output, limits }: Input, validate?: Validator["validate"]): Promise<Turn> {
+  async #respond(answer: AnswerRecord): Promise<Turn | undefined> {
+    const { journal, link, requests } = this.#parts;
+    const id = id_of(answer);
+    const before = journal.state.requests.all.get(id);
+    // On shared storage, a command that has had this answer before may be running on another host.
+    const has_no_asker = !requests.awaited.has(id) && !(this.#shared && before?.answer);
+    if (before?.turn_id) link.choose_model();
+    const { request, turn_id } = await requests.answer(answer);
+    if (request.command && has_no_asker && journal.state.requests.open.has(id))
+      return link.commands.rerun(request.command);
+    return turn_id && !link.is_unbound ? this.#turn_of(turn_id) : undefined;
+  }
+
+  async #store(record: SessionRecord, expected?: string): Promise<void> {
+    const { journal } = this.#parts;
+    const { values, requests, turn } = journal.state;
+    if (record.type === "withdrawn" && !requests.open.has(record.id)) return;
+    if (
+      record.type === "value" &&
+      expected &&
+      expected !== JSON.stringify([values.get(record.plugin)?.get(record.key)])
+    )
+      throw new DowncityError("VALUE_CHANGED", `"${record.key}" was changed while it was being updated.`);
+    // A turn is synced at its end, and before each call that changes anything.
+    await journal.commit([record], !turn);
+  }
+
+  async #show(shown: Omit<Shown, "position">): Promise<void> {
+    const { displays, messages } = this.#parts.journal.state;
+    const { position = messages.length, markdown = "", place = shown.place } = displays.get(shown.id) ?? {};
+    if (markdown !== shown.markdown || place !== shown.place) await this.#store({ type: "show", ...shown, position });
+  }
+
+  async #take_report(child: ChildRecord, waiting: RequestRecord[]): Promise<void> {
+    const { journal } = this.#parts;
+    const { children, requests } = journal.state;
+    if (child.count < (children.get(child.id)?.count ?? 0)) return;
+    const ids = new Set(waiting.map(id_of));
+    const ended = requests.pending().filter(({ id, request }) => child_of(request) === child.id && !ids.has(id));
+    const added = waiting.filter((request) => !requests.all.has(id_of(request)));
+    await journal.commit([child, ...ended.map(({ id }) => ({ type: "withdrawn" as const, id })), ...added]);
+  }
+
+  async #prompt({ id, content, output, limits, plugin }: Input, validate?: Validator["validate"]): Promise<Turn> {
     const { journal } = this.#parts;
     const earlier = journal.state.inputs.get(id);
     if (earlier !== undefined) {
       await journal.log.sync();
       return this.#turn_of(earlier);
     }
-    const settled = this.#settle_leftovers();
+    this.#settle_leftovers();
     const last = this.turns.get(journal.state.unfinished_turns().at(-1) ?? "");
     const turn_id = last && !last.closing && !output && !limits ? last.turn_id : unique_id();
-    const message = { role: "user" as const, id, turn_id, at: Date.now(), content };
+    const message = { role: "user" as const, id, turn_id, at: Date.now(), content, ...(plugin && { plugin }) };
     const stored = journal.commit([{ type: "input", message, output, limits }], true);
     this.#take_on(turn_id).validate ??= validate;
     const feed = journal.feed(turn_id);
-    await Promise.all([settled, stored]).finally(() => void this.#work());
+    await stored.finally(() => void this.#work());
     return feed;
   }
 
@@ -125,8 +216,8 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
     return journal.feed(first.turn_id);
   }
 
-  async #stop(turn_ids: string[]): Promise<undefined> {
-    const { journal } = this.#parts;
+  async #stop(turn_ids: string[], all = false): Promise<void> {
+    const { journal, link, requests } = this.#parts;
     const unfinished = journal.state.unfinished_turns();
     // A turn that has stored its end, and is still syncing it, is waited for too.
     const stopping = turn_ids.filter((turn_id) => unfinished.includes(turn_id) || this.turns.has(turn_id));
@@ -136,30 +227,30 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
     );
     const finished = stopping.map((turn_id) => journal.feed(turn_id).finished);
     void this.#work();
-    await Promise.all(finished);
+    const outside = journal.state.requests.pending().filter(({ request }) => !request.asked_by && !child_of(request));
+    await Promise.all([...finished, all && requests.withdraw(outside), all && link.family.stop_children()]);
   }
 
-  async #compact(model: LanguageModel): Promise<undefined> {
+  async #compact(): Promise<void> {
     const { host, journal, commands } = this.#parts;
-    const settled = this.#settle_leftovers();
+    this.#settle_leftovers();
     const compacted = commands
-      .defer((run) => compact(run, model, "unanswered").then(() => journal.log.sync()))
+      .defer((run) => compact(run, "unanswered").then(() => journal.log.sync()))
       .catch((error) => Promise.reject(host.redactor.error(error)));
-    const in_turn = this.turns.size > 0;
+    const in_turn = this.turns.values().some(({ signal }) => !is_leftover(signal));
     void this.#work();
     // The checkpoint may be waiting for the caller, if that is a tool or a hook.
     if (in_turn) compacted.catch((error) => host.logger.warn(`A compaction was not made: ${error.message}`));
-    await Promise.all([settled, in_turn || compacted]);
+    else await compacted;
   }
 
-  /** Turns that a dead process left are closed before anything new, unless one was held for approval. */
-  #settle_leftovers(): Promise<unknown> | undefined {
+  /** Turns that a dead process left are closed before anything new, unless one had asked the user. */
+  #settle_leftovers(): void {
     const { journal } = this.#parts;
     const leftovers = journal.state.unfinished_turns().filter((turn_id) => !this.turns.has(turn_id));
-    if (leftovers.length === 0) return undefined;
-    if (this.#shared || journal.state.held) return void this.#resume();
-    const ending = { stop_reason: "error", error: interrupted() } as const;
-    return Promise.all(leftovers.map((turn_id) => journal.commit(close_turn(journal.state, turn_id, ending))));
+    if (leftovers.length === 0) return;
+    if (this.#shared || journal.state.held) this.#resume();
+    else for (const turn_id of leftovers) this.#take_on(turn_id).abort(interrupted());
   }
 
   #take_on(turn_id: string): LiveTurn {
@@ -170,9 +261,14 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
       turn.closing = true;
       controller.abort(reason);
     };
-    const turn: LiveTurn = { ...this.#parts, turn_id, signal: controller.signal, closing: false, abort };
+    const { journal, requests } = this.#parts;
+    const asker = session_asker(requests, () => {
+      if (journal.state.turn?.id === turn_id) return { asked_by: journal.state.turn.scope };
+      throw new DowncityError("ANSWER_REQUIRED", "The user cannot be asked, as the turn has ended.");
+    });
+    const turn: LiveTurn = { ...this.#parts, turn_id, signal: controller.signal, asker, closing: false, abort };
     this.turns.set(turn_id, turn);
-    this.#parts.journal.feed(turn_id);
+    journal.feed(turn_id);
     return turn;
   }
 
@@ -185,6 +281,7 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
 
   async #end(how: "close" | "halt", reason: DowncityError): Promise<void> {
     this.#ending = how;
+    this.#life.abort(reason);
     this.#abort(this.turns.values(), reason);
     if (this.turns.size > 0 || this.#working) await this.#work();
   }
@@ -220,18 +317,22 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
 
   /** Starts a turn or takes it over, runs it, and stores its end. False if it was left open. */
   async #run(turn: LiveTurn): Promise<boolean> {
-    const { journal, turn_id, signal } = turn;
+    const { journal, link, turn_id, signal } = turn;
     if (!journal.state.turn) {
       const start = { type: "turn_start", turn_id, writer: journal.log.writer?.holder } as const;
       await journal.commit([start, ...deliveries(journal.state, turn_id)]);
     } else if (!signal.aborted && !(await take_over(turn, this.#shared))) return true;
 
     const ending = await reach_ending(turn, journal.state.turn as TurnState);
-    if (this.#ending === "halt") return false;
-    if (this.#ending === "close" && journal.state.held) {
-      await journal.commit([...close_calls(journal.state, "started"), { type: "handover" }], true);
-      const remedy = "Open the session again and respond to its approvals.";
-      journal.abandon(new DowncityError("APPROVAL_PENDING", `The turn waits for an approval. ${remedy}`), "stopped");
+    if (this.is_open && !is_suspended(signal)) {
+      if (ending.stop_reason !== "done") await link.family.stop_children();
+      await after_turn(turn, ending);
+      await link.family.report().catch(ignore);
+    }
+    if (!this.is_open) return false;
+    if (is_suspended(signal)) {
+      await journal.commit([...close_calls(journal.state), { type: "handover" }], true);
+      journal.abandon(signal.reason, "stopped");
       return false;
     }
     journal.feed(turn_id).result = turn_result(journal.state, turn_id, ending);
@@ -240,17 +341,41 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
   }
 }
 
+const is_leftover = (signal: AbortSignal) => signal.reason?.code === "TURN_INTERRUPTED";
+
 async function reach_ending(turn: LiveTurn, state: TurnState): Promise<Ending> {
+  const { signal } = turn;
   const ms = state.limits?.ms ?? MAX_TIMER_MS;
   const timer = ms < MAX_TIMER_MS ? setTimeout(() => turn.abort(limit_reached("ms", ms)), ms) : undefined;
   try {
     return await run_turn(turn, state);
   } catch (thrown) {
     turn.closing = true;
-    const error = turn.host.redactor.error(turn.signal.aborted ? turn.signal.reason : thrown);
+    const error = turn.host.redactor.error(signal.aborted ? signal.reason : thrown);
     if (error.code === "LIMIT_REACHED") return { stop_reason: "limit", error };
-    return { stop_reason: turn.signal.aborted ? "stopped" : "error", error };
+    return { stop_reason: signal.aborted && !is_leftover(signal) ? "stopped" : "error", error };
   } finally {
     clearTimeout(timer);
   }
+}
+
+/** Never rejects. If the turn is stopped, before or meanwhile, the hooks have a limited time to end. */
+async function after_turn(turn: TurnRun, ending: Ending): Promise<void> {
+  const { host, journal, link, turn_id } = turn;
+  if (!host.has_hook("after_turn")) return;
+  const signal = turn.signal.aborted ? AbortSignal.timeout(AFTER_STOP_MS) : turn.signal;
+  const run_hooks = async () => {
+    using snapshot = await host.checkpoint(signal);
+    const is_own = signal === turn.signal;
+    const contexts = is_own
+      ? contexts_of(turn, snapshot)
+      : new Contexts<StepContext>(snapshot, link.origin(signal), { turn_id });
+    const hooks = snapshot.toolset.hooks.call("after_turn", (hook, plugin) =>
+      hook(turn_result(journal.state, turn_id, ending), contexts.of(plugin)).catch((error) =>
+        plugin.context.logger.error(plugin_failed(plugin.name, "after_turn", error).message, { error }),
+      ),
+    );
+    await abortable(hooks, signal, is_own ? AFTER_STOP_MS : 0);
+  };
+  await run_hooks().catch((error) => host.logger.warn(`after_turn was given up: ${message_of(error)}`, { turn_id }));
 }

@@ -1,5 +1,5 @@
 import type { LanguageModelV4FunctionTool, LanguageModelV4ProviderTool } from "@ai-sdk/provider";
-import { to_base64 } from "@downcity/support";
+import { to_base64 } from "@downcity/plugin-api";
 import type { ContentResult, Schema, Tool, ToolContext } from "@downcity/workspace/protocol";
 
 /** What the AI SDK's `tool()`, or a provider's own tool, returns. Recognised by shape: `ai` is no dependency. */
@@ -18,11 +18,10 @@ interface ModelOutputPart {
 
 interface KnownFields
   extends AiTool,
-    Pick<LanguageModelV4FunctionTool, "strict" | "inputExamples" | "providerOptions"> {
+    Pick<LanguageModelV4FunctionTool, "strict" | "inputExamples" | "providerOptions">,
+    Pick<Tool, "read_only" | "timeout_ms" | "paths" | "display" | "hidden" | "repeatable"> {
   id: LanguageModelV4ProviderTool["id"];
   args: LanguageModelV4ProviderTool["args"];
-  read_only?: boolean;
-  timeout_ms?: number;
   needsApproval?: boolean | ((input: unknown, options: object) => boolean | PromiseLike<boolean>);
   execute?(input: unknown, options: object): unknown;
   toModelOutput?(options: object): PromiseLike<{ type: string; value?: unknown; reason?: string }>;
@@ -48,6 +47,7 @@ export function is_plain_ai_tool(tool: object): boolean {
 export function from_ai_tool(given: AiTool): HostTool<ToolContext & { call_id: string }> {
   const tool = given as KnownFields;
   const { description = "", needsApproval, execute, toModelOutput, strict, inputExamples, providerOptions } = tool;
+  const { read_only, timeout_ms, paths, display, hidden, repeatable } = tool;
   const by_provider = tool.type === "provider";
   const run: Tool<unknown, ToolContext & { call_id: string }>["execute"] = (input, { call_id, signal }) => {
     const output = execute?.call(tool, input, { toolCallId: call_id, messages: [], abortSignal: signal });
@@ -56,8 +56,7 @@ export function from_ai_tool(given: AiTool): HostTool<ToolContext & { call_id: s
   return {
     description: typeof description === "function" ? description({}) : description,
     input: tool.inputSchema as Schema,
-    read_only: tool.read_only,
-    timeout_ms: tool.timeout_ms,
+    ...{ read_only, timeout_ms, paths, display, hidden, repeatable },
     approval: typeof needsApproval === "function" ? (input) => needsApproval(input, { messages: [] }) : needsApproval,
     // With no `execute`, composition refuses the tool, unless the provider runs it.
     execute: execute ? run : ((by_provider ? refuse_direct_call : undefined) as typeof run),

@@ -2,15 +2,17 @@ import type { LanguageModelV4FunctionTool, LanguageModelV4ProviderTool } from "@
 import { LEGAL_NAME, type ToolSource } from "@downcity/plugin-api";
 import { copy_plain } from "@downcity/support";
 import { compile_schema, type Validator } from "@downcity/support/schema";
+import type { Redactor } from "@downcity/support/secrets";
 import { is_object, number_option } from "@downcity/workspace/checks";
 import { DowncityError, type JsonSchema } from "@downcity/workspace/protocol";
-import type { Redactor } from "../secrets/redact.ts";
 import { from_ai_tool, type HostTool, is_ai_tool } from "./ai-tool.ts";
 
 export type ToolSpec = LanguageModelV4FunctionTool | LanguageModelV4ProviderTool;
 
 /** The session's own tool for reading on in a result that was cut. Nobody else may take the name. */
 export const READ_RESULT = "read_result";
+
+const RENAME = "a plugin: with `as` in a config, or rename_plugin() in code.";
 
 /** A tool as its owner gave it, under its final name. */
 export interface OfferedTool {
@@ -48,22 +50,31 @@ export function offer_actions(plugin: string, actions: object = {}): OfferedTool
 
 /** Refuses names that providers would, and lists every clash. Nothing is ever overridden. */
 export function check_names(tools: readonly OfferedTool[]): void {
-  const owners = new Map([[READ_RESULT, ["the host"]]]);
-  for (const { name, owner } of tools) {
-    if (!LEGAL_NAME.test(name)) {
-      const rule = "Providers take 1 to 64 letters, digits, `_` and `-`. Rename it.";
-      throw new DowncityError(
-        "INVALID_TOOL_NAME",
-        `Tool "${name}" of ${owner} has a name that cannot be used. ${rule}`,
-      );
-    }
-    owners.set(name, [...(owners.get(name) ?? []), owner]);
+  const illegal = tools.find(({ name }) => !LEGAL_NAME.test(name));
+  if (illegal) {
+    const fault = `Tool "${illegal.name}" of ${illegal.owner} has a name that cannot be used`;
+    throw new DowncityError(
+      "INVALID_TOOL_NAME",
+      `${fault}. Providers take 1 to 64 letters, digits, \`_\` and \`-\`. Rename it.`,
+    );
   }
-  const clashes = [...owners].filter(([, all]) => all.length > 1);
-  if (clashes.length === 0) return;
-  const lines = clashes.map(([name, all]) => `  "${name}": ${all.join(" and ")}`);
-  const remedy = "Rename a tool, or a plugin: with `as` in a config, or rename_plugin() in code.";
-  throw new DowncityError("TOOL_NAME_COLLISION", `Tools share a name:\n${lines.join("\n")}\n${remedy}`);
+  const clashes = clashes_in([{ name: READ_RESULT, owner: "the host" }, ...tools]);
+  if (clashes)
+    throw new DowncityError("TOOL_NAME_COLLISION", `Tools share a name:\n${clashes}\nRename a tool, or ${RENAME}`);
+}
+
+export function check_command_names(plugins: readonly { name: string; commands?: object }[]): void {
+  const named = plugins.flatMap(({ name: plugin, commands = {} }) =>
+    Object.keys(commands).map((name) => ({ name, owner: `plugin "${plugin}"` })),
+  );
+  const clashes = clashes_in(named);
+  if (clashes)
+    throw new DowncityError("COMMAND_NAME_COLLISION", `Commands share a name:\n${clashes}\nRename ${RENAME}`);
+}
+
+function clashes_in(named: readonly { name: string; owner: string }[]): string {
+  const clashes = [...Map.groupBy(named, ({ name }) => name)].filter(([, all]) => all.length > 1);
+  return clashes.map(([name, all]) => `  "${name}": ${all.map(({ owner }) => owner).join(" and ")}`).join("\n");
 }
 
 export async function compile_tools(tools: readonly OfferedTool[], redactor: Redactor): Promise<ComposedTool[]> {

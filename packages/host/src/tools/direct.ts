@@ -1,12 +1,17 @@
-import type { Approval, Caller } from "@downcity/plugin-api";
+import type { Caller, Shown } from "@downcity/plugin-api";
 import { abortable } from "@downcity/support";
-import { type Awaitable, DowncityError, type JsonValue, type OutputChunk } from "@downcity/workspace/protocol";
-import { type DirectStdio, LiveBytes } from "./live-bytes.ts";
-import { LiveOutput } from "./live-output.ts";
-import { type CallOrigin, run_tool, type Snapshot } from "./pipeline.ts";
-
-/** `session_id` is absent for a call made outside a session. Only `true` approves. */
-export type OnApproval = (approval: Approval & { session_id?: string }) => Awaitable<boolean>;
+import { type DirectStdio, LiveBytes, LiveOutput } from "@downcity/support/secrets";
+import { DowncityError, type JsonValue, type OutputChunk } from "@downcity/workspace/protocol";
+import type { Origin, Snapshot } from "./context.ts";
+import {
+  type Asker,
+  check_answer,
+  decision_of,
+  declined,
+  not_approved,
+  type OnApproval,
+  type OnQuestion,
+} from "./questions.ts";
 
 export interface DirectCall {
   name: string;
@@ -15,38 +20,55 @@ export interface DirectCall {
   caller?: Caller;
   signal?: AbortSignal;
   on_output?(chunk: OutputChunk): void;
+  /** Hears what plugins display. Nothing of it is stored. */
+  on_show?(shown: Shown): void;
   /** For `shell_exec`. With `on_bytes`, `on_output` hears only what hooks report. */
   stdio?: DirectStdio;
-  /** In place of the Agent's. */
+  /** These two take the place of the Agent's. */
   on_approval?: OnApproval;
+  on_question?: OnQuestion;
 }
 
-export function not_approved(name: string): DowncityError {
-  return new DowncityError("APPROVAL_DENIED", `The user did not approve this call of ${name}, so it did not run.`);
-}
-
-/** Runs a tool outside any session, where nobody can be asked later. */
+/** Runs a tool outside any session. */
 export async function call_directly(snapshot: Snapshot, call: DirectCall, signal: AbortSignal): Promise<JsonValue> {
-  const { name, input, caller = { type: "sdk" }, on_output, on_approval } = call;
+  const { name, input, caller = { type: "sdk" }, on_output } = call;
   const output = on_output && new LiveOutput(snapshot.redactor, Number.POSITIVE_INFINITY, on_output);
   const bytes = call.stdio?.on_bytes && new LiveBytes(snapshot.redactor, call.stdio);
-  const stdio = call.stdio && { input: call.stdio.input, on_bytes: bytes?.write };
-  const approve: CallOrigin["approve"] = async (request) => {
-    if (!on_approval) {
-      const remedy = "Give the Agent an on_approval callback, or make the call in a session.";
-      throw new DowncityError(
-        "APPROVAL_REQUIRED",
-        `${request.name} needs approval, and nobody can be asked. ${remedy}`,
-      );
-    }
-    const answer = Promise.resolve(on_approval({ ...request, approval_id: crypto.randomUUID() }));
-    if ((await abortable(answer, signal)) !== true) throw not_approved(request.name);
+  const origin: Origin = {
+    caller,
+    signal,
+    asker: callback_asker(call),
+    stdio: call.stdio && { input: call.stdio.input, on_bytes: bytes?.write },
+    show: (shown) => call.on_show?.({ ...shown, position: 0 }),
+    report: (chunk) => output?.report(chunk),
   };
   try {
-    const origin = { caller, signal, approve, stdio, report: (chunk: OutputChunk) => output?.report(chunk) };
-    return (await run_tool(snapshot, origin, { call_id: crypto.randomUUID(), name, input })).output;
+    return await snapshot.call_tool(origin, name, input);
   } finally {
     output?.end();
     bytes?.end();
   }
+}
+
+/** Outside a session nobody can be asked later, so only a callback can answer. */
+function callback_asker({ on_approval, on_question }: DirectCall): Asker {
+  const nobody = (callback: string) =>
+    `and nobody can be asked. Give the Agent an ${callback} callback, or make the call in a session.`;
+  return {
+    async approve(request, signal) {
+      if (!on_approval)
+        throw new DowncityError("APPROVAL_REQUIRED", `${request.name} needs approval, ${nobody("on_approval")}`);
+      const answer = Promise.resolve(on_approval({ ...request, approval_id: crypto.randomUUID() }));
+      const { approved, reason } = decision_of(await abortable(answer, signal));
+      if (!approved) throw not_approved(request.name, reason);
+    },
+    async ask(question, signal) {
+      if (!on_question)
+        throw new DowncityError("ANSWER_REQUIRED", `"${question.message}" needs an answer, ${nobody("on_question")}`);
+      const answer = Promise.resolve(on_question({ ...structuredClone(question), question_id: crypto.randomUUID() }));
+      const value = await abortable(answer, signal);
+      if (value === undefined) throw declined();
+      return check_answer(question, value);
+    },
+  };
 }

@@ -1,52 +1,13 @@
-import type { Approval, CallContext, Caller, PluginSessions, ToolCall, Verdict } from "@downcity/plugin-api";
-import { abortable, copy_plain, within } from "@downcity/support";
+import { type CallContext, is_text_list, type ToolCall, type Verdict } from "@downcity/plugin-api";
+import { abortable, copy_plain, ignore, within } from "@downcity/support";
 import { describe_issues } from "@downcity/support/schema";
-import { refuse_unknown } from "@downcity/workspace/checks";
-import {
-  type Awaitable,
-  DowncityError,
-  type Env,
-  type ExecRequest,
-  is_downcity_error,
-  type JsonValue,
-  message_of,
-  type Narrowed,
-  type OutputChunk,
-  type SeenFiles,
-  type Stdio,
-} from "@downcity/workspace/protocol";
-import { extend, plugin_failed } from "../hooks/hooks.ts";
-import { json_text, type Masked, type Redactor } from "../secrets/redact.ts";
+import { json_text, type Redactor } from "@downcity/support/secrets";
+import { invalid_option, refuse_unknown } from "@downcity/workspace/checks";
+import { DowncityError, is_downcity_error, type JsonValue, message_of } from "@downcity/workspace/protocol";
+import { extend, type Hook, plugin_failed } from "../hooks/hooks.ts";
 import type { ComposedTool } from "./compose.ts";
-import type { Toolset, ToolsetPlugin } from "./toolset.ts";
-
-/** What a step, or one call from outside, runs on from start to end. Disposing it lets the toolset's plugins leave. */
-export interface Snapshot extends Disposable {
-  readonly toolset: Toolset;
-  readonly env: Env;
-  readonly redactor: Redactor;
-  readonly sessions: PluginSessions;
-  /** The context of the Agent's own tools, which belong to no plugin. */
-  readonly context: object;
-}
-
-/** Who makes a call, and how it reaches them. A nested call inherits all but the caller, `stdio` and `seen`. */
-export interface CallOrigin {
-  readonly caller: Caller;
-  readonly session_id?: string | undefined;
-  readonly signal: AbortSignal;
-  /** How many calls this one is nested in. */
-  readonly depth?: number;
-  readonly stdio?: Stdio | undefined;
-  readonly seen?: SeenFiles | undefined;
-  /** What hooks have narrowed for this call and for those that it is nested in. */
-  narrowed?: Narrowed | undefined;
-  report(chunk: OutputChunk): void;
-  /** Resolves if the call is approved, and rejects otherwise. `masked` goes with the request's input. */
-  approve(request: Omit<Approval, "approval_id">, masked?: Masked): Promise<void>;
-  /** The last thing before the tool runs. `durable` is set for a call that must not run twice. */
-  begin?(call_id: string, durable: boolean): Awaitable<void>;
-}
+import { type Contexts, call_contexts, type Origin, type Snapshot } from "./context.ts";
+import type { ToolsetPlugin } from "./toolset.ts";
 
 export interface CallRequest {
   readonly call_id: string;
@@ -69,108 +30,110 @@ type Narrow = (context: CallContext) => Partial<CallContext>;
 
 /** How long a stopped tool has to end by itself, so that its true outcome is known. */
 const STOP_GRACE_MS = 1000;
-const MAX_NESTING = 32;
 const NARROWED = ["files", "shell", "env"] as const;
 
 /** The one way in which a tool runs, whoever calls it. `target` is given for a tool that is not in the toolset. */
 export async function run_tool(
   snapshot: Snapshot,
-  origin: CallOrigin,
+  origin: Origin,
   request: CallRequest,
   target: Target | undefined = snapshot.toolset.tools.get(request.name),
 ): Promise<Outcome> {
   const { signal } = origin;
   if (!target) throw unknown_tool(request.name, snapshot.toolset.tools.keys());
-  const outcome = abortable(pass_through(snapshot, origin, target, request), signal, STOP_GRACE_MS);
+  const contexts = call_contexts(snapshot, { ...origin, call_id: request.call_id }, origin.call_id);
+  const outcome = abortable(pass_through(contexts, target, request), signal, STOP_GRACE_MS);
   try {
     return await (target.plugin?.activity.track(outcome) ?? outcome);
   } catch (error) {
-    const cause = signal.aborted ? signal.reason : error;
-    if (is_downcity_error(cause)) throw snapshot.redactor.error(cause);
-    const message = snapshot.redactor.text(message_of(cause));
-    throw new DowncityError("TOOL_FAILED", `${target.name} failed: ${message}`, { cause });
+    throw tool_failure(snapshot.redactor, target.name, signal.aborted ? signal.reason : error);
   }
 }
 
-/** Validate, `tool_input`, `before_tool`, approval, execute, `after_tool`. */
-async function pass_through(
-  snapshot: Snapshot,
-  origin: CallOrigin,
-  target: Target,
-  request: CallRequest,
-): Promise<Outcome> {
+function tool_failure(redactor: Redactor, name: string, cause: unknown): DowncityError {
+  if (is_downcity_error(cause)) return redactor.error(cause);
+  return new DowncityError("TOOL_FAILED", `${name} failed: ${redactor.text(message_of(cause))}`, { cause });
+}
+
+/** Validate, `tool_input`, `before_tool`, approval, `around_tool` with the tool inside it, `after_tool`. */
+async function pass_through(contexts: Contexts<CallContext>, target: Target, request: CallRequest): Promise<Outcome> {
+  const { snapshot, origin } = contexts;
   const { redactor, toolset } = snapshot;
   const { signal } = origin;
   const { call_id, name } = request;
-  const { tool, source } = target;
-  const context_for = (plugin: ToolsetPlugin) => call_context(snapshot, origin, call_id, plugin);
+  const { tool } = target;
 
   let given: unknown = request.input ?? {};
-  let call: ToolCall = {
-    call_id,
-    name,
-    source,
-    read_only: tool.read_only === true,
-    input: await validate(target, given),
-  };
+  let call = await read_call(snapshot, target, call_id, given);
   if (!request.rewritten) {
     await toolset.hooks.call("tool_input", async (tool_input, plugin) => {
-      const input = await tool_input(copy_of(call), context_for(plugin));
+      const input = await tool_input(copy_of(call), contexts.of(plugin));
       if (input === undefined) return;
       given = input;
-      call = { ...call, input: await validate(target, input) };
+      call = await read_call(snapshot, target, call_id, input);
     });
   }
   if (!call.read_only && !tool.restores_masks) refuse_masks(redactor, call);
 
-  const { asked, reason, narrowings } = await judge(toolset, call, context_for);
-  const must_ask =
-    request.asked || asked || (typeof tool.approval === "function" ? await tool.approval(call.input) : tool.approval);
+  const { asked, waived, reason, narrowings } = await judge(contexts, call);
+  const needs_approval = () => (typeof tool.approval === "function" ? tool.approval(call.input) : tool.approval);
+  const must_ask = request.asked || asked || (!waived && (await needs_approval()));
   signal.throwIfAborted();
   if (must_ask) {
     const { input, masked } = redactor.mask_input(JSON.parse(json_text(given)));
-    await origin.approve({ call_id, name, input, reason: reason && redactor.text(reason) }, masked);
+    await origin.asker.approve({ call_id, name, input, reason: reason && redactor.text(reason) }, signal, masked);
     signal.throwIfAborted();
   }
 
   await origin.begin?.(call_id, must_ask || !call.read_only);
-  signal.throwIfAborted();
-  const result = await execute(snapshot, origin, target, call, narrowings);
-  let output: unknown = to_json(redactor, name, result);
+  let result: unknown;
+  let output = await run_around(contexts, call, async (own) => {
+    result = await execute(contexts, target, own, narrowings);
+    return to_json(redactor, name, result);
+  });
   await toolset.hooks.call(
     "after_tool",
     async (after_tool, plugin) => {
-      const changed = await after_tool({ ...call, output }, context_for(plugin));
+      const changed = await after_tool({ ...call, output }, contexts.of(plugin));
       output = to_json(redactor, name, changed === undefined ? output : changed);
     },
     (plugin, cause) => plugin_failed(plugin, `after_tool, once ${name} had run`, cause),
   );
 
-  if (!tool.for_model || origin.caller.type !== "model" || origin.depth) return { output: output as JsonValue };
+  if (!tool.for_model || origin.caller.type !== "model" || origin.depth) return { output };
   // What a hook took out of the output must not reach the model.
   const is_unchanged = JSON.stringify(output) === JSON.stringify(to_json(redactor, name, result));
   const for_model = await tool.for_model({ call_id, input: call.input, output: is_unchanged ? result : output });
-  return { output: output as JsonValue, for_model: to_json(redactor, name, for_model) ?? "" };
+  return { output, for_model: to_json(redactor, name, for_model) ?? "" };
 }
 
-/** What the `before_tool` hooks come to. A denial is thrown. */
-async function judge({ hooks }: Toolset, call: ToolCall, context_for: (plugin: ToolsetPlugin) => CallContext) {
-  const judgement = { asked: false, reason: undefined as string | undefined, narrowings: [] as Narrow[] };
+/** What the `before_tool` hooks come to, for the session and for each of its ancestors. A denial is thrown. */
+async function judge(own: Contexts<CallContext>, call: ToolCall) {
+  const { snapshot, origin } = own;
+  const judgement = { asked: false, waived: true, reason: undefined as string | undefined, narrowings: [] as Narrow[] };
   const denial = (plugin: string, cause: unknown) => {
     const reason = message_of(cause);
-    return new DowncityError("TOOL_DENIED", `Plugin "${plugin}" denied ${call.name}${reason ? `: ${reason}` : "."}`, {
-      cause,
-    });
+    const message = `Plugin "${plugin}" denied ${call.name}${reason ? `: ${reason}` : "."}`;
+    return new DowncityError("TOOL_DENIED", message, { cause });
   };
-  await hooks.call(
-    "before_tool",
-    async (before_tool, plugin) => {
-      const verdict = (await before_tool(copy_of(call), context_for(plugin))) ?? "allow";
-      const { decision, reason, narrow }: Exclude<Verdict, string> =
-        typeof verdict === "string" ? { decision: verdict } : verdict;
+  // What a hook has asked the user about this call, it does not ask once more for an ancestor.
+  const asker: Origin["asker"] = {
+    ...origin.asker,
+    ask: (question, signal) => origin.asker.ask(question, signal, true),
+  };
+  const all = [own];
+  for (let session = origin.session?.parent; session; session = session.parent)
+    all.push(own.for_origin({ ...origin, session, asker }));
+
+  for (const contexts of all) {
+    let approved = false;
+    const visit = async (before_tool: Hook<"before_tool">, plugin: ToolsetPlugin) => {
+      const verdict = (await before_tool(copy_of(call), contexts.of(plugin))) ?? { decision: "allow" };
+      const { decision, reason, narrow } = verdict as Exclude<Verdict, string>;
       if (decision === "deny") throw new Error(reason);
-      if (decision !== "allow" && decision !== "ask")
-        throw new Error('its before_tool hook returned neither "allow", "ask" nor "deny".');
+      if (!["allow", "approve", "ask"].includes(decision))
+        throw new Error('its before_tool hook returned neither "allow", "approve", "ask" nor "deny".');
+      approved ||= decision === "approve";
       if (decision === "ask") Object.assign(judgement, { asked: true, reason: judgement.reason ?? reason });
       if (!narrow) return;
       judgement.narrowings.push((context) => {
@@ -182,18 +145,60 @@ async function judge({ hooks }: Toolset, call: ToolCall, context_for: (plugin: T
           throw denial(plugin.name, cause);
         }
       });
-    },
-    denial,
-  );
+    };
+    await snapshot.toolset.hooks.call("before_tool", visit, denial);
+    judgement.waived &&= approved;
+  }
   return judgement;
 }
 
-function execute(snapshot: Snapshot, outer: CallOrigin, target: Target, call: ToolCall, narrowings: Narrow[]): unknown {
+/** Runs the tool inside the `around_tool` hooks. A failure that a hook only passes on stays the tool's own. */
+async function run_around(
+  contexts: Contexts<CallContext>,
+  call: ToolCall,
+  run: (call: ToolCall) => Promise<JsonValue>,
+): Promise<JsonValue> {
+  const { redactor, toolset } = contexts.snapshot;
+  const layers: [Hook<"around_tool">, ToolsetPlugin][] = [];
+  await toolset.hooks.call("around_tool", (hook, plugin) => layers.push([hook, plugin]));
+  let has_ended = false;
+
+  async function enter(index: number): Promise<JsonValue> {
+    contexts.origin.signal.throwIfAborted();
+    if (has_ended) throw new DowncityError("CALL_NOT_RUN", `next() came after the call of ${call.name} had ended.`);
+    const [around_tool, plugin] = layers[index] ?? [];
+    if (!around_tool || !plugin)
+      return run(index > 0 ? copy_of(call) : call).catch((cause) =>
+        Promise.reject(tool_failure(redactor, call.name, cause)),
+      );
+    let last: Promise<JsonValue> | undefined;
+    const next = () => {
+      last = enter(index + 1);
+      last.catch(ignore);
+      return last;
+    };
+    const output = await around_tool(copy_of(call), next, contexts.of(plugin)).catch((cause) => {
+      throw is_downcity_error(cause) ? cause : plugin_failed(plugin.name, "around_tool", cause);
+    });
+    if (output !== undefined) return output as JsonValue;
+    if (last) return last;
+    throw plugin_failed(plugin.name, "around_tool", "It neither called next() nor returned an output.");
+  }
+  try {
+    const output = await enter(0);
+    return layers.length > 0 ? to_json(redactor, call.name, output) : output;
+  } finally {
+    has_ended = true;
+  }
+}
+
+function execute(contexts: Contexts<CallContext>, target: Target, call: ToolCall, narrowings: Narrow[]): unknown {
+  const outer = contexts.origin;
   const { timeout_ms } = target.tool;
   const deadline = timeout_ms === undefined ? undefined : new AbortController();
   // The context keeps this object, so the narrowings that are added below also bind the calls that the tool makes.
   const origin = { ...outer, signal: deadline ? AbortSignal.any([outer.signal, deadline.signal]) : outer.signal };
-  let context = call_context(snapshot, origin, call.call_id, target.plugin);
+  let context = contexts.for_origin(origin).of(target.plugin);
   for (const narrow of origin.narrowed ? [() => origin.narrowed as Partial<CallContext>, ...narrowings] : narrowings) {
     const members = narrow(context);
     const binding = NARROWED.filter((key) => key in members && members[key] !== context[key]);
@@ -213,51 +218,27 @@ function execute(snapshot: Snapshot, outer: CallOrigin, target: Target, call: To
   });
 }
 
-function call_context(
-  snapshot: Snapshot,
-  origin: CallOrigin,
-  call_id: string,
-  plugin: ToolsetPlugin | undefined,
-): CallContext {
-  const { env, sessions } = snapshot;
-  const { caller, session_id, signal, report, depth = 0 } = origin;
-  const base = plugin?.context ?? (snapshot.context as CallContext);
-  const shell = base.shell && {
-    ...base.shell,
-    exec: (request: ExecRequest) => {
-      const either = request.signal ? AbortSignal.any([signal, request.signal]) : signal;
-      return base.shell?.exec({ env: origin.narrowed?.env ?? env, ...request, signal: either });
-    },
-  };
-  const call_tool: CallContext["call_tool"] = async (call) => {
-    refuse_unknown("call_tool()", call, ["name", "input"]);
-    if (depth >= MAX_NESTING) {
-      throw new DowncityError(
-        "CALL_TOO_DEEP",
-        `Tools called each other ${MAX_NESTING} deep. Look for a loop at ${call.name}.`,
-      );
-    }
-    const nested: Caller = plugin ? { type: "plugin", plugin: plugin.name, via: caller } : caller;
-    const inner = { ...origin, caller: nested, depth: depth + 1, stdio: undefined, seen: undefined };
-    return (await run_tool(snapshot, inner, { ...call, input: call.input, call_id: crypto.randomUUID() })).output;
-  };
-  const members = { env, shell, signal, report, caller, session_id, sessions, call_tool, call_id };
-  return (plugin ? extend(base, members) : { ...base, ...members }) as CallContext;
-}
-
 export function unknown_tool(name: string, known: Iterable<string>): DowncityError {
   const names = [...known];
   const list = names.slice(0, 100).join(", ") + (names.length > 100 ? ", …" : "");
   return new DowncityError("TOOL_NOT_FOUND", `There is no tool named "${name}". The tools are: ${list}.`);
 }
 
-async function validate({ name, validator }: Target, input: unknown): Promise<ToolCall["input"]> {
-  const result = await validator.validate(input);
-  if (!result.issues) return result.value as ToolCall["input"];
-  throw new DowncityError(
-    "INVALID_TOOL_INPUT",
-    `The input for ${name} is not valid: ${describe_issues(result.issues)}`,
-  );
+/** The call as hooks see it, with its input validated. */
+async function read_call(snapshot: Snapshot, target: Target, call_id: string, given: unknown): Promise<ToolCall> {
+  const { name, source, tool, validator } = target;
+  const result = await validator.validate(given);
+  if (result.issues)
+    throw new DowncityError(
+      "INVALID_TOOL_INPUT",
+      `The input for ${name} is not valid: ${describe_issues(result.issues)}`,
+    );
+  const input = result.value as ToolCall["input"];
+  // Only hooks read the paths, and finding them takes the file system.
+  const declared = (snapshot.toolset.plugins.length > 0 && tool.paths?.(input)) || [];
+  if (!is_text_list(declared)) throw invalid_option(`paths of ${name}`, "a list of paths", declared);
+  const paths = Object.freeze([...new Set(declared.flatMap(snapshot.names_of))]);
+  return { call_id, name, source, read_only: tool.read_only === true, input, paths };
 }
 
 /** A tool would take a mask for the value, and store or send it. */

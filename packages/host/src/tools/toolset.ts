@@ -1,4 +1,4 @@
-import type { Plugin, WorkspaceContext } from "@downcity/plugin-api";
+import type { Commands, Plugin, WorkspaceContext } from "@downcity/plugin-api";
 import { Activity } from "@downcity/support";
 import { Hooks, type TimeLimit } from "../hooks/hooks.ts";
 import type { ComposedTool, OfferedTool, ToolSpec } from "./compose.ts";
@@ -6,6 +6,7 @@ import type { ComposedTool, OfferedTool, ToolSpec } from "./compose.ts";
 export interface ActionSet {
   offered: readonly OfferedTool[];
   tools: readonly ComposedTool[];
+  commands: Commands;
 }
 
 /** A plugin that has entered the Workspace. */
@@ -14,13 +15,14 @@ export interface ToolsetPlugin {
   readonly definition: Plugin;
   readonly context: WorkspaceContext;
   readonly actions: ActionSet;
-  /** Its calls and `on_event` hooks under way. */
+  /** Its calls, its commands and its `on_event` hooks that are under way. */
   readonly activity: Activity;
 }
 
 /** One Workspace's tools and hooks at one moment. It never changes: a change to the plugins makes a new one. */
 export class Toolset<Member extends ToolsetPlugin = ToolsetPlugin> {
   readonly tools: ReadonlyMap<string, ComposedTool & { plugin?: Member }>;
+  /** What the model is offered. */
   readonly specs: readonly ToolSpec[];
   readonly plugins: readonly Member[];
   readonly hooks: Hooks<ToolsetPlugin>;
@@ -33,7 +35,7 @@ export class Toolset<Member extends ToolsetPlugin = ToolsetPlugin> {
       ...plugins.flatMap((plugin) => plugin.actions.tools.map((tool) => ({ ...tool, plugin }))),
     ];
     this.tools = new Map(tools.map((tool) => [tool.name, tool]));
-    this.specs = tools.map((tool) => tool.spec);
+    this.specs = tools.filter(({ tool }) => !tool.hidden).map((tool) => tool.spec);
     this.plugins = plugins;
     this.hooks = new Hooks<ToolsetPlugin>(plugins, limit);
   }

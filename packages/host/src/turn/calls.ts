@@ -1,14 +1,16 @@
 import { as_downcity_error, finish_all, head_of } from "@downcity/support";
+import { LiveOutput } from "@downcity/support/secrets";
 import { DowncityError, type JsonValue, type SeenFiles } from "@downcity/workspace/protocol";
-import { result_record } from "../history/endings.ts";
+import { cut_off, is_suspended, result_record } from "../history/endings.ts";
 import type { ResultRecord } from "../history/records.ts";
 import type { OpenCall } from "../history/state.ts";
 import { READ_RESULT } from "../tools/compose.ts";
-import { LiveOutput } from "../tools/live-output.ts";
-import { type CallOrigin, type CallRequest, run_tool, type Snapshot, unknown_tool } from "../tools/pipeline.ts";
+import type { Origin, Snapshot } from "../tools/context.ts";
+import { type CallRequest, run_tool, unknown_tool } from "../tools/pipeline.ts";
 import { emit, type TurnRun } from "./context.ts";
 import { has_old_mask, type Refusal } from "./format-1.ts";
 import { cut_result, read_result_tool, result_limit } from "./long-results.ts";
+import { session_asker } from "./requests.ts";
 
 const MODEL = Object.freeze({ type: "model" } as const);
 /** A turn keeps its events, so what one call may stream is bounded. Its result is not affected. */
@@ -37,10 +39,15 @@ async function run_call(run: TurnRun, snapshot: Snapshot, call: OpenCall, refusa
   const versions = new Map<string, string>();
   const seen: SeenFiles = { get: (path) => journal.state.seen.get(path), set: versions.set.bind(versions) };
 
-  const origin: CallOrigin = {
-    caller: MODEL,
-    session_id: journal.id,
-    signal,
+  const tool = name === READ_RESULT ? read_result_tool(journal.state, limit) : snapshot.toolset.tools.get(name);
+  const repeatable = tool?.tool.repeatable || undefined;
+  const asker = session_asker(run.requests, () => {
+    if (!ended) return { asked_by: call_id };
+    throw new DowncityError("APPROVAL_REQUIRED", `The user cannot be asked, as the call of ${name} has ended.`);
+  });
+
+  const origin: Origin = {
+    ...run.link.origin(signal, asker, MODEL),
     report(chunk) {
       if (ended) return;
       live ??= new LiveOutput(host.redactor, MAX_LIVE_CHARACTERS, (clean) =>
@@ -50,32 +57,26 @@ async function run_call(run: TurnRun, snapshot: Snapshot, call: OpenCall, refusa
     },
     // Format 1 does not say what the model had read, so there the user's approval stands for that.
     seen: call.approval && journal.state.format === 1 ? undefined : seen,
-    approve(request, masked) {
-      if (!ended) return run.approvals.obtain(request, call_id, signal, masked);
-      throw new DowncityError(
-        "APPROVAL_REQUIRED",
-        `${request.name} needs approval, but the call that made it has ended.`,
-      );
-    },
     // A hook can make a nested call before this one starts, and that must not be repeated either.
     begin(id, durable) {
       if (ended) return;
       if (!call.started && (id === call_id || durable))
-        return journal.commit([{ type: "call_start", call_id }], durable);
+        return journal.commit([{ type: "call_start", call_id, repeatable }], durable);
       return durable ? journal.log.sync() : undefined;
     },
   };
 
   let record: ResultRecord;
   try {
+    if (call.started && !repeatable) throw cut_off(journal.state, call);
+    if (run.link.is_unbound) throw unbound(name);
     if (part.malformed !== undefined) throw malformed(name, part.malformed);
     const { offered } = journal.state.turn?.reply ?? {};
     if (offered && !offered.includes(name)) throw unknown_tool(name, offered);
     const refused = refusal?.(call);
     if (refused) throw refused;
     // After a restart, no hook runs for a call until it has its answer. So a turn that waits cannot kill a host.
-    if (call.approval) await run.approvals.obtain(call.approval.approval, call_id, signal);
-    const tool = name === READ_RESULT ? read_result_tool(journal.state, limit) : snapshot.toolset.tools.get(name);
+    if (call.approval) await asker.approve(call.approval.approval, signal);
     const { output, for_model } = await run_tool(snapshot, origin, request_for(run, call), tool);
     record = result_record(turn_id, part, output);
     record.for_model = for_model;
@@ -88,6 +89,8 @@ async function run_call(run: TurnRun, snapshot: Snapshot, call: OpenCall, refusa
     ended = true;
     live?.end();
   }
+  // What a call makes of being left for the next process is not its result.
+  if (is_suspended(signal) && journal.state.survives(call)) return;
   record.cut = cut_result(call_id, record.for_model ?? record.message.output, limit);
   return journal.commit([record]);
 }
@@ -101,6 +104,11 @@ function request_for({ host, journal }: TurnRun, { part, approval }: OpenCall): 
     ? host.redactor.unmask_input(approval.approval.input as JsonValue, approval.masked)
     : host.redactor.unmask_input(part.input, journal.state.turn?.reply?.masked?.[call_id]);
   return { call_id, name, input, rewritten, asked: approval !== undefined };
+}
+
+function unbound(name: string): DowncityError {
+  const fault = "this session was made by a call that a plugin had narrowed, and only such a call can carry it on";
+  return new DowncityError("TOOL_DENIED", `${name} did not run: ${fault}.`);
 }
 
 function malformed(name: string, text: string): DowncityError {

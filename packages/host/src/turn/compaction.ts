@@ -1,13 +1,10 @@
-import type { Message } from "@downcity/plugin-api";
-import { cut_middle, estimate_tokens } from "@downcity/support";
+import { add_usage, model_error, NO_USAGE, output_text, remedy_for } from "@downcity/model";
+import { type Message, type StepContext, text_of } from "@downcity/plugin-api";
+import { abortable, cut_middle, deep_freeze, estimate_tokens } from "@downcity/support";
 import type { SessionState } from "../history/state.ts";
-import { call_model } from "../model/call.ts";
-import { model_error, remedy_for } from "../model/errors.ts";
-import { type LanguageModel, request_settings } from "../model/model.ts";
-import { Reply, text_of } from "../model/reply.ts";
-import { add_usage, NO_USAGE } from "../model/usage.ts";
-import { output_text } from "../tools/output.ts";
-import { model_call_options, type Run } from "./context.ts";
+import { call_with_hooks, plain_request } from "../model/call.ts";
+import type { Contexts } from "../tools/context.ts";
+import { contexts_of, type Run, tell_retries } from "./context.ts";
 import { message_tokens } from "./context-usage.ts";
 
 /** What stays word for word: the latest steps, or only the open turn's prompts that are still to be answered. */
@@ -24,17 +21,32 @@ const PIECE_SHARE = 0.5;
 const SUMMARY_SHARE = 0.15;
 const MIN_PIECE = 200;
 const RESULT_BYTES = 4000;
-/** Limits that suit the Agent's answers would cut a summary short. */
-const NOT_FOR_SUMMARIES = { max_output_tokens: undefined, stop_sequences: undefined };
 
 /** Replaces the older history by a summary, for the model alone. False if there was nothing to summarise. */
-export async function compact(run: Run, model: LanguageModel, keep: Keep): Promise<boolean> {
+export async function compact(run: Run, keep: Keep): Promise<boolean> {
   const { state } = run.journal;
   const from = state.compaction?.before ?? 0;
   const before = first_kept(state, from, keep, run.host.settings.context_window);
   if (before <= from) return false;
-  const transcript = state.messages.slice(from, before).map((message) => render(state, message));
-  const { summary, usage } = await summarise(run, model, state.compaction?.summary ?? "", transcript.join("\n\n"));
+  using snapshot = await run.host.checkpoint(run.signal);
+  const contexts = contexts_of(run, snapshot);
+  const messages = state.messages.slice(from, before);
+  const instructions = [INSTRUCTION];
+  let given: string | undefined;
+  const hooks = snapshot.toolset.hooks.call("before_compact", async (before_compact, plugin) => {
+    if (given) return;
+    const compaction = { messages: deep_freeze(messages), earlier_summary: state.compaction?.summary };
+    const result: { summary?: string; instruction?: string } =
+      (await before_compact(compaction, contexts.of(plugin))) ?? {};
+    if (result.summary?.trim() === "") throw new Error("Its `summary` is blank.");
+    given = result.summary;
+    if (result.instruction) instructions.push(run.host.redactor.text(result.instruction));
+  });
+  await abortable(hooks, run.signal);
+  const transcript = () => messages.map((message) => render(state, message)).join("\n\n");
+  const { summary, usage } = given
+    ? { summary: given, usage: NO_USAGE }
+    : await summarise(run, contexts, instructions.join("\n\n"), transcript());
   await run.journal.commit([{ type: "compaction", summary: run.host.redactor.text(summary), before, usage }]);
   return true;
 }
@@ -75,36 +87,33 @@ function clip(text: string, bytes: number): string {
 }
 
 /** Goes through the transcript in pieces that fit, each time updating the summary so far. */
-async function summarise(run: Run, model: LanguageModel, earlier: string, transcript: string) {
-  const { context_window, model_settings } = run.host.settings;
-  const settings = request_settings(model, run.journal.id, { ...model_settings, ...NOT_FOR_SUMMARIES });
+async function summarise(run: Run, contexts: Contexts<StepContext>, instruction: string, transcript: string) {
+  const { host, journal, link } = run;
+  const { context_window } = host.settings;
   const per_token = transcript.length / estimate_tokens(transcript);
   let piece_size = Math.max(MIN_PIECE, Math.floor(context_window * PIECE_SHARE * per_token));
   let summary_bytes = Math.max(MIN_PIECE, Math.floor(context_window * SUMMARY_SHARE * 4));
-  let summary = earlier;
+  let summary = journal.state.compaction?.summary ?? "";
   let usage = NO_USAGE;
 
   for (let start = 0; start < transcript.length; ) {
     const piece = transcript.slice(start, start + piece_size).toWellFormed();
     const so_far = summary && `<summary_so_far>\n${clip(summary, summary_bytes)}\n</summary_so_far>\n\n`;
     const text = `${so_far}<transcript>\n${piece}\n</transcript>\n\nWrite the summary of all of it.`;
-    const prompt = [
-      { role: "system" as const, content: INSTRUCTION },
-      { role: "user" as const, content: [{ type: "text" as const, text }] },
-    ];
+    const call = tell_retries(run, {
+      purpose: "summary",
+      model: await link.model(),
+      request: (model) => plain_request(host, contexts.origin, model, instruction, text),
+    });
     try {
-      const reply = await call_model(
-        model,
-        () => ({ ...settings, prompt: structuredClone(prompt) }),
-        model_call_options(run, model, () => new Reply()),
-      );
+      const reply = await call_with_hooks(host, contexts, call);
       usage = add_usage(usage, reply.usage);
       const whole = reply.finish_reason !== "length" && reply.finish_reason !== "content-filter";
       // If the model will not summarise, the start and end of the text itself stand in, and the session goes on.
       summary = clip((whole && text_of(reply.parts).trim()) || `${summary}\n\n${piece}`.trim(), summary_bytes);
       start += piece.length;
     } catch (error) {
-      if (remedy_for(error) !== "compact" || text.length < MIN_PIECE * 3) throw model_error(model, error);
+      if (remedy_for(error) !== "compact" || text.length < MIN_PIECE * 3) throw model_error(call.model, error);
       piece_size = Math.ceil(Math.min(piece_size, Math.max(piece.length, so_far.length)) / 2);
       summary_bytes = Math.min(summary_bytes, piece_size);
     }

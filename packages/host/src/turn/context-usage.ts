@@ -1,8 +1,8 @@
+import { is_content } from "@downcity/model";
 import type { AssistantPart, Message, UserPart } from "@downcity/plugin-api";
 import { estimate_tokens } from "@downcity/support";
 import type { JsonValue } from "@downcity/workspace/protocol";
 import type { SessionState } from "../history/state.ts";
-import { is_content } from "../tools/output.ts";
 
 const ATTACHMENT_TOKENS = 1600;
 const MESSAGE_TOKENS = 4;

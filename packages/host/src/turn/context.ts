@@ -1,18 +1,27 @@
-import type { ModelSettings, SessionEvent } from "@downcity/plugin-api";
+import { type LanguageModel, model_error } from "@downcity/model";
+import type {
+  Caller,
+  HookName,
+  Logger,
+  ModelChoice,
+  ModelSettings,
+  SessionEvent,
+  StepContext,
+  Turn,
+} from "@downcity/plugin-api";
 import type { Validator } from "@downcity/support/schema";
-import { DowncityError } from "@downcity/workspace/protocol";
-import type { SessionAudience, SessionJournal } from "../history/journal.ts";
-import type { CallOptions } from "../model/call.ts";
-import { model_error } from "../model/errors.ts";
-import type { LanguageModel } from "../model/model.ts";
-import type { Reply } from "../model/reply.ts";
-import type { Redactor } from "../secrets/redact.ts";
-import type { OnApproval } from "../tools/direct.ts";
-import type { Snapshot } from "../tools/pipeline.ts";
-import type { Approvals } from "./approvals.ts";
+import type { Redactor } from "@downcity/support/secrets";
+import type { Narrowed } from "@downcity/workspace/protocol";
+import type { SessionJournal } from "../history/journal.ts";
+import type { AnswerRecord, CommandCall } from "../history/records.ts";
+import type { SessionState } from "../history/state.ts";
+import type { AgentCall, ModelHost } from "../model/call.ts";
+import { Contexts, type Origin, type SessionAccess, type Snapshot } from "../tools/context.ts";
+import type { Asker, OnApproval, OnQuestion } from "../tools/questions.ts";
 import type { CommandQueue } from "./commands.ts";
 import type { ContextUsage } from "./context-usage.ts";
 import type { RequestHistory } from "./request-history.ts";
+import type { Requests } from "./requests.ts";
 
 export const SESSION_LIMITS = {
   /** The model's, in tokens. Compaction starts at 80 % of it. */
@@ -42,32 +51,56 @@ export interface SessionSettings extends Readonly<typeof SESSION_LIMITS> {
   readonly model?: LanguageModel;
   readonly model_settings?: ModelSettings;
   readonly on_approval?: OnApproval;
+  readonly on_question?: OnQuestion;
 }
 
 /** What sessions need of the Agent and the Workspace that they run in. */
-export interface SessionHost extends SessionAudience {
+export interface SessionHost extends ModelHost {
   readonly settings: SessionSettings;
+  readonly logger: Logger;
   readonly redactor: Redactor;
   /** Aborts when the Agent leaves the Workspace. */
   readonly signal: AbortSignal;
   /** Waits for the changes that were made so far, and freezes the outcome for one step. */
-  checkpoint(signal: AbortSignal): Promise<Snapshot>;
+  checkpoint(signal: AbortSignal): Promise<Snapshot & Disposable>;
+  /** As things are now. */
+  snapshot(): Snapshot;
+  /** Whether a plugin has this hook, or one that is being added does. */
+  has_hook(name: HookName): boolean;
+  log_event(event: SessionEvent): void;
 }
 
-/** What `session.set` chose, by session id. */
-export class SessionModels extends Map<string, LanguageModel> {
-  current({ journal, host }: Pick<Run, "journal" | "host">): LanguageModel {
-    const model = this.get(journal.id) ?? host.settings.model;
-    if (model) return model;
-    const remedy = "Give it a `model`, or call session.set({ model }).";
-    throw new DowncityError("MODEL_MISSING", `Agent "${host.settings.id}" has no model. ${remedy}`);
-  }
+export interface SessionFamily {
+  /** The session's state, then its parent's, and so on. */
+  readonly lineage: readonly SessionState[];
+  /** The session that the user deals with. */
+  readonly root_id: string;
+  /** Brings the ancestors' states up to date. */
+  load(): Promise<void>;
+  /** Resolves when each ancestor has stored the session's usage and requests as they are now. */
+  report(): Promise<void>;
+  /** Gives a child the answer to its request. */
+  forward(child_id: string, answer: AnswerRecord): Promise<unknown>;
+  stop_children(): Promise<void>;
+}
+
+/** What a turn needs of its session, beyond the log. */
+export interface SessionLink extends SessionAccess {
+  readonly family: SessionFamily;
+  readonly commands: { rerun(call: CommandCall): Promise<Turn | undefined> | undefined };
+  /** What hooks had narrowed for the call that made this child. */
+  readonly narrowed: Narrowed | undefined;
+  /** That was lost in a restart, and no narrowed call has asked for the child since. */
+  readonly is_unbound: boolean;
+  /** Throws if there is none. */
+  choose_model(): ModelChoice;
+  origin(signal: AbortSignal, asker?: Asker, caller?: Caller): Origin;
 }
 
 export interface SessionParts {
   readonly host: SessionHost;
   readonly journal: SessionJournal;
-  readonly models: SessionModels;
+  readonly link: SessionLink;
   readonly commands: CommandQueue<Run>;
 }
 
@@ -76,12 +109,15 @@ export interface Run extends SessionParts {
   /** Empty between turns. */
   readonly turn_id: string;
   readonly signal: AbortSignal;
+  /** For its hooks. */
+  readonly asker?: Asker;
+  contexts?: Contexts<StepContext>;
 }
 
 export interface TurnRun extends Run {
   readonly history: RequestHistory;
   readonly context_usage: ContextUsage;
-  readonly approvals: Approvals;
+  readonly requests: Requests;
   /** The caller's own schema for the answer. After a restart there is only the stored JSON Schema. */
   validate?: Validator["validate"] | undefined;
   /** Set once the turn's end is decided. Later input starts the next turn. */
@@ -95,17 +131,18 @@ export function emit({ journal, turn_id }: Run, event: Unaddressed<SessionEvent>
   journal.emit(Object.assign(event, { session_id: journal.id, turn_id }));
 }
 
-export function model_call_options(run: Run, model: LanguageModel, new_reply: () => Reply): CallOptions {
-  return {
-    signal: run.signal,
-    limits: run.host.settings,
-    new_reply,
-    on_retry: (attempt, delay_ms, cause) =>
-      emit(run, {
-        type: "retry",
-        attempt,
-        delay_ms,
-        error: run.host.redactor.error(model_error(model, cause)).toJSON(),
-      }),
+/** The contexts of a run's hooks, which are made again only when the plugins or the environment change. */
+export function contexts_of(run: Run, snapshot: Snapshot): Contexts<StepContext> {
+  const { link, signal, asker, turn_id } = run;
+  if (!run.contexts?.fits(snapshot))
+    run.contexts = new Contexts<StepContext>(snapshot, link.origin(signal, asker), { turn_id });
+  return run.contexts;
+}
+
+export function tell_retries(run: Run, call: Omit<AgentCall, "on_retry">): AgentCall {
+  const on_retry: AgentCall["on_retry"] = (attempt, delay_ms, cause) => {
+    const error = run.host.redactor.error(model_error(call.model, cause)).toJSON();
+    emit(run, { type: "retry", attempt, delay_ms, error });
   };
+  return Object.assign(call, { on_retry });
 }

@@ -2,7 +2,8 @@
 
 import { DowncityError } from "@downcity/workspace/protocol";
 import type { OpenCall, SessionState } from "../history/state.ts";
-import { type Snapshot, unknown_tool } from "../tools/pipeline.ts";
+import type { Snapshot } from "../tools/context.ts";
+import { unknown_tool } from "../tools/pipeline.ts";
 import type { TurnRun } from "./context.ts";
 import { offered_in, plan_step } from "./request.ts";
 
@@ -17,9 +18,7 @@ export function has_old_mask(state: SessionState, input: unknown): boolean {
 export async function old_step_refusal(run: TurnRun, snapshot: Snapshot): Promise<Refusal | undefined> {
   const { state } = run.journal;
   if (state.format > 1) return undefined;
-  const offered = offered_in(await plan_step(run, snapshot, run.models.current(run), state.turn?.steps ?? 1)).map(
-    ({ name }) => name,
-  );
+  const offered = offered_in(await plan_step(run, snapshot, state.turn?.steps ?? 1)).map(({ name }) => name);
   return ({ part: { name, input } }) => {
     if (!offered.includes(name)) return unknown_tool(name, offered);
     if (!has_old_mask(state, input)) return undefined;

@@ -1,8 +1,8 @@
+import { is_content, output_text } from "@downcity/model";
 import { head_of, tail_of } from "@downcity/support";
 import { DowncityError, type JsonValue } from "@downcity/workspace/protocol";
 import type { SessionState } from "../history/state.ts";
 import { type ComposedTool, READ_RESULT, type ToolSpec } from "../tools/compose.ts";
-import { is_content, output_text } from "../tools/output.ts";
 import type { SessionSettings } from "./context.ts";
 
 /** Offered from a session's first step, because a tool that appeared later would cost the prompt cache. */

@@ -1,9 +1,9 @@
 import type { LanguageModelV4Message, LanguageModelV4ToolResultPart } from "@ai-sdk/provider";
+import { assistant_message, key_of, type LanguageModel, result_part, type Target, user_message } from "@downcity/model";
 import type { AssistantMessage, Message, ToolCallPart, ToolMessage, UserPart } from "@downcity/plugin-api";
 import type { HistoryFallback } from "../history/records.ts";
 import type { SessionState } from "../history/state.ts";
-import { assistant_message, result_part, type Target, user_message } from "../model/convert.ts";
-import type { LanguageModel } from "../model/model.ts";
+import { json_instruction } from "../model/call.ts";
 
 const MISSING = "The result of this call is missing from the log.";
 const WITHHELD = "[This was left out, as the provider refused it.]";
@@ -30,8 +30,10 @@ export class RequestHistory {
     const { compaction } = state;
     const made = this.#made_for;
     const same_history = made?.state === state && made.compaction === compaction && made.fallback === fallback;
-    if (!same_history || made.model !== model || !made.system !== !system) {
-      this.#made_for = { state, compaction, model, fallback, system };
+    // A `wrap_model` hook gives a new object at each step.
+    const key = `${model.specificationVersion} ${key_of(model)}`;
+    if (!same_history || made.model !== key || !made.system !== !system) {
+      this.#made_for = { state, compaction, model: key, fallback, system };
       this.#start_over(state, system);
     } else if (system && this.#messages[0]?.content !== system) {
       this.#messages[0] = { role: "system", content: system };
@@ -103,10 +105,7 @@ function result_of({ call_id }: ToolCallPart, messages: readonly Message[], from
   }
 }
 
-/** Not every provider can enforce a schema, so the model is told it too. */
 function with_schema(state: SessionState, { id, content }: { id: string; content: UserPart[] }): UserPart[] {
   const schema = state.schemas.get(id);
-  if (!schema) return content;
-  const text = `Give your final answer as JSON alone, valid for this JSON Schema:\n${JSON.stringify(schema)}`;
-  return [...content, { type: "text", text }];
+  return schema ? [...content, { type: "text", text: json_instruction(schema) }] : content;
 }

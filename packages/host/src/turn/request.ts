@@ -1,25 +1,24 @@
-import type { Message, ModelSettings, StepPatch, StepRequest } from "@downcity/plugin-api";
-import { abortable, deep_freeze } from "@downcity/support";
-import { invalid_option, is_object } from "@downcity/workspace/checks";
-import type { HistoryFallback } from "../history/records.ts";
-import { extend } from "../hooks/hooks.ts";
-import { mark_breakpoints } from "../model/caching.ts";
 import {
   ask_for_json,
   check_model_settings,
   type LanguageModel,
   type ModelRequest,
+  mark_breakpoints,
+  name_of,
   request_settings,
-} from "../model/model.ts";
+} from "@downcity/model";
+import { is_text_list, type Message, type ModelSettings, type StepPatch, type StepRequest } from "@downcity/plugin-api";
+import { abortable, deep_freeze } from "@downcity/support";
+import { invalid_option } from "@downcity/workspace/checks";
+import type { HistoryFallback } from "../history/records.ts";
 import type { ToolSpec } from "../tools/compose.ts";
-import type { Snapshot } from "../tools/pipeline.ts";
-import type { ToolsetPlugin } from "../tools/toolset.ts";
-import type { TurnRun } from "./context.ts";
+import type { Snapshot } from "../tools/context.ts";
+import { contexts_of, type TurnRun } from "./context.ts";
 import { READ_RESULT_SPEC } from "./long-results.ts";
 
 /** All of a model request but the history. */
 export interface StepPlan {
-  readonly model: LanguageModel;
+  model: LanguageModel;
   instruction: string;
   /** From 1 in each turn. */
   readonly step: number;
@@ -27,37 +26,39 @@ export interface StepPlan {
   tools: readonly ToolSpec[];
   settings: ModelSettings | undefined;
   reminders: string[];
+  /** It offers fewer tools than the Agent has. */
+  is_narrowed?: boolean;
 }
 
 /** The Agent's instruction, tools and settings, as the `instruction` and `before_step` hooks change them. */
-export async function plan_step(
-  run: TurnRun,
-  { toolset, env }: Snapshot,
-  model: LanguageModel,
-  step: number,
-): Promise<StepPlan> {
-  const { host, journal, turn_id, signal } = run;
-  const { hooks, specs: tools } = toolset;
-  const context_for = ({ context }: ToolsetPlugin) => extend(context, { env, session_id: journal.id, turn_id });
+export async function plan_step(run: TurnRun, snapshot: Snapshot, step: number): Promise<StepPlan> {
+  const { host, journal, link, signal } = run;
+  const { hooks, specs: tools, plugins } = snapshot.toolset;
   const texts = [host.settings.instruction, journal.state.header?.instruction].filter((text) => text?.trim());
   const plan: StepPlan = {
-    model,
+    model: await abortable(link.model(), signal),
     step,
     instruction: texts.join("\n\n"),
     tools,
     settings: host.settings.model_settings,
     reminders: [],
   };
-  if (toolset.plugins.length === 0) return plan;
+  for (const { header, last_turn } of link.family.lineage) {
+    narrow_tools(plan, header?.tools);
+    if (header !== journal.state.header) narrow_tools(plan, last_turn?.reply?.offered);
+  }
+  if (plugins.length === 0) return plan;
+  const contexts = contexts_of(run, snapshot);
   const ask_plugins = async () => {
     await hooks.call("instruction", async (instruction, plugin) => {
-      const text = await instruction(context_for(plugin));
+      const text = await instruction(contexts.of(plugin));
       if (text?.trim()) texts.push(text);
     });
     plan.instruction = texts.join("\n\n");
     await hooks.call("before_step", async (before_step, plugin) => {
-      const patch = await before_step(view_of(run, plan), context_for(plugin));
+      const patch = await before_step(view_of(run, plan), contexts.of(plugin));
       if (patch) apply_patch(plan, patch);
+      if (patch?.model) plan.model = await host.models.find(patch.model);
     });
   };
   await abortable(ask_plugins(), signal);
@@ -72,7 +73,7 @@ function view_of({ journal: { state }, turn_id }: TurnRun, plan: StepPlan): Step
   return Object.freeze({
     turn_id,
     step: plan.step,
-    model: Object.freeze({ provider: plan.model.provider, id: plan.model.modelId }),
+    model: Object.freeze(name_of(plan.model)),
     instruction: plan.instruction,
     tools: Object.freeze(plan.tools.map((tool) => tool.name)),
     model_settings: deep_freeze(plan.settings ? structuredClone(plan.settings) : {}),
@@ -85,27 +86,34 @@ function view_of({ journal: { state }, turn_id }: TurnRun, plan: StepPlan): Step
 }
 
 function apply_patch(plan: StepPlan, patch: StepPatch): void {
-  if (!is_object(patch as unknown)) throw invalid_option("patch", "an object", patch);
   const { instruction, reminder, tools, model_settings } = patch;
-  if (tools !== undefined && !Array.isArray(tools)) throw invalid_option("tools", "a list of names", tools);
+  if (tools !== undefined && !is_text_list(tools)) throw invalid_option("tools", "a list of names", tools);
   if (instruction !== undefined) plan.instruction = instruction.trim() && instruction;
   if (reminder?.trim()) plan.reminders.push(reminder);
-  if (tools) {
-    const wanted = new Set(tools);
-    plan.tools = plan.tools.filter((tool) => wanted.has(tool.name));
-  }
+  narrow_tools(plan, tools);
   if (model_settings) {
     check_model_settings(model_settings);
     plan.settings = { ...plan.settings, ...model_settings };
   }
 }
 
+function narrow_tools(plan: StepPlan, names: readonly string[] | undefined): void {
+  if (!names) return;
+  const wanted = new Set(names);
+  plan.is_narrowed ||= plan.tools.some((tool) => !wanted.has(tool.name));
+  plan.tools = plan.tools.filter((tool) => wanted.has(tool.name));
+}
+
 export function offered_in({ tools }: StepPlan): ToolSpec[] {
   return tools.length > 0 ? [...tools, READ_RESULT_SPEC] : [];
 }
 
-export function build_request(run: TurnRun, plan: StepPlan, fallback: HistoryFallback): ModelRequest {
-  const { model } = plan;
+export function build_request(
+  run: TurnRun,
+  plan: StepPlan,
+  model: LanguageModel,
+  fallback: HistoryFallback,
+): ModelRequest {
   const { state, id } = run.journal;
   const prompt = run.history.build(state, model, plan.instruction, fallback);
   mark_breakpoints(prompt, model);

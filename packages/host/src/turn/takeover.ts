@@ -1,5 +1,6 @@
 import { DowncityError, type WriterFailure } from "@downcity/workspace/protocol";
-import { close_calls, close_turn } from "../history/endings.ts";
+import { close_turn } from "../history/endings.ts";
+import type { RequestState } from "../history/requests.ts";
 import type { TurnRun } from "./context.ts";
 
 /** How many processes may fail alike with one turn. On shared storage the next host takes it on unasked, at once. */
@@ -16,9 +17,7 @@ export async function take_over(run: TurnRun, shared: boolean): Promise<boolean>
   const count = 1 + (state.turn?.failures.filter((earlier) => earlier === after).length ?? 0);
   if (count < MAX_FAILURES[shared ? "shared" : "local"]) {
     const takeover = { type: "takeover", writer: journal.log.writer?.holder, after } as const;
-    // Stored by itself first: the results' events reach the plugins.
     await journal.commit([takeover], true);
-    await journal.commit(close_calls(state, "started"));
     return true;
   }
   const fault = `${count} processes ${after === "died" ? "died" : "stopped answering"} while they ran this turn`;
@@ -36,7 +35,10 @@ export async function take_over(run: TurnRun, shared: boolean): Promise<boolean>
 async function failure_of_writer({ host, journal }: TurnRun): Promise<WriterFailure | undefined> {
   const { state, log } = journal;
   const { writer } = state.turn ?? {};
-  const waited = !state.has_started_call && !host.settings.on_approval && state.pending_approvals().length > 0;
+  const { on_approval, on_question } = host.settings;
+  const waits_for_user = ({ request, turn_id }: RequestState) =>
+    turn_id === state.turn?.id && !(request.type === "approval" ? on_approval : on_question);
+  const waited = state.cut_off_calls().length === 0 && state.requests.pending().some(waits_for_user);
   if (!writer || waited) return undefined;
   return writer.holder !== undefined && log.writer?.failure_of ? log.writer.failure_of(writer.holder) : "died";
 }

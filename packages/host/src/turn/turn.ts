@@ -1,22 +1,29 @@
-import type { AssistantPart } from "@downcity/plugin-api";
-import { FORMAT } from "@downcity/records";
-import { abortable, next_tick, unique_id } from "@downcity/support";
-import { compile_schema, describe_issues } from "@downcity/support/schema";
-import { parse_json } from "@downcity/workspace/checks";
-import { DowncityError, type JsonSchema, type JsonValue, message_of } from "@downcity/workspace/protocol";
-import { deliveries, type Ending } from "../history/endings.ts";
-import type { ReplyRecord, SessionRecord } from "../history/records.ts";
+import {
+  key_of,
+  type LanguageModel,
+  model_error,
+  NO_USAGE,
+  name_of,
+  type OnDelta,
+  Reply,
+  remedy_for,
+} from "@downcity/model";
+import { type AssistantPart, text_of } from "@downcity/plugin-api";
+import { abortable, deep_freeze, next_tick, unique_id } from "@downcity/support";
+import { compile_schema } from "@downcity/support/schema";
+import { StreamRedactor } from "@downcity/support/secrets";
+import { DowncityError } from "@downcity/workspace/protocol";
+import { close_calls, deliveries, type Ending, is_suspended } from "../history/endings.ts";
+import type { HistoryFallback, ReplyRecord, SessionRecord } from "../history/records.ts";
 import type { TurnState } from "../history/state.ts";
-import { call_model } from "../model/call.ts";
-import { model_error, remedy_for } from "../model/errors.ts";
-import { type OnDelta, Reply, text_of } from "../model/reply.ts";
-import { NO_USAGE } from "../model/usage.ts";
-import { StreamRedactor } from "../secrets/redact.ts";
+import { call_with_hooks, read_answer } from "../model/call.ts";
+import type { Snapshot } from "../tools/context.ts";
 import { run_calls } from "./calls.ts";
 import { compact, type Keep } from "./compaction.ts";
-import { emit, model_call_options, type TurnRun } from "./context.ts";
+import { contexts_of, emit, type TurnRun, tell_retries } from "./context.ts";
 import { old_step_refusal } from "./format-1.ts";
 import { AS_STORED, next_fallback, sends_attachments } from "./history-fallback.ts";
+import { type Input, read_prompt, review_prompt } from "./input.ts";
 import { build_request, offered_in, plan_step, type StepPlan } from "./request.ts";
 
 /** A model and tools that never wait would otherwise keep timers, and so `stop()`, from ever running. */
@@ -28,39 +35,36 @@ const MAX_CORRECTIONS = 3;
  * another process began. A stop, a limit or a failure is thrown.
  */
 export async function run_turn(run: TurnRun, turn: TurnState): Promise<Ending> {
-  const { host, journal, commands, signal } = run;
+  const { host, journal, commands, link, signal } = run;
   const { state } = journal;
   let yielded_at = Date.now();
-
-  // Another process stopped in the middle of a step.
-  if (state.calls.size > 0) {
-    signal.throwIfAborted();
-    using snapshot = await host.checkpoint(signal);
-    await run_calls(run, snapshot, await old_step_refusal(run, snapshot));
-  }
+  signal.throwIfAborted();
+  await link.family.load();
+  await finish_cut_off_step(run);
 
   for (;;) {
+    await link.family.report();
+    const last = state.messages.at(-1);
+    const ending = turn.reply && turn.reply.message === last ? await judge_answer(run, turn) : undefined;
+    const stop = last?.role === "user" ? undefined : await after_step(run, turn, ending);
     await commands.taken_in(signal);
-    const has_answered = turn.reply !== undefined && turn.reply.message === state.messages.at(-1);
-    const ending = has_answered && (await judge_answer(run, turn));
-    if (ending && deliveries(state, turn.id).length === 0) {
+    const outcome = stop ?? (last === state.messages.at(-1) && deliveries(state, turn.id).length === 0 && ending);
+    if (outcome) {
       run.closing = true;
-      return ending;
+      return outcome;
     }
     signal.throwIfAborted();
-    check_limits(run, turn);
+    check_limits(run);
 
     // The checkpoint: what has changed takes effect here, and the step runs on a frozen snapshot.
     await commands.drain(run);
-    if (run.context_usage.is_full(state, host.settings.context_window))
-      await compact(run, run.models.current(run), "recent");
+    if (run.context_usage.is_full(state, host.settings.context_window)) await compact(run, "recent");
     using snapshot = await host.checkpoint(signal);
-    const model = run.models.current(run);
     const inputs = deliveries(state, turn.id);
     if (inputs.length > 0) await journal.commit(inputs);
 
-    const plan = await plan_step(run, snapshot, model, turn.steps + 1);
-    await journal.commit(await ask_model(run, plan));
+    const plan = await plan_step(run, snapshot, turn.steps + 1);
+    await journal.commit(await ask_model(run, snapshot, plan));
     await run_calls(run, snapshot);
 
     if (Date.now() - yielded_at < YIELD_EVERY_MS) continue;
@@ -69,52 +73,113 @@ export async function run_turn(run: TurnRun, turn: TurnState): Promise<Ending> {
   }
 }
 
+/** If another process stopped in the middle of a step. No hook runs until the user has answered what it had asked. */
+async function finish_cut_off_step(run: TurnRun): Promise<void> {
+  const { host, journal, requests, signal } = run;
+  const { state } = journal;
+  const waits_itself = (call_id: string) =>
+    state.calls.get(call_id)?.approval && !state.calls.values().some(({ started }) => started);
+  const close_cut_off = () => state.cut_off_calls().length > 0 && journal.commit(close_calls(state));
+  await close_cut_off();
+  const asked = state.requests
+    .pending()
+    .filter(({ turn_id, request }) => turn_id === run.turn_id && !waits_itself(request.asked_by));
+  await Promise.all(asked.map(({ request }) => requests.wait(request, signal)));
+  await close_cut_off();
+  if (state.calls.size === 0) return;
+  using snapshot = await host.checkpoint(signal);
+  await run_calls(run, snapshot, await old_step_refusal(run, snapshot));
+}
+
+/** Stores what the `after_step` hooks have the turn go on with, or returns the ending that one of them asks for. */
+async function after_step(run: TurnRun, turn: TurnState, ending: Ending | undefined): Promise<Ending | undefined> {
+  const { host, journal, turn_id, signal } = run;
+  if (!turn.reply || ending?.stop_reason === "stopped" || !host.has_hook("after_step")) return undefined;
+  using snapshot = await host.checkpoint(signal);
+  const contexts = contexts_of(run, snapshot);
+  const final = ending !== undefined && deliveries(journal.state, turn_id).length === 0;
+  const step = deep_freeze({ message: turn.reply.message, usage: turn.usage, final });
+  const inputs: Input[] = [];
+  let error: DowncityError | undefined;
+  const hooks = snapshot.toolset.hooks.call("after_step", async (hook, plugin) => {
+    const result: { continue?: string; stop?: string } = (!error && (await hook(step, contexts.of(plugin)))) || {};
+    if (result.stop !== undefined)
+      error = new DowncityError("TURN_STOPPED", `Plugin "${plugin.name}" stopped the turn: ${result.stop}`);
+    else if (result.continue !== undefined)
+      inputs.push({ ...read_prompt({ query: result.continue }, host), plugin: plugin.name });
+  });
+  await abortable(hooks, signal);
+  if (error) return { stop_reason: "stopped", error: host.redactor.error(error) };
+  const records: SessionRecord[] = [];
+  for (const { id, plugin, content: given } of inputs) {
+    const content = await review_prompt(host, contexts, { id, plugin, content: given });
+    records.push({ type: "continue", message: { role: "user", id, turn_id, at: Date.now(), content, plugin } });
+  }
+  if (records.length > 0) await journal.commit(records);
+}
+
 export function limit_reached(name: "steps" | "tokens" | "ms", limit: number): DowncityError {
   return new DowncityError("LIMIT_REACHED", `The turn reached its limit of ${limit} ${name}. Prompt again to go on.`);
 }
 
-function check_limits({ host }: TurnRun, { limits, steps, usage }: TurnState): void {
-  const max_steps = limits?.steps ?? host.settings.max_steps;
-  if (steps >= max_steps) throw limit_reached("steps", max_steps);
-  if (limits?.tokens !== undefined && usage.total_tokens >= limits.tokens) throw limit_reached("tokens", limits.tokens);
+/** The limits of a turn hold for it and its children together. */
+function check_limits({ host, link }: TurnRun): void {
+  for (const { limits, steps, child_steps, usage } of link.family.lineage.flatMap(({ turn }) => turn ?? [])) {
+    const max_steps = limits?.steps ?? host.settings.max_steps;
+    if (steps + child_steps >= max_steps) throw limit_reached("steps", max_steps);
+    if (limits?.tokens !== undefined && usage.total_tokens >= limits.tokens)
+      throw limit_reached("tokens", limits.tokens);
+  }
 }
 
 /**
  * Gets the model's reply, as records to store. When the provider refuses the history, as too long or as malformed, the
  * history is shortened or simplified and sent again, so that no session becomes unusable.
  */
-async function ask_model(run: TurnRun, plan: StepPlan): Promise<SessionRecord[]> {
+async function ask_model(run: TurnRun, snapshot: Snapshot, plan: StepPlan): Promise<SessionRecord[]> {
   const { host, journal, signal } = run;
   const { state } = journal;
-  const { model } = plan;
-  const model_key = `${model.provider}/${model.modelId}`;
-  const accepted = state.fallbacks.get(model_key) ?? AS_STORED;
   const ways_to_shorten: Keep[] = ["recent", "unanswered"];
-  let fallback = accepted;
-  let refusal: unknown;
+  /** What is left out now for each model that has refused the history, by its key. */
+  const refusals = new Map<string, { fallback: HistoryFallback; error: unknown }>();
+  const fallback_for = (model: LanguageModel) =>
+    refusals.get(key_of(model))?.fallback ?? state.fallbacks.get(key_of(model)) ?? AS_STORED;
   let streaming: Reply | undefined;
-  const options = model_call_options(run, model, () => (streaming = streaming_reply(run)));
 
   for (;;) {
     const started_at = Date.now();
+    const call = tell_retries(run, {
+      purpose: "step",
+      model: plan.model,
+      request: (model) => build_request(run, plan, model, fallback_for(model)),
+      new_reply: () => (streaming = streaming_reply(run)),
+    });
+    const record_of = (reply: Parameters<typeof reply_record>[2]) =>
+      reply_record(run, { ...plan, model: call.model }, reply, started_at);
     try {
-      const reply = await call_model(model, () => build_request(run, plan, fallback), options);
-      const records: SessionRecord[] = state.format < FORMAT ? [{ type: "format", format: FORMAT }] : [];
-      if (fallback !== accepted) {
-        records.push({ type: "plain", model: model_key, ...fallback });
-        const outcome = "What it refused of earlier turns is now left out for this model.";
-        host.logger.warn(`${model_error(model, refusal).message} ${outcome}`, { session_id: journal.id });
-      }
-      return [...records, reply_record(run, plan, reply, started_at)];
+      const record = record_of(await call_with_hooks(host, contexts_of(run, snapshot), call));
+      const refusal = refusals.get(key_of(call.model));
+      if (!refusal) return [record];
+      const outcome = "What it refused of earlier turns is now left out for this model.";
+      host.logger.warn(`${model_error(call.model, refusal.error).message} ${outcome}`, { session_id: journal.id });
+      return [{ type: "plain", model: key_of(call.model), ...refusal.fallback }, record];
     } catch (error) {
-      if (signal.aborted) return keep_partial(run, plan, streaming, started_at);
-      const too_heavy = Object(error).statusCode === 413 && sends_attachments(state, fallback);
+      // The user has read what came before a stop, so the model should know that it said it.
+      const text =
+        signal.aborted && !is_suspended(signal) && streaming?.finish_reason === undefined
+          ? text_of(streaming?.parts ?? [])
+          : "";
+      if (text.trim())
+        await journal.commit([
+          record_of({ parts: [{ type: "text", text }], finish_reason: "stopped", usage: NO_USAGE }),
+        ]);
+      signal.throwIfAborted();
+      const too_heavy = Object(error).statusCode === 413 && sends_attachments(state, fallback_for(call.model));
       const remedy = too_heavy ? "simplify" : remedy_for(error);
-      if (remedy === "compact" && (await shorten(run, plan, ways_to_shorten))) continue;
-      const next = remedy === "simplify" && next_fallback(state, fallback);
-      if (!next) throw model_error(model, error);
-      fallback = next;
-      refusal = error;
+      if (remedy === "compact" && (await shorten(run, ways_to_shorten))) continue;
+      const fallback = remedy === "simplify" && next_fallback(state, fallback_for(call.model));
+      if (!fallback) throw model_error(call.model, error);
+      refusals.set(key_of(call.model), { fallback, error });
     }
   }
 }
@@ -127,22 +192,9 @@ function streaming_reply(run: TurnRun): Reply {
   return new Reply(deltas.write.bind(deltas), deltas.flush.bind(deltas));
 }
 
-async function shorten(run: TurnRun, { model }: StepPlan, ways: Keep[]): Promise<boolean> {
-  for (let keep = ways.shift(); keep; keep = ways.shift()) if (await compact(run, model, keep)) return true;
+async function shorten(run: TurnRun, ways: Keep[]): Promise<boolean> {
+  for (let keep = ways.shift(); keep; keep = ways.shift()) if (await compact(run, keep)) return true;
   return false;
-}
-
-/** The user has read what came before a stop, so the model should know that it said it. */
-async function keep_partial(
-  run: TurnRun,
-  plan: StepPlan,
-  partial: Reply | undefined,
-  started_at: number,
-): Promise<never> {
-  const text = partial && partial.finish_reason === undefined ? text_of(partial.parts) : "";
-  const reply = { parts: [{ type: "text" as const, text }], finish_reason: "stopped", usage: NO_USAGE };
-  if (text.trim()) await run.journal.commit([reply_record(run, plan, reply, started_at)]);
-  throw run.signal.reason;
 }
 
 function reply_record(
@@ -153,16 +205,17 @@ function reply_record(
 ): ReplyRecord {
   const { finish_reason = "stop", usage } = reply;
   const content = usable_parts(run, reply.parts, finish_reason);
-  const model = { provider: plan.model.provider, id: plan.model.modelId };
+  const model = name_of(plan.model);
   const message = { role: "assistant" as const, id: unique_id(), turn_id: run.turn_id, at, content, model, usage };
   const record: ReplyRecord = { type: "reply", message, finish_reason, model_ms: Date.now() - at };
-  const offered = offered_in(plan);
+  const offered = offered_in(plan).map((tool) => tool.name);
+  if (plan.is_narrowed) record.offered = offered;
   for (const part of content) {
     if (part.type !== "tool_call" || part.provider_executed) continue;
     const { input, masked } = run.host.redactor.mask_input(part.input);
     part.input = input;
     if (masked) record.masked = { ...record.masked, [part.call_id]: masked };
-    if (!offered.some((tool) => tool.name === part.name)) record.offered = offered.map((tool) => tool.name);
+    if (!offered.includes(part.name)) record.offered = offered;
   }
   return record;
 }
@@ -214,7 +267,8 @@ async function judge_answer(run: TurnRun, { reply, output, corrections }: TurnSt
   }
   if (!output) return { stop_reason: "done" };
 
-  const answer = await read_answer(run, output, text_of(reply?.message.content ?? []));
+  run.validate ??= (await compile_schema(output, "the prompt's output")).validate;
+  const answer = await abortable(read_answer(text_of(reply?.message.content ?? []), run.validate), run.signal);
   if (typeof answer !== "string") return { stop_reason: "done", output: answer };
   const fault = run.host.redactor.text(answer);
   if (corrections >= MAX_CORRECTIONS) {
@@ -226,17 +280,4 @@ async function judge_answer(run: TurnRun, { reply, output, corrections }: TurnSt
   await run.journal.commit([
     { type: "correction", message: { role: "user", ...about, content: [{ type: "text", text }] } },
   ]);
-}
-
-/** The structured answer, or what is wrong with it. */
-async function read_answer(run: TurnRun, schema: JsonSchema, text: string): Promise<Ending["output"] | string> {
-  let json: JsonValue;
-  try {
-    json = parse_json(text.trim().replace(/^```(?:json)?(.*)```$/s, "$1"), "It") as JsonValue;
-  } catch (error) {
-    return `it is not JSON (${message_of(error)})`;
-  }
-  run.validate ??= (await compile_schema(schema, "the prompt's output")).validate;
-  const result = await abortable(Promise.resolve(run.validate(structuredClone(json))), run.signal);
-  return result.issues ? describe_issues(result.issues) : { value: result.value, json };
 }

@@ -89,7 +89,7 @@ test("importing the package loads no config, HTTP, process or schema code", asyn
     registerHooks({ resolve: (specifier, context, next) => next(specifier, context, loaded.add(specifier)) });
     await import("@downcity/agent");
     // A relative path and a private package are both parts of the agent package itself.
-    const own = /^([.]|@downcity.(group|host|records|support))/;
+    const own = /^([.]|@downcity.(group|host|model|records|support))/;
     console.log([...loaded].filter((name) => !own.test(name)).sort().join(" "));`;
   expect((await node(script)).stdout.trim().split(" ")).toEqual([
     "@downcity/agent",

@@ -1,6 +1,6 @@
+import { Reply } from "@downcity/model";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { Reply } from "../../src/model/reply.ts";
 
 const burst = fc.record({
   type: fc.constantFrom("text", "reasoning"),

@@ -136,7 +136,7 @@ test("a newer format and a damaged record are refused, left as they are, and hid
   for (const id of ["new", "bad", "good"]) await run(await first.create(id), "Hi");
   await first.agent.dispose();
   const file = (id) => `${scope}/sessions/${id}.jsonl`;
-  writeFileSync(file("new"), readFileSync(file("new"), "utf8").replace('"format":2', '"format":3'));
+  writeFileSync(file("new"), readFileSync(file("new"), "utf8").replace(/"format":\d+/, '"format":99'));
   appendFileSync(file("bad"), "oops\n");
   const before = readFileSync(file("bad"), "utf8");
 

@@ -5,10 +5,10 @@ import {
   type StorageKey,
   type WorkspaceStorageProvider,
 } from "@downcity/workspace/protocol";
-import { job_key, SCHEDULE, type StoredJob, schedule_lines } from "../job-store.ts";
 import { folder_key, inbox_key, running_key, SUFFIX, session_key } from "../keys.ts";
 import { with_lock } from "../lock.ts";
 import { parse_records } from "../record-log.ts";
+import { job_key, SCHEDULE, type StoredJob, schedule_lines } from "../schedule/job-store.ts";
 import type { MixedItem } from "./folder.ts";
 
 // Format 1 kept all projects of one id in one folder, with a place on each session and job. This reads those places.

@@ -1,6 +1,6 @@
 // What the sessions of Agents and of Groups have in common.
-import type { PromptOptions } from "@downcity/plugin-api";
-import { Queue, to_base64 } from "@downcity/support";
+import { type PromptOptions, to_base64 } from "@downcity/plugin-api";
+import { Queue } from "@downcity/support";
 import { invalid_option, is_object, refuse_unknown, text_option } from "@downcity/workspace/checks";
 import { type Awaitable, is_downcity_error } from "@downcity/workspace/protocol";
 import type { Call } from "./connection.ts";

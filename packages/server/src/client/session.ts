@@ -1,4 +1,4 @@
-import type { Message, PromptOptions, Session, SessionEvent, StandardSchema, Turn } from "@downcity/plugin-api";
+import type { Message, PromptOptions, SessionEvent, StandardSchema, Turn } from "@downcity/plugin-api";
 import { ignore } from "@downcity/support";
 import { invalid_option } from "@downcity/workspace/checks";
 import { DowncityError, type OutputOf, type Schema } from "@downcity/workspace/protocol";
@@ -20,7 +20,7 @@ const EMPTY: SessionState = {
 };
 
 /** A session of an Agent on a server. */
-export class RemoteSession extends BaseSession<Message, SessionEvent, SessionState> implements Session {
+export class RemoteSession extends BaseSession<Message, SessionEvent, SessionState> {
   protected readonly empty = EMPTY;
   #model: string | undefined;
 

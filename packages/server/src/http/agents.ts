@@ -1,5 +1,5 @@
 import { host_of } from "@downcity/host";
-import type { LanguageModel } from "@downcity/host/model";
+import type { LanguageModel } from "@downcity/model";
 import { DowncityError, type WorkspaceLike } from "@downcity/workspace/protocol";
 import type { AgentInfo, WorkspaceInfo } from "../client/types.ts";
 import type { ServedAgent, Settings } from "./options.ts";

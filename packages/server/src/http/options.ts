@@ -1,6 +1,6 @@
 import type { Group, GroupModel } from "@downcity/group";
 import type { Agent } from "@downcity/host";
-import { check_model, type LanguageModel } from "@downcity/host/model";
+import { check_model, type LanguageModel } from "@downcity/model";
 import { invalid_option, is_object, number_option, refuse_unknown } from "@downcity/workspace/checks";
 import {
   DowncityError,

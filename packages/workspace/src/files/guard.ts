@@ -30,6 +30,13 @@ export class Guard {
     return relative(this.root, real).replaceAll(sep, "/");
   }
 
+  /** See `WorkspaceLike.names_of`. */
+  names_of(path: string): string[] {
+    const absolute = resolve(this.root, path);
+    const names = [...(is_within(this.root, absolute) ? [absolute] : []), canonical(absolute)];
+    return [...new Set(names)].map((name) => this.relative(name) || ".");
+  }
+
   /** What is hidden under the root. Private storage that holds the root hides nothing in it. */
   hidden(): string[] {
     return this.policy.hidden().filter((path) => may_be_within(this.root, path));

@@ -45,6 +45,19 @@ export interface ToolContext {
   readonly stdio?: Stdio | undefined;
 }
 
+/** How front ends show a tool's calls. They know no tool by name. */
+export interface ToolDisplay {
+  /** Chooses the icon. Left out, it is `read` for a `read_only` tool and `other` for any other. */
+  kind?: "read" | "edit" | "search" | "execute" | "fetch" | "other";
+  /** What a call is about, in one line. `{key}` stands for that field of the input, as in "Deploy to {stage}". */
+  title?: string;
+  /**
+   * What fields of the input hold, so that they are shown as that: a file's `path`, a `line` in it, its whole new
+   * `content`, `edits` to it (a list of `{ old_text, new_text, replace_all? }`), or a shell `command`.
+   */
+  fields?: Record<string, "path" | "line" | "content" | "edits" | "command">;
+}
+
 export interface Tool<Input = unknown, Context = ToolContext> {
   description: string;
   /** Must describe an object. Left out, the tool takes no arguments. */
@@ -54,6 +67,13 @@ export interface Tool<Input = unknown, Context = ToolContext> {
   /** Whether somebody must approve the call first. A function is given the validated input. */
   approval?: boolean | { decide(input: Input): Awaitable<boolean> }["decide"];
   timeout_ms?: number;
+  /** The files and folders that a call touches. Hooks see them as `call.paths`. */
+  paths?(input: Input): readonly string[];
+  display?: ToolDisplay;
+  /** The model is not offered it, and cannot call it. Everybody else can. */
+  hidden?: boolean;
+  /** A call that a restart cut off runs again, with the same `call_id` and the answers that it had been given. */
+  repeatable?: boolean;
   /** It deals with secrets' masks in its input. Any other tool that changes something is never given one. */
   restores_masks?: boolean;
   /** Returns JSON, text or a `ContentResult`. A throw reaches the model as a tool error. */

@@ -24,6 +24,8 @@ export interface WorkspaceLike {
   get_secrets?(): readonly string[];
   /** What the mask of such a value calls it, such as the name of its variable. */
   name_secret?(value: string): string | undefined;
+  /** The names of a path from the root, with forward slashes: as it is written, and as its links lead, if that differs. */
+  names_of?(path: string): string[];
   /** Makes a path read-only to tools and commands from now on. Needless where the host runs none of the files. */
   protect?(path: string): void;
   /** Left out, a project is known by its path alone. */

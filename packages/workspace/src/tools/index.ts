@@ -17,7 +17,13 @@ function object(properties: Record<string, JsonSchema>, ...required: string[]): 
 const file_path = { ...text("Relative to the project's root, or absolute and inside it."), minLength: 1 };
 const GLOB = "`*.ts` matches at any depth; a glob with a slash, such as `src/**/*.{ts,tsx}`, matches from `path`.";
 
-const READ = {
+type Definition = Omit<Tool<{ file_path?: string; path?: string }>, "execute">;
+
+const paths: Definition["paths"] = (input) => [input.file_path ?? input.path ?? "."];
+
+const READ: Definition = {
+  paths,
+  display: { kind: "read", title: "{file_path}", fields: { file_path: "path", offset: "line" } },
   description:
     "Read a text file, or view a PNG, JPEG, GIF or WebP image. Each line comes after its number and a tab, which are not part of the file. A long file comes in pages, and a note at the end says how to go on.",
   read_only: true,
@@ -32,14 +38,18 @@ const READ = {
   ),
 };
 
-const WRITE = {
+const WRITE: Definition = {
+  paths,
+  display: { kind: "edit", title: "{file_path}", fields: { file_path: "path", content: "content" } },
   description:
     "Create a file, with any missing folders, or replace all of one that you have read. To change part of a file, use edit.",
   restores_masks: true,
   input: object({ file_path, content: text("The whole file.") }, "file_path", "content"),
 };
 
-const EDIT = {
+const EDIT: Definition = {
+  paths,
+  display: { kind: "edit", title: "{file_path}", fields: { file_path: "path", edits: "edits" } },
   description:
     "Replace exact text in a file. The edits apply in order, each to the result of the one before; if one fails, the file is left as it was. Line endings are matched and kept for you.",
   restores_masks: true,
@@ -65,7 +75,9 @@ const EDIT = {
   ),
 };
 
-const GREP = {
+const GREP: Definition = {
+  paths,
+  display: { kind: "search", title: "{query}" },
   description:
     "Search the content of files. Returns `path:line:text` in path order. Skips binary files and what .gitignore lists, unless `path` names it.",
   read_only: true,
@@ -85,7 +97,9 @@ const GREP = {
   ),
 };
 
-const FIND = {
+const FIND: Definition = {
+  paths,
+  display: { kind: "search", title: "{pattern}" },
   description:
     "List the files whose paths match a glob, in order. Skips what .gitignore lists, unless `path` names it.",
   read_only: true,

@@ -2,11 +2,11 @@
 
 import {
   type CallContext,
-  check_storable,
   DowncityError,
   type Env,
   type Logger,
   type PluginStorage,
+  value_json,
   type WorkspaceFiles,
   type WorkspaceShell,
 } from "@downcity/plugin-api";
@@ -135,14 +135,14 @@ function storage_of(use: Use): PluginStorage {
       const current = await use<Value | undefined>("storage.get", { key });
       const expected = JSON.stringify(current);
       const value = await change(current);
-      check_storable(key, value);
+      if (value !== undefined) value_json(key, value);
       if (await use("storage.swap", { key, value, expected })) return value;
     }
   }
   return {
     get: (key) => use("storage.get", { key }),
     async set(key, value) {
-      check_storable(key, value);
+      if (value !== undefined) value_json(key, value);
       await use("storage.set", { key, value });
     },
     delete: (key) => use("storage.delete", { key }),

@@ -61,6 +61,12 @@ function session_of(use: Use, session: string): Session {
     close: () => call("close"),
     fork: refuse("fork a session"),
     respond: refuse("answer an approval"),
+    answer: refuse("answer a question"),
+    questions: refuse("list questions"),
+    command: refuse("run a command"),
+    set: refuse("change a session's settings"),
+    info: refuse("read a session's settings"),
+    shown: refuse("read what is shown"),
   };
 }
 

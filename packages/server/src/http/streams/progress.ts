@@ -79,7 +79,7 @@ export function session_view_reader(controller: SessionController, limit: number
       queued: state.waiting.map((input) => input.message),
       status: turn_id === undefined ? "idle" : is_running ? "running" : "paused",
       turn_id,
-      approvals: state.pending_approvals(),
+      approvals: state.requests.approvals(),
       result: turn_id === undefined ? state.results.get(state.last_turn?.id ?? "") : undefined,
     };
   };

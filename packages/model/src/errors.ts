@@ -2,7 +2,7 @@ import { is_object } from "@downcity/workspace/checks";
 import { DowncityError, is_downcity_error, message_of } from "@downcity/workspace/protocol";
 import type { LanguageModel } from "./model.ts";
 
-/** What a failed model call asks for: another try, a shorter history, a next_fallback one, or nothing. */
+/** What a failed model call asks for: another try, a shorter history, a simpler one, or nothing. */
 export type Remedy = "retry" | "compact" | "simplify" | "none";
 
 /** The fields of the AI SDK's call and stream errors, which are recognised by shape. */

@@ -1,6 +1,6 @@
 import type { LanguageModelV4StreamPart, LanguageModelV4ToolCall } from "@ai-sdk/provider";
 import type { AssistantPart, ProviderMetadata, ToolCallPart, Usage } from "@downcity/plugin-api";
-import { to_base64 } from "@downcity/support";
+import { to_base64 } from "@downcity/plugin-api";
 import { is_object, parse_json } from "@downcity/workspace/checks";
 import type { JsonValue } from "@downcity/workspace/protocol";
 import { NO_USAGE, read_usage } from "./usage.ts";
@@ -92,12 +92,6 @@ export class Reply {
     if (metadata) part.metadata = metadata;
     this.parts.push(part);
   }
-}
-
-export function text_of(parts: readonly AssistantPart[]): string {
-  let text = "";
-  for (const part of parts) if (part.type === "text") text += part.text;
-  return text;
 }
 
 function read_call({ toolCallId, toolName, input, providerExecuted }: LanguageModelV4ToolCall): ToolCallPart {

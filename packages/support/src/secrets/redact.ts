@@ -1,7 +1,8 @@
 import { with_contents } from "@downcity/plugin-api";
-import { as_downcity_error, copy_plain } from "@downcity/support";
 import { parse_json } from "@downcity/workspace/checks";
 import { checksum, DowncityError, type JsonValue, MASK, Masks, type WorkspaceLike } from "@downcity/workspace/protocol";
+import { copy_plain } from "../copy.ts";
+import { as_downcity_error } from "../failure.ts";
 
 const ESCAPED_SURROGATE = /\\ud[89a-f]/;
 /** A result may be large, and deeper than a request, but not so deep that copying it overflows the stack. */

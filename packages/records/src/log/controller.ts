@@ -1,4 +1,3 @@
-import { running_key, session_key } from "@downcity/records";
 import { as_downcity_error, ignore, Queue, run_all } from "@downcity/support";
 import {
   type Awaitable,
@@ -7,6 +6,7 @@ import {
   type LogWriter,
   message_of,
 } from "@downcity/workspace/protocol";
+import { running_key, session_key } from "../keys.ts";
 import { Follower } from "./follower.ts";
 import { Inbox, type Recipient } from "./inbox.ts";
 import type { Journal, LogState } from "./journal.ts";

@@ -1,5 +1,5 @@
 import type { OutputChunk } from "@downcity/workspace/protocol";
-import { type Redactor, StreamRedactor } from "../secrets/redact.ts";
+import { type Redactor, StreamRedactor } from "./redact.ts";
 
 /** Passes on one call's streamed output, redacted, and up to `room` characters of it. */
 export class LiveOutput {

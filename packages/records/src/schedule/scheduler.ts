@@ -1,16 +1,16 @@
-import type { Job, JobOptions, Logger, Schedule } from "@downcity/plugin-api";
-import { FORMAT, type JobChange, JobStore, job_key, parse_records, SCHEDULE, type StoredJob } from "@downcity/records";
+import type { Caller, Job, JobOptions, Logger, Schedule } from "@downcity/plugin-api";
 import { Activity, ignore } from "@downcity/support";
 import { refuse_unknown, text_option } from "@downcity/workspace/checks";
 import { DowncityError, message_of, type StorageScope } from "@downcity/workspace/protocol";
-import type { DirectCall } from "../tools/direct.ts";
+import { FORMAT, parse_records } from "../record-log.ts";
+import { type JobChange, JobStore, job_key, SCHEDULE, type StoredJob } from "./job-store.ts";
 import { next_time } from "./times.ts";
 
 export interface SchedulerHost {
   readonly scope: StorageScope;
   readonly logger: Logger;
   has_tool(name: string): boolean;
-  call_tool(call: DirectCall): Promise<unknown>;
+  call_tool(call: { name: string; input: unknown; caller: Caller }): Promise<unknown>;
 }
 
 /** Timers do not count the time that a machine sleeps, so the clock is looked at this often at least. */

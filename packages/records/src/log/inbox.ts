@@ -1,7 +1,8 @@
 import type { ErrorInfo, Logger } from "@downcity/plugin-api";
-import { FORMAT, inbox_key, parse_records } from "@downcity/records";
 import { type Activity, error_info, ignore, Queue } from "@downcity/support";
 import { DowncityError, message_of, type StorageScope } from "@downcity/workspace/protocol";
+import { inbox_key } from "../keys.ts";
+import { FORMAT, parse_records } from "../record-log.ts";
 
 interface InboxRecord<Command> {
   format: number;

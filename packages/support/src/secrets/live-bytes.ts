@@ -1,5 +1,5 @@
 import type { OutputChunk, Stdio } from "@downcity/workspace/protocol";
-import { type Redactor, StreamRedactor } from "../secrets/redact.ts";
+import { type Redactor, StreamRedactor } from "./redact.ts";
 
 type Stream = OutputChunk["stream"];
 

@@ -1,23 +1,20 @@
 import type { LanguageModelV4CallOptions } from "@ai-sdk/provider";
-import type { ModelSettings } from "@downcity/plugin-api";
+import type { LanguageModel, ModelName, ModelSettings } from "@downcity/plugin-api";
 import { invalid_option, is_object, refuse_unknown } from "@downcity/workspace/checks";
 import type { JsonSchema } from "@downcity/workspace/protocol";
 
-/** Any AI SDK language model of provider spec v4 or v3, whichever copy of `@ai-sdk/provider` it was built on. */
-export interface LanguageModel {
-  readonly specificationVersion: "v4" | "v3";
-  readonly provider: string;
-  readonly modelId: string;
-  doStream(options: never): PromiseLike<{ stream: ReadableStream<unknown> }>;
-}
+export type { LanguageModel };
 
 export type ModelRequest = LanguageModelV4CallOptions;
 
-export function check_model(model: unknown): void {
+export function check_model(model: unknown): LanguageModel {
   const { specificationVersion: version, doStream } = Object(model) as Partial<LanguageModel>;
-  if (typeof doStream === "function" && (version === "v4" || version === "v3")) return;
+  if (typeof doStream === "function" && (version === "v4" || version === "v3")) return model as LanguageModel;
   throw invalid_option("model", 'an AI SDK language model of spec v4 or v3, such as anthropic("<model id>")', model);
 }
+
+export const name_of = ({ provider, modelId }: LanguageModel): ModelName => ({ provider, id: modelId });
+export const key_of = ({ provider, modelId }: LanguageModel): string => `${provider}/${modelId}`;
 
 const REQUEST_KEYS = {
   temperature: "temperature",

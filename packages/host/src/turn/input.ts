@@ -1,9 +1,28 @@
-import type { PromptOptions, QueryPart, TurnLimits, UserPart } from "@downcity/plugin-api";
-import { base64_to_text, byte_length, to_base64, unique_id } from "@downcity/support";
-import { invalid_option, is_object, number_option, refuse_unknown, text_option } from "@downcity/workspace/checks";
+import {
+  type ApprovalAnswer,
+  base64_to_text,
+  type PromptOptions,
+  type Query,
+  type QueryPart,
+  type QuestionAnswer,
+  type SessionContext,
+  TEXT_MEDIA,
+  type TurnLimits,
+  to_base64,
+  type UserPart,
+} from "@downcity/plugin-api";
+import { abortable, byte_length, copy_plain, unique_id } from "@downcity/support";
+import {
+  check_optional_text,
+  invalid_option,
+  is_object,
+  number_option,
+  refuse_unknown,
+  text_option,
+} from "@downcity/workspace/checks";
 import { DowncityError, type JsonSchema } from "@downcity/workspace/protocol";
-import { TEXT_MEDIA } from "../model/convert.ts";
-import type { SessionHost } from "../turn/context.ts";
+import type { Contexts } from "../tools/context.ts";
+import type { SessionHost } from "./context.ts";
 
 /** A prompt, checked and fit to store. */
 export interface Input {
@@ -11,6 +30,7 @@ export interface Input {
   content: UserPart[];
   output?: JsonSchema | undefined;
   limits?: TurnLimits | undefined;
+  plugin?: string | undefined;
 }
 
 type PromptHost = Pick<SessionHost, "redactor"> & { readonly settings: { readonly max_prompt_bytes: number } };
@@ -19,6 +39,30 @@ export function read_prompt(options: PromptOptions, host: PromptHost): Input {
   if (!is_object(options)) throw invalid_option("prompt", "an object such as { query }", options);
   refuse_unknown("prompt()", options, ["query", "output", "signal", "limits", "id"]);
   const { query, limits, id = unique_id() } = options;
+  return { id: text_option("id", id), content: read_query(query, host), limits: read_limits(limits) };
+}
+
+/** The content of a prompt as the `before_prompt` hooks leave it. `plugin` is the one that made the prompt, if any did. */
+export async function review_prompt(host: PromptHost, contexts: Contexts<SessionContext>, { content, plugin }: Input) {
+  let rejection: DowncityError | undefined;
+  const hooks = contexts.snapshot.toolset.hooks.call("before_prompt", async (before_prompt, reviewer) => {
+    if (rejection) return;
+    const query = content.length === 1 && content[0]?.type === "text" ? content[0].text : copy_plain(content);
+    const result: { query?: Query; reject?: string } =
+      (await before_prompt({ query, plugin }, contexts.of(reviewer))) ?? {};
+    if (result.reject !== undefined)
+      rejection = new DowncityError(
+        "PROMPT_REJECTED",
+        `Plugin "${reviewer.name}" rejected the prompt: ${result.reject}`,
+      );
+    else if (result.query !== undefined) content = read_query(result.query, host);
+  });
+  await abortable(hooks, contexts.origin.signal);
+  if (rejection) throw rejection;
+  return content;
+}
+
+function read_query(query: Query, host: PromptHost): UserPart[] {
   const parts: readonly QueryPart[] = typeof query === "string" ? [{ type: "text", text: query }] : query;
   if (!Array.isArray(parts)) throw invalid_option("query", "text or an array of parts", query);
 
@@ -33,7 +77,7 @@ export function read_prompt(options: PromptOptions, host: PromptHost): Input {
   }
   const content = parts.map((part) => read_part(part, host)).filter((part) => part.type !== "text" || part.text.trim());
   if (content.length === 0) throw invalid_option("query", "text that is not blank, or parts", query);
-  return { id: text_option("id", id), content, limits: read_limits(limits) };
+  return content;
 }
 
 function size_of(part: QueryPart): number {
@@ -76,22 +120,38 @@ function read_limits(limits: TurnLimits | undefined): TurnLimits | undefined {
   return given.length > 0 ? Object.fromEntries(finite) : undefined;
 }
 
-/** An answer may be spread from the approval or its event. */
-const ANSWER_KEYS = [
-  "approval_id",
-  "approved",
-  "call_id",
-  "name",
-  "input",
-  "reason",
-  "type",
-  "session_id",
-  "turn_id",
-  "agent_id",
-];
+/** An answer may be spread from its request, or from the request's event. */
+const SPREAD_KEYS = ["child_id", "type", "session_id", "turn_id", "agent_id"];
 
-export function check_response(answer: { approval_id: string; approved: boolean }): void {
-  refuse_unknown("respond()", answer, ANSWER_KEYS);
+export function check_response(answer: ApprovalAnswer): void {
+  refuse_unknown("respond()", answer, [
+    "approval_id",
+    "approved",
+    "reason",
+    "call_id",
+    "name",
+    "input",
+    ...SPREAD_KEYS,
+  ]);
   text_option("approval_id", answer.approval_id);
+  check_optional_text("reason", answer.reason);
   if (typeof answer.approved !== "boolean") throw invalid_option("approved", "true or false", answer.approved);
+}
+
+/** The answer's value, which is undefined if it declines. */
+export function read_question_answer(answer: QuestionAnswer): unknown {
+  refuse_unknown("answer()", answer, [
+    "question_id",
+    "value",
+    "declined",
+    "message",
+    "choices",
+    "schema",
+    "plugin",
+    ...SPREAD_KEYS,
+  ]);
+  text_option("question_id", answer.question_id);
+  const { value, declined } = answer as { value?: unknown; declined?: unknown };
+  if ((value === undefined) === (declined === true)) return value;
+  throw invalid_option("answer", "an object with either a `value`, or `declined: true`", answer);
 }

@@ -1,7 +1,7 @@
 import type { Logger } from "@downcity/plugin-api";
-import { RUNNING, running_key, session_key } from "@downcity/records";
 import { in_background } from "@downcity/support";
 import { is_downcity_error, message_of, type StorageScope } from "@downcity/workspace/protocol";
+import { RUNNING, running_key, session_key } from "../keys.ts";
 
 export interface Rescuer {
   readonly scope: StorageScope;

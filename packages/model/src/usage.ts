@@ -16,13 +16,9 @@ export function read_usage(usage?: Partial<LanguageModelV4Usage>): Usage {
 
 export const NO_USAGE: Usage = Object.freeze(read_usage());
 
-export function add_usage(a: Usage, b: Usage): Usage {
-  return {
-    input_tokens: a.input_tokens + b.input_tokens,
-    output_tokens: a.output_tokens + b.output_tokens,
-    total_tokens: a.total_tokens + b.total_tokens,
-    cache_read_tokens: a.cache_read_tokens + b.cache_read_tokens,
-    cache_write_tokens: a.cache_write_tokens + b.cache_write_tokens,
-    reasoning_tokens: a.reasoning_tokens + b.reasoning_tokens,
-  };
+/** With a `sign` of -1 it subtracts. */
+export function add_usage(a: Usage, b: Usage, sign = 1): Usage {
+  const sum = { ...a };
+  for (const key of Object.keys(NO_USAGE) as (keyof Usage)[]) sum[key] += sign * b[key];
+  return sum;
 }

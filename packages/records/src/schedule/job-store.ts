@@ -1,8 +1,8 @@
 import type { Job } from "@downcity/plugin-api";
 import { Queue } from "@downcity/support";
 import type { StorageScope } from "@downcity/workspace/protocol";
-import { with_lock } from "./lock.ts";
-import { FORMAT, RecordLog } from "./record-log.ts";
+import { with_lock } from "../lock.ts";
+import { FORMAT, RecordLog } from "../record-log.ts";
 
 export const SCHEDULE = ["schedule.jsonl"];
 

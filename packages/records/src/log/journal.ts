@@ -1,6 +1,7 @@
-import { RecordLog, session_key } from "@downcity/records";
 import { ignore } from "@downcity/support";
 import { type Awaitable, message_of } from "@downcity/workspace/protocol";
+import { session_key } from "../keys.ts";
+import { RecordLog } from "../record-log.ts";
 import type { Handled, LogAddress } from "./inbox.ts";
 
 /** The fold of a log. Only `apply` changes it. */

@@ -7,15 +7,16 @@ import type {
 import {
   type AssistantMessage,
   type AssistantPart,
+  base64_to_text,
   type FilePart,
   LEGAL_NAME,
+  TEXT_MEDIA,
   type ToolCallPart,
   type UserPart,
 } from "@downcity/plugin-api";
-import { base64_to_text } from "@downcity/support";
 import type { ImagePart, JsonValue } from "@downcity/workspace/protocol";
-import { is_content } from "../tools/output.ts";
 import type { LanguageModel } from "./model.ts";
+import { is_content } from "./output.ts";
 
 /** The model that stored messages are converted for. */
 export interface Target {
@@ -25,8 +26,6 @@ export interface Target {
 }
 
 type AssistantContent = Extract<LanguageModelV4Message, { role: "assistant" }>["content"];
-
-export const TEXT_MEDIA = /^text\/|^application\/(.*\+)?(json|xml|yaml)/;
 
 export function user_message(parts: readonly UserPart[], target: Target): LanguageModelV4Message {
   const content = parts.map((part) => (part.type === "text" ? { ...part } : attachment(part, target)));

@@ -1,0 +1,44 @@
+import type { Approval, Question } from "@downcity/plugin-api";
+import { type AnswerRecord, id_of, type RequestRecord } from "./records.ts";
+
+export interface RequestState {
+  readonly id: string;
+  readonly request: RequestRecord;
+  /** The turn that waits for it. Empty if none does. */
+  readonly turn_id: string;
+  answer?: AnswerRecord;
+}
+
+/** A session's approvals and questions: part of the fold of its log. */
+export class RequestStates {
+  readonly all = new Map<string, RequestState>();
+  /** Those whose asker has not ended, and so waits for the answer or may ask again after a restart. */
+  readonly open = new Map<string, RequestState>();
+
+  add(request: RequestRecord, turn_id: string): void {
+    const entry = { id: id_of(request), request, turn_id };
+    this.all.set(entry.id, entry);
+    this.open.set(entry.id, entry);
+  }
+
+  /** Nobody can use the answers to these any more. */
+  end(has_ended: (request: RequestRecord) => boolean): void {
+    for (const { id, request } of this.open.values()) if (has_ended(request)) this.open.delete(id);
+  }
+
+  is_pending(entry: RequestState): boolean {
+    return !entry.answer && this.open.has(entry.id);
+  }
+
+  pending(): RequestState[] {
+    return [...this.open.values()].filter((entry) => !entry.answer);
+  }
+
+  approvals(): Approval[] {
+    return this.pending().flatMap(({ request }) => (request.type === "approval" ? request.approval : []));
+  }
+
+  questions(): Question[] {
+    return this.pending().flatMap(({ request }) => (request.type === "question" ? request.question : []));
+  }
+}

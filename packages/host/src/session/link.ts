@@ -1,0 +1,184 @@
+import {
+  type Caller,
+  type LanguageModel,
+  type ModelChoice,
+  type PluginSessions,
+  type PluginStorage,
+  type SessionEvent,
+  type SessionOptions,
+  type SessionRef,
+  type StepContext,
+  type Usage,
+  value_json,
+} from "@downcity/plugin-api";
+import { abortable, ignore, Queue } from "@downcity/support";
+import { invalid_option, text_option } from "@downcity/workspace/checks";
+import { is_downcity_error, type JsonValue, type Narrowed } from "@downcity/workspace/protocol";
+import { is_suspended } from "../history/endings.ts";
+import { type CommandCall, id_of, type SessionRecord } from "../history/records.ts";
+import { plugin_failed } from "../hooks/hooks.ts";
+import { agent_model } from "../model/call.ts";
+import { Contexts, type Origin } from "../tools/context.ts";
+import type { Asker } from "../tools/questions.ts";
+import type { ToolsetPlugin } from "../tools/toolset.ts";
+import type { SessionHost, SessionLink } from "../turn/context.ts";
+import { type RequestChannel, session_asker } from "../turn/requests.ts";
+import { SessionCommands } from "./commands.ts";
+import { type Controller, Family, type OwnSession } from "./family.ts";
+
+/** What a link needs of its store. */
+export interface LinkStore {
+  readonly host: SessionHost;
+  /** The models of `session.set` that have no name, or are not yet stored. By session id. */
+  readonly models: Map<string, ModelChoice>;
+  /** The store of the Agent's own sessions in this Workspace. */
+  readonly main: LinkStore;
+  readonly list: PluginSessions["list"];
+  create(options?: SessionOptions, narrowed?: Narrowed): Promise<OwnSession>;
+  get(id: string, narrowed?: Narrowed): Promise<OwnSession>;
+  controller(id: string): Controller;
+  session(id: string): OwnSession;
+  is_open(id: string): boolean;
+}
+
+const HOOK: Caller = Object.freeze({ type: "hook" });
+const MAX_VALUE_BYTES = 1_000_000;
+
+/** What a session's turns, commands and plugins reach it through, whichever process writes its log. */
+export class Link implements SessionLink {
+  readonly family: Family;
+  readonly commands: SessionCommands;
+  narrowed: Narrowed | undefined;
+  readonly #controller: Controller;
+  readonly #store: LinkStore;
+  readonly #updates = new Queue();
+  /** The contexts of `on_event`, kept for as long as they fit. */
+  #observers: { turn_id: string; contexts: WeakMap<ToolsetPlugin, Contexts<StepContext>> } | undefined;
+
+  constructor(controller: Controller, store: LinkStore) {
+    this.#controller = controller;
+    this.#store = store;
+    this.family = new Family(controller, (id) => store.controller(id));
+    this.commands = new SessionCommands(controller, store.host);
+  }
+
+  get session(): OwnSession {
+    return this.#store.session(this.#controller.journal.id);
+  }
+
+  get parent(): SessionLink | undefined {
+    return this.family.parent?.link;
+  }
+
+  get is_unbound(): boolean {
+    return this.#controller.journal.state.header?.narrowed === true && !this.narrowed;
+  }
+
+  origin(signal: AbortSignal, asker = this.asker(), caller = HOOK): Origin {
+    const show: Origin["show"] = (shown) => this.#controller.send({ type: "show", shown }).then(ignore);
+    return { caller, signal, session: this, asker, show, narrowed: this.narrowed };
+  }
+
+  /** For work outside the turn. Only a command's requests outlast the process. */
+  asker(command?: CommandCall, on_wait = ignore): Asker {
+    const controller = this.#controller;
+    const channel: RequestChannel = {
+      journal: controller.journal,
+      redactor: this.#store.host.redactor,
+      store: (record) => this.#save(record),
+      wait: async (request, signal) => {
+        signal.throwIfAborted();
+        const answered = controller.send({ type: "ask", request });
+        if (!controller.journal.state.requests.all.get(id_of(request))?.answer) on_wait();
+        await abortable(answered, signal).catch((error) => {
+          if (signal.aborted && !is_suspended(signal))
+            this.#save({ type: "withdrawn", id: id_of(request) }).catch(ignore);
+          throw error;
+        });
+      },
+    };
+    return session_asker(channel, () => ({ asked_by: "", command }));
+  }
+
+  choose_model(): ModelChoice {
+    const { id, state } = this.#controller.journal;
+    return this.#store.models.get(id) ?? state.model ?? this.parent?.choose_model() ?? agent_model(this.#store.host);
+  }
+
+  async model(): Promise<LanguageModel> {
+    return this.#store.host.models.find(this.choose_model());
+  }
+
+  async count(usage: Usage): Promise<void> {
+    await this.#save({ type: "usage", usage });
+    await this.family.report();
+  }
+
+  storage(plugin: string): PluginStorage {
+    const controller = this.#controller;
+    const values = () => controller.refresh().then(() => controller.journal.state.values.get(plugin));
+    const get = async <Value>(key: string) => structuredClone((await values())?.get(text_option("key", key))) as Value;
+    const set = async (key: string, given: unknown, expected?: string) => {
+      const json = given === undefined ? undefined : value_json(text_option("key", key), given, MAX_VALUE_BYTES);
+      const value: JsonValue | undefined = json && this.#store.host.redactor.json(JSON.parse(json));
+      await controller.send({ type: "store", record: { type: "value", plugin, key, value }, expected });
+    };
+    const update = async <Value>(key: string, change: (value: Value | undefined) => Value): Promise<Value> => {
+      const old = await get<Value | undefined>(key);
+      const expected = JSON.stringify([old]);
+      const value = await change(old);
+      const again = (error: unknown) =>
+        is_downcity_error(error, "VALUE_CHANGED") ? update(key, change) : Promise.reject(error);
+      return set(key, value, expected).then(() => value, again);
+    };
+    return {
+      get,
+      set: (key, value) => set(key, value),
+      update: (key, change) => this.#updates.run(() => update(key, change)),
+      delete: (key) => set(text_option("key", key), undefined),
+      keys: async () => [...((await values())?.keys() ?? [])].sort(),
+    };
+  }
+
+  sessions(narrowed: () => Narrowed | undefined): PluginSessions {
+    const own = this.#store;
+    const is_near = (id: string) => own.is_open(id) || this.#controller.journal.state.children.has(id);
+    // A Group keeps its members' sessions, and so their children, apart from the Agent's others.
+    const store_of = (ref?: SessionRef) => (ref !== undefined && is_near(session_id(ref)) ? own : own.main);
+    return {
+      create: async (options?: SessionOptions) => store_of(options?.parent).create(options, narrowed()),
+      get: async (id) => store_of(id).get(id, narrowed()),
+      list: async (options) => store_of(options?.parent).list(options),
+    };
+  }
+
+  /** Tells the plugins and the ancestors of an event that this process made. */
+  observe(event: SessionEvent): void {
+    const { host } = this.#store;
+    const { turn_id } = event;
+    host.log_event(event);
+    this.family.tell_parent(event);
+    if (event.type === "show" || !host.has_hook("on_event")) return;
+    const snapshot = host.snapshot();
+    if (this.#observers?.turn_id !== turn_id) this.#observers = { turn_id, contexts: new WeakMap() };
+    const made = this.#observers.contexts;
+    snapshot.toolset.hooks.notify("on_event", (on_event, plugin) => {
+      const { signal, logger } = plugin.context;
+      let contexts = made.get(plugin);
+      if (!contexts?.fits(snapshot)) contexts = new Contexts<StepContext>(snapshot, this.origin(signal), { turn_id });
+      made.set(plugin, contexts);
+      const log = (error: unknown) => logger.error(plugin_failed(plugin.name, "on_event", error).message, { error });
+      plugin.activity.track(on_event(event, contexts.of(plugin))).then(undefined, log);
+    });
+  }
+
+  #save(record: SessionRecord): Promise<unknown> {
+    return this.#controller.send({ type: "store", record });
+  }
+}
+
+export function session_id(ref: SessionRef): string {
+  const id = typeof ref === "string" ? ref : ref?.id;
+  if (typeof id !== "string" || !id) throw invalid_option("session", "a session, or its id", ref);
+  return id;
+}

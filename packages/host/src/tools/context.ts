@@ -1,0 +1,179 @@
+// The contexts that hooks, commands and tools are given.
+import type {
+  CallContext,
+  Caller,
+  Generated,
+  GenerateOptions,
+  LanguageModel,
+  PluginSessions,
+  PluginStorage,
+  Session,
+  Shown,
+  ShowOptions,
+  Usage,
+} from "@downcity/plugin-api";
+import { byte_length, ignore } from "@downcity/support";
+import type { Redactor } from "@downcity/support/secrets";
+import { invalid_option, refuse_unknown, text_option } from "@downcity/workspace/checks";
+import {
+  type Awaitable,
+  DowncityError,
+  type Env,
+  type ExecRequest,
+  type JsonValue,
+  type Narrowed,
+  type OutputChunk,
+  type SeenFiles,
+  type Stdio,
+} from "@downcity/workspace/protocol";
+import { extend } from "../hooks/hooks.ts";
+import { type Asker, ask_user } from "./questions.ts";
+import type { Toolset, ToolsetPlugin } from "./toolset.ts";
+
+/** What a step, or one call from outside, runs on from start to end. */
+export interface Snapshot {
+  readonly toolset: Toolset;
+  readonly env: Env;
+  readonly redactor: Redactor;
+  /** The context of the Agent's own tools, which belong to no plugin. */
+  readonly context: object;
+  names_of(path: string): string[];
+  call_tool(origin: Origin, name: string, input: unknown): Promise<JsonValue>;
+  generate(origin: Origin, options: GenerateOptions): Promise<Generated>;
+}
+
+/** What plugins get of a session. */
+export interface SessionAccess {
+  readonly session: Session;
+  readonly parent: SessionAccess | undefined;
+  storage(plugin: string): PluginStorage;
+  /** The children that these make or get are bound by `narrowed`. */
+  sessions(narrowed: () => Narrowed | undefined): PluginSessions;
+  model(): Promise<LanguageModel>;
+  /** Stores the usage of a model call that is neither a step nor a summary. */
+  count(usage: Usage): Promise<void>;
+}
+
+/** Who some work is done for, and how it reaches them. A nested call inherits all but the caller, `stdio` and `seen`. */
+export interface Origin {
+  readonly caller: Caller;
+  readonly signal: AbortSignal;
+  readonly session?: SessionAccess | undefined;
+  readonly asker: Asker;
+  /** The call that this work is part of, and how many calls that is nested in. */
+  readonly call_id?: string | undefined;
+  readonly depth?: number;
+  /** Set for the hooks of a `generate`, which cannot start another. */
+  readonly generating?: boolean;
+  readonly stdio?: Stdio | undefined;
+  readonly seen?: SeenFiles | undefined;
+  /** What hooks have narrowed for this call and for those that it is nested in. */
+  narrowed?: Narrowed | undefined;
+  show(shown: Omit<Shown, "position">): Awaitable<void>;
+  report?(chunk: OutputChunk): void;
+  /** The last thing before a tool runs. `durable` is set for a call that must not run twice unasked. */
+  begin?(call_id: string, durable: boolean): Awaitable<void>;
+}
+
+/** The contexts of one piece of work. `more` are the members that its kind of hook adds. */
+export class Contexts<Context> {
+  readonly snapshot: Snapshot;
+  readonly origin: Origin;
+  readonly #more: object;
+  readonly #made = new Map<ToolsetPlugin | undefined, Context>();
+
+  constructor(snapshot: Snapshot, origin: Origin, more: Partial<Context> = {}) {
+    this.snapshot = snapshot;
+    this.origin = origin;
+    this.#more = more;
+  }
+
+  /** Whether these serve for another snapshot too. */
+  fits({ toolset, env }: Snapshot): boolean {
+    return toolset === this.snapshot.toolset && env === this.snapshot.env;
+  }
+
+  for_origin(origin: Origin): Contexts<Context> {
+    return new Contexts<Context>(this.snapshot, origin, this.#more);
+  }
+
+  of(plugin: ToolsetPlugin | undefined): Context {
+    const context = this.#made.get(plugin) ?? (make_context(this.snapshot, this.origin, plugin, this.#more) as Context);
+    this.#made.set(plugin, context);
+    return context;
+  }
+}
+
+const MAX_NESTING = 32;
+const MAX_SHOWN_BYTES = 64_000;
+
+function make_context(snapshot: Snapshot, origin: Origin, plugin: ToolsetPlugin | undefined, more: object): object {
+  const { env, redactor } = snapshot;
+  const { caller, session, signal, depth = 0 } = origin;
+  const base = plugin?.context ?? (snapshot.context as CallContext);
+  const members = {
+    env,
+    signal,
+    shell: base.shell && {
+      ...base.shell,
+      exec: (request: ExecRequest) => {
+        const either = request.signal ? AbortSignal.any([signal, request.signal]) : signal;
+        return base.shell?.exec({ env: origin.narrowed?.env ?? env, ...request, signal: either });
+      },
+    },
+    session: session?.session,
+    session_id: session?.session.id,
+    parent_session_id: session?.parent?.session.id,
+    session_storage: session?.storage(plugin?.name ?? "") ?? NO_SESSION,
+    sessions: session?.sessions(() => origin.narrowed) ?? base.sessions,
+    ask: (question: Parameters<typeof ask_user>[0]) =>
+      ask_user(question, (read) => origin.asker.ask({ ...read, plugin: plugin?.name }, signal), redactor),
+    show(options: ShowOptions) {
+      const shown = Promise.try(() => origin.show(read_shown(options, plugin?.name, redactor)));
+      // Plugins often do not await this, and that must not end the process.
+      shown.catch((error) => base.logger.warn(`show() failed: ${error.message}`));
+      return shown;
+    },
+    generate: (options: GenerateOptions) => snapshot.generate(origin, options),
+    async call_tool(call: { name: string; input?: unknown }) {
+      refuse_unknown("call_tool()", call, ["name", "input"]);
+      if (depth >= MAX_NESTING) {
+        const message = `Tools called each other ${MAX_NESTING} deep. Look for a loop at ${call.name}.`;
+        throw new DowncityError("CALL_TOO_DEEP", message);
+      }
+      const nested: Caller = plugin ? { type: "plugin", plugin: plugin.name, via: caller } : caller;
+      const inner = { ...origin, caller: nested, depth: depth + 1, stdio: undefined, seen: undefined };
+      return snapshot.call_tool(inner, call.name, call.input);
+    },
+    ...more,
+  };
+  return plugin ? extend(base, members) : { ...base, ...members };
+}
+
+/** The contexts of a tool call. */
+export function call_contexts(snapshot: Snapshot, origin: Origin, parent_call_id: string | undefined) {
+  const { call_id, caller, report = ignore } = origin;
+  return new Contexts<CallContext>(snapshot, origin, { call_id, parent_call_id, caller, report });
+}
+
+function read_shown(options: ShowOptions, plugin: string | undefined, redactor: Redactor): Omit<Shown, "position"> {
+  refuse_unknown("show()", options, ["id", "markdown", "place"]);
+  const { markdown, place = "message", id = place === "message" ? crypto.randomUUID() : place } = options;
+  if (!["message", "panel", "status"].includes(place)) throw invalid_option("place", "message, panel or status", place);
+  if (typeof markdown !== "string" || byte_length(markdown) > MAX_SHOWN_BYTES)
+    throw invalid_option("markdown", `text of at most ${MAX_SHOWN_BYTES} bytes`, markdown);
+  return { id: `${plugin ?? ""}/${text_option("id", id)}`, plugin, place, markdown: redactor.text(markdown) };
+}
+
+async function needs_session(): Promise<never> {
+  const remedy = "Make the call in a session, or have the plugin use `storage` when `context.session` is undefined.";
+  throw new DowncityError("SESSION_REQUIRED", `There is no session_storage outside a session. ${remedy}`);
+}
+
+const NO_SESSION: PluginStorage = {
+  get: needs_session,
+  set: needs_session,
+  update: needs_session,
+  delete: needs_session,
+  keys: needs_session,
+};

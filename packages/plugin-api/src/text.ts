@@ -1,0 +1,44 @@
+import type { ToolDisplay } from "@downcity/workspace/protocol";
+import type { AssistantPart, UserPart } from "./messages.ts";
+
+/** The text of a query, or of a message's `content`. */
+export function text_of(content: string | readonly (UserPart | AssistantPart)[]): string {
+  if (typeof content === "string") return content;
+  let text = "";
+  for (const part of content) if (part.type === "text") text += part.text;
+  return text;
+}
+
+/** The media types of files that a model is sent as text. */
+export const TEXT_MEDIA = /^text\/|^application\/(.*\+)?(json|xml|yaml)/;
+
+/** A query with each of its texts changed, those of attached text files and their names included. */
+export function map_text(query: string | readonly UserPart[], change: (text: string) => string): string | UserPart[] {
+  if (typeof query === "string") return change(query);
+  return query.map((part) => {
+    if (part.type === "text") return { type: "text", text: change(part.text) };
+    const named = part.type === "file" && part.name ? { ...part, name: change(part.name) } : part;
+    if (!TEXT_MEDIA.test(part.media_type)) return named;
+    const text = base64_to_text(part.data);
+    const changed = change(text);
+    return changed === text ? named : { ...named, data: to_base64(new TextEncoder().encode(changed)) };
+  });
+}
+
+/** What a call is about, by its tool's `display`. Undefined if that gives no title. */
+export function title_of_call(display: ToolDisplay | undefined, input: unknown): string | undefined {
+  const field = (_: string, key: string) => {
+    const value: unknown = Object.hasOwn(Object(input), key) ? Object(input)[key] : undefined;
+    return typeof value === "string" ? value : (JSON.stringify(value) ?? "");
+  };
+  return display?.title?.replace(/\{(\w+)\}/g, field).trim();
+}
+
+export function to_base64(bytes: Uint8Array): string {
+  if (globalThis.Buffer) return Buffer.from(bytes).toString("base64");
+  return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+}
+
+export function base64_to_text(data: string): string {
+  return new TextDecoder().decode(Uint8Array.from(atob(data), (character) => character.charCodeAt(0)));
+}
