@@ -18,7 +18,7 @@ export default {
     ".": {
       entry: [
         "scripts/{build,pack}.ts",
-        "examples/{start.ts,shop/*/*.ts}",
+        "examples/{start.ts,plugins/*.ts,shop/*/*.ts}",
         "test/packaging/copies/*/*.ts",
         "test/stored/*/{make,code/*}.mjs",
       ],
