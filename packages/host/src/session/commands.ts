@@ -8,11 +8,13 @@ import {
 import { abortable, ignore } from "@downcity/support";
 import { DowncityError, is_downcity_error, message_of } from "@downcity/workspace/protocol";
 import { is_suspended } from "../history/endings.ts";
-import type { CommandCall } from "../history/records.ts";
+import type { CommandCall, RequestRecord } from "../history/records.ts";
 import { plugin_failed } from "../hooks/hooks.ts";
 import { Contexts } from "../tools/context.ts";
 import type { SessionHost } from "../turn/context.ts";
 import type { Controller } from "./family.ts";
+
+type OnWait = (request: RequestRecord) => void;
 
 const COMMAND = Object.freeze({ type: "command" } as const);
 
@@ -28,7 +30,7 @@ export class SessionCommands {
   }
 
   /** `args` are as the user gave them. `call`, with its secrets masked, is stored if the command asks. */
-  async run(call: CommandCall, args: string, on_wait = ignore): Promise<CommandResult> {
+  async run(call: CommandCall, args: string, on_wait: OnWait = ignore): Promise<CommandResult> {
     const controller = this.#controller;
     const { link, outside: signal } = controller;
     this.#running.add(call.id);
@@ -50,7 +52,7 @@ export class SessionCommands {
     }
   }
 
-  /** Runs a command again whose process ended as it waited. Resolves when it ends or asks more. Its text is shown. */
+  /** Runs a command again whose process ended as it waited. Resolves when it ends, or asks what no callback answers. Its text is shown. */
   rerun(call: CommandCall): Promise<Turn | undefined> | undefined {
     if (this.#running.has(call.id)) return undefined;
     const { promise, resolve } = Promise.withResolvers<Turn | undefined>();
@@ -59,13 +61,13 @@ export class SessionCommands {
       if (text && !signal.aborted) await show({ id: `/${call.id}`, place: "message", markdown: text });
       return turn;
     };
-    this.run(call, call.args, () => resolve(undefined))
+    this.run(call, call.args, ({ type }) => void (this.#host.settings[`on_${type}`] || resolve(undefined)))
       .then(finish, (error) => finish({ text: message_of(error) }))
       .then(resolve, () => resolve(undefined));
     return promise;
   }
 
-  async #execute(call: CommandCall, args: string, signal: AbortSignal, on_wait: () => void) {
+  async #execute(call: CommandCall, args: string, signal: AbortSignal, on_wait: OnWait) {
     const { link } = this.#controller;
     using snapshot = await this.#host.checkpoint(signal);
     const { plugins } = snapshot.toolset;

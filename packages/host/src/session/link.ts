@@ -15,7 +15,7 @@ import { abortable, ignore, Queue } from "@downcity/support";
 import { invalid_option, text_option } from "@downcity/workspace/checks";
 import { is_downcity_error, type JsonValue, type Narrowed } from "@downcity/workspace/protocol";
 import { is_suspended } from "../history/endings.ts";
-import { type CommandCall, id_of, type SessionRecord } from "../history/records.ts";
+import { type CommandCall, id_of, type RequestRecord, type SessionRecord } from "../history/records.ts";
 import { plugin_failed } from "../hooks/hooks.ts";
 import { agent_model } from "../model/call.ts";
 import { Contexts, type Origin } from "../tools/context.ts";
@@ -80,7 +80,7 @@ export class Link implements SessionLink {
   }
 
   /** For work outside the turn. Only a command's requests outlast the process. */
-  asker(command?: CommandCall, on_wait = ignore): Asker {
+  asker(command?: CommandCall, on_wait: (request: RequestRecord) => void = ignore): Asker {
     const controller = this.#controller;
     const channel: RequestChannel = {
       journal: controller.journal,
@@ -89,7 +89,7 @@ export class Link implements SessionLink {
       wait: async (request, signal) => {
         signal.throwIfAborted();
         const answered = controller.send({ type: "ask", request });
-        if (!controller.journal.state.requests.all.get(id_of(request))?.answer) on_wait();
+        if (!controller.journal.state.requests.all.get(id_of(request))?.answer) on_wait(request);
         await abortable(answered, signal).catch((error) => {
           if (signal.aborted && !is_suspended(signal))
             this.#save({ type: "withdrawn", id: id_of(request) }).catch(ignore);
