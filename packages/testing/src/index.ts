@@ -1,4 +1,5 @@
 export { check_plugin } from "./check-plugin.ts";
+export type { Outcome } from "./conversation.ts";
 export { type ScriptedModel, type ScriptedReply, type ScriptedStep, scripted_model } from "./scripted-model.ts";
 export {
   type TempWorkspace,

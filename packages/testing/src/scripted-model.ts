@@ -1,5 +1,9 @@
-import type { LanguageModelV4, LanguageModelV4CallOptions, LanguageModelV4StreamPart } from "@ai-sdk/provider";
-import type { LanguageModel } from "@downcity/model";
+import type {
+  LanguageModelV4,
+  LanguageModelV4CallOptions,
+  LanguageModelV4GenerateResult,
+  LanguageModelV4StreamPart,
+} from "@ai-sdk/provider";
 import { type Awaitable, DowncityError } from "@downcity/workspace/protocol";
 
 export interface ScriptedStep {
@@ -16,34 +20,53 @@ export interface ScriptedStep {
 type Respond = (request: LanguageModelV4CallOptions, index: number) => Awaitable<string | ScriptedStep>;
 export type ScriptedReply = string | ScriptedStep | Respond;
 
-export interface ScriptedModel extends LanguageModel, Pick<LanguageModelV4, "supportedUrls"> {
+export interface ScriptedModel extends LanguageModelV4 {
   /** What the model was asked, in order. */
   readonly requests: LanguageModelV4CallOptions[];
 }
 
-/** A model that gives these replies in order, or whatever one function returns. Its `modelId` is "scripted". */
-export function scripted_model(replies: readonly ScriptedReply[] | Respond): ScriptedModel {
+/** A model that gives these replies in order, or whatever one function returns. */
+export function scripted_model(
+  replies: readonly ScriptedReply[] | Respond,
+  { provider = "scripted", id = "scripted" }: { provider?: string; id?: string } = {},
+): ScriptedModel {
   const requests: LanguageModelV4CallOptions[] = [];
+
+  async function next_step(request: LanguageModelV4CallOptions): Promise<ScriptedStep> {
+    const index = requests.push(request) - 1;
+    const scripted = typeof replies === "function" ? replies : replies[index];
+    if (scripted === undefined) {
+      const message = `The scripted model was asked for reply ${index + 1}, and has ${replies.length}.`;
+      throw new DowncityError("SCRIPT_EXHAUSTED", message);
+    }
+    const reply = typeof scripted === "function" ? await scripted(request, index) : scripted;
+    if (typeof reply === "string") return { text: reply };
+    if (reply.error !== undefined) throw reply.error;
+    return reply;
+  }
+
   return {
     specificationVersion: "v4",
-    provider: "scripted",
-    modelId: "scripted",
+    provider,
+    modelId: id,
     supportedUrls: {},
     requests,
-    async doStream(request: LanguageModelV4CallOptions) {
-      const index = requests.push(request) - 1;
-      const scripted = typeof replies === "function" ? replies : replies[index];
-      if (scripted === undefined) {
-        throw new DowncityError(
-          "SCRIPT_EXHAUSTED",
-          `The scripted model was asked for reply ${index + 1}, and has ${index}.`,
-        );
-      }
-      const reply = typeof scripted === "function" ? await scripted(request, index) : scripted;
-      const parts = parts_of(typeof reply === "string" ? { text: reply } : reply);
+    async doGenerate(request) {
+      const step = await next_step(request);
+      const written = texts_of(step).map(({ type, deltas }) => ({ type, text: deltas.join("") }));
+      return { content: [...written, ...calls_of(step)], ...finish_of(step), warnings: [] };
+    },
+    async doStream(request) {
+      const step = await next_step(request);
+      const written = texts_of(step).flatMap(({ type, deltas }): LanguageModelV4StreamPart[] => [
+        { type: `${type}-start`, id: type },
+        ...deltas.map((delta) => ({ type: `${type}-delta`, id: type, delta }) as const),
+        { type: `${type}-end`, id: type },
+      ]);
       const stream = new ReadableStream<LanguageModelV4StreamPart>({
         start(controller) {
-          for (const part of parts) controller.enqueue(part);
+          for (const part of [...written, ...calls_of(step)]) controller.enqueue(part);
+          controller.enqueue({ type: "finish", ...finish_of(step) });
           controller.close();
         },
       });
@@ -52,33 +75,29 @@ export function scripted_model(replies: readonly ScriptedReply[] | Respond): Scr
   };
 }
 
-function parts_of({
-  reasoning,
-  text,
+function texts_of(step: ScriptedStep) {
+  return (["reasoning", "text"] as const).flatMap((type) => {
+    const written = step[type];
+    return written === undefined ? [] : [{ type, deltas: [written].flat() }];
+  });
+}
+
+function calls_of({ calls = [] }: ScriptedStep) {
+  return calls.map(({ name, input = {}, id = `call_${crypto.randomUUID().slice(0, 13)}` }) => {
+    return { type: "tool-call", toolCallId: id, toolName: name, input: JSON.stringify(input) } as const;
+  });
+}
+
+function finish_of({
   calls = [],
-  error,
   finish_reason,
   usage,
-}: ScriptedStep): LanguageModelV4StreamPart[] {
-  if (error !== undefined) throw error;
-  const written = (kind: "text" | "reasoning", deltas: readonly string[]): LanguageModelV4StreamPart[] => [
-    { type: `${kind}-start`, id: kind },
-    ...deltas.map((delta) => ({ type: `${kind}-delta`, id: kind, delta }) as const),
-    { type: `${kind}-end`, id: kind },
-  ];
-  return [
-    ...(reasoning === undefined ? [] : written("reasoning", [reasoning])),
-    ...(text === undefined ? [] : written("text", [text].flat())),
-    ...calls.map(({ name, input = {}, id = `call_${crypto.randomUUID().slice(0, 13)}` }) => {
-      return { type: "tool-call", toolCallId: id, toolName: name, input: JSON.stringify(input) } as const;
-    }),
-    {
-      type: "finish",
-      finishReason: { unified: finish_reason ?? (calls.length > 0 ? "tool-calls" : "stop"), raw: undefined },
-      usage: {
-        inputTokens: { total: usage?.input_tokens, noCache: undefined, cacheRead: undefined, cacheWrite: undefined },
-        outputTokens: { total: usage?.output_tokens, text: undefined, reasoning: undefined },
-      },
+}: ScriptedStep): Pick<LanguageModelV4GenerateResult, "finishReason" | "usage"> {
+  return {
+    finishReason: { unified: finish_reason ?? (calls.length > 0 ? "tool-calls" : "stop"), raw: undefined },
+    usage: {
+      inputTokens: { total: usage?.input_tokens, noCache: undefined, cacheRead: undefined, cacheWrite: undefined },
+      outputTokens: { total: usage?.output_tokens, text: undefined, reasoning: undefined },
     },
-  ];
+  };
 }
