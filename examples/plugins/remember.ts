@@ -1,0 +1,19 @@
+// Builds on another plugin: `/remember` saves a note with the memory plugin, and composition fails without that.
+import { define_plugin } from "@downcity/plugin-api";
+
+export default define_plugin({
+  name: "remember",
+  requires: ["memory"],
+  grants: ["commands", "call_tool"],
+  commands: {
+    remember: {
+      description: "Saves a note for later sessions.",
+      argument_hint: "[note]",
+      async run(args, { ask, call_tool }) {
+        const text = args || (await ask({ message: "What is to be remembered?" }));
+        await call_tool({ name: "memory_save", input: { text } });
+        return { text: "Saved." };
+      },
+    },
+  },
+});
