@@ -97,7 +97,7 @@ export interface Session {
   messages(): Promise<Message[]>;
   /** The turn under way, if any. Starts nothing. */
   active_turn(): Promise<Turn | undefined>;
-  /** Carries on a turn that a crash or a wait for the user left unfinished, if there is one. */
+  /** Carries on a turn that a crash or a wait for the user left unfinished, and any command that had just had its answers. */
   resume(): Promise<Turn | undefined>;
   /** Stops the turn, the commands and the children, and resolves when the turn has ended. Input that was waiting stays in the history. */
   stop(): Promise<void>;

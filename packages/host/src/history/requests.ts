@@ -1,5 +1,5 @@
 import type { Approval, Question } from "@downcity/plugin-api";
-import { type AnswerRecord, id_of, type RequestRecord } from "./records.ts";
+import { type AnswerRecord, type CommandCall, child_of, id_of, type RequestRecord } from "./records.ts";
 
 export interface RequestState {
   readonly id: string;
@@ -32,6 +32,19 @@ export class RequestStates {
 
   pending(): RequestState[] {
     return [...this.open.values()].filter((entry) => !entry.answer);
+  }
+
+  /** Those that nothing can take up again once the process that asked is gone. */
+  transient(): RequestState[] {
+    return this.pending().filter(({ request }) => !request.asked_by && !request.command && !child_of(request));
+  }
+
+  /** The commands that have all their answers, and have yet to end. */
+  answered_commands(): CommandCall[] {
+    const waiting = new Set(this.pending().map(({ request }) => request.command?.id));
+    return [...this.open.values()].flatMap(({ request: { command } }) =>
+      command && !waiting.has(command.id) ? command : [],
+    );
   }
 
   approvals(): Approval[] {

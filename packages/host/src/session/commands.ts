@@ -17,6 +17,8 @@ import type { Controller } from "./family.ts";
 type OnWait = (request: RequestRecord) => void;
 
 const COMMAND = Object.freeze({ type: "command" } as const);
+/** The ends of a wait for which the plugin is not to blame. */
+const USERS_DOING = ["QUESTION_DECLINED", "APPROVAL_DENIED", "TURN_STOPPED", "APPROVAL_PENDING"];
 
 /** Runs plugins' commands for one session, in the process that was asked. */
 export class SessionCommands {
@@ -81,9 +83,8 @@ export class SessionCommands {
     const running = Promise.try(() => command.run(args, new Contexts<SessionContext>(snapshot, origin).of(plugin)))
       .then((output) => checked_keys(output ?? {}, { text: "text", prompt: "any" }) as CommandOutput)
       .catch((cause) => {
-        throw is_downcity_error(cause, "QUESTION_DECLINED") || signal.aborted
-          ? cause
-          : plugin_failed(plugin.name, `/${call.name}`, cause);
+        const is_users_doing = is_downcity_error(cause) && USERS_DOING.includes(cause.code);
+        throw is_users_doing || this.#host.signal.aborted ? cause : plugin_failed(plugin.name, `/${call.name}`, cause);
       });
     return { ...(await plugin.activity.track(abortable(running, signal))), plugin: plugin.name };
   }

@@ -67,7 +67,8 @@ export class SessionController extends LogController<
     return this.task(async () => {
       if (this.writer) return;
       await this.catch_up();
-      const has_cut_off = this.journal.state.cut_off_calls().length > 0;
+      const { state } = this.journal;
+      const has_cut_off = state.cut_off_calls().length + state.requests.transient().length > 0;
       if (has_cut_off && !this.options.shared && (await this.own())) await this.release();
     });
   }
@@ -83,7 +84,8 @@ export class SessionController extends LogController<
         return command;
       });
     } finally {
-      if (!had_lease) await this.release_if_idle();
+      // A command that has asked keeps it, or another process would take the command for one that was cut off.
+      if (!had_lease && command.type !== "ask") await this.release_if_idle();
     }
   }
 
@@ -136,7 +138,8 @@ export class SessionController extends LogController<
 
   close(): Promise<void> {
     this.#closing++;
-    this.#end_outside(suspended());
+    const command_waits = this.journal.state.requests.pending().some(({ request }) => request.command);
+    this.#end_outside(command_waits ? suspended() : stopped());
     const closed = super.task(async () => {
       const { journal, writer, link } = this;
       const reason = link.family.lineage.some(({ waits }) => waits) ? suspended() : stopped();

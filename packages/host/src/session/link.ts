@@ -91,7 +91,7 @@ export class Link implements SessionLink {
         const answered = controller.send({ type: "ask", request });
         if (!controller.journal.state.requests.all.get(id_of(request))?.answer) on_wait(request);
         await abortable(answered, signal).catch((error) => {
-          if (signal.aborted && !is_suspended(signal))
+          if (signal.aborted && !(command && is_suspended(signal)))
             this.#save({ type: "withdrawn", id: id_of(request) }).catch(ignore);
           throw error;
         });

@@ -113,7 +113,7 @@ export class AgentSession implements OwnSession {
     let turn_id: string | undefined;
     const turn = await this.#controller.decide((state) => {
       [turn_id] = state.unfinished_turns();
-      return turn_id === undefined ? undefined : { type: "resume" };
+      return turn_id === undefined && state.requests.answered_commands().length === 0 ? undefined : { type: "resume" };
     });
     return turn ?? (turn_id === undefined ? undefined : this.#controller.follow_turn(turn_id));
   }

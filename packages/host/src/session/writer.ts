@@ -86,8 +86,7 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
   /** Withdraws the requests that nothing can take up again, as the process that asked is gone. */
   withdraw_lapsed(): Promise<void> {
     const { journal, requests } = this.#parts;
-    const has_lapsed = (request: RequestRecord) => !request.asked_by && !request.command && !child_of(request);
-    return requests.withdraw(journal.state.requests.pending().filter(({ request }) => has_lapsed(request)));
+    return requests.withdraw(journal.state.requests.transient());
   }
 
   /** Records that the calls which a dead process had started have an unknown outcome. They never run again. */
@@ -127,7 +126,7 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
       case "stop":
         return this.#stop(command.turn_ids, command.all);
       case "resume":
-        return this.#resume();
+        return this.#resume_all();
       case "compact":
         return this.#compact();
       case "store":
@@ -145,8 +144,7 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
     const { journal, link, requests } = this.#parts;
     const id = id_of(answer);
     const before = journal.state.requests.all.get(id);
-    // On shared storage, a command that has had this answer before may be running on another host.
-    const has_no_asker = !requests.awaited.has(id) && !(this.#shared && before?.answer);
+    const has_no_asker = !requests.awaited.has(id) && !before?.answer;
     if (before?.turn_id) link.choose_model();
     const { request, turn_id } = await requests.answer(answer);
     if (request.command && has_no_asker && journal.state.requests.open.has(id))
@@ -206,6 +204,15 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
     const { journal } = this.#parts;
     if (!journal.state.results.has(turn_id)) this.#resume();
     return journal.feed(turn_id);
+  }
+
+  /** On shared storage, a command that has its answers may be running on another host. */
+  async #resume_all(): Promise<Turn | undefined> {
+    const { journal, link } = this.#parts;
+    const turn = this.#resume();
+    const commands = this.#shared ? [] : journal.state.requests.answered_commands();
+    const prompted = await Promise.all(commands.map((call) => link.commands.rerun(call)));
+    return turn ?? prompted.find(Boolean);
   }
 
   #resume(): Turn | undefined {

@@ -7,6 +7,7 @@ import { LocalStorage } from "@downcity/workspace";
 import * as fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { temp_folder } from "../../../../test/support/index.ts";
+import { asker } from "../support/crash-parts.ts";
 import { action, calls, expect_valid, project, results_in, run, user_texts } from "../support/index.ts";
 
 const KILLS = Number(process.env.DOWNCITY_KILLS ?? 20);
@@ -30,7 +31,15 @@ function survivor(place, options = {}) {
   const tools = { change: tool(), look: tool({ read_only: true }), pay: tool({ approval: true }) };
   return {
     ran,
-    ...place.open({ tools, context_window: 1e9, on_approval: () => true, replies: () => "Back.", ...options }),
+    ...place.open({
+      tools,
+      plugins: [asker],
+      context_window: 1e9,
+      on_approval: () => true,
+      on_question: () => "late",
+      replies: () => "Back.",
+      ...options,
+    }),
   };
 }
 
@@ -53,16 +62,19 @@ async function expect_nothing_lost(place, id, { said }, resume) {
   const not_run = messages.filter((message) => message.error === "CALL_NOT_RUN").map((message) => message.call_id);
   const inputs = messages.flatMap((message) => message.content ?? []).filter((part) => not_run.includes(part.call_id));
   expect(inputs.filter((part) => said("ran").includes(part.input.n))).toEqual([]);
+  await session.resume();
+  for (const [asked_in, question, value] of said("answered").map((line) => line.split(" ")))
+    expect((await (await get(asked_in)).command({ name: "kept", args: question })).text, question).toBe(`["${value}"]`);
   await agent.dispose();
 }
 
-test(`a process killed at ${KILLS} random moments loses nothing acknowledged, and no tool runs twice`, {
+test(`a process killed at ${KILLS} random moments loses nothing acknowledged, no answer either, and no tool runs twice`, {
   timeout: KILLS * 10_000,
 }, async () => {
   const place = project();
-  const delays = await fc.sample(fc.nat(60), { seed: 4, numRuns: KILLS, unbiased: true });
+  const delays = await fc.sample(fc.nat(150), { seed: 4, numRuns: KILLS, unbiased: true });
   for (const [index, delay] of delays.entries()) {
-    const child = victim(place, `s${index}`);
+    const child = victim(place, `s${index}`, { mode: "asking" });
     await child.says("accepted");
     await sleep(delay);
     await child.kill();

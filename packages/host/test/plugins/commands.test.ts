@@ -1,0 +1,132 @@
+import { rename_plugin } from "@downcity/plugin-api";
+import { expect, test, vi } from "vitest";
+import { action, calls, gate, host, plugin, project, run, user_texts } from "../support/index.ts";
+
+const command = (run) => ({ description: "A test command.", run });
+const planner = (name = "planner") =>
+  plugin(name, { commands: { plan: command((args) => ({ text: `Text ${args}`, prompt: `Prompt ${args}` })) } });
+
+test("a command's text goes to the caller, and its prompt through before_prompt to the model", async () => {
+  const tagger = plugin("tagger", { before_prompt: ({ query, plugin }) => ({ query: `${query} from ${plugin}` }) });
+  const { create, model } = host({ plugins: [planner(), tagger], replies: ["Done."] });
+  const session = await create();
+  const { text, turn } = await session.command({ name: "plan", args: "x" });
+  expect([text, (await turn.finished).text]).toEqual(["Text x", "Done."]);
+  expect(user_texts(model.requests[0])).toEqual(["Prompt x from planner"]);
+  expect((await session.messages())[0].plugin).toBe("planner");
+  await expect(session.command({ name: "toString" })).rejects.toMatchObject({
+    code: "COMMAND_NOT_FOUND",
+    message: expect.stringContaining("plan"),
+  });
+});
+
+test("a command runs at once during a turn, and with no model", async () => {
+  const { reached, open, pass } = gate();
+  const plugins = [plugin("p", { commands: { hi: command(() => ({ text: "Hi" })) } })];
+  const session = await host({ plugins, replies: [() => pass("Done.")] }).create();
+  await session.prompt({ query: "Go" });
+  await reached;
+  expect(await session.command({ name: "hi" })).toEqual({ text: "Hi" });
+  open();
+  expect(await (await host({ plugins, model: undefined }).create()).command({ name: "hi" })).toEqual({ text: "Hi" });
+});
+
+test("two commands of one name fail composition and name both owners, and a rename mends it", async () => {
+  const late = plugin("late", { commands: () => ({ plan: command(() => {}) }) });
+  for (const second of [planner("other"), late]) {
+    const collision = {
+      code: "COMMAND_NAME_COLLISION",
+      message: expect.stringMatching(`"planner" and plugin "${second.name}"`),
+    };
+    await expect(host({ plugins: [planner(), second] }).create()).rejects.toMatchObject(collision);
+    const { agent, workspace, create } = host({ plugins: [planner()] });
+    await create();
+    await expect(agent.plugins.register(second)).rejects.toMatchObject(collision);
+    await agent.plugins.register(rename_plugin(second, "mine"));
+    expect((await agent.list_commands({ workspace })).map(({ name }) => name)).toEqual(["plan", "mine_plan"]);
+  }
+});
+
+test("a malformed command, and a result with an unknown key, name the plugin and the key", async () => {
+  const misspelt = plugin("p", { commands: { a: { description: "", execute() {} } } });
+  await expect(host({ plugins: [misspelt] }).create()).rejects.toThrow(/"p".*`execute`/);
+  const session = await host({ plugins: [plugin("p", { commands: { a: command(() => ({ promt: "x" })) } })] }).create();
+  await expect(session.command({ name: "a" })).rejects.toThrow(/"p".*\/a.*`promt`/);
+});
+
+test("a command that waited across a restart runs again with its answers, once, and its text is shown", async () => {
+  const acted = [];
+  const form = async (args, { ask }) => ({
+    text: `Run ${acted.push([args, await ask({ message: "A?" }), await ask({ message: "B?" })])}`,
+  });
+  const { open } = project();
+  const options = { plugins: [plugin("p", { commands: { form: command(form) } })] };
+  const first = open(options);
+  const started = await first.create("s");
+  started.command({ name: "form", args: "x" }).catch(() => {});
+  await vi.waitUntil(async () => (await started.questions()).length > 0);
+  await first.agent.dispose();
+  let session;
+  let answer;
+  for (const value of ["1", "2"]) {
+    await session?.close();
+    session = await open(options).get("s");
+    answer = { question_id: (await session.questions())[0].question_id, value };
+    expect(await (await session.answer(answer)).finished).toMatchObject({ turn_id: "", success: true });
+  }
+  await session.answer(answer);
+  expect(acted).toEqual([["x", "1", "2"]]);
+  expect(await session.shown()).toMatchObject([{ place: "message", markdown: "Run 1" }]);
+});
+
+test("a preset's plugins are taken in order, and `requires` holds whatever the order", async () => {
+  const needy = plugin("needy", { requires: ["base"] });
+  const { agent, create } = host({ plugins: [[needy, [plugin("base")]], plugin("last")] });
+  await create();
+  expect(agent.plugins.list().map(({ name }) => name)).toEqual(["needy", "base", "last"]);
+  await agent.plugins.replace(plugin("base"));
+  await expect(host().agent.plugins.register(needy)).rejects.toMatchObject({
+    code: "PLUGIN_MISSING",
+    message: expect.stringMatching(/"needy".*"base"/),
+  });
+});
+
+test("background runs only in a host that runs jobs, can prompt at once, and has ended before its plugin leaves", async () => {
+  const log = [];
+  const bridge = plugin("bridge", {
+    async background({ sessions, signal }) {
+      log.push((await run(await sessions.create(), "Hi")).text);
+      await new Promise((resolve) => signal.addEventListener("abort", () => setTimeout(resolve, 5)));
+      log.push("ended");
+    },
+    leave_workspace: () => log.push("left"),
+  });
+  const quiet = host({ plugins: [bridge], run_jobs: false });
+  await quiet.create();
+  await quiet.agent.dispose();
+  const { agent, create } = host({ plugins: [bridge], replies: ["Hello."] });
+  await create();
+  await vi.waitUntil(() => log.length === 2);
+  await agent.plugins.register(plugin("other"));
+  await agent.plugins.unregister("bridge");
+  expect(log).toEqual(["left", "Hello.", "ended", "left"]);
+});
+
+test("enter_workspace has sessions and tools, but no call gets past a guard that has yet to enter", async () => {
+  let turn;
+  const early = plugin("early", {
+    async enter_workspace({ sessions, call_tool }) {
+      turn = await (await sessions.create()).prompt({ query: await call_tool({ name: "base_word" }) });
+    },
+  });
+  const base = plugin("base", { actions: { word: action(() => "Hi") } });
+  const { create, model } = host({
+    plugins: [base, early, plugin("late", { actions: { t: action(() => 1) } })],
+    replies: [calls("late_t"), "Done."],
+  });
+  await create();
+  expect([(await turn.finished).text, user_texts(model.requests[0])]).toEqual(["Done.", ["Hi"]]);
+  await expect(host({ plugins: [base, early, plugin("guard", { before_tool() {} })] }).create()).rejects.toThrow(
+    'before plugin "guard"',
+  );
+});
