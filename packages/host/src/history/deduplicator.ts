@@ -41,6 +41,7 @@ function fact_of(event: SessionEvent): string {
   if (event.type === "approval_request") return event.approval_id;
   if (event.type === "question") return event.question_id;
   if (event.type === "request_end") return `end ${event.id}`;
+  if (event.type === "child") return JSON.stringify(event.event);
   if (event.type === "compaction") return event.summary;
   return "call_id" in event ? `${event.type} ${event.call_id}` : event.type;
 }

@@ -66,15 +66,12 @@ export class AgentSession implements OwnSession {
     return turn;
   }
 
-  async command(command: { name: string; args?: string }): Promise<CommandResult> {
+  /** `id` is for the server, whose clients name a run so that they can find it again. */
+  async command(command: { name: string; args?: string }, id: string = crypto.randomUUID()): Promise<CommandResult> {
     refuse_unknown("command()", command, ["name", "args"]);
     check_optional_text("args", command.args);
     const { name, args = "" } = command;
-    const call = {
-      id: crypto.randomUUID(),
-      name: text_option("name", name),
-      args: this.#store.host.redactor.text(args),
-    };
+    const call = { id, name: text_option("name", name), args: this.#store.host.redactor.text(args) };
     return this.#controller.link.commands.run(call, args);
   }
 

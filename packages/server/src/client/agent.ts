@@ -1,10 +1,10 @@
-import type { SessionPage } from "@downcity/plugin-api";
+import type { CommandInfo, SessionOptions, SessionPage, SessionRef } from "@downcity/plugin-api";
 import { invalid_option, is_object, refuse_unknown, text_option } from "@downcity/workspace/checks";
 import { DowncityError } from "@downcity/workspace/protocol";
 import { type InWorkspace, session_methods, workspace_query } from "./base-session.ts";
 import { type Call, Connection, type RemoteOptions } from "./connection.ts";
 import { Endpoint } from "./endpoint.ts";
-import { RemoteSession } from "./session.ts";
+import { check_model_name, RemoteSession } from "./session.ts";
 import type { AgentInfo, ToolInfo } from "./types.ts";
 
 export interface RemoteAgentOptions extends RemoteOptions {
@@ -13,9 +13,12 @@ export interface RemoteAgentOptions extends RemoteOptions {
 }
 
 export interface RemoteSessions {
-  create(options?: InWorkspace & { id?: string; instruction?: string }): Promise<RemoteSession>;
+  /** `model` is the name of one of the server's text models. */
+  create(options?: InWorkspace & SessionOptions): Promise<RemoteSession>;
   get(id: string, options?: InWorkspace): Promise<RemoteSession>;
-  list(options?: InWorkspace & { limit?: number; cursor?: string; archived?: boolean }): Promise<SessionPage>;
+  list(
+    options?: InWorkspace & { limit?: number; cursor?: string; archived?: boolean; parent?: SessionRef },
+  ): Promise<SessionPage>;
   archive(id: string, options?: InWorkspace): Promise<void>;
   restore(id: string, options?: InWorkspace): Promise<void>;
   remove(id: string, options?: InWorkspace): Promise<void>;
@@ -40,8 +43,18 @@ export class RemoteAgent {
     this.#id = id === undefined ? id : text_option("id", id);
   }
 
+  readonly #sessions = session_methods(
+    async (options) => (await this.#locate(options)).at(["sessions"]),
+    RemoteSession,
+  );
+
   readonly sessions: RemoteSessions = {
-    ...session_methods(async (options) => (await this.#locate(options)).at(["sessions"]), RemoteSession),
+    create: async (options = {}) => {
+      check_model_name(options.model);
+      return this.#sessions.create(with_parent_id(options));
+    },
+    get: this.#sessions.get,
+    list: async (options = {}) => this.#sessions.list(with_parent_id(options)),
     archive: (id, options) => this.#change(id, ["archive"], options, { method: "POST", done_if: "SESSION_ARCHIVED" }),
     restore: (id, options) => this.#change(id, ["restore"], options, { method: "POST" }),
     remove: (id, options) => this.#change(id, [], options, { method: "DELETE", done_if: "SESSION_NOT_FOUND" }),
@@ -56,7 +69,11 @@ export class RemoteAgent {
     return (await this.#locate(options)).items("tools");
   }
 
-  /** Runs a tool without a model. It is never sent twice, and a lost connection aborts it. */
+  async list_commands(options?: InWorkspace): Promise<CommandInfo[]> {
+    return (await this.#locate(options)).items("commands");
+  }
+
+  /** Runs a tool without a model. It is never sent twice, and a lost connection aborts it. Its questions fail it. */
   async call_tool<Output = unknown>(options: RemoteCall): Promise<Output> {
     if (!is_object(options)) throw invalid_option("options", "an object such as { name, input }", options);
     refuse_unknown("A remote call_tool()", options, ["workspace", "name", "input", "approved", "signal"]);
@@ -75,4 +92,9 @@ export class RemoteAgent {
     if (this.#id === undefined) throw new DowncityError("AGENT_NOT_FOUND", "The server offers no Agent.");
     return this.#api.at(["agents", this.#id], workspace_query(options));
   }
+}
+
+function with_parent_id<Options extends { parent?: SessionRef }>(options: Options): Options {
+  const { parent } = options;
+  return typeof parent === "object" ? { ...options, parent: text_option("parent.id", parent?.id) } : options;
 }

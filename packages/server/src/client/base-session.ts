@@ -1,10 +1,14 @@
 // What the sessions of Agents and of Groups have in common.
-import { type PromptOptions, to_base64 } from "@downcity/plugin-api";
+
+import type { GroupEvent } from "@downcity/group";
+import type { SessionEvent } from "@downcity/plugin-api";
+import { type ErrorInfo, type PromptOptions, to_base64 } from "@downcity/plugin-api";
 import { Queue } from "@downcity/support";
 import { invalid_option, is_object, refuse_unknown, text_option } from "@downcity/workspace/checks";
-import { type Awaitable, is_downcity_error } from "@downcity/workspace/protocol";
+import { type Awaitable, DowncityError, is_downcity_error } from "@downcity/workspace/protocol";
 import type { Call } from "./connection.ts";
 import type { Endpoint } from "./endpoint.ts";
+import { follow } from "./event-stream.ts";
 import { type SubscribeOptions, Subscriptions } from "./subscriptions.ts";
 import type { HistoryPage } from "./types.ts";
 import { Watch } from "./watch.ts";
@@ -40,6 +44,17 @@ export function prompt_body<Prompt extends Pick<PromptOptions, "query" | "id">>(
     part?.data instanceof Uint8Array ? { ...part, data: to_base64(part.data) } : part,
   );
   return { ...options, id, query: parts };
+}
+
+/** What a request, or its event, holds besides its id. An answer may be spread from either. */
+const REQUEST_KEYS = "type session_id turn_id agent_id child_id call_id name input message choices schema plugin".split(
+  " ",
+);
+
+/** An answer to an approval or a question, as the server takes it. */
+export function answer_body(answer: object): object {
+  if (!is_object(answer)) throw invalid_option("answer", "an object with the id of the request", answer);
+  return Object.fromEntries(Object.entries(answer).filter(([key]) => !REQUEST_KEYS.includes(key)));
 }
 
 /** `create`, `get` and `list` for the sessions of an Agent or a Group. `locate` gives their endpoint in a Workspace. */
@@ -78,7 +93,7 @@ async function create_session<Info>(sessions: Endpoint, body: { id?: string }): 
 
 export abstract class BaseSession<
   Item,
-  Event,
+  Event extends SessionEvent | GroupEvent,
   State extends { start: number; messages: Item[]; approvals: unknown[] },
 > {
   readonly id: string;
@@ -128,6 +143,26 @@ export abstract class BaseSession<
   async stop(): Promise<void> {
     await this.order.pending;
     await this.post("stop", {});
+  }
+
+  /** Starts a command once, and follows it to its end over any number of connections. `path` leads to the commands. */
+  protected async run_command<Result>(path: string[], command: object): Promise<Result> {
+    if (!is_object(command)) throw invalid_option("command", "an object such as { name, args }", command);
+    await this.order.pending;
+    await this.subscriptions.opened;
+    const id = random_id();
+    const commands = this.endpoint.at(path);
+    let outcome: { error?: ErrorInfo } | undefined;
+    await follow(commands.at([id]), {
+      first: { ...commands.call, method: "POST", body: { ...command, id } },
+      reconnect_ms: commands.connection.reconnect_ms,
+      on_frames(frames) {
+        outcome = frames.find(({ event }) => event === "message")?.data as typeof outcome;
+        return outcome !== undefined;
+      },
+    });
+    if (outcome?.error) throw new DowncityError(outcome.error.code, outcome.error.message);
+    return outcome as Result;
   }
 
   protected async post<Result>(name: string, body: object, { once = false } = {}): Promise<Result> {

@@ -1,4 +1,6 @@
+import { is_downcity_error } from "@downcity/workspace/protocol";
 import { createParser } from "eventsource-parser";
+import type { Call } from "./connection.ts";
 import type { Endpoint } from "./endpoint.ts";
 
 interface Frame {
@@ -11,6 +13,8 @@ interface StreamOptions {
   /** Gets the frames that arrived together. Returns true when no more are wanted. */
   on_frames(frames: Frame[]): boolean | void;
   on_drop?(): void;
+  /** The request that opens the stream, if it is one that the server must not get twice. */
+  first?: Call;
   signal?: AbortSignal;
   /** How long to keep reconnecting. Default: for ever. */
   reconnect_ms?: number;
@@ -27,13 +31,15 @@ export async function follow({ connection, call }: Endpoint, options: StreamOpti
       if (id) headers["last-event-id"] = id;
     },
   });
+  let { first } = options;
   let retry = connection.retries(reconnect_ms, signal);
   for (;;) {
     const attempt = new AbortController();
     let timer = setTimeout(() => attempt.abort(), connection.silence_ms);
     let failure: unknown = new Error("the stream ended");
     try {
-      const { body } = await connection.send({ ...call, signal }, attempt.signal, headers);
+      const json = first?.body && JSON.stringify(first.body);
+      const { body } = await connection.send({ ...(first ?? call), signal }, attempt.signal, headers, json);
       const reader = (body as ReadableStream<Uint8Array>).getReader();
       const decoder = new TextDecoder();
       for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
@@ -52,7 +58,13 @@ export async function follow({ connection, call }: Endpoint, options: StreamOpti
       parser.reset();
     }
     signal?.throwIfAborted();
+    if (!was_refused(failure)) first = undefined;
     options.on_drop?.();
     await retry(failure);
   }
+}
+
+/** Whether it is certain that the server did not act on a request. A proxy's error leaves that open. */
+function was_refused(failure: unknown): boolean {
+  return is_downcity_error(failure) ? failure.code !== "HTTP_FAILED" : Object(failure).cause?.code === "ECONNREFUSED";
 }

@@ -1,8 +1,22 @@
-import type { Message, PromptOptions, SessionEvent, StandardSchema, Turn } from "@downcity/plugin-api";
+import type {
+  ApprovalAnswer,
+  CommandResult,
+  Message,
+  ModelChoice,
+  PromptOptions,
+  Question,
+  QuestionAnswer,
+  Session,
+  SessionEvent,
+  SessionInfo,
+  Shown,
+  StandardSchema,
+  Turn,
+} from "@downcity/plugin-api";
 import { ignore } from "@downcity/support";
-import { invalid_option } from "@downcity/workspace/checks";
+import { invalid_option, is_object } from "@downcity/workspace/checks";
 import { DowncityError, type OutputOf, type Schema } from "@downcity/workspace/protocol";
-import { BaseSession, prompt_body } from "./base-session.ts";
+import { answer_body, BaseSession, prompt_body } from "./base-session.ts";
 import { RemoteTurn } from "./turn.ts";
 import type { SessionState } from "./types.ts";
 
@@ -17,12 +31,19 @@ const EMPTY: SessionState = {
   reasoning: "",
   outputs: {},
   approvals: [],
+  questions: [],
+  shown: [],
+  title: "",
+  children: [],
 };
 
+/** How long a prompt that waits in a `before_prompt` hook holds up the calls behind it. */
+const FIRST_WAIT_MS = 1000;
+const LATER_WAIT_MS = 10_000;
+
 /** A session of an Agent on a server. */
-export class RemoteSession extends BaseSession<Message, SessionEvent, SessionState> {
+export class RemoteSession extends BaseSession<Message, SessionEvent, SessionState> implements Session {
   protected readonly empty = EMPTY;
-  #model: string | undefined;
 
   async prompt<Output extends Schema>(options: PromptOptions<Output>): Promise<Turn<OutputOf<Output>>> {
     const { output, signal, limits, ...prompt } = prompt_body(options);
@@ -33,7 +54,10 @@ export class RemoteSession extends BaseSession<Message, SessionEvent, SessionSta
       // JSON has no Infinity.
       limits: limits && JSON.parse(JSON.stringify(limits, (_, n) => (n === Infinity ? Number.MAX_SAFE_INTEGER : n))),
     };
-    const { turn_id } = await this.order.run(() => this.#command<Required<Started>>("prompt", body));
+    const send = (ms: number) =>
+      this.post<Started>("prompt", { ...body, wait_ms: Math.min(ms, this.endpoint.connection.silence_ms / 2) });
+    let { turn_id } = await this.order.run(() => send(FIRST_WAIT_MS));
+    while (turn_id === undefined) ({ turn_id } = await send(LATER_WAIT_MS));
     const turn = this.#turn(turn_id, schema);
     if (signal) this.#stop_on(signal, turn);
     return turn as Turn<OutputOf<Output>>;
@@ -44,32 +68,50 @@ export class RemoteSession extends BaseSession<Message, SessionEvent, SessionSta
   }
 
   async resume(): Promise<Turn | undefined> {
-    return this.#started(await this.#command("resume", {}));
+    return this.#started(await this.post("resume", {}));
   }
 
-  /** Chooses one of the server's text models by name, from the next checkpoint until the session is closed. */
-  async set(settings: { model: string }): Promise<void> {
-    const model = settings?.model;
-    if (typeof model !== "string") throw invalid_option("model", "the name of one of the server's text models", model);
-    await this.order.run(async () => {
-      await this.post("set", settings);
-      this.#model = model;
-    });
+  async info(): Promise<SessionInfo> {
+    await this.order.pending;
+    return this.endpoint.send();
+  }
+
+  /** `model` is the name of one of the server's text models. */
+  async set(settings: { model?: ModelChoice; title?: string }): Promise<void> {
+    if (!is_object(settings)) throw invalid_option("settings", "an object such as { model, title }", settings);
+    check_model_name(settings.model);
+    await this.order.run(() => this.post("set", settings));
+  }
+
+  /** It never runs twice. If it asked, and ends while this client is away, its text is shown in the session instead. */
+  async command(command: { name: string; args?: string }): Promise<CommandResult> {
+    const { turn_id, ...result } = await this.run_command<Started & { text?: string }>(["commands"], command);
+    return turn_id === undefined ? result : { ...result, turn: this.#turn(turn_id) };
+  }
+
+  shown(): Promise<Shown[]> {
+    return this.endpoint.items("shown");
+  }
+
+  questions(): Promise<Question[]> {
+    return this.endpoint.items("questions");
   }
 
   async compact(): Promise<void> {
     await this.order.pending;
-    await this.post("compact", { model: this.#model }, { once: true });
+    await this.post("compact", {}, { once: true });
   }
 
   async fork(options: { message_id?: string } = {}): Promise<RemoteSession> {
-    const fork = new RemoteSession(this.sessions, await this.post<{ id: string }>("fork", options, { once: true }));
-    fork.#model = this.#model;
-    return fork;
+    return new RemoteSession(this.sessions, await this.post<{ id: string }>("fork", options, { once: true }));
   }
 
-  async respond(answer: { approval_id: string; approved: boolean }): Promise<Turn> {
-    return this.#turn((await this.#command<Required<Started>>("respond", answer)).turn_id);
+  async respond(answer: ApprovalAnswer): Promise<Turn> {
+    return this.#turn((await this.post<Started>("respond", answer_body(answer))).turn_id ?? "");
+  }
+
+  async answer(answer: QuestionAnswer): Promise<Turn> {
+    return this.#turn((await this.post<Started>("answer", answer_body(answer))).turn_id ?? "");
   }
 
   /** This stops the turn under way, for every client. To leave a session alone, just unsubscribe. */
@@ -77,16 +119,10 @@ export class RemoteSession extends BaseSession<Message, SessionEvent, SessionSta
     await this.order.pending;
     await this.post("close", {});
     this.subscriptions.clear();
-    this.#model = undefined;
   }
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
-  }
-
-  /** The chosen model goes with each command, since each may reach another host. */
-  #command<Result = Started>(name: string, body: object): Promise<Result> {
-    return this.post(name, { ...body, model: this.#model });
   }
 
   #started({ turn_id }: Started): Turn | undefined {
@@ -103,6 +139,11 @@ export class RemoteSession extends BaseSession<Message, SessionEvent, SessionSta
     else signal.addEventListener("abort", stop, { once: true });
     void turn.finished.then(() => signal.removeEventListener("abort", stop));
   }
+}
+
+export function check_model_name(model: unknown): void {
+  if (model === undefined || typeof model === "string") return;
+  throw invalid_option("model", "the name of one of the server's text models", model);
 }
 
 function json_schema_of({ "~standard": { jsonSchema, vendor } }: StandardSchema): object {

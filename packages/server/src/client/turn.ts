@@ -7,6 +7,7 @@ import { follow } from "./event-stream.ts";
 
 interface TurnOptions {
   session_id: string;
+  /** Empty for the finished turn that an answer gives when no turn had asked. */
   turn_id: string;
   /** Validates and transforms the `output` that the server sends. */
   schema?: StandardSchema | undefined;
@@ -42,18 +43,30 @@ export class RemoteTurn implements Turn {
     const deduplicator = new EventDeduplicator();
     let last: SessionEvent | undefined;
     try {
-      await follow(this.#endpoint, {
-        reconnect_ms: this.#endpoint.connection.reconnect_ms,
-        on_frames: (frames) => {
-          for (const { event, data } of frames) {
-            if (event === "reload") deduplicator.reload();
-            if (event !== "message") continue;
-            last = data as SessionEvent;
-            for (const each of deduplicator.add(last)) this.#events.push(each);
-          }
-          return last?.type === "turn_finish";
-        },
-      });
+      if (turn_id === "") {
+        last = {
+          type: "turn_finish",
+          session_id,
+          turn_id,
+          success: true,
+          text: "",
+          stop_reason: "done",
+          usage: NO_USAGE,
+        };
+        this.#events.push(last);
+      } else
+        await follow(this.#endpoint, {
+          reconnect_ms: this.#endpoint.connection.reconnect_ms,
+          on_frames: (frames) => {
+            for (const { event, data } of frames) {
+              if (event === "reload") deduplicator.reload();
+              if (event !== "message") continue;
+              last = data as SessionEvent;
+              for (const each of deduplicator.add(last)) this.#events.push(each);
+            }
+            return last?.type === "turn_finish";
+          },
+        });
     } catch (error) {
       const failed = { success: false, text: "", stop_reason: "error", usage: NO_USAGE } as const;
       last = { type: "turn_finish", session_id, turn_id, ...failed, error: error_info(error) };

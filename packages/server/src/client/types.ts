@@ -1,5 +1,5 @@
 import type { Dispatch, GroupApproval, GroupMessage, GroupStatus } from "@downcity/group";
-import type { Approval, ErrorInfo, Message, TurnResult, UserMessage } from "@downcity/plugin-api";
+import type { Approval, ErrorInfo, Message, Question, Shown, TurnResult, UserMessage } from "@downcity/plugin-api";
 import type { z } from "zod";
 import type * as shapes from "../http/shapes.ts";
 
@@ -44,7 +44,15 @@ export interface SessionState extends Progress {
   /** `paused`: a restart left a turn unfinished. `respond`, `resume`, `prompt` or `stop` settles it. */
   status: "idle" | "running" | "paused";
   turn_id?: string | undefined;
+  /** With those of its children, as are `questions`. */
   approvals: Approval[];
+  questions: Question[];
+  shown: Shown[];
+  title: string;
+  /** The name of the model that was chosen for the session, if one was. */
+  model?: string | undefined;
+  /** Oldest first. Each is a session that can be opened and watched. */
+  children: { id: string; busy: boolean }[];
   /** How the last turn ended. Absent during a turn. */
   result?: TurnResult | undefined;
 }

@@ -1,3 +1,4 @@
+import { current_events } from "@downcity/group/catch-up";
 import { host_of } from "@downcity/host";
 import type { LanguageModel } from "@downcity/model";
 import { DowncityError, type WorkspaceLike } from "@downcity/workspace/protocol";
@@ -69,5 +70,6 @@ export async function open_session(settings: Settings, input: Input) {
   const controller = store.controller(session.id);
   const key = JSON.stringify(["agent", agent.id, workspace.id, session.id]);
   const view_reader = (limit: number) => session_view_reader(controller, limit);
-  return { session, controller, store, key, signal, view_reader };
+  const current = async () => current_events(controller.journal.state, session.id);
+  return { agent, workspace, session, controller, store, key, signal, view_reader, current };
 }

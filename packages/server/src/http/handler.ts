@@ -1,3 +1,4 @@
+import { host_of } from "@downcity/host";
 import { run_all } from "@downcity/support";
 import { DowncityError } from "@downcity/workspace/protocol";
 import { type Context, Hono } from "hono";
@@ -8,6 +9,7 @@ import { Groups } from "./groups/groups.ts";
 import { check_token, limit_body, restrict_origins } from "./guard.ts";
 import { describe_api } from "./openapi.ts";
 import { type HandlerOptions, read_options } from "./options.ts";
+import { PendingPrompts } from "./prompts.ts";
 import { type Route, root, run_route } from "./route.ts";
 import { agent_routes } from "./routes/agents.ts";
 import { chat_routes } from "./routes/chats.ts";
@@ -15,6 +17,7 @@ import { group_routes } from "./routes/groups.ts";
 import { session_routes } from "./routes/sessions.ts";
 import type { Server } from "./server.ts";
 import { Channels } from "./streams/channels.ts";
+import { Commands } from "./streams/commands.ts";
 import { EventStreams } from "./streams/event-stream.ts";
 import { Turns } from "./streams/turns.ts";
 
@@ -35,6 +38,7 @@ type Env = { Bindings: { request: Request } };
 /** Serves Agents and Groups to whoever has the token. It listens on nothing: give its `fetch` to a server. */
 export function create_handler(options: HandlerOptions): Handler {
   const settings = read_options(options);
+  for (const { agent } of settings.agents) host_of(agent, "agents[].agent").models.add(settings.models?.text);
   const life = new AbortController();
   const { signal } = life;
   const groups = new Groups(settings);
@@ -45,6 +49,8 @@ export function create_handler(options: HandlerOptions): Handler {
     streams: new EventStreams(settings, signal),
     channels: new Channels(settings, signal),
     turns: new Turns(settings, signal),
+    commands: new Commands(settings, signal),
+    prompts: new PendingPrompts(settings, signal),
   });
   const close: Handler["close"] = (how) => {
     life.abort(new DowncityError("SERVER_CLOSED", "The server is shutting down. Try again."));

@@ -4,7 +4,7 @@ import type { Route } from "./route.ts";
 import { error_info } from "./shapes.ts";
 
 const EVENTS =
-  "Server-sent events. The schema is that of the data of those with no name. `open` and `reload` have `{}`.";
+  "Server-sent events. The schema is that of the data of those with no name. The first is named `open` or `reload`.";
 const RESUME = "Resumes after this event. If that cannot be done, the first event is named `reload`.";
 const PATHS = "In a path, put `~` before an id that is `.` or `..` or that starts with `~`.";
 

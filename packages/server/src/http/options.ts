@@ -62,7 +62,7 @@ export interface HandlerOptions extends Partial<typeof LIMITS> {
    * out, Groups have only project chats.
    */
   group_workspace?(group_id: string, group: Group): Promise<WorkspaceLike>;
-  /** All that clients can choose among, by name. */
+  /** All that clients can choose among, by name. The text models are added to the `models` of each Agent. */
   models?: {
     text?: Record<string, LanguageModel>;
     decision?: Record<string, GroupModel>;

@@ -1,4 +1,5 @@
 import { group_draft } from "@downcity/group/draft";
+import { MAX_TIMER_MS } from "@downcity/workspace/protocol";
 import { z } from "zod";
 
 const text = z.string();
@@ -39,7 +40,17 @@ export const prompt = {
   ),
   id: id.optional().describe("Becomes the message's id, and makes the prompt safe to repeat."),
 };
-export const answer = { approval_id: id, approved: z.boolean() };
+export const wait_ms = z.number().min(0).max(MAX_TIMER_MS);
+export const approval_answer = {
+  approval_id: id,
+  approved: z.boolean(),
+  reason: text.optional().describe("Of a denial. The model is told it."),
+};
+export const question_answer = {
+  question_id: id,
+  value: z.unknown().optional().describe("Text, one of the `choices`, or what fits the `schema`."),
+  declined: z.boolean().optional().describe("`true` in place of a `value`."),
+};
 export const text_model = { model: id.optional().describe("One of the server's text models.") };
 export const group_definition = {
   name: group_draft.shape.name,
@@ -70,7 +81,12 @@ export const tool_info = z.object({
   source: text,
   input_schema: z.looseObject({}),
   read_only: z.boolean(),
+  display: z
+    .object({ kind: text.optional(), title: text.optional(), fields: z.record(text, text).optional() })
+    .optional(),
+  hidden: z.literal(true).optional(),
 });
+export const command_info = z.object({ name: text, description: text, argument_hint: text.optional(), plugin: text });
 export const group_info = z.object({
   ...group_definition,
   id: text,
@@ -98,6 +114,12 @@ export const host_info = z.object({
   manages_groups: z.boolean(),
 });
 export const session = z.object({ id: text });
+export const session_info = session.extend({
+  title: text,
+  model: text.optional(),
+  parent: text.optional(),
+  usage: z.looseObject({}),
+});
 export const session_page = z.object({
   items: z.array(z.looseObject({ id: text, title: text, created_at: z.number(), updated_at: z.number() })),
   next_cursor: text.optional(),
@@ -110,6 +132,22 @@ export const approval = z.looseObject({
   name: text,
   input: z.unknown(),
   reason: text.optional(),
+  child_id: text.optional(),
+});
+export const question = z.looseObject({
+  question_id: text,
+  message: text,
+  choices: z.array(text).optional(),
+  schema: z.looseObject({}).optional(),
+  plugin: text.optional(),
+  child_id: text.optional(),
+});
+export const shown = z.looseObject({
+  id: text,
+  plugin: text.optional(),
+  place: z.enum(["message", "panel", "status"]),
+  markdown: text,
+  position: count,
 });
 
 const stored = { id: text, turn_id: text, at: z.number() };
@@ -136,6 +174,11 @@ const chat_line = { sender_type: z.enum(["user", "agent", "system"]), sender_id:
 export const group_session = z.object({ id: text, kind: group_kind, title: text });
 export const group_message = z.looseObject({ id: text, ...chat_line });
 export const group_approval = approval.extend({ agent_id: text });
+const outcome = z.object({ text: text.optional(), error: error_info.optional() });
+export const command_outcome = {
+  session: outcome.extend(started.shape),
+  member: outcome.extend({ message: group_message.optional() }),
+};
 export const group_event = z.looseObject({ type: text, session_id: text });
 export const dispatch = z.looseObject({
   id: text,

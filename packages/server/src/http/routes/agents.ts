@@ -10,6 +10,9 @@ export function agent_routes({ settings, groups }: Server): Route[] {
   const tools = resource("/agents/{agent}/tools", shapes.in_workspace, (input) =>
     find_agent_and_workspace(settings, input),
   );
+  const commands = resource("/agents/{agent}/commands", shapes.in_workspace, (input) =>
+    find_agent_and_workspace(settings, input),
+  );
   return [
     root.get("/host", "get_host", {
       summary: "The Agents, Groups and models that the server offers.",
@@ -31,13 +34,18 @@ export function agent_routes({ settings, groups }: Server): Route[] {
       result: shapes.agent_info,
       run: ({ param }) => agent_info(find_agent(settings, param("agent"))),
     }),
+    commands.get("", "list_commands", {
+      summary: "The plugins' commands in a Workspace.",
+      result: shapes.list_of(shapes.command_info),
+      run: async ({ agent, workspace }) => ({ items: await agent.list_commands({ workspace }) }),
+    }),
     tools.get("", "list_tools", {
       summary: "The tools in a Workspace, each with its owner.",
       result: shapes.list_of(shapes.tool_info),
       run: async ({ agent, workspace }) => ({ items: await agent.list_tools({ workspace }) }),
     }),
     tools.post("/{tool}", "call_tool", {
-      summary: "Runs a tool without a model. Not safe to repeat. A disconnect aborts the call.",
+      summary: "Runs a tool without a model. Not safe to repeat. A disconnect aborts it, and a question fails it.",
       body: {
         input: z.unknown().optional(),
         approved: z.boolean().optional().describe("Answers the call's approvals, unless the Agent has an on_approval."),

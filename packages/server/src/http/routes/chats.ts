@@ -20,7 +20,15 @@ export function chat_routes(server: Server): Route[] {
     const session = await entry.open(param("session"), query.workspace);
     const key = JSON.stringify(["group", entry.info.id, session.id]);
     const view_reader = (limit: number) => chat_view_reader(session, limit);
-    return { entry, session, controller: session.controller, key, signal: entry.signal, view_reader };
+    return {
+      entry,
+      session,
+      controller: session.controller,
+      key,
+      signal: entry.signal,
+      view_reader,
+      current: async () => [],
+    };
   };
   const stored = resource(CHATS, shapes.in_workspace, async ({ param, query }) => {
     const { group, workspaces } = await server.groups.find(param("group"));
@@ -73,7 +81,7 @@ export function chat_routes(server: Server): Route[] {
     }),
     usable.post("/respond", "respond_in_group", {
       summary: "Answers a member's approval.",
-      body: shapes.answer,
+      body: shapes.approval_answer,
       run: ({ session, body }) => session.respond(body),
     }),
     usable.post("/idle", "wait_for_group", {

@@ -12,6 +12,8 @@ interface OpenLog {
   readonly key: string;
   /** Aborts when the log's streams must end. */
   readonly signal: AbortSignal;
+  /** The events that stand for what is displayed now, and for the requests that wait. */
+  current(): Promise<object[]>;
   /** Returns the function that reads the view for one watcher, starting from the last `limit` messages. */
   view_reader(limit: number): () => Promise<object>;
 }
@@ -38,10 +40,11 @@ export function log_routes(server: Server, log: Pick<Resource<OpenLog>, "get">, 
       run: async ({ session }) => ({ items: await session.approvals() }),
     }),
     log.get("/events", by_kind("stream_session", "stream_group_session"), {
-      summary: "The session's events from now on, with those of any members. `reload` means that some were missed.",
+      summary:
+        "The session's events from now on, with those of any members. `reload` means that some were missed. It and `open` have `current`: the events of what waits and what is displayed.",
       events: by_kind(shapes.session_event, shapes.group_event),
-      run: ({ key, controller, signal, request }) =>
-        streams.respond(signal, (stream) => channels.serve(key, controller, stream, request)),
+      run: ({ key, controller, signal, request, current }) =>
+        streams.respond(signal, (stream) => channels.serve(key, controller, { stream, request, current })),
     }),
     log.get("/view", by_kind("stream_session_view", "stream_group_view"), {
       summary: "The session as it stands, with its last messages and the work under way, and then edits to that.",

@@ -1,9 +1,11 @@
+import type { QuestionAnswer } from "@downcity/plugin-api";
 import { z } from "zod";
 import { find_agent_and_workspace, find_text_model, open_session } from "../agents.ts";
 import { type Route, resource } from "../route.ts";
 import type { Server } from "../server.ts";
 import * as shapes from "../shapes.ts";
 import { send_turn } from "../streams/turns.ts";
+import { command_routes } from "./commands.ts";
 import { log_routes } from "./logs.ts";
 
 const SESSIONS = "/agents/{agent}/sessions";
@@ -12,15 +14,34 @@ const cap = z.number().optional();
 
 /** The sessions of Agents. */
 export function session_routes(server: Server): Route[] {
-  const { settings, turns, streams } = server;
+  const { settings, turns, streams, prompts } = server;
   const stored = resource(SESSIONS, shapes.in_workspace, (input) => find_agent_and_workspace(settings, input));
   const open = resource(SESSION, shapes.in_workspace, (input) => open_session(settings, input));
-  // Each command that may call a model says which, since each may reach another host.
+  // An Agent may know more models than the server offers, so a name is checked here first.
+  const check_offered = ({ model }: { model?: string | undefined }) => model && find_text_model(settings, model);
   const with_model = resource(SESSION, shapes.in_workspace, async (input) => {
     const opened = await open_session(settings, input);
     const { model } = input.body as { model?: string };
-    if (model !== undefined) opened.session.set({ model: find_text_model(settings, model) });
+    if (check_offered({ model }) && model !== opened.controller.journal.state.model)
+      await opened.session.set({ model });
     return opened;
+  });
+  const for_commands = resource(SESSION, shapes.in_workspace, async (input) => {
+    const opened = await open_session(settings, input);
+    const { agent, workspace, session, controller } = opened;
+    return {
+      ...opened,
+      list_commands: () => agent.list_commands({ workspace }),
+      async run_command(command: { name: string; args?: string }, id: string) {
+        const result = await session.command(command, id);
+        turns.track(opened, result.turn);
+        return result;
+      },
+      async prompt_of(id: string) {
+        const turn_id = controller.journal.state.inputs.get(id);
+        return turn_id ? { turn_id } : {};
+      },
+    };
   });
   return [
     stored.get("", "list_sessions", {
@@ -28,15 +49,26 @@ export function session_routes(server: Server): Route[] {
       query: {
         ...shapes.list_range,
         archived: z.stringbool().optional().describe("`true` lists the archived ones instead."),
+        parent: shapes.id.optional().describe("Lists the children of this session instead."),
       },
       result: shapes.session_page,
       run: ({ agent, workspace, query }) => agent.sessions.list({ ...query, workspace }),
     }),
     stored.post("", "create_session", {
       summary: "Creates a session.",
-      body: { id: shapes.id.optional(), instruction: z.string().optional() },
+      body: {
+        id: shapes.id.optional(),
+        instruction: z.string().optional(),
+        ...shapes.text_model,
+        tools: z.array(z.string()).optional().describe("The only tools that the model may call."),
+        title: z.string().optional(),
+        parent: shapes.id.optional().describe("Makes it a child of this session."),
+      },
       result: shapes.session,
-      run: async ({ agent, workspace, body }) => ({ id: (await agent.sessions.create({ ...body, workspace })).id }),
+      async run({ agent, workspace, body }) {
+        check_offered(body);
+        return { id: (await agent.sessions.create({ ...body, workspace })).id };
+      },
     }),
     stored.post("/{session}/archive", "archive_session", {
       summary: "Closes a session, and takes it out of the list.",
@@ -51,11 +83,22 @@ export function session_routes(server: Server): Route[] {
       run: ({ agent, workspace, param }) => agent.sessions.remove(param("session"), { workspace }),
     }),
     open.get("", "get_session", {
-      summary: "Checks that a session exists.",
-      result: shapes.session,
-      run: ({ session }) => ({ id: session.id }),
+      summary: "A session's title, model, parent and usage.",
+      result: shapes.session_info,
+      run: ({ session }) => session.info(),
     }),
     ...log_routes(server, open, "session"),
+    ...command_routes(server, for_commands, "session"),
+    open.get("/questions", "list_questions", {
+      summary: "The plugins' questions that wait for an answer.",
+      result: shapes.list_of(shapes.question),
+      run: async ({ session }) => ({ items: await session.questions() }),
+    }),
+    open.get("/shown", "list_shown", {
+      summary: "What plugins display now, in the order first shown.",
+      result: shapes.list_of(shapes.shown),
+      run: async ({ session }) => ({ items: await session.shown() }),
+    }),
     open.post("/fork", "fork_session", {
       summary: "A new session with the history up to a message, by default all of it.",
       body: { message_id: shapes.id.optional() },
@@ -63,10 +106,10 @@ export function session_routes(server: Server): Route[] {
       run: async ({ session, body }) => ({ id: (await session.fork(body)).id }),
     }),
     open.post("/close", "close_session", {
-      summary: "Stops any turn, but leaves one that waits for approval waiting, and lets another process write.",
-      async run({ session, store }) {
+      summary: "Stops any turn, but leaves one that waits for the user waiting, and lets another process write.",
+      async run({ session, store, controller }) {
         // The turn may be running on another host, which closing alone would not reach.
-        if (store.shared && (await session.approvals()).length === 0) await session.stop();
+        if (store.shared && controller.journal.state.requests.pending().length === 0) await session.stop();
         await session.close();
       },
     }),
@@ -95,16 +138,28 @@ export function session_routes(server: Server): Route[] {
         ...shapes.text_model,
         output: z.looseObject({}).optional().describe("The JSON Schema of a structured answer."),
         limits: z.strictObject({ steps: cap, tokens: cap, ms: cap }).optional(),
+        wait_ms: shapes.wait_ms
+          .optional()
+          .describe("If `before_prompt` hooks take longer, the answer has no turn. Send it again, with the same `id`."),
       },
       result: shapes.started,
-      run: async ({ body: { model: _, ...prompt }, ...opened }) =>
-        turns.track(opened, await opened.session.prompt(prompt)),
+      async run({ body: { model: _, wait_ms, id = crypto.randomUUID(), ...prompt }, ...opened }) {
+        const turn = await prompts.send(opened.key + id, wait_ms, () => opened.session.prompt({ ...prompt, id }));
+        return turns.track(opened, turn);
+      },
     }),
     with_model.post("/respond", "respond", {
-      summary: "Answers an approval. The same answer twice changes nothing.",
-      body: { ...shapes.answer, ...shapes.text_model },
+      summary: "Answers an approval. The same answer twice changes nothing. There is no `turn_id` if no turn goes on.",
+      body: { ...shapes.approval_answer, ...shapes.text_model },
       result: shapes.started,
-      run: async ({ body, ...opened }) => turns.track(opened, await opened.session.respond(body)),
+      run: async ({ body: { model: _, ...answer }, ...opened }) =>
+        turns.track(opened, await opened.session.respond(answer)),
+    }),
+    open.post("/answer", "answer", {
+      summary: "Answers a question, as `respond` does an approval. After a value that does not fit, it still waits.",
+      body: shapes.question_answer,
+      result: shapes.started,
+      run: async ({ body, ...opened }) => turns.track(opened, await opened.session.answer(body as QuestionAnswer)),
     }),
     with_model.post("/resume", "resume", {
       summary: "Carries on a turn that was left unfinished, if there is one.",
@@ -117,10 +172,13 @@ export function session_routes(server: Server): Route[] {
       body: shapes.text_model,
       run: ({ session }) => session.compact(),
     }),
-    with_model.post("/set", "set_model", {
-      summary: "Chooses the session's model on this host, from the next checkpoint.",
-      body: { model: shapes.text_model.model.unwrap() },
-      run: () => ({}),
+    open.post("/set", "set_session", {
+      summary: "Stores the session's title, or its model, which takes effect at the next checkpoint.",
+      body: { ...shapes.text_model, title: z.string().optional() },
+      run({ session, body }) {
+        check_offered(body);
+        return session.set(body);
+      },
     }),
   ];
 }

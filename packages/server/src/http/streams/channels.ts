@@ -13,6 +13,12 @@ const CHECK_MS = 500;
 /** Events that every reader was sent may have been lost on the way, so they are kept up to this share of the backlog. */
 const SENT_SHARE = 1 / 8;
 
+interface Subscriber {
+  readonly stream: EventStream;
+  readonly request: Request;
+  current(): Promise<object[]>;
+}
+
 interface Reader {
   readonly notifier: Notifier;
   /** The number of the last event that it was sent. */
@@ -43,16 +49,18 @@ class Channel {
     return this.#log.journal.listeners.has(this.#add);
   }
 
-  async serve(stream: EventStream, request: Request): Promise<void> {
+  async serve({ stream, request, current }: Subscriber): Promise<void> {
+    const mark = async (event: "open" | "reload", position: number) =>
+      stream.send(frame({ current: await current() }, { event, id: `${this.#name}:${position}` }));
     const resumed = resume_position(request, this.#name) ?? this.#last;
     const reader = { notifier: stream.poll(CHECK_MS), position: resumed <= this.#last ? resumed : -1 };
     this.readers.add(reader);
     try {
-      if (reader.position >= this.#dropped) await stream.send(this.#mark("open", reader.position));
+      if (reader.position >= this.#dropped) await mark("open", reader.position);
       while (!stream.signal.aborted) {
         if (reader.position < this.#dropped) {
           reader.position = this.#last;
-          await stream.send(this.#mark("reload", reader.position));
+          await mark("reload", reader.position);
         } else if (reader.position < this.#last) await stream.send(this.#frames.get(++reader.position) as string);
         else if (this.is_subscribed) await reader.notifier.wait();
         else return;
@@ -61,10 +69,6 @@ class Channel {
       this.readers.delete(reader);
       this.#trim();
     }
-  }
-
-  #mark(event: "open" | "reload", position: number): string {
-    return frame({}, { event, id: `${this.#name}:${position}` });
   }
 
   readonly #add = (event: unknown): void => {
@@ -98,13 +102,13 @@ export class Channels {
     this.#idle = new ResumeCache(limits, closed, (channel) => channel.unsubscribe());
   }
 
-  async serve(key: string, log: Log, stream: EventStream, request: Request): Promise<void> {
+  async serve(key: string, log: Log, subscriber: Subscriber): Promise<void> {
     const known = this.#active.get(key) ?? this.#idle.take(key);
     const channel = known?.is_subscribed ? known : new Channel(log, this.#limits.max_backlog_bytes);
     if (channel !== known) known?.unsubscribe();
     this.#active.set(key, channel);
     try {
-      await channel.serve(stream, request);
+      await channel.serve(subscriber);
     } finally {
       if (channel.readers.size === 0 && this.#active.get(key) === channel) {
         this.#active.delete(key);

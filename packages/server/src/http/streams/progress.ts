@@ -80,6 +80,11 @@ export function session_view_reader(controller: SessionController, limit: number
       status: turn_id === undefined ? "idle" : is_running ? "running" : "paused",
       turn_id,
       approvals: state.requests.approvals(),
+      questions: state.requests.questions(),
+      shown: [...state.displays.values()],
+      title: state.title,
+      model: state.model,
+      children: [...state.children.values()].map(({ id, busy }) => ({ id, busy })),
       result: turn_id === undefined ? state.results.get(state.last_turn?.id ?? "") : undefined,
     };
   };

@@ -21,7 +21,7 @@ export class Turns {
 
   /** Keeps the turn's events for a while after its end, and returns what a client is told of it. */
   track({ key, controller }: OpenSession, turn: Turn | undefined): { turn_id?: string } {
-    if (!turn) return {};
+    if (!turn?.id) return {};
     if (!id_prefixes.has(turn)) {
       id_prefixes.set(turn, crypto.randomUUID().slice(-12));
       void turn.finished.then(() => {
@@ -54,7 +54,7 @@ export async function send_turn(turn: Turn, stream: EventStream, request: Reques
 async function replay({ controller, session, store }: OpenSession, turn_id: string): Promise<Turn> {
   const { journal } = controller;
   if (journal.state.unfinished_turns().includes(turn_id)) {
-    // A wait for approval outlives a restart, so it must not be reported as an interruption.
+    // A wait for the user outlives a restart, so it must not be reported as an interruption.
     if (journal.state.held && !(await session.active_turn())) await session.resume().catch(ignore);
     return controller.follow_turn(turn_id);
   }
