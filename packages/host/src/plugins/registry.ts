@@ -14,8 +14,8 @@ export interface PluginInfo {
 
 /** A change takes effect at each session's next checkpoint, in the order made. */
 export interface AgentPlugins {
-  /** Refused whole if the plugin fails, or its tools collide, in any entered Workspace. */
-  register(plugin: Plugin): Promise<void>;
+  /** Refused whole if the plugin fails, or its tools collide, in any entered Workspace. It goes last, or `before` that one. */
+  register(plugin: Plugin, options?: { before?: string }): Promise<void>;
   /**
    * Waits for the plugin's calls under way. If only a model call still has its tools, it leaves after that step.
    * Called from an action, it waits for nothing, and the plugin leaves after that action and its step.
@@ -61,8 +61,9 @@ export class PluginRegistry implements AgentPlugins {
     );
   }
 
-  register(plugin: Plugin): Promise<void> {
-    const add = () => this.#add(new RegisteredPlugin(plugin, this.#agent), this.#plugins.length);
+  register(plugin: Plugin, { before }: { before?: string } = {}): Promise<void> {
+    const index = () => (before === undefined ? this.#plugins.length : this.#plugins.indexOf(this.#find(before)));
+    const add = () => this.#add(new RegisteredPlugin(plugin, this.#agent), index());
     return this.#change_after(plugin, () => this.#leaving.get(plugin?.name), add);
   }
 
