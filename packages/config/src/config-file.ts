@@ -23,7 +23,7 @@ export interface ConfigOptions {
   on_trust?: OnTrust;
   /** Trusts all code without asking or recording, except what an agent may have written. `on_trust` is asked about that. */
   assume_trust?: boolean;
-  /** Replaces every agent's model. */
+  /** Replaces every agent's model: `<provider>/<model id>`, a module, or a name among the agent's `models`. */
   model?: string;
   /** Replaces the config's sandbox. */
   sandbox?: string;

@@ -88,7 +88,8 @@ export class Host {
   }
 
   /**
-   * Replaces the plugins whose files have changed, and returns their names. If it throws, the old version stays.
+   * Replaces the plugins whose files have changed, adds and removes those of a preset, and returns their names.
+   * If it throws, the old version stays.
    * `on_trust` is asked only about code that a tool or command could have written.
    */
   reload_plugins({ on_trust }: { on_trust?: OnTrust } = {}): Promise<string[]> {

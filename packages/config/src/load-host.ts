@@ -33,7 +33,8 @@ export async function load_host(options: LoadHostOptions = {}): Promise<Host> {
 
     const chosen = choose(settings, options);
     const loaded: Awaited<ReturnType<typeof make_agent>>[] = [];
-    for (const [id, each] of chosen.agents) loaded.push(await make_agent(parts, id, each, options));
+    for (const [id, each] of chosen.agents)
+      loaded.push(await make_agent(parts, id, each, model_entries(settings), options));
     const shell = options.bare ? undefined : await at("sandbox", () => make_shell(parts, settings, options));
     storage = await at("storage", () => make_storage(parts, settings.storage));
     const opened = storage;
@@ -69,7 +70,8 @@ function choose(settings: Settings, { agent, group }: LoadHostOptions) {
 }
 
 function model_entries({ agents, groups }: Settings): Entry[] {
-  return [...Object.values(agents), ...Object.values(groups)].flatMap(({ model }) => model ?? []);
+  const named = Object.values(agents).flatMap(({ models }) => Object.values(models));
+  return [...[...Object.values(agents), ...Object.values(groups)].flatMap(({ model }) => model ?? []), ...named];
 }
 
 /** Notes every secret that the config names, even for agents that are not loaded, since all share the `.env`. */

@@ -1,18 +1,25 @@
 import type { Agent } from "@downcity/host";
+import { run_all } from "@downcity/support";
 import { DowncityError } from "@downcity/workspace/protocol";
 import { installed_package } from "./code/packages.ts";
 import type { ConfigFile } from "./config-file.ts";
 import { at_key } from "./file/errors.ts";
 import type { PluginEntry } from "./file/schema.ts";
 import type { Parts } from "./parts/make.ts";
-import { make_plugin } from "./parts/plugins.ts";
+import { type LoadedEntry, load_entry, plugins_in } from "./parts/plugins.ts";
+import { apply_changes, changes_between } from "./plugin-changes.ts";
 import type { OnTrust, TrustRequest } from "./trust/trust.ts";
 
 export type Reload = (on_trust: OnTrust | undefined) => Promise<string[]>;
 
+interface Running {
+  readonly agent: Agent;
+  loaded: LoadedEntry[];
+}
+
 /** Brings running Agents' local plugins up to date with their files. Other changes to a config need a restart. */
-export function reloader(file: ConfigFile, parts: Parts, agents: { agent: Agent; plugin_names: string[] }[]): Reload {
-  const { loader, config_path } = parts;
+export function reloader(file: ConfigFile, parts: Parts, agents: Running[]): Reload {
+  const { loader } = parts;
   /** The digests of the code that is running. */
   let running = new Map(loader.graph.files);
   /** Read-only to tools and commands since the start, so a change to one is the user's own unless its protection lapsed. */
@@ -32,28 +39,50 @@ export function reloader(file: ConfigFile, parts: Parts, agents: { agent: Agent;
     if (changed.length === 0) return [];
 
     const settings = await file.settings(trusted, loader);
-    const replaced = [];
-    for (const { agent, plugin_names } of agents) {
-      const entries = settings.agents[agent.id]?.plugins ?? [];
-      const stale = stale_entries(parts, entries, changed);
-      for (const [index, entry] of entries.entries()) {
-        if (!stale.includes(entry)) continue;
-        const plugin = await at_key(config_path, `agents.${agent.id}.plugins[${index}]`, () =>
-          make_plugin(parts, entry),
-        );
-        if (!plugin_names.includes(plugin.name)) {
-          throw new DowncityError(
-            "PLUGIN_NOT_FOUND",
-            `No running plugin is named "${plugin.name}". Restart to add or rename one.`,
-          );
-        }
-        await agent.plugins.replace(plugin);
-        replaced.push(plugin.name);
-      }
+    const plans = [];
+    for (const own of agents) {
+      const entries = settings.agents[own.agent.id]?.plugins ?? [];
+      const next = await load_again(parts, own, entries, changed);
+      plans.push({ own, next, changes: changes_between(plugins_in(own.loaded), plugins_in(next)) });
     }
+    const undo: (() => Promise<void>)[] = [];
+    try {
+      for (const { own, next, changes } of plans) await apply_changes(own.agent, changes, plugins_in(next), undo);
+    } catch (error) {
+      await run_all(undo.reverse());
+      throw error;
+    }
+    for (const { own, next } of plans) own.loaded = next;
     running = new Map(graph.files);
-    return replaced;
+    return plans.flatMap(({ changes }) => changes.map(({ name }) => name));
   };
+}
+
+/** The Agent's entries, with those that `changed` reaches made anew. An entry that has left the config stays. */
+async function load_again(parts: Parts, { agent, loaded }: Running, entries: PluginEntry[], changed: string[]) {
+  const stale = stale_entries(parts, entries, changed);
+  const next = [...loaded];
+  const unmatched = new Set(loaded.keys());
+  for (const [index, entry] of entries.entries()) {
+    if (!stale.includes(entry)) continue;
+    const fresh = await at_key(parts.config_path, `agents.${agent.id}.plugins[${index}]`, () =>
+      load_entry(parts, entry),
+    );
+    const names = new Set(fresh.plugins.map(({ name }) => name));
+    const find = (fits: (old: LoadedEntry) => boolean) =>
+      unmatched.values().find((at) => fits(loaded[at] as LoadedEntry));
+    const at =
+      find(({ plugins }) => plugins.some(({ name }) => names.has(name))) ??
+      find(({ use }) => use !== undefined && use === fresh.use);
+    if (at !== undefined) {
+      unmatched.delete(at);
+      next[at] = fresh;
+    } else if (names.size > 0) {
+      const message = `No running plugin is named "${[...names][0]}". Restart to add an entry to the config.`;
+      throw new DowncityError("PLUGIN_NOT_FOUND", message);
+    }
+  }
+  return next;
 }
 
 /** A file that no plugin is known to import may be any local plugin's, through a computed import. */

@@ -10,6 +10,9 @@ import type { HostCode } from "./packages.ts";
 
 /** In a script: text given to a key that names a module, or put in a list, as plugins are. */
 const NAMED = /(?:\b(use|sandbox|storage|model|dispatch_strategy)["']?\s*:|[[,])\s*(["'`])([^"'`\n]+)\2/g;
+/** In a script: the table under `models`, and each text in it that is given to a key. */
+const MODELS = /\bmodels["']?\s*:\s*\{/g;
+const TABLE_TOKEN = /[{}]|:\s*(["'`])([^"'`\n]+)\1/g;
 const PROGRAM = /\.([cm]?[jt]s|py|sh|rb)$/;
 
 /** Builds the module graph from the modules that a config names. */
@@ -46,14 +49,24 @@ export class EntryModules {
       if (key === "model" || key === "use") this.add_model(name);
       this.add_module(key === "sandbox" || key === "use" ? sandbox_package(name) : name);
     }
+    for (const { index } of text.matchAll(MODELS)) this.#add_model_table(text.slice(index));
     if (/\bisolate\b/.test(text)) this.add_module(ISOLATOR);
+  }
+
+  #add_model_table(text: string): void {
+    let depth = 0;
+    for (const [token, , name] of text.matchAll(TABLE_TOKEN)) {
+      if (name === undefined) depth += token === "{" ? 1 : -1;
+      else if (depth === 1) this.add_model(name);
+      if (depth === 0) return;
+    }
   }
 
   #add_settings({ sandbox, storage, agents, groups }: Settings): void {
     this.add_module(sandbox_package(sandbox?.use));
     this.add_module(storage?.use);
-    for (const { model, plugins } of Object.values(agents)) {
-      this.add_model(model?.use);
+    for (const { model, models, plugins } of Object.values(agents)) {
+      for (const entry of [model, ...Object.values(models)]) this.add_model(entry?.use);
       for (const plugin of plugins) {
         this.add_module(plugin.use);
         if (plugin.isolate) this.add_module(ISOLATOR);

@@ -28,6 +28,9 @@ function section<Shape extends z.ZodRawShape>(shape: Shape) {
 /** A plugin, model, sandbox or the like that a script made itself. Each has methods, or a plugin's version. */
 function is_built(value: unknown): value is object {
   if (typeof value === "function") return true;
+  // A preset. Lists in it are not entered here, as a YAML alias can make a list hold itself.
+  if (Array.isArray(value))
+    return value.length === 0 || value.flat().some((item) => !Array.isArray(item) && is_built(item));
   if (!is_object(value) || "use" in value) return false;
   const is_instance = ![Object.prototype, null].includes(Object.getPrototypeOf(value));
   return is_instance || "api_version" in value || Object.values(value).some((item) => typeof item === "function");
@@ -72,6 +75,7 @@ const agent = section({
   description: z.string().optional(),
   instruction: z.string().optional(),
   model: part.optional(),
+  models: z.record(text, part, "Expected the models, each under its name.").default({}),
   model_settings: model_settings.optional(),
   plugins: z.array(plugin).default([]),
   tools: table.optional(),
@@ -89,7 +93,7 @@ const agent = section({
   max_reply_bytes: count,
   plugin_timeout_ms: count,
   max_idle_sessions: count,
-} satisfies Record<Exclude<keyof AgentOptions, "id" | "models">, z.ZodType>);
+} satisfies Record<Exclude<keyof AgentOptions, "id">, z.ZodType>);
 
 const group = section({
   name: z.string().optional(),

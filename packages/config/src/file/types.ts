@@ -1,7 +1,7 @@
 import type { DispatchStrategy, GroupModel, GroupOptions } from "@downcity/group";
 import type { AgentOptions } from "@downcity/host";
 import type { LanguageModel } from "@downcity/model";
-import type { Plugin } from "@downcity/plugin-api";
+import type { Plugin, Preset } from "@downcity/plugin-api";
 import type { ShellOptions, WorkspaceLimits } from "@downcity/workspace";
 import type { Sandbox, WorkspaceStorageProvider } from "@downcity/workspace/protocol";
 
@@ -15,16 +15,18 @@ type Use<Thing, More = unknown> =
   string | Thing | ({ use: string | Thing | ((options: never) => Thing); options?: Record<string, unknown> } & More);
 
 interface PluginUse {
-  /** Renames the plugin, and so its tools. */
+  /** Renames the plugin, and so its tools and commands. */
   as?: string;
   /** Runs the plugin in an isolate, with only what `allow` grants. */
   isolate?: boolean | { allow?: readonly string[]; [limit: string]: unknown };
 }
 
-export interface AgentConfig extends Omit<AgentOptions, "id" | "model" | "plugins"> {
+export interface AgentConfig extends Omit<AgentOptions, "id" | "model" | "models" | "plugins"> {
   /** `<provider>/<model id>`. */
   model?: Use<LanguageModel>;
-  plugins?: readonly Use<Plugin, PluginUse>[];
+  /** Further models, by the names with which sessions and plugins choose them. */
+  models?: Record<string, Use<LanguageModel>>;
+  plugins?: readonly (Use<Plugin, PluginUse> | Use<Preset>)[];
 }
 
 export interface GroupConfig

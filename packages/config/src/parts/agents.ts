@@ -1,25 +1,39 @@
-import { Agent, type AgentOptions } from "@downcity/host";
+import { Agent, type AgentOptions, host_of } from "@downcity/host";
 import type { Approval } from "@downcity/plugin-api";
 import { at_key } from "../file/errors.ts";
-import type { Settings } from "../file/schema.ts";
+import type { Entry, Settings } from "../file/schema.ts";
 import type { LoadHostOptions } from "../load-options.ts";
 import type { Parts } from "./make.ts";
-import { entry_for, language_model, prepare_model } from "./models.ts";
-import { make_plugin } from "./plugins.ts";
+import { entry_for, language_model, model_finder, prepare_model } from "./models.ts";
+import { load_entry, plugins_in } from "./plugins.ts";
 
 type AgentSettings = Settings["agents"][string];
 
-export async function make_agent(parts: Parts, id: string, settings: AgentSettings, options: LoadHostOptions) {
+/** `all_models` are those of the whole config, whose providers' options serve this Agent too. */
+export async function make_agent(
+  parts: Parts,
+  id: string,
+  settings: AgentSettings,
+  all_models: Entry[],
+  options: LoadHostOptions,
+) {
   const at = <T>(key: string, build: () => T) => at_key(parts.config_path, `agents.${id}${key}`, build);
   // A fault in a model that replaces the config's is not the config's.
   const at_model = async <T>(build: () => T) => (options.model ? build() : at(".model", build));
-  const { model: configured, plugins: entries, model_settings, ...rest } = settings;
+  const { model: configured, models: named, plugins: entries, model_settings, ...rest } = settings;
 
-  const entry = options.model ? entry_for(options.model, [configured]) : configured;
+  const own = [configured, ...Object.values(named)];
+  const named_as = (name: string) => (Object.hasOwn(named, name) ? named[name] : undefined);
+  const entry = options.model ? (named_as(options.model) ?? entry_for(options.model, own)) : configured;
   const model = entry && (await at_model(() => language_model(parts, entry)));
-  const plugins = [];
+  const model_name = options.model ?? (typeof entry?.use === "string" ? entry.use : model?.modelId);
+  const models = new Map(model && model_name ? [[model_name, model]] : []);
+  for (const [name, each] of Object.entries(named)) {
+    if (each !== entry) models.set(name, await at(`.models.${name}`, () => language_model(parts, each)));
+  }
+  const loaded = [];
   for (const [index, each] of options.bare ? [] : entries.entries()) {
-    plugins.push(await at(`.plugins[${index}]`, () => make_plugin(parts, each)));
+    loaded.push(await at(`.plugins[${index}]`, () => load_entry(parts, each)));
   }
   const { on_approval } = options;
   const agent_options = {
@@ -30,12 +44,15 @@ export async function make_agent(parts: Parts, id: string, settings: AgentSettin
     model_settings: await at(".model_settings", () => parts.secrets.fill(model_settings)),
     id,
     model,
-    plugins,
+    models: Object.fromEntries(models),
+    plugins: plugins_in(loaded),
   };
+  const agent = await at("", () => new Agent(agent_options as AgentOptions));
+  host_of(agent).models.add(model_finder(parts, [entry, ...own, ...all_models]));
   return {
-    agent: await at("", () => new Agent(agent_options as AgentOptions)),
-    model_name: typeof entry?.use === "string" ? entry.use : model?.modelId,
+    agent,
+    model_name,
     check_model: () => at_model(() => prepare_model(model)),
-    plugin_names: plugins.map((plugin) => plugin.name),
+    loaded,
   };
 }

@@ -30,6 +30,10 @@ export async function make(parts: Parts, { use, options }: Entry): Promise<objec
     const is_class = /^class\b/.test(Function.prototype.toString.call(thing));
     return is_class ? Reflect.construct(thing, [filled ?? {}]) : thing(filled ?? {});
   }
+  if (filled && Array.isArray(thing)) {
+    const remedy = "Export a function that takes them and returns the list.";
+    throw new DowncityError("CONFIG_INVALID", `A list of plugins takes no \`options\`. ${remedy}`);
+  }
   if (filled) throw new DowncityError("CONFIG_INVALID", "It takes no `options`, as it is no function.");
   return Object(thing);
 }

@@ -1,9 +1,17 @@
 import { createRequire } from "node:module";
 import type { LanguageModel } from "@downcity/model";
+import { unless_failed } from "@downcity/workspace/checks";
 import { DowncityError } from "@downcity/workspace/protocol";
 import type { Entry } from "../file/schema.ts";
 import { make, type Parts } from "./make.ts";
-import { find_provider, type ModelName, parse_model_name, provider_missing, provider_settings } from "./providers.ts";
+import {
+  find_provider,
+  type ModelName,
+  parse_model_name,
+  provider_missing,
+  provider_settings,
+  SHIPPED,
+} from "./providers.ts";
 
 type Kind = "languageModel" | "decisionModel";
 type Provider = Partial<Record<Kind, (id: string) => Record<string, unknown>>>;
@@ -18,8 +26,29 @@ export function prepare_model(model: unknown): void {
 /** The entry for a model's name. It takes the config's options for the same provider, such as address and key. */
 export function entry_for(use: string, configured: readonly (Entry | undefined)[]): Entry {
   const provider = parse_model_name(use)?.provider;
-  const same = configured.find((entry) => typeof entry?.use === "string" && entry.use.split("/")[0] === provider);
+  const same =
+    configured.find((entry) => entry?.use === use) ?? configured.find((entry) => provider_of(entry) === provider);
   return { use, options: same?.options };
+}
+
+/**
+ * Finds `<provider>/<model id>` for a session or a plugin. The name may come from anybody, so it never chooses what code
+ * loads: the provider is one that the config names, or else the host's own copy of one that it ships.
+ */
+export function model_finder(parts: Parts, configured: readonly (Entry | undefined)[]) {
+  return async (name: string): Promise<LanguageModel | undefined> => {
+    const provider = provider_of({ use: name });
+    const is_named = configured.some((entry) => provider_of(entry) === provider);
+    if (!provider || !(is_named || SHIPPED.includes(provider))) return undefined;
+    const from = is_named ? parts : { ...parts, config_path: parts.host.path };
+    const model = await language_model(from, entry_for(name, configured));
+    prepare_model(model);
+    return model;
+  };
+}
+
+function provider_of(entry: Entry | undefined): string | null {
+  return (typeof entry?.use === "string" && /^([\w-]+)\/.+$/.exec(entry.use)?.[1]) || null;
 }
 
 export async function language_model(parts: Parts, entry: Entry): Promise<LanguageModel> {
@@ -37,20 +66,22 @@ export async function model_of(parts: Parts, entry: Entry, kind: Kind): Promise<
     model ??= create(parts, name, found.shipped ? found.path : parts.loader.find(found.path), entry, kind);
     return model;
   };
-  const method = kind === "languageModel" ? "doStream" : "doDecide";
+  // The call that follows reports a fault.
+  const loaded = () => unless_failed(load);
+  const forward = (method: string) => async (request: unknown) =>
+    Reflect.apply(load()[method] as () => unknown, load(), [request]);
   return {
     specificationVersion: found?.spec ?? "v4",
     modelId: name.id,
-    ...(kind === "decisionModel" && { supportedQuestionTypes: ["boolean"] }),
     get provider() {
-      try {
-        return load().provider;
-      } catch {
-        // The call that follows reports the fault.
-        return name.provider;
-      }
+      return loaded()?.provider ?? name.provider;
     },
-    [method]: async (request: unknown) => Reflect.apply(load()[method] as () => unknown, load(), [request]),
+    get supportedUrls() {
+      return loaded()?.supportedUrls ?? {};
+    },
+    ...(kind === "languageModel"
+      ? { doStream: forward("doStream"), doGenerate: forward("doGenerate") }
+      : { doDecide: forward("doDecide"), supportedQuestionTypes: ["boolean"] }),
     [LOAD]: load,
   };
 }

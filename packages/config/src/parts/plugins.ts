@@ -1,18 +1,38 @@
-import { type Plugin, rename_plugin } from "@downcity/plugin-api";
+import { type Plugin, plugins_of, rename_plugin } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace/protocol";
 import type { PluginEntry } from "../file/schema.ts";
 import { make, type Parts } from "./make.ts";
 import { ISOLATOR } from "./names.ts";
 
-export async function make_plugin(parts: Parts, entry: PluginEntry): Promise<Plugin> {
-  const plugin = (await (entry.isolate ? isolated(parts, entry) : make(parts, entry))) as Plugin | undefined;
-  if (plugin?.api_version === undefined) {
-    throw new DowncityError(
-      "INVALID_PLUGIN",
-      "This is no plugin. Export what define_plugin() returns, as the default.",
-    );
+/** What one entry under `plugins` gave: a plugin, or those of a preset. */
+export interface LoadedEntry {
+  /** Undefined for what a script holds itself. */
+  use: string | undefined;
+  plugins: Plugin[];
+}
+
+export const plugins_in = (entries: readonly LoadedEntry[]) => entries.flatMap(({ plugins }) => plugins);
+
+export async function load_entry(parts: Parts, entry: PluginEntry): Promise<LoadedEntry> {
+  const made = await (entry.isolate ? isolated(parts, entry) : make(parts, entry));
+  const plugins = plugins_of([made as Plugin]);
+  const wrong = plugins.findIndex((plugin) => plugin?.api_version === undefined);
+  if (wrong !== -1) {
+    const fault = Array.isArray(made)
+      ? `Item ${wrong + 1} of this preset is no plugin. List only what define_plugin() returns.`
+      : "This is no plugin. Export what define_plugin() returns, or a list of such, as the default.";
+    throw new DowncityError("INVALID_PLUGIN", fault);
   }
-  return entry.as ? rename_plugin(plugin, entry.as) : plugin;
+  const { use, as } = entry;
+  if (as && Array.isArray(made)) {
+    const names = plugins.map(({ name }) => name).join(", ");
+    const remedy = "List them one by one, or use rename_plugin() in the preset.";
+    throw new DowncityError("CONFIG_INVALID", `\`as\` renames one plugin, and this is a preset (${names}). ${remedy}`);
+  }
+  return {
+    use: typeof use === "string" ? use : undefined,
+    plugins: as ? [rename_plugin(made as Plugin, as)] : plugins,
+  };
 }
 
 /** The plugin's file is only looked for: none of its code runs in the host. */

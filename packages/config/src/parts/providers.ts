@@ -3,7 +3,7 @@ import { is_path, locate } from "../code/locate.ts";
 import { package_of, read_manifest } from "../code/packages.ts";
 import { suggest } from "../file/errors.ts";
 
-const SHIPPED = ["anthropic", "openai", "google", "openai-compatible", "typesafe-ai"];
+export const SHIPPED = ["anthropic", "openai", "google", "openai-compatible", "typesafe-ai"];
 
 /** The variables of API keys that are not named `<PROVIDER>_API_KEY`. */
 const KEY_NAMES: Record<string, string> = {
