@@ -1,9 +1,10 @@
 import type { AgentConnection, ClientCapabilities } from "@agentclientprotocol/sdk";
-import type { EnteredWorkspace } from "@downcity/host";
+import type { Agent, EnteredWorkspace } from "@downcity/host";
 import type { Session } from "@downcity/plugin-api";
 
 /** One session, as one client has it open. */
 export interface SessionContext {
+  readonly agent: Agent;
   readonly session: Session;
   readonly entered: EnteredWorkspace;
   /** The Workspace's folder as the client spells it. */

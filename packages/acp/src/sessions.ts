@@ -31,12 +31,15 @@ export class ClientSessions {
   }
 
   async create(request: NewSessionRequest): Promise<NewSessionResponse> {
-    return { sessionId: (await this.#attach(request)).session.id };
+    const attached = await this.#attach(request);
+    attached.greet();
+    return { sessionId: attached.session.id };
   }
 
   async open(request: ResumeSessionRequest, { replay }: { replay: boolean }): Promise<ResumeSessionResponse> {
     const attached = await this.#attach(request, request.sessionId);
     if (replay) await attached.replay();
+    attached.greet();
     return {};
   }
 
@@ -103,6 +106,7 @@ export class ClientSessions {
     const { workspace, root } = await require_workspace(workspaces, cwd);
     const entered = await host_of(agent).enter(workspace);
     const session = await (id === undefined ? entered.sessions.create() : entered.sessions.get(id));
+    const { title } = await session.info();
     const known = this.#open.get(session.id);
     if (known?.session === session) return known;
     if (known) await this.close(session.id);
@@ -111,10 +115,8 @@ export class ClientSessions {
       throw connection.signal.reason;
     }
     const { capabilities } = this;
-    const attached = new ClientSession(
-      { session, entered, root, connection, capabilities, max_output_bytes },
-      id === undefined,
-    );
+    const context = { agent, session, entered, root, connection, capabilities, max_output_bytes };
+    const attached = new ClientSession(context, title);
     this.#open.set(session.id, attached);
     if (mcpServers?.length) {
       const names = mcpServers.map(({ name }) => name).join(", ");

@@ -3,7 +3,7 @@ import { client, ndJsonStream, PROTOCOL_VERSION } from "@agentclientprotocol/sdk
 export const select = (optionId) => ({ outcome: { outcome: "selected", optionId } });
 
 /** The official client on a pair of byte streams, with a record of all that it is told and asked. */
-export async function connect_editor(output, input, { capabilities = {}, on_permission } = {}) {
+export async function connect_editor(output, input, { capabilities = {}, on_permission, on_form } = {}) {
   const updates = [];
   const questions = [];
   const app = client({ name: "editor" }).onNotification("session/update", ({ params }) => {
@@ -15,6 +15,10 @@ export async function connect_editor(output, input, { capabilities = {}, on_perm
       return on_permission(params, questions.length - 1);
     });
   }
+  const forms = [];
+  if (on_form) {
+    app.onRequest("elicitation/create", ({ params, signal }) => on_form(params, forms.push({ ...params, signal }) - 1));
+  }
   const connection = app.connect(ndJsonStream(output, input));
   const request = (method, params, options) => connection.agent.request(method, params, options);
   const info = await request("initialize", { protocolVersion: PROTOCOL_VERSION, clientCapabilities: capabilities });
@@ -24,6 +28,7 @@ export async function connect_editor(output, input, { capabilities = {}, on_perm
     info,
     updates,
     questions,
+    forms,
     request,
     of,
     text: (kind = "agent_message_chunk") =>

@@ -76,17 +76,19 @@ test("an Agent's own on_approval answers, and the client is not asked", async ()
   expect([editor.questions, shipped]).toEqual([[], []]);
 });
 
-test("a question outlives the connection, and is asked again at the next prompt", async () => {
+test("a question outlives the connection, and one that is turned down on loading is asked at the next prompt", async () => {
   const { host, editor, server, id, shipped } = await shipping(1, never);
   editor.prompt(id, "Ship.").catch(() => {});
   await vi.waitFor(() => expect(editor.questions).toHaveLength(1), PATIENT);
   await server.close();
 
-  const { editor: later } = await attach(host, { on_permission: () => select("allow_once") });
+  const answers = [{ outcome: { outcome: "cancelled" } }, select("allow_once")];
+  const { editor: later } = await attach(host, { on_permission: (_, index) => answers[index] });
   await later.load(host.path, id);
+  await vi.waitFor(() => expect(later.questions).toHaveLength(1), PATIENT);
   expect(later.calls()).toMatchObject([{ status: "pending" }]);
   expect(await later.prompt(id, "Go on.")).toBe("end_turn");
-  expect([later.questions.length, shipped.length]).toEqual([1, 1]);
+  expect([later.questions.length, shipped.length]).toEqual([2, 1]);
   expect(later.calls()).toMatchObject([{ status: "completed" }]);
   expect(later.text()).toBe("Shipping.Over.");
 });

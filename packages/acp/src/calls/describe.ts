@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
-import type { ToolCall, ToolKind } from "@agentclientprotocol/sdk";
+import type { ToolCall } from "@agentclientprotocol/sdk";
+import { type ToolDisplay, title_of_call } from "@downcity/plugin-api";
 import { title_of } from "@downcity/records";
 import type { JsonValue } from "@downcity/workspace/protocol";
 import type { SessionContext } from "../context.ts";
@@ -11,35 +12,36 @@ export interface Call {
   input: JsonValue;
 }
 
-/** The Workspace's tools: their kind, and the arguments that say what a call is about. */
-const KNOWN = new Map<string, [ToolKind, ...string[]]>([
-  ["read", ["read", "file_path"]],
-  ["write", ["edit", "file_path"]],
-  ["edit", ["edit", "file_path"]],
-  ["grep", ["search", "query"]],
-  ["find", ["search", "pattern"]],
-  ["shell_exec", ["execute", "cmd"]],
-  ["shell_session", ["execute", "action", "cmd", "session_id"]],
-]);
-
 /** A model's input, and a tool's output, can be any JSON. */
 export const fields = (value: unknown) => Object(value) as Record<string, unknown>;
 
+/** The name of the input's field that holds this, by the tool's `display`. Empty if none does. */
+export function key_for(role: NonNullable<ToolDisplay["fields"]>[string], display: ToolDisplay | undefined): string {
+  return Object.entries(display?.fields ?? {}).find(([, each]) => each === role)?.[0] ?? "";
+}
+
 export function describe_call({ call_id, name, input }: Call, context: SessionContext): ToolCall {
-  const read_only = context.entered.is_read_only(name);
-  const [kind, ...subjects] = KNOWN.get(name) ?? [read_only ? "read" : "other"];
+  const display = context.entered.display_of(name);
   const given = fields(input);
-  const subject = subjects.flatMap((key) => (typeof given[key] === "string" ? given[key] : [])).join(" ");
-  const whole = name === "shell_exec" && subject ? subject : `${name} ${subject}`;
+  const subject = title_of_call(display, input) ?? "";
+  // A title with words of its own says what is done, and so does a command line. Bare values need the tool's name.
+  const has_words = /\p{L}/u.test(display?.title?.replace(/\{\w+\}/g, "") ?? "");
+  const whole =
+    subject && (has_words || subject === String(given[key_for("command", display)]).trim())
+      ? subject
+      : `${name} ${subject}`;
   const title = title_of(whole);
-  const path = KNOWN.has(name) ? client_path(given.file_path, context) : undefined;
-  const line = Number.isSafeInteger(given.offset) && Number(given.offset) > 0 ? Number(given.offset) : undefined;
+  const path = client_path(given[key_for("path", display)], context);
+  const line = given[key_for("line", display)];
   return {
     toolCallId: call_id,
     name,
-    kind,
-    title: title === whole.trim() ? title : `${title}…`,
-    locations: path === undefined ? [] : [{ path, line }],
+    kind: display?.kind ?? (context.entered.is_read_only(name) ? "read" : "other"),
+    title: title === whole.replace(/\s+/g, " ").trim() ? title : `${title}…`,
+    locations:
+      path === undefined
+        ? []
+        : [{ path, line: Number.isSafeInteger(line) && Number(line) > 0 ? Number(line) : undefined }],
     rawInput: input,
   };
 }

@@ -1,10 +1,10 @@
 import type { ToolCallContent, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { is_content } from "@downcity/host";
-import type { ToolResult } from "@downcity/plugin-api";
+import type { ToolDisplay, ToolResult } from "@downcity/plugin-api";
 import { cut_middle } from "@downcity/support";
 import { to_block } from "../content.ts";
 import type { SessionContext } from "../context.ts";
-import { client_path, fields } from "./describe.ts";
+import { client_path, fields, key_for } from "./describe.ts";
 
 /** Clients render text as Markdown, so it goes in a fence longer than any run of backticks that it holds. */
 export function code_block(text: string, language = ""): ToolCallContent {
@@ -14,18 +14,21 @@ export function code_block(text: string, language = ""): ToolCallContent {
   return { type: "content", content: { type: "text", text: fenced } };
 }
 
-export function describe_result(result: ToolResult, context: SessionContext): ToolCallUpdate {
+export function describe_result(result: ToolResult, input: unknown, context: SessionContext): ToolCallUpdate {
+  const display = context.entered.display_of(result.name);
   const { call_id, output, error } = result;
   const fits = Buffer.byteLength(JSON.stringify(output) ?? "") <= context.max_output_bytes;
   return {
     toolCallId: call_id,
     status: error ? "failed" : "completed",
-    ...(file_change(result, context) ?? { content: content_of(result, context.max_output_bytes) }),
+    ...(file_change(output, input, display, context) ?? {
+      content: content_of(output, display, context.max_output_bytes),
+    }),
     ...(fits && { rawOutput: output }),
   };
 }
 
-function content_of({ name, output }: ToolResult, max_bytes: number): ToolCallContent[] {
+function content_of(output: unknown, display: ToolDisplay | undefined, max_bytes: number): ToolCallContent[] {
   const block = (text: string, language?: string) => (text ? [code_block(shorten(text, max_bytes), language)] : []);
   if (typeof output === "string") return block(output);
   if (is_content(output)) {
@@ -34,26 +37,30 @@ function content_of({ name, output }: ToolResult, max_bytes: number): ToolCallCo
     );
   }
   const { stdout, stderr, exit_code, timed_out, diff } = fields(output);
-  if (name === "shell_exec" && typeof stdout === "string" && typeof stderr === "string") {
+  if (
+    display?.kind === "execute" &&
+    typeof exit_code === "number" &&
+    typeof stdout === "string" &&
+    typeof stderr === "string"
+  ) {
     const ending = timed_out ? "[timed out]" : exit_code !== 0 && `[exit code ${exit_code}]`;
     return block([stdout.trimEnd(), stderr.trimEnd(), ending].filter(Boolean).join("\n"));
   }
-  return typeof diff === "string" && changes_file(name)
+  return typeof diff === "string" && display?.kind === "edit"
     ? block(diff, "diff")
     : block(JSON.stringify(output, null, 2), "json");
 }
-
-const changes_file = (name: string) => name === "write" || name === "edit";
 
 function shorten(text: string, max_bytes: number): string {
   return cut_middle(text, max_bytes, (count) => `\n[${count} characters are not shown.]\n`);
 }
 
 /** Each hunk of the tool's own diff, which is what really changed. Undefined for a diff that was cut, or has none. */
-function file_change({ name, output }: ToolResult, context: SessionContext) {
-  const { file_path, diff, created } = fields(output);
-  const path = client_path(file_path, context);
-  if (!changes_file(name) || path === undefined || typeof diff !== "string") return undefined;
+function file_change(output: unknown, input: unknown, display: ToolDisplay | undefined, context: SessionContext) {
+  const { diff, created } = fields(output);
+  const key = key_for("path", display);
+  const path = client_path(fields(output)[key] ?? fields(input)[key], context);
+  if (display?.kind !== "edit" || path === undefined || typeof diff !== "string") return undefined;
   const hunks = diff
     .split(/(?<=\n)(?=@@ )/)
     .slice(1)

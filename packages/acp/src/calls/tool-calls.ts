@@ -1,4 +1,4 @@
-import type { ToolCallContent, ToolCallUpdate } from "@agentclientprotocol/sdk";
+import type { ToolCall, ToolCallContent, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { Approval, ToolResult } from "@downcity/plugin-api";
 import { in_background, tail_of } from "@downcity/support";
 import type { SessionContext } from "../context.ts";
@@ -10,6 +10,7 @@ import { code_block, describe_result } from "./result.ts";
 const LIVE_INTERVAL_MS = 100;
 
 interface OpenCall {
+  input: unknown;
   status: "pending" | "in_progress";
   /** The call waits for the answer to a permission request. */
   awaits_permission?: boolean;
@@ -19,13 +20,16 @@ interface OpenCall {
   timer?: ReturnType<typeof setTimeout> | undefined;
 }
 
-/** Shows the client each tool call from its start to its result. */
+/** Shows the client each tool call of a session, or of one of its children, from its start to its result. */
 export class ToolCalls {
   readonly #context: SessionContext;
   readonly #updates: UpdateQueue;
   readonly #open = new Map<string, OpenCall>();
+  /** The children from the session down to the one whose calls these are. */
+  readonly #lineage: readonly string[];
 
-  constructor(context: SessionContext, updates: UpdateQueue) {
+  constructor(context: SessionContext, updates: UpdateQueue, lineage: readonly string[] = []) {
+    this.#lineage = lineage;
     this.#context = context;
     this.#updates = updates;
   }
@@ -33,8 +37,8 @@ export class ToolCalls {
   /** Calls run in order, so the first that is open is the one that runs. */
   begin(call: Call, { live = true } = {}): void {
     const status = live && this.#open.size === 0 ? "in_progress" : "pending";
-    this.#open.set(call.call_id, { status });
-    this.#updates.send({ sessionUpdate: "tool_call", ...describe_call(call, this.#context), status });
+    this.#open.set(call.call_id, { status, input: call.input });
+    this.#updates.send({ sessionUpdate: "tool_call", ...this.#describe(call), status });
   }
 
   add_output(call_id: string, text: string): void {
@@ -54,12 +58,17 @@ export class ToolCalls {
   /** The call as it will run, after every hook, for a permission request. */
   await_permission(approval: Approval, content: ToolCallContent[]): ToolCallUpdate {
     const described = {
-      ...describe_call(approval, this.#context),
+      ...this.#describe(approval),
       rawInput: approval.input,
       status: "pending" as const,
     };
     const known = this.#open.has(approval.call_id);
-    this.#open.set(approval.call_id, { status: "pending", awaits_permission: true, nested: !known });
+    this.#open.set(approval.call_id, {
+      input: approval.input,
+      status: "pending",
+      awaits_permission: true,
+      nested: !known,
+    });
     if (!known) this.#updates.send({ sessionUpdate: "tool_call", ...described });
     return { ...described, content };
   }
@@ -71,9 +80,10 @@ export class ToolCalls {
   }
 
   end(result: ToolResult, { live = true } = {}): void {
-    clearTimeout(this.#open.get(result.call_id)?.timer);
+    const call = this.#open.get(result.call_id);
+    clearTimeout(call?.timer);
     this.#open.delete(result.call_id);
-    this.#update(describe_result(result, this.#context));
+    this.#update(describe_result(result, call?.input, this.#context));
     const next = [...this.#open].find(([, call]) => !call.nested);
     if (!next) for (const call_id of this.#open.keys()) this.#end_nested(call_id, false);
     else if (live && !next[1].awaits_permission) this.#start(...next);
@@ -92,6 +102,17 @@ export class ToolCalls {
   }
 
   #update(update: ToolCallUpdate): void {
-    this.#updates.send({ sessionUpdate: "tool_call_update", ...update });
+    this.#updates.send({ sessionUpdate: "tool_call_update", ...update, toolCallId: this.#id_of(update.toolCallId) });
+  }
+
+  #describe(call: Call): ToolCall {
+    const described = describe_call(call, this.#context);
+    const title = "↳ ".repeat(this.#lineage.length) + described.title;
+    return { ...described, title, toolCallId: this.#id_of(call.call_id) };
+  }
+
+  /** A call's own id is unique only within its session. */
+  #id_of(call_id: string): string {
+    return [...this.#lineage, call_id].join("/");
   }
 }
