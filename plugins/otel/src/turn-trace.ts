@@ -65,7 +65,8 @@ export class TurnTrace {
         this.#tools.set(event.call_id, { input: event.input, started_at: Date.now() });
         break;
       case "approval_request":
-        this.#span.addEvent("downcity.approval_request", { "gen_ai.tool.call.id": event.call_id });
+        // A child's request is recorded on the child's own span.
+        if (!event.child_id) this.#span.addEvent("downcity.approval_request", { "gen_ai.tool.call.id": event.call_id });
         break;
       case "tool_result":
         this.#end_tool(event);

@@ -1,5 +1,6 @@
 import { Agent } from "@downcity/agent";
 import { check_plugin, scripted_model, test_host } from "@downcity/agent/testing";
+import { define_plugin } from "@downcity/plugin-api";
 import { MemoryStorage, Workspace } from "@downcity/workspace";
 import { context, SpanKind, SpanStatusCode, trace } from "@opentelemetry/api";
 import { AsyncLocalStorageContextManager } from "@opentelemetry/context-async-hooks";
@@ -202,4 +203,50 @@ test("a batch that cannot be sent is logged, and does not fail dispose()", async
   await host.prompt("Hi.");
   await host.dispose();
   expect(lines.join()).toContain("No collector.");
+});
+
+test("commands, questions, displays and children leave one ended span for each turn", async () => {
+  const { tracer_provider, spans } = tracing();
+  const delegate = {
+    description: "Delegates.",
+    async execute(_input, { session, sessions, show, ask }) {
+      await show({ markdown: await ask({ message: "What?" }) });
+      await session.set({ title: "Busy" });
+      const child = await sessions.create({ parent: session });
+      return (await (await child.prompt({ query: "Ship." })).finished).text;
+    },
+  };
+  const ship = { description: "Ships.", approval: true, execute: () => "Shipped." };
+  const commands = {
+    go: { description: "Goes.", run: async (_args, { ask }) => ({ prompt: await ask({ message: "Say?" }) }) },
+  };
+  const errors = [];
+  await using host = await test_host({
+    plugins: [otel({ tracer_provider }), define_plugin({ name: "p", actions: { delegate, ship }, commands })],
+    replies: [
+      { calls: [{ name: "p_delegate" }] },
+      { calls: [{ name: "p_ship" }] },
+      "Child done.",
+      "Done.",
+      { calls: [{ name: "p_delegate" }] },
+    ],
+    on_log: (entry) => entry.level === "error" && errors.push(entry),
+  });
+  await host.command("go");
+  await host.answer("Begin.");
+  await host.answer("This.");
+  expect((await host.approve()).text).toBe("Done.");
+  await host.prompt("Again.");
+  await (await host.session()).stop();
+  await host.dispose();
+  const turns = spans("invoke_agent").map(({ attributes, events }) => [
+    attributes["downcity.turn.stop_reason"],
+    events.length,
+  ]);
+  expect(turns).toEqual([
+    ["done", 1],
+    ["done", 0],
+    ["stopped", 0],
+  ]);
+  expect([spans("chat").length, spans("execute_tool").length, errors]).toEqual([5, 3, []]);
 });

@@ -16,7 +16,7 @@ export const options = z.strictObject({
       ms: positive.default(30 * 60_000),
     })
     .prefault({}),
-  /** How long a run that needs approval keeps its session open. After that, any process can answer it. */
+  /** How long a run that needs an approval or an answer keeps its session open. After that, any process can answer it. */
   approval_wait_ms: z.int().nonnegative().default(60_000),
   /** How many runs of each task are remembered, and how many characters of each answer. */
   kept_runs: positive.default(5),

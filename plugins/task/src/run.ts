@@ -1,9 +1,9 @@
 import { DowncityError, message_of, type Session, type Turn, type TurnResult } from "@downcity/plugin-api";
 import type { Context } from "./options.ts";
-import { describe_run, record_outcome } from "./status.ts";
+import { describe_run, record_outcome, requests_of } from "./status.ts";
 import { all_tasks, change_task, pick_task, type Run } from "./tasks.ts";
 
-/** Returns when the run has ended, or has been left waiting for approval. */
+/** Returns when the run has ended, or has been left waiting for the user. */
 export async function run_task(id: string, context: Context) {
   const { task, run } = await claim_run(id, context);
   const now = new Date(run.started_at).toISOString();
@@ -12,7 +12,7 @@ export async function run_task(id: string, context: Context) {
   try {
     session = await context.sessions.create({ id: run.session_id });
     const turn = await session.prompt({ query: `${task.prompt}\n\n${note}`, limits: context.options.limits });
-    const result = await follow(turn, context);
+    const result = await follow(turn, session, context);
     if (result) await record_outcome(run.session_id, result, context);
   } catch (error) {
     const failure = { stop_reason: "error", text: "", error: { message: message_of(error) } } as const;
@@ -30,7 +30,7 @@ async function claim_run(id: string, context: Context) {
   const [previous] = pick_task(id, await all_tasks(context), context).runs;
   const status = previous && (await describe_run(previous, context)).status;
   if (status === "running") throw busy("its last run has not ended");
-  if (status === "waiting") throw busy(`session ${previous?.session_id} waits for approval. Answer that, or cancel it`);
+  if (status === "waiting") throw busy(`session ${previous?.session_id} waits for the user. Answer that, or cancel it`);
 
   const started_at = Date.now();
   const run: Run = { session_id: `task-${id}-${started_at}`, started_at };
@@ -46,15 +46,17 @@ async function claim_run(id: string, context: Context) {
   return { task, run };
 }
 
-/** The turn's result, or nothing if the call is stopped or an approval goes unanswered. */
-async function follow(turn: Turn, { options, signal }: Context): Promise<TurnResult | undefined> {
+/** The turn's result, or nothing if the call is stopped or an approval or a question goes unanswered. */
+async function follow(turn: Turn, session: Session, { options, signal }: Context): Promise<TurnResult | undefined> {
   const given_up = Promise.withResolvers<undefined>();
   const give_up = () => given_up.resolve(undefined);
   let timer: ReturnType<typeof setTimeout> | undefined;
+  const give_up_if_waiting = () => requests_of(session).then((requests) => requests && give_up(), given_up.reject);
   async function watch() {
     for await (const event of turn) {
+      if (event.type !== "approval_request" && event.type !== "question") continue;
       clearTimeout(timer);
-      if (event.type === "approval_request") timer = setTimeout(give_up, options.approval_wait_ms);
+      timer = setTimeout(give_up_if_waiting, options.approval_wait_ms);
     }
     return turn.finished;
   }

@@ -12,7 +12,7 @@ export function task_of_session(session_id: string | undefined): string | undefi
   return session_id?.match(/^task-([0-9a-f]{8})-\d+$/)?.[1];
 }
 
-/** Closing a session that waits for approval reports "stopped", yet its turn can go on. */
+/** Closing a session that waits for the user reports "stopped", yet its turn can go on. */
 function is_over(run: Run): boolean {
   return run.outcome !== undefined && run.outcome.status !== "stopped";
 }
@@ -30,12 +30,18 @@ export async function record_outcome(session_id: string, result: Outcome, contex
   await change_tasks((tasks) => tasks.map((task) => ({ ...task, runs: task.runs.map(ended) })), context);
 }
 
+/** What the session waits for the user to answer, if anything. */
+export async function requests_of(session: Session) {
+  const [approvals, questions] = await Promise.all([session.approvals(), session.questions()]);
+  return approvals.length + questions.length > 0 ? { approvals, questions } : undefined;
+}
+
 export async function describe_run(run: Run, context: Context) {
   const { session_id, outcome } = run;
   const about = { session_id, started_at: new Date(run.started_at).toISOString() };
   const session = await session_of(run, context);
-  const approvals = (await session?.approvals()) ?? [];
-  if (approvals.length > 0) return { ...about, status: "waiting", approvals };
+  const requests = session && (await requests_of(session));
+  if (requests) return { ...about, status: "waiting", ...requests };
   if (await session?.active_turn()) return { ...about, status: "running" };
   if (outcome) return { ...about, ...outcome, finished_at: new Date(outcome.finished_at).toISOString() };
   return { ...about, status: Math.abs(Date.now() - run.started_at) < SETTLE_MS ? "running" : "interrupted" };

@@ -157,6 +157,20 @@ test("a run that waits for approval shows it, holds back the next, and ends in t
   expect(execute).toHaveBeenCalledOnce();
 });
 
+test("a run that waits for an answer shows the question, and ends in the process that answers", async () => {
+  const start = project();
+  const execute = (_input, { ask }) => ask({ message: "Where to?" });
+  const tools = { ship: { description: "Ships.", repeatable: true, execute } };
+  const server = start({ tools, replies: [ship], options: { approval_wait_ms: 0 } });
+  const { id } = await server.call("schedule", { prompt: "Ship.", in_minutes: 60 });
+  const run = await server.call("run", { id });
+  expect(run).toMatchObject({ status: "waiting", questions: [{ message: "Where to?" }] });
+
+  const other = start({ tools, replies: ["Shipped."] });
+  await (await other.session(run.session_id)).answer({ question_id: run.questions[0].question_id, value: "Oslo" });
+  await expect.poll(() => server.find(id), patiently).toMatchObject({ runs: [{ status: "done", text: "Shipped." }] });
+});
+
 test("on_approval answers for a run", async () => {
   const host = open({ tools: gated(() => "shipped"), replies: [ship, "Shipped."], on_approval: () => true });
   const { id } = await host.call("schedule", { prompt: "Ship.", in_minutes: 60 });
