@@ -8,6 +8,7 @@ type State = { find_paths(): Promise<string[]>; text?: Promise<string | undefine
 export default define_plugin({
   name: "agents-md",
   description: "Gives the model the project's AGENTS.md files as instructions.",
+  grants: ["files:read", "instruction", "on_event"],
   options,
 
   enter_workspace: (context): State => ({ find_paths: finder(context) }),

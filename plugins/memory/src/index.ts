@@ -8,6 +8,7 @@ const limit = z.int().min(1).max(100).default(10);
 export default define_plugin({
   name: "memory",
   description: "Keeps notes that last from one session to the next.",
+  grants: ["instruction"],
   options: z.strictObject({
     max_notes: z.int().positive().default(50_000),
     /** In characters. */
@@ -30,6 +31,7 @@ from the project: one fact to a note, and never a secret. Correct or forget a no
         text: z.string().trim().min(1).describe("Make it clear to a reader who has not seen this conversation."),
         id: id.optional().describe("The note to rewrite. Leave it out for a new note."),
       }),
+      display: { title: "Remember: {text}" },
       async execute({ text, id }, { state: store, options }) {
         if (text.length > options.max_note_length) {
           const message = `The note has ${text.length} characters, over max_note_length (${options.max_note_length}).`;
@@ -46,6 +48,7 @@ from the project: one fact to a note, and never a secret. Correct or forget a no
     search: {
       description: "Find notes by keywords, best match first.",
       input: z.object({ query: z.string().min(1).max(1000), limit }),
+      display: { kind: "search", title: "Search notes for {query}" },
       read_only: true,
       execute: async ({ query, limit }, { state: store }) => ({ notes: await store.search(query, limit) }),
     },
@@ -53,6 +56,7 @@ from the project: one fact to a note, and never a secret. Correct or forget a no
     list: {
       description: "List notes, most recently saved first.",
       input: z.object({ limit, offset: z.int().nonnegative().default(0) }),
+      display: { title: "List notes" },
       read_only: true,
       async execute({ limit, offset }, { state: store }) {
         const notes = await store.newest_first();
@@ -63,6 +67,7 @@ from the project: one fact to a note, and never a secret. Correct or forget a no
     forget: {
       description: "Delete a note.",
       input: z.object({ id }),
+      display: { title: "Forget note {id}" },
       execute: async ({ id }, { state: store }) => ({ forgotten: await store.remove(id) }),
     },
   },

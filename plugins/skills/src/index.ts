@@ -37,6 +37,7 @@ export default define_plugin({
     load: {
       description: "Get a skill's instructions and the names of the files that come with it.",
       input: z.object({ name }),
+      display: { title: "Load the skill {name}" },
       read_only: true,
       async execute({ name }, context) {
         const { folder } = await skill_named(name, context);
@@ -50,12 +51,14 @@ export default define_plugin({
     read: {
       description: "Read a text file or an image that comes with a skill.",
       input: z.object({ name, path: z.string().describe("Relative to the skill's folder.") }),
+      display: { title: "Read {path} of the skill {name}" },
       read_only: true,
       execute: async ({ name, path }, context) => (await skill_named(name, context)).folder.read_file(path),
     },
 
     list: {
       description: "List the skills, and what is wrong with any that could not be loaded.",
+      display: { title: "List skills" },
       read_only: true,
       async execute(_input, context) {
         const { skills, problems } = await fresh_catalog_of(context);

@@ -26,6 +26,7 @@ export default define_plugin({
         cron: z.string().optional().describe("Run whenever this cron pattern matches, such as 0 9 * * MON-FRI."),
         time_zone: z.string().optional().describe("An IANA name, for at and cron. Defaults to this machine's zone."),
       }),
+      display: { title: "Schedule: {prompt}" },
       execute(request, context) {
         refuse_in_a_run(context.session_id);
         return schedule_task(request, context);
@@ -34,6 +35,7 @@ export default define_plugin({
 
     list: {
       description: "List the tasks with their next run and how their latest runs went. Also tells the time.",
+      display: { title: "List tasks" },
       read_only: true,
       async execute(_input, context) {
         const jobs = new Map((await context.schedule.list()).map((job) => [job.id, job]));
@@ -57,6 +59,7 @@ export default define_plugin({
     cancel: {
       description: "Cancel a task, and stop its run if one is under way.",
       input: z.object({ id }),
+      display: { title: "Cancel task {id}" },
       async execute({ id }, context) {
         const task = await change_task(id, (task) => ({ ...task, cancelled: true }), context);
         await context.schedule.remove(id);
@@ -70,6 +73,7 @@ export default define_plugin({
     run: {
       description: "Run a task now and wait for the outcome. Its schedule stays as it is.",
       input: z.object({ id }),
+      display: { kind: "execute", title: "Run task {id}" },
       execute({ id }, context) {
         refuse_in_a_run(context.session_id);
         return run_task(id, context);
@@ -77,7 +81,7 @@ export default define_plugin({
     },
   },
 
-  // A run that waited for approval ends later, in whichever process answered.
+  // A run that waited for the user ends later, in whichever process answered.
   on_event: (event, context) => event.type === "turn_finish" && record_outcome(event.session_id, event, context),
 });
 
