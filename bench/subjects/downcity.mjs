@@ -1,17 +1,9 @@
 import { join } from "node:path";
 import { Agent } from "@downcity/agent";
-import { define_plugin } from "@downcity/plugin-api";
 import { LocalStorage, Workspace } from "@downcity/workspace";
 import { z } from "zod";
 import { instant_model, RESULT } from "../lib/script.mjs";
-
-const HOOKS = ["tool_input", "before_tool", "after_tool", "before_step", "on_event"];
-const busybody = define_plugin({
-  name: "busybody",
-  description: "Taps every hook, and changes nothing.",
-  instruction: "Be brief.",
-  ...Object.fromEntries(HOOKS.map((hook) => [hook, () => {}])),
-});
+import { tapping_every_hook } from "../lib/tapping.mjs";
 
 export async function open(folder, work, count) {
   const look = {
@@ -23,7 +15,7 @@ export async function open(folder, work, count) {
   const agent = new Agent({
     id: "bench",
     tools: { look },
-    plugins: work.equipped ? [busybody] : [],
+    plugins: work.equipped ? [tapping_every_hook("busybody")] : [],
     max_steps: Infinity,
   });
   if (work.equipped) process.env.ANTHROPIC_API_KEY = "sk-made-up-for-the-benchmark";

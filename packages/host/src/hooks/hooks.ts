@@ -1,4 +1,11 @@
-import { checked_result, type HookFunction, type HookName, type Plugin, rule_of } from "@downcity/plugin-api";
+import {
+  type AgentContext,
+  checked_result,
+  type HookFunction,
+  type HookName,
+  type Plugin,
+  rule_of,
+} from "@downcity/plugin-api";
 import { abortable, ignore, run_all, within } from "@downcity/support";
 import { type Awaitable, DowncityError, is_downcity_error, message_of } from "@downcity/workspace/protocol";
 import type { AsyncSeriesHook, SyncHook } from "tapable";
@@ -11,6 +18,7 @@ export type Hook<Name extends HookName> = (
 /** What the caller of a hook does for each plugin: it gives the arguments, and uses the result. */
 type Visit<Name extends HookName, Owner> = (hook: Hook<Name>, plugin: Owner) => Awaitable<unknown>;
 type Blame = (plugin: string, cause: unknown) => unknown;
+type Follow<Owner> = (plugin: Owner, running: Promise<unknown>) => void;
 
 export interface TimeLimit {
   readonly timeout_ms: number;
@@ -30,7 +38,7 @@ export class Hooks<Owner extends { readonly definition: Plugin }> {
   readonly #plugins: readonly Owner[];
   readonly #limit: TimeLimit;
   readonly #series = new Map<HookName, AsyncSeriesHook<[Visit<HookName, Owner>, Blame]>>();
-  readonly #observers = new Map<HookName, SyncHook<[Visit<HookName, Owner>]>>();
+  readonly #observers = new Map<HookName, SyncHook<[(plugin: Owner) => unknown[], Follow<Owner>]>>();
 
   constructor(plugins: readonly Owner[], limit: TimeLimit) {
     this.#plugins = plugins;
@@ -52,56 +60,82 @@ export class Hooks<Owner extends { readonly definition: Plugin }> {
       if (flow === "tear_down") return failures.push(cause);
       throw flow === "set_up" ? cause : (blame?.(plugin, cause) ?? plugin_failed(plugin, name, cause));
     });
-    await run_all(failures.map((failure) => () => Promise.reject(failure)));
+    if (failures.length > 0) await run_all(failures.map((failure) => () => Promise.reject(failure)));
   }
 
-  /** For a hook that observes, of plugins that have been set up. `visit` must not throw. */
-  notify<Name extends HookName>(name: Name, visit: Visit<Name, Owner>): void {
+  /**
+   * For a hook that observes, of plugins that have been set up. `args_for` gives each plugin's arguments. A hook that has
+   * not ended when it returns, or that throws, goes to `follow`.
+   */
+  notify<Name extends HookName>(
+    name: Name,
+    args_for: (plugin: Owner) => Parameters<HookFunction<Name>>,
+    follow: Follow<Owner>,
+  ): void {
     if (this.#plugins.length === 0) return;
-    let observers = this.#observers.get(name);
-    if (!observers) {
-      observers = new tapable.SyncHook(["visit"], name);
-      for (const [plugin, hook] of this.#hooks(name))
-        observers.tap(plugin.definition.name, (each) => each(hook, plugin));
-      this.#observers.set(name, observers);
-    }
-    observers.call(visit as Visit<HookName, Owner>);
+    (this.#observers.get(name) ?? this.#tap_observers(name)).call(args_for, follow);
   }
 
+  #tap_observers(name: HookName) {
+    const observers = new tapable.SyncHook<[(plugin: Owner) => unknown[], Follow<Owner>]>(["args_for", "follow"], name);
+    for (const plugin of this.#plugins.filter(({ definition }) => definition[name])) {
+      const hook = function_of(plugin.definition, name);
+      // Most events are text deltas that a hook ignores, so those make no promise.
+      observers.tap(plugin.definition.name, (args_for, follow) => {
+        try {
+          const running = hook(...args_for(plugin));
+          if (running) follow(plugin, Promise.resolve(running));
+        } catch (error) {
+          follow(plugin, Promise.reject(error));
+        }
+      });
+    }
+    this.#observers.set(name, observers);
+    return observers;
+  }
+
+  /** Every plugin is visited in a set-up or a tear-down, as the host has its own part in those. */
   #tap_series(name: HookName) {
     const series = new tapable.AsyncSeriesHook<[Visit<HookName, Owner>, Blame]>(["visit", "blame"], name);
-    for (const [plugin, hook] of this.#hooks(name)) {
+    const { flow } = rule_of(name);
+    const is_timed = flow === "set_up" || flow === "tear_down";
+    const plugins = this.#plugins.filter(({ definition }) => is_timed || definition[name]);
+    for (const plugin of flow === "tear_down" ? plugins.reverse() : plugins) {
+      const timed = (context: object) => run_timed(plugin.definition, name, context, this.#limit);
+      const hook = (is_timed ? timed : checked_hook(plugin.definition, name)) as Hook<HookName>;
       series.tapPromise(plugin.definition.name, async (visit, blame) => {
-        await Promise.try(visit, hook, plugin).catch((cause) => blame(plugin.definition.name, cause));
+        try {
+          await visit(hook, plugin);
+        } catch (cause) {
+          blame(plugin.definition.name, cause);
+        }
       });
     }
     this.#series.set(name, series);
     return series;
   }
-
-  /** Every plugin is visited in a set-up or a tear-down, as the host has its own part in those. */
-  #hooks(name: HookName): [Owner, Hook<HookName>][] {
-    const { flow } = rule_of(name);
-    const is_timed = flow === "set_up" || flow === "tear_down";
-    const plugins = this.#plugins.filter(({ definition }) => is_timed || definition[name]);
-    if (flow === "tear_down") plugins.reverse();
-    return plugins.map((plugin) => {
-      const hook = (...args: unknown[]) => run_hook(plugin.definition, name, args);
-      const timed = (context: object) => run_timed(plugin.definition, name, context, this.#limit);
-      return [plugin, (is_timed ? timed : hook) as Hook<HookName>];
-    });
-  }
 }
 
-async function run_hook(plugin: Plugin, name: HookName, args: unknown[]): Promise<unknown> {
-  const hook = plugin[name];
-  return checked_result(name, typeof hook === "function" ? await Reflect.apply(hook, plugin, args) : hook);
+function function_of(plugin: Plugin, name: HookName): (...args: unknown[]) => unknown {
+  const hook: unknown = plugin[name];
+  return typeof hook === "function" ? hook.bind(plugin) : () => hook;
+}
+
+function checked_hook(plugin: Plugin, name: HookName): (...args: unknown[]) => Promise<unknown> {
+  const hook = function_of(plugin, name);
+  return async (...args) => {
+    const result = await hook(...args);
+    return result === undefined ? result : checked_result(name, result);
+  };
 }
 
 async function run_timed(plugin: Plugin, name: HookName, context: object, { timeout_ms, signal }: TimeLimit) {
   const { flow, undo } = rule_of(name);
   if (flow === "set_up") signal.throwIfAborted();
-  const running = run_hook(plugin, name, [context]).catch((cause) => {
+  const running = checked_hook(
+    plugin,
+    name,
+  )(context).catch((cause) => {
     throw is_downcity_error(cause) && /^(TOOL|COMMAND)_NAME_COLLISION/.test(cause.code)
       ? cause
       : plugin_failed(plugin.name, name, cause);
@@ -115,7 +149,7 @@ async function run_timed(plugin: Plugin, name: HookName, context: object, { time
       );
     });
   } catch (error) {
-    running.then((state) => undo && run_hook(plugin, undo, [Object.assign(context, { state })])).catch(ignore);
+    running.then((state) => undo && checked_hook(plugin, undo)(Object.assign(context, { state }))).catch(ignore);
     throw error;
   }
 }
@@ -124,4 +158,11 @@ async function run_timed(plugin: Plugin, name: HookName, context: object, { time
 export function extend<Base extends object, More extends object>(base: Base, more: More): Base & More {
   const copy = { ...base, ...more };
   return "data_path" in copy ? copy : Object.setPrototypeOf(copy, base);
+}
+
+/** For a hook whose failure is only logged. */
+export function logged(plugin: { name: string; context: AgentContext }, hook: HookName, running: Promise<unknown>) {
+  return running.catch((error) =>
+    plugin.context.logger.error(plugin_failed(plugin.name, hook, error).message, { error }),
+  );
 }

@@ -32,7 +32,7 @@ import {
   type JsonValue,
   message_of,
 } from "@downcity/workspace/protocol";
-import { extend, plugin_failed } from "../hooks/hooks.ts";
+import { plugin_failed } from "../hooks/hooks.ts";
 import { Contexts, type Origin, type Snapshot } from "../tools/context.ts";
 import type { ToolsetPlugin } from "../tools/toolset.ts";
 import type { ModelNames } from "./names.ts";
@@ -58,7 +58,7 @@ export function call_with_hooks(host: ModelHost, contexts: Contexts<UserContext>
   const { signal } = contexts.origin;
   const { purpose, new_reply = () => new Reply(), on_retry = ignore } = call;
   const options = { signal, limits: host.settings, new_reply, on_retry };
-  const context_of = (plugin: ToolsetPlugin) => extend(contexts.of(plugin), { purpose });
+  const context_of = (plugin: ToolsetPlugin) => contexts.for_purpose(purpose).of(plugin);
   const failed = new Set<string>();
   let chosen = call.model;
 

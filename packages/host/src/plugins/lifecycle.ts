@@ -2,7 +2,7 @@
 import type { AgentContext, Commands, EnterContext, Logger, Plugin, WorkspaceContext } from "@downcity/plugin-api";
 import { Activity, ignore, within } from "@downcity/support";
 import type { Redactor } from "@downcity/support/secrets";
-import { Hooks, plugin_failed, type TimeLimit } from "../hooks/hooks.ts";
+import { Hooks, logged, type TimeLimit } from "../hooks/hooks.ts";
 import { compile_tools, type OfferedTool } from "../tools/compose.ts";
 import type { ActionSet, ToolsetPlugin } from "../tools/toolset.ts";
 import { traced } from "./acting.ts";
@@ -116,12 +116,16 @@ export async function find_actions(plugin: EnteredPlugin, workspace: WorkspaceSe
 
 /** Starts the `background` hooks that have yet to start. */
 export function start_backgrounds(plugins: readonly EnteredPlugin[], limit: TimeLimit): void {
-  new Hooks(plugins, limit).notify("background", (background, plugin) => {
-    const { signal, logger } = plugin.context;
-    plugin.background ??= background(plugin.context).catch((error) => {
-      if (!signal.aborted) logger.error(plugin_failed(plugin.name, "background", error).message, { error });
-    });
-  });
+  const waiting = plugins.filter((plugin) => !plugin.background);
+  for (const plugin of waiting) plugin.background = Promise.resolve();
+  new Hooks(waiting, limit).notify(
+    "background",
+    ({ context }) => [context],
+    (plugin, running) => {
+      const failing = running.catch((error) => plugin.life.signal.aborted || Promise.reject(error));
+      plugin.background = logged(plugin, "background", failing);
+    },
+  );
 }
 
 export function leave_plugins(plugins: readonly EnteredPlugin[], limit: TimeLimit): Promise<void> {

@@ -16,9 +16,9 @@ import { invalid_option, text_option } from "@downcity/workspace/checks";
 import { is_downcity_error, type JsonValue, type Narrowed } from "@downcity/workspace/protocol";
 import { is_suspended } from "../history/endings.ts";
 import { type CommandCall, id_of, type RequestRecord, type SessionRecord } from "../history/records.ts";
-import { plugin_failed } from "../hooks/hooks.ts";
+import { logged } from "../hooks/hooks.ts";
 import { agent_model } from "../model/call.ts";
-import { Contexts, type Origin } from "../tools/context.ts";
+import { Contexts, is_alike, type Origin, type Snapshot } from "../tools/context.ts";
 import type { Asker } from "../tools/questions.ts";
 import type { ToolsetPlugin } from "../tools/toolset.ts";
 import type { SessionHost, SessionLink } from "../turn/context.ts";
@@ -53,7 +53,7 @@ export class Link implements SessionLink {
   readonly #store: LinkStore;
   readonly #updates = new Queue();
   /** The contexts of `on_event`, kept for as long as they fit. */
-  #observers: { turn_id: string; contexts: WeakMap<ToolsetPlugin, Contexts<StepContext>> } | undefined;
+  #observed: { turn_id: string; snapshot: Snapshot; contexts: Map<ToolsetPlugin, StepContext> } | undefined;
 
   constructor(controller: Controller, store: LinkStore) {
     this.#controller = controller;
@@ -160,16 +160,19 @@ export class Link implements SessionLink {
     this.family.tell_parent(event);
     if (event.type === "show" || !host.has_hook("on_event")) return;
     const snapshot = host.snapshot();
-    if (this.#observers?.turn_id !== turn_id) this.#observers = { turn_id, contexts: new WeakMap() };
-    const made = this.#observers.contexts;
-    snapshot.toolset.hooks.notify("on_event", (on_event, plugin) => {
-      const { signal, logger } = plugin.context;
-      let contexts = made.get(plugin);
-      if (!contexts?.fits(snapshot)) contexts = new Contexts<StepContext>(snapshot, this.origin(signal), { turn_id });
-      made.set(plugin, contexts);
-      const log = (error: unknown) => logger.error(plugin_failed(plugin.name, "on_event", error).message, { error });
-      plugin.activity.track(on_event(event, contexts.of(plugin))).then(undefined, log);
-    });
+    if (this.#observed?.turn_id !== turn_id || !is_alike(this.#observed.snapshot, snapshot))
+      this.#observed = { turn_id, snapshot, contexts: new Map() };
+    const { contexts } = this.#observed;
+    const context_for = (plugin: ToolsetPlugin) => {
+      const context = new Contexts<StepContext>(snapshot, this.origin(plugin.context.signal), { turn_id }).of(plugin);
+      contexts.set(plugin, context);
+      return context;
+    };
+    snapshot.toolset.hooks.notify(
+      "on_event",
+      (plugin) => [event, contexts.get(plugin) ?? context_for(plugin)],
+      (plugin, running) => plugin.activity.track(logged(plugin, "on_event", running)),
+    );
   }
 
   #save(record: SessionRecord): Promise<unknown> {

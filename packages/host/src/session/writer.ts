@@ -22,7 +22,7 @@ import {
   type SessionRecord,
 } from "../history/records.ts";
 import type { TurnState } from "../history/state.ts";
-import { plugin_failed } from "../hooks/hooks.ts";
+import { logged } from "../hooks/hooks.ts";
 import { Contexts } from "../tools/context.ts";
 import { compact } from "../turn/compaction.ts";
 import { contexts_of, type SessionParts, type TurnRun } from "../turn/context.ts";
@@ -378,9 +378,7 @@ async function after_turn(turn: TurnRun, ending: Ending): Promise<void> {
       ? contexts_of(turn, snapshot)
       : new Contexts<StepContext>(snapshot, link.origin(signal), { turn_id });
     const hooks = snapshot.toolset.hooks.call("after_turn", (hook, plugin) =>
-      hook(turn_result(journal.state, turn_id, ending), contexts.of(plugin)).catch((error) =>
-        plugin.context.logger.error(plugin_failed(plugin.name, "after_turn", error).message, { error }),
-      ),
+      logged(plugin, "after_turn", hook(turn_result(journal.state, turn_id, ending), contexts.of(plugin))),
     );
     await abortable(hooks, signal, is_own ? AFTER_STOP_MS : 0);
   };

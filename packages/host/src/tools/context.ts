@@ -5,12 +5,14 @@ import type {
   Generated,
   GenerateOptions,
   LanguageModel,
+  ModelContext,
   PluginSessions,
   PluginStorage,
   Session,
   Shown,
   ShowOptions,
   Usage,
+  UserContext,
 } from "@downcity/plugin-api";
 import { byte_length, ignore } from "@downcity/support";
 import type { Redactor } from "@downcity/support/secrets";
@@ -26,7 +28,6 @@ import {
   type SeenFiles,
   type Stdio,
 } from "@downcity/workspace/protocol";
-import { extend } from "../hooks/hooks.ts";
 import { type Asker, ask_user } from "./questions.ts";
 import type { Toolset, ToolsetPlugin } from "./toolset.ts";
 
@@ -40,6 +41,11 @@ export interface Snapshot {
   names_of(path: string): string[];
   call_tool(origin: Origin, name: string, input: unknown): Promise<JsonValue>;
   generate(origin: Origin, options: GenerateOptions): Promise<Generated>;
+}
+
+/** Whether the contexts that were made for one serve for the other. */
+export function is_alike(a: Snapshot, b: Snapshot): boolean {
+  return a.toolset === b.toolset && a.env === b.env;
 }
 
 /** What plugins get of a session. */
@@ -81,6 +87,7 @@ export class Contexts<Context> {
   readonly origin: Origin;
   readonly #more: object;
   readonly #made = new Map<ToolsetPlugin | undefined, Context>();
+  readonly #by_purpose: Record<string, Contexts<ModelContext>> = {};
 
   constructor(snapshot: Snapshot, origin: Origin, more: Partial<Context> = {}) {
     this.snapshot = snapshot;
@@ -88,9 +95,10 @@ export class Contexts<Context> {
     this.#more = more;
   }
 
-  /** Whether these serve for another snapshot too. */
-  fits({ toolset, env }: Snapshot): boolean {
-    return toolset === this.snapshot.toolset && env === this.snapshot.env;
+  /** The contexts of a model call. */
+  for_purpose(purpose: ModelContext["purpose"]): Contexts<ModelContext> {
+    this.#by_purpose[purpose] ??= new Contexts<ModelContext>(this.snapshot, this.origin, { ...this.#more, purpose });
+    return this.#by_purpose[purpose];
   }
 
   for_origin(origin: Origin): Contexts<Context> {
@@ -111,7 +119,22 @@ function make_context(snapshot: Snapshot, origin: Origin, plugin: ToolsetPlugin 
   const { env, redactor } = snapshot;
   const { caller, session, signal, depth = 0 } = origin;
   const base = plugin?.context ?? (snapshot.context as CallContext);
-  const members = {
+  const { agent_id, plugin_name, options, logger, workspace_id, workspace_path, files } = base;
+  const { schedule, storage, protect, refresh_actions, state } = base;
+  // Each call makes one of these for each plugin, and a literal is ten times quicker than a spread.
+  const context: Record<Exclude<keyof UserContext, "data_path">, unknown> = {
+    agent_id,
+    plugin_name,
+    options,
+    logger,
+    workspace_id,
+    workspace_path,
+    files,
+    schedule,
+    storage,
+    protect,
+    refresh_actions,
+    state,
     env,
     signal,
     shell: base.shell && {
@@ -145,9 +168,10 @@ function make_context(snapshot: Snapshot, origin: Origin, plugin: ToolsetPlugin 
       const inner = { ...origin, caller: nested, depth: depth + 1, stdio: undefined, seen: undefined };
       return snapshot.call_tool(inner, call.name, call.input);
     },
-    ...more,
   };
-  return plugin ? extend(base, members) : { ...base, ...members };
+  const data_path = Object.getOwnPropertyDescriptor(base, "data_path");
+  if (data_path?.get) Object.setPrototypeOf(context, base);
+  return Object.assign(context, data_path?.value && { data_path: data_path.value }, more);
 }
 
 /** The contexts of a tool call. */

@@ -16,7 +16,7 @@ import type { SessionJournal } from "../history/journal.ts";
 import type { AnswerRecord, CommandCall } from "../history/records.ts";
 import type { SessionState } from "../history/state.ts";
 import type { AgentCall, ModelHost } from "../model/call.ts";
-import { Contexts, type Origin, type SessionAccess, type Snapshot } from "../tools/context.ts";
+import { Contexts, is_alike, type Origin, type SessionAccess, type Snapshot } from "../tools/context.ts";
 import type { Asker, OnApproval, OnQuestion } from "../tools/questions.ts";
 import type { CommandQueue } from "./commands.ts";
 import type { ContextUsage } from "./context-usage.ts";
@@ -134,7 +134,7 @@ export function emit({ journal, turn_id }: Run, event: Unaddressed<SessionEvent>
 /** The contexts of a run's hooks, which are made again only when the plugins or the environment change. */
 export function contexts_of(run: Run, snapshot: Snapshot): Contexts<StepContext> {
   const { link, signal, asker, turn_id } = run;
-  if (!run.contexts?.fits(snapshot))
+  if (!run.contexts || !is_alike(run.contexts.snapshot, snapshot))
     run.contexts = new Contexts<StepContext>(snapshot, link.origin(signal, asker), { turn_id });
   return run.contexts;
 }

@@ -55,10 +55,14 @@ export async function plan_step(run: TurnRun, snapshot: Snapshot, step: number):
       if (text?.trim()) texts.push(text);
     });
     plan.instruction = texts.join("\n\n");
+    let request: StepRequest | undefined;
     await hooks.call("before_step", async (before_step, plugin) => {
-      const patch = await before_step(view_of(run, plan), contexts.of(plugin));
-      if (patch) apply_patch(plan, patch);
-      if (patch?.model) plan.model = await host.models.find(patch.model);
+      request ??= view_of(run, plan);
+      const patch = await before_step(request, contexts.of(plugin));
+      if (!patch) return;
+      request = undefined;
+      apply_patch(plan, patch);
+      if (patch.model) plan.model = await host.models.find(patch.model);
     });
   };
   await abortable(ask_plugins(), signal);

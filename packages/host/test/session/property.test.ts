@@ -198,7 +198,7 @@ async function expect_usable(session, script) {
 /** Each child has ended, and none has used what its parent does not know of. */
 async function expect_usage_summed({ agent, workspace, get }, session) {
   const { items } = await agent.sessions.list({ workspace, parent: session, limit: 1000 });
-  let tokens = (await session.messages()).filter(({ role }) => role === "assistant").length;
+  let tokens = (await session.messages()).reduce((sum, { usage }) => sum + (usage?.output_tokens ?? 0), 0);
   for (const { id } of items) {
     const child = await get(id);
     expect([await child.active_turn(), await child.approvals(), await child.questions()]).toEqual([undefined, [], []]);
