@@ -10,10 +10,11 @@ import {
   project_folder,
   running_key,
   session_key,
+  title_key,
 } from "@downcity/records";
 import type { StorageKey, StorageScope, WorkspaceLike, WorkspaceStorageProvider } from "@downcity/workspace/protocol";
 import type { ChatRecord } from "./chat/records.ts";
-import { members_chosen } from "./transfer.ts";
+import { family_logs, members_chosen } from "./transfer.ts";
 
 /** Where a Group's chats are stored. One that belongs to no project uses `groups/<id>/` itself. */
 export function group_folder(
@@ -54,7 +55,7 @@ export async function has_history(folder: ProjectFolder): Promise<boolean> {
   return (await chats_in(folder)).some(({ records }) => records?.length !== 1);
 }
 
-/** Deletes a Group's own session and its chats in these Workspaces, with its members' sessions for them. */
+/** Deletes a Group's own session and its chats in these Workspaces, with its members' sessions for them and their children. */
 export async function remove_chats(
   folder: ProjectFolder,
   group_id: string,
@@ -64,7 +65,11 @@ export async function remove_chats(
     if (header?.type !== "group_session") continue;
     if (id !== group_id && !workspaces.some((workspace) => workspace.id === header.workspace_id)) continue;
     for (const below of await scopes_of_chat(folder.scope(), id)) {
-      for (const key of [running_key(id), inbox_key(id), session_key(id)]) await folder.scope(below).remove(key);
+      const scope = folder.scope(below);
+      // Children go first, since only their parents name them.
+      for (const each of new Set([id, ...(await family_logs(scope, id)).keys()].reverse())) {
+        for (const key of [running_key, inbox_key, title_key, session_key]) await scope.remove(key(each));
+      }
     }
   }
 }

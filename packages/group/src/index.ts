@@ -4,6 +4,7 @@ export type { AiDecisionModel, DecisionModel, DecisionRequest, DecisionResponse 
 export { type GroupModel, is_decision_model } from "./decision/model.ts";
 export { text_decision } from "./decision/text-decision.ts";
 export { controls_of, Group } from "./group.ts";
+export { requests_of, shown_by } from "./members/members.ts";
 export type { GroupOptions } from "./options.ts";
 export { SavedGroups } from "./saved.ts";
 export type * from "./types.ts";

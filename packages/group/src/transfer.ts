@@ -1,15 +1,35 @@
-import { read_session_export } from "@downcity/host/session";
+import { children_in, read_session_export } from "@downcity/host/session";
 import { parse_records, read_import, rehomed, session_key } from "@downcity/records";
 import { text_option } from "@downcity/workspace/checks";
-import type { ProjectPlace } from "@downcity/workspace/protocol";
+import { DowncityError, type ProjectPlace, type StorageScope } from "@downcity/workspace/protocol";
 import { session_exists, session_not_found } from "./chat/errors.ts";
 import type { ChatHeader, ChatRecord, MemberLog } from "./chat/records.ts";
 import { type GroupContext, member_scope } from "./context.ts";
 
-/** The members that a chat's log has ever dispatched to, and which may therefore have a session of it. */
+/** The members that a chat's log has ever dispatched to or given a command, and which may therefore have a session of it. */
 export function members_chosen(lines: readonly string[], id: string): string[] {
   const records = parse_records<ChatRecord>(lines, `group session "${id}"`);
-  return [...new Set(records.flatMap((record) => (record.type === "dispatch" ? record.dispatch.member_ids : [])))];
+  const named = (record: ChatRecord) =>
+    record.type === "dispatch" ? record.dispatch.member_ids : record.type === "command" ? record.agent_id : [];
+  return [...new Set(records.flatMap(named))];
+}
+
+/** The logs of a member's session and of its descendants, each parent before its children. */
+export async function family_logs(scope: StorageScope, id: string): Promise<Map<string, string[]>> {
+  const logs = new Map<string, string[]>();
+  const add = async (own_id: string, parent?: string) => {
+    const { records = [] } = (await scope.read(session_key(own_id))) ?? {};
+    // The id of a child that was removed may have been given to another session since.
+    if (records.length === 0 || logs.has(own_id) || (parent !== undefined && parent_in(records) !== parent)) return;
+    logs.set(own_id, records);
+    for (const child of children_in(records)) await add(child, own_id);
+  };
+  await add(id);
+  return logs;
+}
+
+function parent_in(lines: readonly string[]): string | undefined {
+  return parse_records<{ parent?: string }>(lines.slice(0, 1), "a member's session")[0]?.parent;
 }
 
 export async function export_chat(group: GroupContext, id: string): Promise<string[]> {
@@ -17,8 +37,10 @@ export async function export_chat(group: GroupContext, id: string): Promise<stri
   if (lines.length === 0) throw session_not_found(id);
   // Read after the chat, so that they hold every turn that it has a reply from.
   const members = members_chosen(lines, id).map(async (agent_id) => {
-    const { records = [] } = (await member_scope(group, agent_id).read(session_key(id))) ?? {};
-    return records.length > 0 ? JSON.stringify({ type: "member", agent_id, records } satisfies MemberLog) : [];
+    const logs = await family_logs(member_scope(group, agent_id), id);
+    return [...logs.values()].map((records) =>
+      JSON.stringify({ type: "member", agent_id, records } satisfies MemberLog),
+    );
   });
   return [...lines, ...(await Promise.all(members)).flat()];
 }
@@ -33,9 +55,19 @@ export async function import_chat(
   const lease = await group.scope.lease(session_key(id));
   try {
     if (lease?.offset !== 0) throw session_exists(id);
+    const logs = members.map(({ agent_id, records }) => {
+      const [{ id: own_id, parent }] = records;
+      return { scope: member_scope(group, agent_id), own_id: parent === undefined ? id : own_id, parent, records };
+    });
+    for (const { scope, own_id, parent } of logs) {
+      const { records = [] } = (await scope.read(session_key(own_id), { limit: 1 })) ?? {};
+      if (records.length === 0 || parent_in(records) === parent) continue;
+      const message = `A member has a session "${own_id}" in another chat already. Import into another Group.`;
+      throw new DowncityError("SESSION_EXISTS", message);
+    }
     // The chat comes last, so that an import which was cut short can be run again.
-    for (const { agent_id, records } of members) {
-      await member_scope(group, agent_id).replace(session_key(id), lines_at(records, { place: home.place }));
+    for (const { scope, own_id, records } of logs) {
+      await scope.replace(session_key(own_id), lines_at(records, { place: home.place }));
     }
     await lease.append(lines_at(chat, home));
     await lease.sync();
@@ -51,7 +83,7 @@ async function read_export(lines: readonly string[]) {
     ChatHeader,
     ...(ChatRecord | MemberLog)[],
   ];
-  const members: { agent_id: string; records: { type: string }[] }[] = [];
+  const members: { agent_id: string; records: Awaited<ReturnType<typeof read_session_export>> }[] = [];
   for (const { agent_id, records } of all.filter((record) => record.type === "member")) {
     const what = `the session of member "${text_option("agent_id", agent_id).slice(0, 200)}"`;
     members.push({ agent_id, records: await read_session_export(records, what) });

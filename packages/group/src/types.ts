@@ -1,10 +1,16 @@
+import type { ToolInfo } from "@downcity/host";
 import type {
   Approval,
+  ApprovalAnswer,
+  CommandInfo,
   ErrorInfo,
   FilePart,
   QueryPart,
+  Question,
+  QuestionAnswer,
   SessionEvent,
   SessionSummary,
+  Shown,
   Turn,
 } from "@downcity/plugin-api";
 import type { Awaitable, ImagePart, WorkspaceLike } from "@downcity/workspace/protocol";
@@ -25,7 +31,7 @@ export interface GroupMessage {
   readonly turn_id?: string;
   /** Why the system speaks. Only `member_failed` and `dispatch_failed` are failures, and have an `error`. */
   readonly reason?: "member_failed" | "dispatch_failed" | "max_rounds" | "repeated_content" | "stopped";
-  /** The member that failed. */
+  /** The member that failed or, on a user's message, the member whose command made it and who answers it. */
   readonly agent_id?: string;
   readonly error?: ErrorInfo;
 }
@@ -107,7 +113,7 @@ export type GroupEventBody =
   | { type: "message"; message: GroupMessage }
   | { type: "dispatch"; dispatch: Dispatch }
   | ({ type: "status" } & GroupStatus)
-  /** An event of a member's own session. Where another process runs the round, text comes a step at a time. */
+  /** An event of a member's own session, between rounds too. Where another process runs the round, text comes a step at a time. */
   | { type: "member"; agent_id: string; event: SessionEvent }
   /** The chat could not be written, and its loop has ended. `idle()` or `prompt()` tries again. Never with shared storage. */
   | { type: "error"; error: ErrorInfo };
@@ -116,6 +122,36 @@ export type GroupEvent = GroupEventBody & { session_id: string };
 
 export interface GroupApproval extends Approval {
   agent_id: string;
+}
+
+export interface GroupQuestion extends Question {
+  agent_id: string;
+}
+
+/** Its `position` counts the chat's messages. Two members may use one `id`. */
+export interface GroupShown extends Shown {
+  agent_id: string;
+}
+
+export interface GroupCommandInfo extends CommandInfo {
+  agent_id: string;
+}
+
+export interface GroupToolInfo extends ToolInfo {
+  agent_id: string;
+}
+
+export interface GroupCommand {
+  agent_id: string;
+  name: string;
+  args?: string;
+}
+
+export interface GroupCommandResult {
+  /** For the user. */
+  text?: string;
+  /** The command's prompt, if it gave one, as a message of the user's. The member answers it in the next round. */
+  message?: GroupMessage;
 }
 
 export interface MemberTurn {
@@ -139,7 +175,7 @@ export interface GroupSession extends AsyncDisposable {
   readonly title: string;
   /** Resolves to the message once it is stored. */
   prompt(options: GroupPromptOptions): Promise<GroupMessage>;
-  /** Resolves when nothing is pending, or the session is closed. It waits through approvals, and for another writer. */
+  /** Resolves when nothing is pending, or the session is closed. It waits through a round's approvals and questions, and for another writer. */
   idle(): Promise<void>;
   messages(): Promise<GroupMessage[]>;
   dispatches(): Promise<Dispatch[]>;
@@ -149,10 +185,21 @@ export interface GroupSession extends AsyncDisposable {
   /** The members' turns that this process is running. Each can be iterated from its first event. */
   active_turns(): MemberTurn[];
   approvals(): Promise<GroupApproval[]>;
-  respond(answer: { approval_id: string; approved: boolean }): Promise<void>;
-  /** Cancels the decision and the members, and drops what was pending. Replies that were finished are kept. */
+  respond(answer: ApprovalAnswer): Promise<void>;
+  questions(): Promise<GroupQuestion[]>;
+  /** A value that does not fit is refused with `INVALID_ANSWER`, and the question stays. */
+  answer(answer: QuestionAnswer): Promise<void>;
+  /** What the members' plugins display now. */
+  shown(): Promise<GroupShown[]>;
+  /** The members' commands in this chat's Workspace. A member that cannot enter it has none. */
+  list_commands(): Promise<GroupCommandInfo[]>;
+  /** The same for their tools, whose `display` says how to show a call. */
+  list_tools(): Promise<GroupToolInfo[]>;
+  /** Runs a command in a member's session, at once. It does not resolve while its question waits. */
+  command(command: GroupCommand): Promise<GroupCommandResult>;
+  /** Cancels the decision, the members and their commands, and drops what was pending. Replies that were finished are kept. */
   stop(): Promise<void>;
-  /** Ends the work here and lets another process write. What was pending stays so, approvals included. */
+  /** Ends the work here and lets another process write. What was pending stays so, approvals and questions included. */
   close(): Promise<void>;
 }
 

@@ -5,12 +5,15 @@ import type { ChatContext } from "../context.ts";
 import { Members } from "../members/members.ts";
 import { RemoteMemberEvents } from "../members/remote-events.ts";
 import { can_decide, check_can_decide } from "../options.ts";
-import type { GroupEvent } from "../types.ts";
+import type { GroupEvent, GroupMessage } from "../types.ts";
 import { check_place, session_closed, session_exists, session_not_found } from "./errors.ts";
 import { ChatJournal } from "./journal.ts";
 import { Loop } from "./loop.ts";
 import type { ChatRecord } from "./records.ts";
 import { type ChatCommand, ChatWriter } from "./writer.ts";
+
+/** How often an idle chat checks whether its members' commands and children have ended. */
+const BUSY_POLL_MS = 200;
 
 /** `either` creates the session unless it exists. */
 export type Opening = "create" | "restore" | "either";
@@ -26,16 +29,18 @@ export class ChatController extends LogController<ChatRecord, GroupEvent, ChatCo
   #idle: PromiseWithResolvers<void> | undefined;
   /** The run of the loop whose end is being waited for. */
   #watched: Promise<void> | undefined;
+  /** How many plugins' commands this process is running. */
+  #plugin_commands = 0;
   #release_timer: ReturnType<typeof setTimeout> | undefined;
 
   constructor(context: ChatContext) {
     const journal = new ChatJournal(context);
     super(journal, { shared: context.settings.storage.shared === true, signal: context.signal });
     this.journal = journal;
-    this.members = new Members(context, journal);
+    this.members = new Members(context, journal, (message) => this.#post(message));
     this.#context = context;
     this.#loop = new Loop(context, journal, this.members);
-    this.#remote_events = new RemoteMemberEvents(context, journal);
+    this.#remote_events = new RemoteMemberEvents(journal, this.members);
   }
 
   open(how: Opening): Promise<void> {
@@ -72,8 +77,21 @@ export class ChatController extends LogController<ChatRecord, GroupEvent, ChatCo
     return this.command(async () => {
       if (this.options.signal.aborted) return undefined;
       await this.catch_up();
-      return this.#is_unsettled ? { type: "stop", seen: this.journal.state.messages.length } : undefined;
+      const has_work = this.#is_unsettled || this.#plugin_commands > 0 || (await this.members.have_work());
+      return has_work ? { type: "stop", seen: this.journal.state.messages.length } : undefined;
     });
+  }
+
+  /** Runs a plugin's command here, after the writer has opened the member's session. The lease is kept meanwhile. */
+  async for_command<Result>(agent_id: string, run: () => Promise<Result>): Promise<Result> {
+    this.#plugin_commands++;
+    try {
+      await this.command(() => ({ type: "command", agent_id }));
+      return await run();
+    } finally {
+      this.#plugin_commands--;
+      this.review();
+    }
   }
 
   async idle(): Promise<void> {
@@ -139,8 +157,10 @@ export class ChatController extends LogController<ChatRecord, GroupEvent, ChatCo
       this.#watched = running;
     } else if (writer?.activity.busy) void writer.activity.idle().then(review);
     else {
-      const release = () => void this.task(async () => this.#is_working || (await this.release())).catch(ignore);
-      const ms = shared ? 0 : Math.min(this.#context.settings.idle_lock_ms, MAX_TIMER_MS);
+      const is_needed = () => this.#is_working || this.#plugin_commands > 0 || this.members.have_children_running;
+      const release = () => void this.task(async () => is_needed() || (await this.release())).catch(ignore);
+      const idle_ms = shared ? 0 : Math.min(this.#context.settings.idle_lock_ms, MAX_TIMER_MS);
+      const ms = is_needed() ? Math.max(idle_ms, BUSY_POLL_MS) : idle_ms;
       if (writer && ms === 0) release();
       else if (writer) this.#release_timer = in_background(setTimeout(release, ms));
       // In the queue, so that the commands which were given meanwhile count.
@@ -172,6 +192,12 @@ export class ChatController extends LogController<ChatRecord, GroupEvent, ChatCo
 
   get #is_working(): boolean {
     return this.#loop.running !== undefined || this.writer?.activity.busy === true;
+  }
+
+  /** Stores the prompt of a plugin's command. A `close` that holds the queue may be waiting for that very command. */
+  async #post(message: GroupMessage): Promise<void> {
+    const command = { type: "prompt", message } as const;
+    await (this.writer?.is_open ? this.writer.execute(command) : this.command(() => command));
   }
 
   async #resume(): Promise<void> {

@@ -1,8 +1,18 @@
-import type { Dispatch, GroupMessage } from "../types.ts";
+import { read_prompt } from "@downcity/host/session";
+import type { ChatContext } from "../context.ts";
+import type { Dispatch, GroupMessage, GroupPromptOptions } from "../types.ts";
 import type { ChatState } from "./state.ts";
 
 export function new_message(fields: Omit<GroupMessage, "id" | "at">, id: string = crypto.randomUUID()): GroupMessage {
   return { id, at: Date.now(), ...fields };
+}
+
+/** Checks a prompt, and masks its secrets. */
+export function user_message(options: GroupPromptOptions, context: ChatContext): GroupMessage {
+  const { id, content } = read_prompt(options, context);
+  const text = content.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n\n");
+  const attachments = content.filter((part) => part.type !== "text");
+  return new_message({ sender_type: "user", sender_id: "user", text, ...(attachments[0] && { attachments }) }, id);
 }
 
 export function notice(text: string, details: Partial<GroupMessage> & Pick<GroupMessage, "reason">): GroupMessage {

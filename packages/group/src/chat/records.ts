@@ -23,11 +23,13 @@ export type ChatRecord =
   | { type: "dispatch"; dispatch: Dispatch; messages: GroupMessage[] }
   /** All the replies and failures of the open round. The replies take the place of what it was decided on. */
   | { type: "round"; messages: GroupMessage[] }
+  /** A member was given a command, and so has a session whether or not it is ever chosen. */
+  | { type: "command"; agent_id: string }
   /** Nothing is pending after it. `dispatch` covers the messages that no decision had. */
   | { type: "stop"; dispatch?: Dispatch | undefined; messages: GroupMessage[] }
   | Handled;
 
-/** In a chat's export, its records are followed by one of these for each member that has a session. */
+/** In a chat's export, its records are followed by one of these for each member's session, and each of its descendants. */
 export interface MemberLog {
   type: "member";
   agent_id: string;

@@ -1,21 +1,36 @@
-import { check_response, read_prompt } from "@downcity/host/session";
+import { check_response, read_question_answer } from "@downcity/host/session";
+import type { ApprovalAnswer, QuestionAnswer } from "@downcity/plugin-api";
 import { title_of } from "@downcity/records";
-import { check_function, is_object, refuse_unknown } from "@downcity/workspace/checks";
+import {
+  check_function,
+  check_optional_text,
+  is_object,
+  refuse_unknown,
+  text_option,
+} from "@downcity/workspace/checks";
+import type { JsonValue } from "@downcity/workspace/protocol";
 import type { ChatContext } from "../context.ts";
+import { type MemberState, requests_of, shown_by } from "../members/members.ts";
 import { check_can_decide } from "../options.ts";
 import type {
   Dispatch,
   GroupApproval,
   GroupCheckpoint,
+  GroupCommand,
+  GroupCommandInfo,
+  GroupCommandResult,
   GroupEvent,
   GroupMessage,
   GroupPromptOptions,
+  GroupQuestion,
   GroupSession,
   GroupSessionKind,
+  GroupShown,
+  GroupToolInfo,
   MemberTurn,
 } from "../types.ts";
 import type { ChatController } from "./controller.ts";
-import { new_message } from "./entries.ts";
+import { user_message } from "./entries.ts";
 import type { ChatState } from "./state.ts";
 
 /** A session of a Group in this process. Commands take effect in the order of the calls. */
@@ -39,11 +54,11 @@ export class ChatSession implements GroupSession {
   }
 
   async prompt(options: GroupPromptOptions): Promise<GroupMessage> {
-    const message = this.#read(options);
+    if (is_object(options)) refuse_unknown("A group's prompt()", options, ["query", "id"]);
+    const message = user_message(options, this.#context);
     check_can_decide(this.#context.settings);
     await this.controller.command(() => ({ type: "prompt", message }));
-    const { messages, positions } = this.controller.journal.state;
-    return messages[positions.get(message.id) ?? -1] ?? message;
+    return this.controller.journal.state.message(message.id) ?? message;
   }
 
   idle(): Promise<void> {
@@ -74,16 +89,57 @@ export class ChatSession implements GroupSession {
   }
 
   async approvals(): Promise<GroupApproval[]> {
-    const { round } = await this.#current();
-    this.#context.signal.throwIfAborted();
-    return this.controller.members.approvals(round);
+    return requests_of(await this.member_states()).approvals;
   }
 
-  async respond(answer: { approval_id: string; approved: boolean }): Promise<void> {
+  async questions(): Promise<GroupQuestion[]> {
+    return requests_of(await this.member_states()).questions;
+  }
+
+  async shown(): Promise<GroupShown[]> {
+    return shown_by(await this.member_states());
+  }
+
+  async respond(answer: ApprovalAnswer): Promise<void> {
     check_response(answer);
     const { approval_id, approved } = answer;
+    const reason = answer.reason && this.#context.redactor.text(answer.reason);
     check_can_decide(this.#context.settings);
-    await this.controller.command(() => ({ type: "respond", approval_id, approved }));
+    await this.controller.command(() => ({ type: "respond", approval_id, approved, reason }));
+  }
+
+  async answer(answer: QuestionAnswer): Promise<void> {
+    const given = read_question_answer(answer);
+    const value = given === undefined ? undefined : this.#context.redactor.mask_input(given as JsonValue);
+    check_can_decide(this.#context.settings);
+    await this.controller.command(() => ({ type: "answer", question_id: answer.question_id, value }));
+  }
+
+  list_commands(): Promise<GroupCommandInfo[]> {
+    return this.controller.members.list((agent, workspace) => agent.list_commands({ workspace }));
+  }
+
+  list_tools(): Promise<GroupToolInfo[]> {
+    return this.controller.members.list((agent, workspace) => agent.list_tools({ workspace }));
+  }
+
+  /** `id` is for the server, whose clients name a run so that they can find it again. */
+  async command(command: GroupCommand, id: string = crypto.randomUUID()): Promise<GroupCommandResult> {
+    refuse_unknown("A group's command()", command, ["agent_id", "name", "args"]);
+    const { agent_id, name, args } = command;
+    text_option("name", name);
+    check_optional_text("args", args);
+    const member = this.controller.members.get(text_option("agent_id", agent_id));
+    const { text } = await this.controller.for_command(agent_id, () => member.command({ name, args }, id));
+    const message = this.controller.journal.state.message(id);
+    return { ...(text !== undefined && { text }), ...(message && { message }) };
+  }
+
+  /** For the server, which reads requests and displays in one go. */
+  async member_states(): Promise<MemberState[]> {
+    const { round } = await this.#current();
+    this.#context.signal.throwIfAborted();
+    return this.controller.members.states(round);
   }
 
   stop(): Promise<void> {
@@ -102,13 +158,5 @@ export class ChatSession implements GroupSession {
   async #current(): Promise<ChatState> {
     await this.controller.refresh();
     return this.controller.journal.state;
-  }
-
-  #read(options: GroupPromptOptions): GroupMessage {
-    if (is_object(options)) refuse_unknown("A group's prompt()", options, ["query", "id"]);
-    const { id, content } = read_prompt(options, this.#context);
-    const text = content.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n\n");
-    const attachments = content.filter((part) => part.type !== "text");
-    return new_message({ sender_type: "user", sender_id: "user", text, ...(attachments[0] && { attachments }) }, id);
   }
 }

@@ -38,6 +38,7 @@ export const CHAT_RECORD = by_type<ChatRecord | MemberLog>({
   input: { message: chat_message },
   dispatch: { dispatch, messages: list(chat_message) },
   round: { messages: list(chat_message) },
+  command: { agent_id: text },
   stop: { dispatch: optional(dispatch), messages: list(chat_message) },
   member: { agent_id: text, records: list(text) },
 });

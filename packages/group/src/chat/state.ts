@@ -42,6 +42,10 @@ export class ChatState {
     return { status: this.pending.length > 0 ? "deciding" : "idle", member_ids: [] };
   }
 
+  message(id: string): GroupMessage | undefined {
+    return this.messages[this.positions.get(id) ?? -1];
+  }
+
   /** How many messages a decision saw. */
   seen_by(dispatch: Dispatch): number {
     return (this.positions.get(dispatch.after_message_id) ?? -1) + 1;
@@ -57,6 +61,8 @@ export class ChatState {
         return;
       case "moved":
         this.place = record.place;
+        return;
+      case "command":
         return;
       case "handled":
         this.handled.set(record.command_id, record);

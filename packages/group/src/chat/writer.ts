@@ -1,9 +1,10 @@
+import type { Redactor } from "@downcity/host";
 import type { Writer } from "@downcity/records";
 import { Activity, Queue, run_all } from "@downcity/support";
 import { DowncityError } from "@downcity/workspace/protocol";
 import type { ChatContext } from "../context.ts";
 import type { Members } from "../members/members.ts";
-import { check_can_decide } from "../options.ts";
+import { can_decide, check_can_decide } from "../options.ts";
 import type { GroupMessage } from "../types.ts";
 import type { ChatJournal } from "./journal.ts";
 import type { Loop } from "./loop.ts";
@@ -11,9 +12,16 @@ import type { Loop } from "./loop.ts";
 /** What can be asked of a group session. Each is JSON, and safe to repeat, so that it can come from another host. */
 export type ChatCommand =
   | { type: "prompt"; message: GroupMessage }
-  | { type: "respond"; approval_id: string; approved: boolean }
+  | { type: "respond"; approval_id: string; approved: boolean; reason?: string | undefined }
+  /** `value` has its secrets masked. With none, the question is declined. */
+  | { type: "answer"; question_id: string; value: ReturnType<Redactor["mask_input"]> | undefined }
+  /** Opens a member's session, for a plugin's command that its sender is about to run. */
+  | { type: "command"; agent_id: string }
   /** `seen` is how many messages its sender had read. If the chat has been stopped since, there is nothing to do. */
   | { type: "stop"; seen: number };
+
+/** The part of a command that goes on after the next command has begun. */
+type Rest = { rest: Promise<unknown> } | void;
 
 interface Parts {
   readonly journal: ChatJournal;
@@ -26,6 +34,8 @@ export class ChatWriter implements Writer<ChatCommand, void> {
   readonly activity = new Activity();
   /** Commands take effect one at a time. */
   readonly commands = new Queue();
+  /** False once it has begun to give up the lease. */
+  is_open = true;
   readonly #context: ChatContext;
   readonly #parts: Parts;
   readonly #on_executed: () => void;
@@ -39,7 +49,7 @@ export class ChatWriter implements Writer<ChatCommand, void> {
   execute(command: ChatCommand): PromiseLike<void> {
     const executed = this.commands.run(() => this.#execute(command)).finally(this.#on_executed);
     // Synced outside the queue, so that prompts share the work and hold up no stop.
-    return this.activity.track(executed.then(() => this.#parts.journal.log.sync()));
+    return this.activity.track(executed.then((done) => done?.rest).then(() => this.#parts.journal.log.sync()));
   }
 
   get pending(): Promise<void> | undefined {
@@ -51,20 +61,38 @@ export class ChatWriter implements Writer<ChatCommand, void> {
   }
 
   finish(): Promise<void> {
-    return run_all([() => this.activity.idle(), () => this.halt(), () => this.#parts.members.release()]);
+    const refuse_more = () => {
+      this.is_open = false;
+    };
+    return run_all([() => this.activity.idle(), refuse_more, () => this.halt(), () => this.#parts.members.release()]);
   }
 
-  async #execute(command: ChatCommand): Promise<void> {
+  async #execute(command: ChatCommand): Promise<Rest> {
     const { journal, members, loop } = this.#parts;
+    const { settings, redactor } = this.#context;
     if (command.type === "stop") {
-      const stopped = journal.state.messages.slice(command.seen).some(({ reason }) => reason === "stopped");
-      return stopped ? undefined : loop.stop();
+      if (journal.state.messages.slice(command.seen).some(({ reason }) => reason === "stopped")) return;
+      await loop.stop();
+      return members.stop_between_rounds();
     }
-    check_can_decide(this.#context.settings);
+    if (command.type === "command") {
+      const member = members.get(command.agent_id);
+      await journal.commit([command]);
+      if (can_decide(settings)) loop.start();
+      // Entering a Workspace can be slow.
+      return { rest: member.open() };
+    }
+    check_can_decide(settings);
     if (command.type === "prompt") return this.#prompt(command.message);
-    const { approval_id, approved } = command;
     loop.start();
-    await members.respond(journal.state.round, { approval_id, approved });
+    const { round } = journal.state;
+    if (command.type === "respond") {
+      const { type: _, ...answer } = command;
+      return members.settle(round, "approval", answer.approval_id, (session) => session.respond(answer));
+    }
+    const { question_id, value } = command;
+    const given = value ? { value: redactor.unmask_input(value.input, value.masked) } : ({ declined: true } as const);
+    return members.settle(round, "question", question_id, (session) => session.answer({ question_id, ...given }));
   }
 
   async #prompt(message: GroupMessage): Promise<void> {

@@ -21,7 +21,7 @@ export async function decide(
 ): Promise<{ dispatch: Dispatch; messages: GroupMessage[] }> {
   const dispatch_id = dispatch.id;
   try {
-    const decision = checked(context, await choose_in_time(context, state, signal));
+    const decision = await choose_with_addressed(context, state, signal);
     const { member_ids } = decision;
     const limit = member_ids.length > 0 && dispatch.trigger === "auto" ? relay_limit(context, state) : undefined;
     if (!limit) return { dispatch: { ...dispatch, status: "completed", member_ids, decision }, messages: [] };
@@ -34,6 +34,15 @@ export async function decide(
     const messages = [notice(text, { reason: "dispatch_failed", dispatch_id, error })];
     return { dispatch: { ...dispatch, status: "failed", error }, messages };
   }
+}
+
+/** A member always answers the prompt of its own command. If nothing else is pending, there is nothing to decide. */
+async function choose_with_addressed(context: ChatContext, state: ChatState, signal: AbortSignal) {
+  const is_member = (id: string | undefined) => context.settings.members.some((member) => member.id === id);
+  const addressed = state.pending.flatMap(({ agent_id }) => (is_member(agent_id) ? (agent_id as string) : []));
+  const has_others = addressed.length < state.pending.length;
+  const decision = has_others ? checked(context, await choose_in_time(context, state, signal)) : { member_ids: [] };
+  return { ...decision, member_ids: [...new Set([...decision.member_ids, ...addressed])] };
 }
 
 function choose_in_time(context: ChatContext, state: ChatState, signal: AbortSignal): Promise<DispatchDecision> {

@@ -1,30 +1,59 @@
 import type { Agent } from "@downcity/host";
-import type { SessionJournal } from "@downcity/host/session";
+import type { AgentSession, SessionJournal, SessionState } from "@downcity/host/session";
 import { finish_all, ignore } from "@downcity/support";
-import { DowncityError } from "@downcity/workspace/protocol";
+import { DowncityError, type WorkspaceLike } from "@downcity/workspace/protocol";
 import type { ChatJournal } from "../chat/journal.ts";
 import type { Round } from "../chat/state.ts";
 import type { ChatContext } from "../context.ts";
-import type { GroupApproval, GroupMessage, MemberTurn } from "../types.ts";
-import { has_stale_turn, MemberSession } from "./member-session.ts";
+import type { GroupApproval, GroupMessage, GroupQuestion, GroupShown, MemberTurn } from "../types.ts";
+import { has_stale_turn, MemberSession, type Post } from "./member-session.ts";
 import { withdraw } from "./withdraw.ts";
+
+export interface MemberState {
+  readonly agent_id: string;
+  readonly state: SessionState;
+  /** Its open turn is from a round that has ended. */
+  readonly is_stale: boolean;
+}
+
+/** The members' requests that wait, with their children's. Those of a turn that was given up wait for nothing. */
+export function requests_of(members: readonly MemberState[]) {
+  const approvals: GroupApproval[] = [];
+  const questions: GroupQuestion[] = [];
+  for (const { agent_id, state, is_stale } of members) {
+    for (const { request, turn_id } of state.requests.pending()) {
+      if (turn_id && (is_stale || state.results.get(turn_id)?.stop_reason === "stopped")) continue;
+      if (request.type === "approval") approvals.push({ ...structuredClone(request.approval), agent_id });
+      else questions.push({ ...structuredClone(request.question), agent_id });
+    }
+  }
+  return { approvals, questions };
+}
+
+export function shown_by(members: readonly MemberState[]): GroupShown[] {
+  const all = members.flatMap(({ agent_id, state }) => [...state.displays.values()].map((it) => ({ ...it, agent_id })));
+  return all.sort((a, b) => a.position - b.position);
+}
 
 /** The members of one chat, in the order of the roster. */
 export class Members {
   readonly #context: ChatContext;
   readonly #journal: ChatJournal;
+  readonly #post: Post;
   #sessions = new Map<string, MemberSession>();
 
-  constructor(context: ChatContext, journal: ChatJournal) {
+  constructor(context: ChatContext, journal: ChatJournal, post: Post) {
     this.#context = context;
     this.#journal = journal;
+    this.#post = post;
     void this.follow_roster();
   }
 
   /** Gives each of the Group's members a session, and ends the turns of those who were taken out. */
   follow_roster(): Promise<void> {
     const before = this.#sessions;
-    const session_of = (agent: Agent) => before.get(agent.id) ?? new MemberSession(agent, this.#context, this.#journal);
+    const session_of = (agent: Agent) =>
+      before.get(agent.id) ?? new MemberSession(agent, this.#context, this.#journal, this.#post);
     this.#sessions = new Map(this.#context.settings.members.map((agent) => [agent.id, session_of(agent)]));
     return finish_all(
       [...before].flatMap(([agent_id, member]) => (this.#sessions.has(agent_id) ? [] : member.dismiss())),
@@ -56,25 +85,76 @@ export class Members {
     return [...this.#sessions].flatMap(([agent_id, { turn }]) => (turn ? { agent_id, turn } : []));
   }
 
-  approvals(round: Round | undefined): Promise<GroupApproval[]> {
-    return this.#gather(round, async (member, agent_id) => {
-      // A member that cannot be opened waits for nothing, and the round reports why.
-      const own = await member.find().catch(ignore);
-      const approvals = own && !has_stale_turn(own, round) ? await own.session.approvals() : undefined;
-      return approvals?.map((approval) => ({ ...approval, agent_id })) ?? [];
-    });
+  get all(): MemberSession[] {
+    return [...this.#sessions.values()];
   }
 
-  async respond(round: Round | undefined, answer: { approval_id: string; approved: boolean }): Promise<void> {
+  get(agent_id: string): MemberSession {
+    const member = this.#sessions.get(agent_id);
+    if (member) return member;
+    const ids = [...this.#sessions.keys()].join(", ");
+    throw new DowncityError("AGENT_NOT_FOUND", `The Group has no member "${agent_id}". Its members are: ${ids}.`);
+  }
+
+  /** What each member has in the chat's Workspace. One that cannot enter has nothing, and its next round says why. */
+  async list<Item>(read: (agent: Agent, workspace: WorkspaceLike) => Promise<Item[]>) {
+    this.#context.signal.throwIfAborted();
+    const lists = this.all.map(async (member) => {
+      const opened = await member.enter().catch(ignore);
+      const items = opened ? await read(member.agent, opened.entered.workspace) : [];
+      return items.map((item) => ({ ...item, agent_id: member.agent.id }));
+    });
+    return (await Promise.all(lists)).flat();
+  }
+
+  /** Only the round's members are opened. One that cannot be, or cannot be read, is left out, and a round reports why. */
+  async states(round: Round | undefined): Promise<MemberState[]> {
+    const states = [...this.#sessions].map(async ([agent_id, member]) => {
+      const reading = round?.member_ids.includes(agent_id)
+        ? member.find().then((own) => own?.journal.state)
+        : member.state();
+      const state = await reading.catch(ignore);
+      return state ? { agent_id, state, is_stale: has_stale_turn(state, round) } : [];
+    });
+    return (await Promise.all(states)).flat();
+  }
+
+  /** Has the member that asked take an answer. `rest` is a command that the answer runs again, after a restart. */
+  async settle(
+    round: Round | undefined,
+    kind: "approval" | "question",
+    id: string,
+    answer: (session: AgentSession) => Promise<unknown>,
+  ): Promise<{ rest: Promise<unknown> } | undefined> {
     // An answer that is sent twice may come after its round has ended, and to another host.
     const at_work = (agent_id: string) => Number(round?.member_ids.includes(agent_id) === true);
     for (const [, member] of [...this.#sessions].sort(([a], [b]) => at_work(b) - at_work(a))) {
       const own = await member.find().catch(ignore);
-      if (!own || has_stale_turn(own, round)) continue;
-      if (own.journal.state.requests.all.has(answer.approval_id)) return void (await own.session.respond(answer));
+      const asked = own?.journal.state.requests.all.get(id);
+      if (!own || !asked || (asked.turn_id && has_stale_turn(own.journal.state, round))) continue;
+      // Reading the session waits until a further question of that command is stored.
+      if (asked.request.command) return { rest: answer(own.session).then(() => own.session.questions()) };
+      return void (await answer(own.session));
     }
-    const message = `No member waits for approval ${answer.approval_id}. See the group session's approvals().`;
-    throw new DowncityError("APPROVAL_NOT_FOUND", message);
+    const message = `No member waits for ${kind} ${id}. See the group session's ${kind}s().`;
+    throw new DowncityError(kind === "approval" ? "APPROVAL_NOT_FOUND" : "QUESTION_NOT_FOUND", message);
+  }
+
+  get have_children_running(): boolean {
+    return this.all.some((member) => member.has_children_running);
+  }
+
+  /** Whether any has a request that waits, or a child at work. */
+  async have_work(): Promise<boolean> {
+    return (await this.states(undefined)).some(({ state }) => has_work(state));
+  }
+
+  /** Stops the members' commands and children. */
+  async stop_between_rounds(): Promise<void> {
+    const stop = async (member: MemberSession) => {
+      if (member.journal || has_work(await member.state())) await (await member.find())?.session.stop();
+    };
+    await Promise.all(this.all.map((member) => stop(member).catch(ignore)));
   }
 
   release(): Promise<void> {
@@ -93,4 +173,8 @@ export class Members {
     const sessions = [...this.#sessions].filter(([agent_id]) => round?.member_ids.includes(agent_id));
     return (await Promise.all(sessions.map(([agent_id, member]) => ask(member, agent_id)))).flat();
   }
+}
+
+function has_work({ requests, children }: SessionState): boolean {
+  return requests.pending().length > 0 || children.values().some(({ busy }) => busy);
 }

@@ -1,33 +1,32 @@
-import { logger_for } from "@downcity/host";
-import { SessionJournal } from "@downcity/host/session";
+import type { SessionEvent } from "@downcity/plugin-api";
 import { Follower, session_key } from "@downcity/records";
-import { ignore, Queue } from "@downcity/support";
+import { ignore, next_tick, Queue } from "@downcity/support";
 import type { ChatJournal } from "../chat/journal.ts";
-import { type ChatContext, member_scope } from "../context.ts";
+import type { MemberSession } from "./member-session.ts";
+import type { Members } from "./members.ts";
 
-/** Tells a chat's listeners what the members do in the rounds that another process runs, from the members' own logs. */
+/** Tells a chat's listeners what the members do while this process is not its writer, from the members' own logs. */
 export class RemoteMemberEvents {
-  readonly #context: ChatContext;
   readonly #chat: ChatJournal;
-  readonly #readers = new Map<string, MemberLogReader>();
+  readonly #members: Members;
+  readonly #readers = new Map<MemberSession, MemberLogReader>();
   /** How many of the chat's dispatches have been looked at. Undefined while stopped. */
   #position: number | undefined;
 
-  constructor(context: ChatContext, chat: ChatJournal) {
-    this.#context = context;
+  constructor(chat: ChatJournal, members: Members) {
     this.#chat = chat;
+    this.#members = members;
   }
 
   /** Takes in the dispatches since the last call or, at first, those of the round under way. */
   follow(): void {
     const { dispatches, round } = this.#chat.state;
     const open = round ? [...round.interrupted, round.dispatch] : [];
-    for (const { id, member_ids } of this.#position === undefined ? open : dispatches.slice(this.#position)) {
-      for (const agent_id of member_ids) {
-        const reader = this.#readers.get(agent_id) ?? new MemberLogReader(agent_id, this.#context, this.#chat);
-        this.#readers.set(agent_id, reader);
-        reader.expect(id);
-      }
+    const fresh = this.#position === undefined ? open : dispatches.slice(this.#position);
+    for (const member of this.#members.all) {
+      const reader = this.#readers.get(member) ?? new MemberLogReader(member, this.#chat);
+      this.#readers.set(member, reader);
+      for (const { id, member_ids } of fresh) if (member_ids.includes(member.agent.id)) reader.expect(id);
     }
     this.#position = dispatches.length;
   }
@@ -39,26 +38,22 @@ export class RemoteMemberEvents {
   }
 }
 
-/** Reads one member's log. It enters no Workspace and never takes the lease. */
+/** Follows one member's log. */
 class MemberLogReader {
-  readonly #agent_id: string;
+  readonly #member: MemberSession;
   readonly #chat: ChatJournal;
-  readonly #journal: SessionJournal;
   readonly #follower: Follower;
   readonly #reads = new Queue();
   /** Dispatches whose prompts have yet to appear in the log. */
   readonly #expected = new Set<string>();
   readonly #life = new AbortController();
 
-  constructor(agent_id: string, context: ChatContext, chat: ChatJournal) {
-    const scope = member_scope(context, agent_id);
-    this.#agent_id = agent_id;
+  constructor(member: MemberSession, chat: ChatJournal) {
+    this.#member = member;
     this.#chat = chat;
-    this.#journal = new SessionJournal(context.id, scope, {
-      logger: logger_for(context.log.write),
-    });
-    this.#follower = new Follower(scope, session_key(context.id), () => this.#look());
+    this.#follower = new Follower(member.stored.address.scope, session_key(chat.id), () => this.#look());
     this.#follower.want("listening");
+    void this.#look();
   }
 
   expect(dispatch_id: string): void {
@@ -69,22 +64,33 @@ class MemberLogReader {
   close(): void {
     this.#life.abort();
     this.#follower.want("nothing");
+    this.#member.stored.listeners.delete(this.#relay);
+    this.#member.stored.feeds.clear();
   }
+
+  readonly #relay = (event: SessionEvent) => this.#chat.member_events.tell_between_turns(this.#member.agent.id, event);
 
   /** A log that cannot be read is for the writer to report, as the member's failure. */
   #look(): Promise<void> {
-    const journal = this.#journal;
+    const { stored: journal, agent } = this.#member;
+    const { member_events } = this.#chat;
     const { signal } = this.#life;
     const read = async () => {
-      await journal.catch_up();
+      await this.#member.read_stored();
       if (signal.aborted) return;
       for (const dispatch_id of this.#expected) {
         const turn_id = journal.state.inputs.get(dispatch_id);
         if (turn_id === undefined) continue;
         this.#expected.delete(dispatch_id);
-        if (journal.feeds.has(turn_id)) continue;
-        void this.#chat.member_events.tell(this.#agent_id, journal.feed(turn_id), signal);
+        if (!journal.feeds.has(turn_id)) void member_events.tell(agent.id, journal.feed(turn_id), signal);
       }
+      if (journal.listeners.has(this.#relay)) return;
+      // The turns come first, so that their requests are told in their places.
+      await next_tick();
+      if (signal.aborted) return;
+      member_events.catch_up(agent.id, journal);
+      // The first read of a log makes no events.
+      if (journal.state.header) journal.listeners.add(this.#relay);
     };
     return this.#reads.run(read).catch(ignore);
   }

@@ -6,5 +6,5 @@ export type { SessionRecord } from "../history/records.ts";
 export { SessionState } from "../history/state.ts";
 export { SessionController } from "../session/controller.ts";
 export { AgentSession } from "../session/session.ts";
-export { read_session_export, SessionStore } from "../session/store.ts";
+export { children_in, read_session_export, SessionStore } from "../session/store.ts";
 export { check_response, read_prompt, read_question_answer } from "../turn/input.ts";

@@ -49,7 +49,7 @@ export function events_of(
       return has_result ? [] : [{ type: "request_end", id, ...address }];
     }
     case "withdrawn":
-      return [{ type: "request_end", id: record.id, ...address }];
+      return state.requests.all.get(record.id)?.answer ? [] : [{ type: "request_end", id: record.id, ...address }];
     case "show":
       return [{ ...record, ...address }];
     case "set":

@@ -9,7 +9,7 @@ import type { Command } from "./writer.ts";
 
 export interface OwnSession extends Session {
   /** A prompt that this plugin's command made. */
-  prompt_for(plugin: string, options: PromptOptions): Promise<Turn>;
+  prompt_for(plugin: string, options: PromptOptions): Promise<Turn | undefined>;
 }
 
 /** A session's controller, as its own parts and its relatives see it. */

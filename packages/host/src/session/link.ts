@@ -4,6 +4,7 @@ import {
   type ModelChoice,
   type PluginSessions,
   type PluginStorage,
+  type PromptOptions,
   type SessionEvent,
   type SessionOptions,
   type SessionRef,
@@ -33,6 +34,8 @@ export interface LinkStore {
   readonly models: Map<string, ModelChoice>;
   /** The store of the Agent's own sessions in this Workspace. */
   readonly main: LinkStore;
+  /** Set for a Group's member. The chat takes its commands' prompts, and says where a display stands. */
+  readonly chat?: { prompt(options: PromptOptions): Promise<undefined>; position(): number } | undefined;
   readonly list: PluginSessions["list"];
   create(options?: SessionOptions, narrowed?: Narrowed): Promise<OwnSession>;
   get(id: string, narrowed?: Narrowed): Promise<OwnSession>;
@@ -75,7 +78,8 @@ export class Link implements SessionLink {
   }
 
   origin(signal: AbortSignal, asker = this.asker(), caller = HOOK): Origin {
-    const show: Origin["show"] = (shown) => this.#controller.send({ type: "show", shown }).then(ignore);
+    const show: Origin["show"] = (shown) =>
+      this.#controller.send({ type: "show", shown, at: this.#store.chat?.position() }).then(ignore);
     return { caller, signal, session: this, asker, show, narrowed: this.narrowed };
   }
 

@@ -49,11 +49,16 @@ export class AgentSession implements OwnSession {
   }
 
   prompt<Output extends Schema>(options: PromptOptions<Output>): Promise<Turn<OutputOf<Output>>> {
-    return this.prompt_for(undefined, options) as Promise<Turn<OutputOf<Output>>>;
+    return this.#prompt(undefined, options) as Promise<Turn<OutputOf<Output>>>;
   }
 
-  /** For the host: a prompt that this plugin made. */
-  async prompt_for(plugin: string | undefined, options: PromptOptions): Promise<Turn> {
+  /** For the host: a prompt that this plugin's command made. */
+  prompt_for(plugin: string, options: PromptOptions): Promise<Turn | undefined> {
+    const is_child = this.#controller.link.parent !== undefined;
+    return this.#store.chat && !is_child ? this.#store.chat.prompt(options) : this.#prompt(plugin, options);
+  }
+
+  async #prompt(plugin: string | undefined, options: PromptOptions): Promise<Turn> {
     const { host } = this.#store;
     const { outside, journal } = this.#controller;
     const input = { ...read_prompt(options, host), plugin };

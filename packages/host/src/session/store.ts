@@ -53,6 +53,7 @@ export class SessionStore implements StoreContext {
   readonly host: SessionHost;
   readonly shared: boolean;
   hands_over = false;
+  chat: StoreContext["chat"];
   readonly holders: LeaseHolders<SessionController>;
   readonly models = new Map<string, ModelChoice>();
   readonly main: SessionStore;
@@ -281,7 +282,7 @@ export async function read_session_export(lines: readonly string[], what?: strin
 }
 
 /** The ids of the children in a log, which may be damaged elsewhere. */
-function children_in(lines: readonly string[]): Set<string> {
+export function children_in(lines: readonly string[]): Set<string> {
   return new Set(lines.filter((line) => line.startsWith('{"type":"child"')).map((line) => JSON.parse(line).id));
 }
 

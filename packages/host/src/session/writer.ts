@@ -44,7 +44,7 @@ export type Command =
   | { type: "compact" }
   /** A value is stored only if the old one, as the JSON of a list, is still `expected`. */
   | { type: "store"; record: SessionRecord; expected?: string | undefined }
-  | { type: "show"; shown: Omit<Shown, "position"> }
+  | { type: "show"; shown: Omit<Shown, "position">; at?: number | undefined }
   /** From outside the turn. It lasts until the request is answered or withdrawn. */
   | { type: "ask"; request: RequestRecord }
   /** From a child, with its requests that wait. */
@@ -132,7 +132,7 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
       case "store":
         return this.#store(command.record, command.expected);
       case "show":
-        return this.#show(command.shown);
+        return this.#show(command.shown, command.at);
       case "ask":
         return requests.wait(command.request, this.#life.signal);
       case "report":
@@ -166,9 +166,9 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
     await journal.commit([record], !turn);
   }
 
-  async #show(shown: Omit<Shown, "position">): Promise<void> {
+  async #show(shown: Omit<Shown, "position">, at?: number): Promise<void> {
     const { displays, messages } = this.#parts.journal.state;
-    const { position = messages.length, markdown = "", place = shown.place } = displays.get(shown.id) ?? {};
+    const { position = at ?? messages.length, markdown = "", place = shown.place } = displays.get(shown.id) ?? {};
     if (markdown !== shown.markdown || place !== shown.place) await this.#store({ type: "show", ...shown, position });
   }
 

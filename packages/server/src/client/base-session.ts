@@ -94,7 +94,7 @@ async function create_session<Info>(sessions: Endpoint, body: { id?: string }): 
 export abstract class BaseSession<
   Item,
   Event extends SessionEvent | GroupEvent,
-  State extends { start: number; messages: Item[]; approvals: unknown[] },
+  State extends { start: number; messages: Item[]; approvals: unknown[]; questions: unknown[]; shown: unknown[] },
 > {
   readonly id: string;
   protected readonly sessions: Endpoint;
@@ -138,6 +138,14 @@ export abstract class BaseSession<
 
   approvals(): Promise<State["approvals"]> {
     return this.endpoint.items("approvals");
+  }
+
+  questions(): Promise<State["questions"]> {
+    return this.endpoint.items("questions");
+  }
+
+  shown(): Promise<State["shown"]> {
+    return this.endpoint.items("shown");
   }
 
   async stop(): Promise<void> {

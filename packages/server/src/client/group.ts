@@ -1,14 +1,26 @@
 import type {
   Dispatch,
   GroupCheckpoint,
+  GroupCommand,
+  GroupCommandInfo,
+  GroupCommandResult,
   GroupEvent,
   GroupMessage,
   GroupPromptOptions,
   GroupSessionKind,
   GroupSessionPage,
+  GroupToolInfo,
 } from "@downcity/group";
+import type { ApprovalAnswer, QuestionAnswer } from "@downcity/plugin-api";
 import { text_option } from "@downcity/workspace/checks";
-import { BaseSession, type InWorkspace, prompt_body, session_methods, workspace_query } from "./base-session.ts";
+import {
+  answer_body,
+  BaseSession,
+  type InWorkspace,
+  prompt_body,
+  session_methods,
+  workspace_query,
+} from "./base-session.ts";
 import type { Endpoint } from "./endpoint.ts";
 import type { GroupDefinition, GroupInfo, GroupState } from "./types.ts";
 
@@ -17,6 +29,8 @@ const EMPTY: GroupState = {
   messages: [],
   dispatches: [],
   approvals: [],
+  questions: [],
+  shown: [],
   members: {},
   status: "idle",
   member_ids: [],
@@ -41,7 +55,7 @@ export class RemoteGroupSession extends BaseSession<GroupMessage, GroupEvent, Gr
     return this.order.run(() => this.post("prompt", body));
   }
 
-  /** Resolves when nothing is pending. It waits through approvals. */
+  /** Resolves when nothing is pending. It waits through a round's approvals and questions. */
   async idle(): Promise<void> {
     await this.order.pending;
     const wait_ms = Math.floor(this.endpoint.connection.silence_ms / 2);
@@ -56,8 +70,26 @@ export class RemoteGroupSession extends BaseSession<GroupMessage, GroupEvent, Gr
     return this.endpoint.at(["checkpoint"]).send();
   }
 
-  async respond(answer: { approval_id: string; approved: boolean }): Promise<void> {
-    await this.post("respond", answer);
+  async respond(answer: ApprovalAnswer): Promise<void> {
+    await this.post("respond", answer_body(answer));
+  }
+
+  async answer(answer: QuestionAnswer): Promise<void> {
+    await this.post("answer", answer_body(answer));
+  }
+
+  list_commands(): Promise<GroupCommandInfo[]> {
+    return this.endpoint.items("commands");
+  }
+
+  list_tools(): Promise<GroupToolInfo[]> {
+    return this.endpoint.items("tools");
+  }
+
+  /** Runs a member's command, and never twice. */
+  async command(command: GroupCommand): Promise<GroupCommandResult> {
+    const { agent_id, ...rest } = command ?? {};
+    return this.run_command(["members", text_option("agent_id", agent_id), "commands"], rest);
   }
 }
 

@@ -2,10 +2,16 @@ export type {
   Dispatch,
   GroupApproval,
   GroupCheckpoint,
+  GroupCommand,
+  GroupCommandInfo,
+  GroupCommandResult,
   GroupEvent,
   GroupMessage,
+  GroupQuestion,
   GroupSessionPage,
   GroupSessionSummary,
+  GroupShown,
+  GroupToolInfo,
   MemberDecision,
 } from "@downcity/group";
 export type {

@@ -4,12 +4,10 @@ import type {
   Message,
   ModelChoice,
   PromptOptions,
-  Question,
   QuestionAnswer,
   Session,
   SessionEvent,
   SessionInfo,
-  Shown,
   StandardSchema,
   Turn,
 } from "@downcity/plugin-api";
@@ -87,14 +85,6 @@ export class RemoteSession extends BaseSession<Message, SessionEvent, SessionSta
   async command(command: { name: string; args?: string }): Promise<CommandResult> {
     const { turn_id, ...result } = await this.run_command<Started & { text?: string }>(["commands"], command);
     return turn_id === undefined ? result : { ...result, turn: this.#turn(turn_id) };
-  }
-
-  shown(): Promise<Shown[]> {
-    return this.endpoint.items("shown");
-  }
-
-  questions(): Promise<Question[]> {
-    return this.endpoint.items("questions");
   }
 
   async compact(): Promise<void> {

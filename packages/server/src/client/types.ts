@@ -1,4 +1,4 @@
-import type { Dispatch, GroupApproval, GroupMessage, GroupStatus } from "@downcity/group";
+import type { Dispatch, GroupApproval, GroupMessage, GroupQuestion, GroupShown, GroupStatus } from "@downcity/group";
 import type { Approval, ErrorInfo, Message, Question, Shown, TurnResult, UserMessage } from "@downcity/plugin-api";
 import type { z } from "zod";
 import type * as shapes from "../http/shapes.ts";
@@ -68,6 +68,8 @@ export interface GroupState extends GroupStatus {
   /** Each belongs after the message `after_message_id`. */
   dispatches: Dispatch[];
   approvals: GroupApproval[];
+  questions: GroupQuestion[];
+  shown: GroupShown[];
   /** The members that are at work, by Agent id. */
   members: Record<string, MemberProgress>;
 }

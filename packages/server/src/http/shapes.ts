@@ -173,7 +173,8 @@ const group_kind = z.enum(["project", "self"]);
 const chat_line = { sender_type: z.enum(["user", "agent", "system"]), sender_id: text, text, at: z.number() };
 export const group_session = z.object({ id: text, kind: group_kind, title: text });
 export const group_message = z.looseObject({ id: text, ...chat_line });
-export const group_approval = approval.extend({ agent_id: text });
+export const of_member = { agent_id: text };
+export const group_approval = approval.extend(of_member);
 const outcome = z.object({ text: text.optional(), error: error_info.optional() });
 export const command_outcome = {
   session: outcome.extend(started.shape),
@@ -203,4 +204,5 @@ export const activity = z.object({
   status: group_status,
   /** How many wait for an answer. */
   approvals: count,
+  questions: count,
 });

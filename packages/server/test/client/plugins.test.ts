@@ -1,7 +1,9 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { Group } from "@downcity/agent";
 import { scripted_model } from "@downcity/agent/testing";
 import { define_plugin } from "@downcity/plugin-api";
+import { MemoryStorage } from "@downcity/workspace";
 import { expect, onTestFinished, test } from "vitest";
 import checklist from "../../../../examples/plugins/checklist.ts";
 import { action, calls, project, run } from "../../../host/test/support/index.ts";
@@ -223,4 +225,81 @@ test("a direct call that asks fails, and says to use a session", async () => {
     .remote()
     .call_tool({ name: "checklist_tick", input: { text: "x" } });
   await expect(call).rejects.toMatchObject({ code: "ANSWER_REQUIRED", message: expect.stringMatching(/in a session/) });
+});
+
+test("two hosts on shared storage agree on a command, its question and the session's model", async () => {
+  const { open } = project({}, { storage: Object.assign(new MemoryStorage(), { shared: true }) });
+  const [one, two] = await Promise.all([front(), front()]);
+  const other = (text) => ({ text: { other: scripted_model(() => text) } });
+  one.mount({ ...serving(open({ plugins: [checklist] })), models: other("On one.") });
+  two.mount({ ...serving(open({ plugins: [checklist] })), models: other("On two.") });
+  let { url } = one;
+  const balanced = one.remote({ fetch: (address, init) => fetch(address.replace(one.url, url), init) });
+  const session = await balanced.sessions.create({ model: "other" });
+  const { events, nth } = listening(session);
+  const command = session.command({ name: "check", args: "Milk" });
+  const question = await nth("question");
+  url = two.url;
+  one.drop();
+  await session.answer({ ...question, value: "later" });
+  expect(await command).toEqual({});
+  await nth("show", 2);
+  expect(of_type(events, "show").map(({ markdown }) => markdown)).toEqual([
+    "### Checklist\n- [ ] Milk (later)",
+    "1 open",
+    "Added: Milk",
+  ]);
+  expect(of_type(events, "question")).toHaveLength(1);
+  expect((await run(session, "Hi.")).text).toBe("On two.");
+});
+
+test("a member's command, questions and panel work in a chat, across a restart", async () => {
+  const { open } = project();
+  const site = await front();
+  const start = (replies) => {
+    const local = open({ plugins: [checklist], replies, tools: { pay: action(() => "paid", { approval: true }) } });
+    const { agent, workspace } = local;
+    const dispatch_strategy = { decide_dispatch: () => ({ member_ids: [] }) };
+    const group = new Group({ id: "g", members: [agent], dispatch_strategy, storage: workspace.storage });
+    onTestFinished(() => group.dispose());
+    const handler = site.mount({ ...serving(local), groups: [{ group, workspaces: [workspace] }] });
+    return {
+      ...local,
+      stop: () =>
+        handler
+          .close()
+          .then(() => group.dispose())
+          .then(() => agent.dispose()),
+    };
+  };
+  const first = start([]);
+  const remote = site.remote_host();
+  const chat = await remote.group("g").sessions.create();
+  expect(await chat.list_commands()).toMatchObject([{ agent_id: "a", name: "check" }]);
+  expect(await chat.list_tools()).toContainEqual(expect.objectContaining({ agent_id: "a", name: "checklist_tick" }));
+  await expect(chat.command({ agent_id: "x", name: "check" })).rejects.toEqual(code("AGENT_NOT_FOUND"));
+  const { events } = listening(chat);
+  const { when } = watching(chat);
+  const command = chat.command({ agent_id: "a", name: "check", args: "Milk" });
+  await when({ questions: [{ agent_id: "a", choices: ["now", "later"] }], status: "idle" });
+  expect(await remote.activity()).toMatchObject([{ questions: 1 }]);
+
+  await first.stop();
+  const { model } = start([tick, calls("pay"), "Ticked."]);
+  await chat.answer({ ...(await chat.questions())[0], value: "now" });
+  expect(await command).toMatchObject({ message: { text: "Do this, and tick it off: Milk", agent_id: "a" } });
+  const { questions } = await when({ questions: [{ message: 'Is "Milk" done?' }] });
+  await chat.answer({ ...questions[0], value: { done: true } });
+  const { approvals } = await when({ approvals: [{ name: "pay" }] });
+  await chat.respond({ ...approvals[0], approved: false, reason: "Too dear." });
+  await chat.idle();
+  expect(JSON.stringify(model.requests.at(-1))).toContain("Too dear.");
+  expect(await chat.shown()).toMatchObject([{ agent_id: "a", markdown: "### Checklist\n- [x] Milk (now)" }]);
+  const told = (type) =>
+    of_type(
+      events.map(({ event }) => event ?? {}),
+      type,
+    );
+  await until(() => expect(told("show").findLast(({ place }) => place === "panel")?.markdown).toContain("[x]"));
+  expect(told("question").map(({ message }) => message)).toEqual(['When should "Milk" be done?', 'Is "Milk" done?']);
 });

@@ -1,4 +1,4 @@
-import type { ChatSession } from "@downcity/group";
+import { type ChatSession, requests_of } from "@downcity/group";
 import { head_of } from "@downcity/support";
 import type { Activity } from "../../client/types.ts";
 import type { GroupEntry } from "./entry.ts";
@@ -35,7 +35,8 @@ export async function activity_of(entry: GroupEntry): Promise<Activity[]> {
       const is_settled = Date.now() - updated_at > SETTLED_MS;
       const activity = before?.settled.get(key) ?? (await read(id, workspace.id).catch(nothing));
       if (activity) found.push(activity);
-      if (activity?.status === "idle" && is_settled) cache.settled.set(key, activity);
+      const is_quiet = activity?.status === "idle" && activity.approvals + activity.questions === 0;
+      if (is_quiet && is_settled) cache.settled.set(key, activity);
     }
   }
   caches.set(entry, cache);
@@ -45,7 +46,7 @@ export async function activity_of(entry: GroupEntry): Promise<Activity[]> {
 const nothing = () => undefined;
 
 async function summarise(group_id: string, session: ChatSession): Promise<Activity> {
-  const approvals = (await session.approvals()).length;
+  const { approvals, questions } = requests_of(await session.member_states());
   const { messages, status, header } = session.controller.journal.state;
   const last = messages.at(-1);
   return {
@@ -61,6 +62,7 @@ async function summarise(group_id: string, session: ChatSession): Promise<Activi
       text: head_of(last.text, PREVIEW_BYTES),
     },
     status: status.status,
-    approvals,
+    approvals: approvals.length,
+    questions: questions.length,
   };
 }

@@ -1,4 +1,6 @@
 import type { GroupSession } from "@downcity/group";
+import { current_events } from "@downcity/group/catch-up";
+import type { QuestionAnswer } from "@downcity/plugin-api";
 import { within } from "@downcity/support";
 import { z } from "zod";
 import { pick_workspace } from "../agents.ts";
@@ -6,6 +8,7 @@ import { type Input, type Route, resource } from "../route.ts";
 import type { Server } from "../server.ts";
 import * as shapes from "../shapes.ts";
 import { chat_view_reader } from "../streams/progress.ts";
+import { command_routes } from "./commands.ts";
 import { log_routes } from "./logs.ts";
 
 const CHATS = "/groups/{group}/sessions";
@@ -20,15 +23,11 @@ export function chat_routes(server: Server): Route[] {
     const session = await entry.open(param("session"), query.workspace);
     const key = JSON.stringify(["group", entry.info.id, session.id]);
     const view_reader = (limit: number) => chat_view_reader(session, limit);
-    return {
-      entry,
-      session,
-      controller: session.controller,
-      key,
-      signal: entry.signal,
-      view_reader,
-      current: async () => [],
-    };
+    const current = async () =>
+      (await session.member_states()).flatMap(({ agent_id, state }) =>
+        current_events(state, session.id).map((event) => ({ type: "member", agent_id, event, session_id: session.id })),
+      );
+    return { entry, session, controller: session.controller, key, signal: entry.signal, view_reader, current };
   };
   const stored = resource(CHATS, shapes.in_workspace, async ({ param, query }) => {
     const { group, workspaces } = await server.groups.find(param("group"));
@@ -39,6 +38,27 @@ export function chat_routes(server: Server): Route[] {
     const opened = await open_chat(input);
     opened.entry.check_usable();
     return opened;
+  });
+  const for_commands = resource(`${CHAT}/members/{agent}`, shapes.in_workspace, async (input) => {
+    const { entry, session, key, signal } = await open_chat(input);
+    entry.check_usable();
+    const agent_id = input.param("agent");
+    const member = session.controller.members.get(agent_id);
+    const { entered, controller } = await member.enter();
+    return {
+      key: key + JSON.stringify(agent_id),
+      signal,
+      controller,
+      state: () => member.state(),
+      list_commands: () => member.agent.list_commands({ workspace: entered.workspace }),
+      run_command: (command: { name: string; args?: string }, id: string) =>
+        session.command({ ...command, agent_id }, id),
+      async prompt_of(id: string) {
+        await session.controller.refresh();
+        const message = session.controller.journal.state.message(id);
+        return message ? { message } : {};
+      },
+    };
   });
   return [
     stored.get("", "list_group_sessions", {
@@ -59,6 +79,17 @@ export function chat_routes(server: Server): Route[] {
       run: ({ session }) => session_info(session),
     }),
     ...log_routes(server, open, "chat"),
+    ...command_routes(server, for_commands, "member"),
+    open.get("/commands", "list_member_commands", {
+      summary: "The commands of the members' plugins.",
+      result: shapes.list_of(shapes.command_info.extend(shapes.of_member)),
+      run: async ({ session }) => ({ items: await session.list_commands() }),
+    }),
+    open.get("/tools", "list_member_tools", {
+      summary: "The members' tools.",
+      result: shapes.list_of(shapes.tool_info.extend(shapes.of_member)),
+      run: async ({ session }) => ({ items: await session.list_tools() }),
+    }),
     open.get("/dispatches", "list_dispatches", {
       summary: "Who was chosen in each round, and why.",
       result: shapes.list_of(shapes.dispatch),
@@ -83,6 +114,11 @@ export function chat_routes(server: Server): Route[] {
       summary: "Answers a member's approval.",
       body: shapes.approval_answer,
       run: ({ session, body }) => session.respond(body),
+    }),
+    usable.post("/answer", "answer_in_group", {
+      summary: "Answers a member's question. After a value that does not fit, it still waits.",
+      body: shapes.question_answer,
+      run: ({ session, body }) => session.answer(body as QuestionAnswer),
     }),
     usable.post("/idle", "wait_for_group", {
       summary: "Answers when nothing is pending, or after `wait_ms`.",

@@ -6,7 +6,7 @@ import { send_view } from "../streams/views.ts";
 
 /** An Agent's session or a Group's chat. */
 interface OpenLog {
-  readonly session: { approvals(): Promise<object[]> };
+  readonly session: Record<"approvals" | "questions" | "shown", () => Promise<object[]>>;
   readonly controller: Log;
   /** Unique among the logs that the server has. */
   readonly key: string;
@@ -38,6 +38,16 @@ export function log_routes(server: Server, log: Pick<Resource<OpenLog>, "get">, 
       summary: "The calls that wait for an answer.",
       result: shapes.list_of(by_kind(shapes.approval, shapes.group_approval)),
       run: async ({ session }) => ({ items: await session.approvals() }),
+    }),
+    log.get("/questions", by_kind("list_questions", "list_group_questions"), {
+      summary: "The plugins' questions that wait for an answer.",
+      result: shapes.list_of(by_kind(shapes.question, shapes.question.extend(shapes.of_member))),
+      run: async ({ session }) => ({ items: await session.questions() }),
+    }),
+    log.get("/shown", by_kind("list_shown", "list_group_shown"), {
+      summary: "What plugins display now, in the order first shown.",
+      result: shapes.list_of(by_kind(shapes.shown, shapes.shown.extend(shapes.of_member))),
+      run: async ({ session }) => ({ items: await session.shown() }),
     }),
     log.get("/events", by_kind("stream_session", "stream_group_session"), {
       summary:

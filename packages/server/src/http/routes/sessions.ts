@@ -31,6 +31,7 @@ export function session_routes(server: Server): Route[] {
     const { agent, workspace, session, controller } = opened;
     return {
       ...opened,
+      state: () => controller.refresh().then(() => controller.journal.state),
       list_commands: () => agent.list_commands({ workspace }),
       async run_command(command: { name: string; args?: string }, id: string) {
         const result = await session.command(command, id);
@@ -89,16 +90,6 @@ export function session_routes(server: Server): Route[] {
     }),
     ...log_routes(server, open, "session"),
     ...command_routes(server, for_commands, "session"),
-    open.get("/questions", "list_questions", {
-      summary: "The plugins' questions that wait for an answer.",
-      result: shapes.list_of(shapes.question),
-      run: async ({ session }) => ({ items: await session.questions() }),
-    }),
-    open.get("/shown", "list_shown", {
-      summary: "What plugins display now, in the order first shown.",
-      result: shapes.list_of(shapes.shown),
-      run: async ({ session }) => ({ items: await session.shown() }),
-    }),
     open.post("/fork", "fork_session", {
       summary: "A new session with the history up to a message, by default all of it.",
       body: { message_id: shapes.id.optional() },

@@ -13,6 +13,8 @@ export interface CommandSession {
   /** Unique among the sessions that the server has. */
   readonly key: string;
   readonly controller: SessionController;
+  /** Up to date. */
+  state(): Promise<SessionState>;
   /** What became of the prompt of the command with this id. Empty if it gave none. */
   prompt_of(id: string): Promise<object>;
 }
@@ -45,8 +47,7 @@ export class Commands {
   /** Whether this process or the session's log knows of the command. The log does once it has asked or prompted. */
   async has(session: CommandSession, id: string): Promise<boolean> {
     if (this.#find(session, id)) return true;
-    await session.controller.refresh();
-    const has_asked = requests_of(session.controller.journal.state, id).length > 0;
+    const has_asked = requests_of(await session.state(), id).length > 0;
     return has_asked || Object.keys(await session.prompt_of(id)).length > 0;
   }
 
@@ -78,10 +79,9 @@ export class Commands {
   }
 
   /** The outcome, as far as the log tells, of a command that another process began. Its text is shown in the session. */
-  async #follow({ controller }: CommandSession, id: string, signal: AbortSignal): Promise<Outcome> {
+  async #follow(session: CommandSession, id: string, signal: AbortSignal): Promise<Outcome> {
     for (let waited_at = Date.now(); Date.now() - waited_at < this.#settings.resume_ms + POLL_MS * 2; ) {
-      await controller.refresh();
-      const { state } = controller.journal;
+      const state = await session.state();
       const own = requests_of(state, id);
       if (!own.some((entry) => state.requests.open.has(entry.id))) {
         const stopped = { code: "TURN_STOPPED", message: "The command was stopped before it had its answer." };

@@ -1,5 +1,5 @@
 // The views of sessions and chats: their stored messages, and what running turns have not stored yet.
-import type { ChatSession, Round } from "@downcity/group";
+import { type ChatSession, type Round, requests_of, shown_by } from "@downcity/group";
 import type { SessionController, SessionJournal } from "@downcity/host/session";
 import type { Turn } from "@downcity/plugin-api";
 import { next_tick } from "@downcity/support";
@@ -101,7 +101,7 @@ export function chat_view_reader(session: ChatSession, limit: number): () => Pro
     });
   return async () => {
     // On a host that does not run the round, this is also what reads the members' logs.
-    const approvals = await members.approvals(journal.state.round);
+    const states = await members.states(journal.state.round);
     await Promise.all(at_work().map(({ own }) => catch_up(own)));
     const { state } = journal;
     const { round } = state;
@@ -111,7 +111,8 @@ export function chat_view_reader(session: ChatSession, limit: number): () => Pro
       ...shown,
       ...state.status,
       dispatches: state.dispatches.slice(first),
-      approvals: round ? approvals : [],
+      ...requests_of(states),
+      shown: shown_by(states),
       members: Object.fromEntries(round ? at_work().map(({ id, own }) => [id, member_progress(own, round)]) : []),
     };
   };
