@@ -121,10 +121,10 @@ async function running_host(path, stuck_in) {
     const group = new Group({ id: "team", members, storage, dispatch_strategy: { decide_dispatch } });
     const chat = await group.sessions.create({ id: "chat", workspace: new Workspace({ id: "w", path, storage }) });
     chat.subscribe(({ message }) => message && appendFileSync(path + "/heard", message.text + ","));
+    setInterval(() => {}, 1000);
     await chat.prompt({ query: "go" });
     await chat.idle();
-    appendFileSync(path + "/heard", "idle");
-    setInterval(() => {}, 1000);`,
+    appendFileSync(path + "/heard", "idle");`,
     { lease_ms: 3000, local_root: new_workspace().path },
   );
   const storage = postgres.open();
