@@ -18,7 +18,8 @@ export interface Command<Options = unknown, State = unknown> {
    * Runs at once, even during a turn. `args` is the text after the name. A throw goes to the caller.
    *
    * If the process ends while the command waits for an answer, the answer has it run again from its start, with the
-   * answers so far. So ask first, and act afterwards. Only then are `args` stored.
+   * answers so far. So ask first, and act afterwards. Only then are `args` stored. Once it has asked, the same goes
+   * for a wait for its child's question: give the child and its prompt fixed ids, so that it finds them again.
    */
   run(args: string, context: SessionContext<Options, State>): Awaitable<CommandOutput | undefined | void>;
 }

@@ -140,7 +140,7 @@ export interface UserContext<Options = unknown, State = unknown> extends Workspa
   /**
    * Asks the user, and waits, across restarts too. Throws `QUESTION_DECLINED` if they will not answer, and outside a
    * session `ANSWER_REQUIRED` if nobody can be asked. A hook, a command or a `repeatable` tool that runs again after a
-   * restart gets its earlier answers.
+   * restart gets its earlier answers. A question of `before_prompt` ends with the process, as its prompt is not stored yet.
    */
   ask<const Choice extends string = string>(question: {
     message: string;

@@ -126,3 +126,42 @@ test("a scripted model has the name that it is given, and takes middleware that 
   expect(events).toContainEqual(expect.objectContaining({ type: "tool_result", output: 1 }));
   expect(events).toContainEqual(expect.objectContaining({ model: { provider: "acme", id: "big" } }));
 });
+
+test("a command that waits for its child's question goes on after restarts", async () => {
+  async function run(_args, { ask, session, sessions }) {
+    const query = await ask({ message: "Review what?" });
+    const child = await sessions.create({ id: "reviewer", parent: session });
+    return { text: (await (await child.prompt({ id: "once", query })).finished).text };
+  }
+  const actions = { ask: { ...action((_input, { ask }) => ask({ message: "How deep?" })), repeatable: true } };
+  const plugins = [plugin("p", { actions, commands: { review: { description: "", run } } })];
+  await using host = await test_host({ plugins, replies: [calls("p_ask"), "Looks fine."] });
+  await host.command("review");
+  await host.restart();
+  expect((await host.answer("The cart")).question).toMatchObject({ message: "How deep?", child_id: "reviewer" });
+  await host.restart();
+  expect(await host.answer("Very")).toMatchObject({ success: true, text: "Looks fine." });
+});
+
+test("a command that was run again ends with the answer to its child's question", async () => {
+  async function run(_args, { ask, session, sessions }) {
+    const query = await ask({ message: "Ship what?" });
+    const child = await sessions.create({ parent: session });
+    return { text: (await (await child.prompt({ query })).finished).text };
+  }
+  const actions = { ship: { ...action(() => 1), approval: true } };
+  const plugins = [plugin("p", { actions, commands: { ship: { description: "", run } } })];
+  await using host = await test_host({ plugins, replies: [calls("p_ship"), "Shipped."] });
+  await host.command("ship");
+  await host.restart();
+  await host.answer("The cart");
+  expect((await host.approve()).text).toBe("Shipped.");
+});
+
+test("after one restart, a command is followed through all its questions and into its turn", async () => {
+  await using host = await test_host({ plugins: [checklist], replies: ["On it."] });
+  await host.command("check");
+  await host.restart();
+  await host.answer("Milk");
+  expect((await host.answer("now")).text).toBe("On it.");
+});

@@ -8,13 +8,12 @@ import {
 import { abortable, ignore } from "@downcity/support";
 import { DowncityError, is_downcity_error, message_of } from "@downcity/workspace/protocol";
 import { is_suspended } from "../history/endings.ts";
-import type { CommandCall, RequestRecord } from "../history/records.ts";
+import { type CommandCall, child_of } from "../history/records.ts";
+import type { RequestState } from "../history/requests.ts";
 import { plugin_failed } from "../hooks/hooks.ts";
 import { Contexts } from "../tools/context.ts";
 import type { SessionHost } from "../turn/context.ts";
 import type { Controller } from "./family.ts";
-
-type OnWait = (request: RequestRecord) => void;
 
 const COMMAND = Object.freeze({ type: "command" } as const);
 /** The ends of a wait for which the plugin is not to blame. */
@@ -25,6 +24,7 @@ export class SessionCommands {
   readonly #controller: Controller;
   readonly #host: SessionHost;
   readonly #running = new Set<string>();
+  readonly #reruns = new Map<string, Promise<CommandResult>>();
 
   constructor(controller: Controller, host: SessionHost) {
     this.#controller = controller;
@@ -32,14 +32,14 @@ export class SessionCommands {
   }
 
   /** `args` are as the user gave them. `call`, with its secrets masked, is stored if the command asks. */
-  async run(call: CommandCall, args: string, on_wait: OnWait = ignore): Promise<CommandResult> {
+  async run(call: CommandCall, args: string): Promise<CommandResult> {
     const controller = this.#controller;
     const { link, outside: signal } = controller;
     this.#running.add(call.id);
     try {
       await controller.refresh();
       await link.family.load();
-      const { plugin, text, prompt } = await this.#execute(call, args, signal, on_wait);
+      const { plugin, text, prompt } = await this.#execute(call, args, signal);
       const turn =
         prompt === undefined ? undefined : await link.session.prompt_for(plugin, { query: prompt, id: call.id });
       return { ...(text !== undefined && { text: this.#host.redactor.text(text) }), ...(turn && { turn }) };
@@ -54,22 +54,34 @@ export class SessionCommands {
     }
   }
 
-  /** Runs a command again whose process ended as it waited. Resolves when it ends, or asks what no callback answers. Its text is shown. */
-  rerun(call: CommandCall): Promise<Turn | undefined> | undefined {
-    if (this.#running.has(call.id)) return undefined;
-    const { promise, resolve } = Promise.withResolvers<Turn | undefined>();
-    const { show, signal } = this.#controller.link.origin(this.#controller.outside);
-    const finish = async ({ text, turn }: CommandResult) => {
-      if (text && !signal.aborted) await show({ id: `/${call.id}`, place: "message", markdown: text });
-      return turn;
-    };
-    this.run(call, call.args, ({ type }) => void (this.#host.settings[`on_${type}`] || resolve(undefined)))
-      .then(finish, (error) => finish({ text: message_of(error) }))
-      .then(resolve, () => resolve(undefined));
-    return promise;
+  /**
+   * Runs a command again whose process ended as it waited, or only follows it if that has begun or `may_start` is false.
+   * Resolves when it ends, or when it or a child asks what no callback answers. Its text is shown.
+   */
+  async rerun(call: CommandCall, may_start = true): Promise<Turn | undefined> {
+    const { journal, link, outside } = this.#controller;
+    if (may_start && !this.#running.has(call.id) && !this.#reruns.has(call.id)) {
+      const { show, signal } = link.origin(outside);
+      const finish = async ({ text, turn }: CommandResult) => {
+        if (text && !signal.aborted) await show({ id: `/${call.id}`, place: "message", markdown: text });
+        return { turn };
+      };
+      const ended = this.run(call, call.args).then(finish, (error) => finish({ text: message_of(error) }));
+      this.#reruns.set(
+        call.id,
+        ended.catch(() => ({})).finally(() => this.#reruns.delete(call.id)),
+      );
+    }
+    const waits = ({ request }: RequestState) =>
+      (request.command?.id === call.id || child_of(request)) && !this.#host.settings[`on_${request.type}`];
+    for (const ended = this.#reruns.get(call.id); ended && !journal.state.requests.pending().some(waits); ) {
+      const result = await Promise.race([ended, journal.next_commit()]);
+      if (result) return result.turn;
+    }
+    return undefined;
   }
 
-  async #execute(call: CommandCall, args: string, signal: AbortSignal, on_wait: OnWait) {
+  async #execute(call: CommandCall, args: string, signal: AbortSignal) {
     const { link } = this.#controller;
     using snapshot = await this.#host.checkpoint(signal);
     const { plugins } = snapshot.toolset;
@@ -79,7 +91,7 @@ export class SessionCommands {
       const names = plugins.flatMap(({ actions }) => Object.keys(actions.commands)).join(", ") || "none";
       throw new DowncityError("COMMAND_NOT_FOUND", `There is no command "${call.name}". The commands are: ${names}.`);
     }
-    const origin = link.origin(signal, link.asker(call, on_wait), COMMAND);
+    const origin = link.origin(signal, link.asker(call), COMMAND);
     const running = Promise.try(() => command.run(args, new Contexts<SessionContext>(snapshot, origin).of(plugin)))
       .then((output) => checked_keys(output ?? {}, { text: "text", prompt: "any" }) as CommandOutput)
       .catch((cause) => {

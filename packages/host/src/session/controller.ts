@@ -4,7 +4,7 @@ import { ignore } from "@downcity/support";
 import { type Awaitable, DowncityError, type StorageScope } from "@downcity/workspace/protocol";
 import { interrupted, stopped, suspended } from "../history/endings.ts";
 import { SessionJournal } from "../history/journal.ts";
-import type { SessionRecord } from "../history/records.ts";
+import { child_of, type SessionRecord } from "../history/records.ts";
 import type { SessionState } from "../history/state.ts";
 import { CommandQueue } from "../turn/commands.ts";
 import type { Run } from "../turn/context.ts";
@@ -138,7 +138,9 @@ export class SessionController extends LogController<
 
   close(): Promise<void> {
     this.#closing++;
-    const command_waits = this.journal.state.requests.pending().some(({ request }) => request.command);
+    const command_waits = this.journal.state.requests
+      .pending()
+      .some(({ request }) => request.command || child_of(request));
     this.#end_outside(command_waits ? suspended() : stopped());
     const closed = super.task(async () => {
       const { journal, writer, link } = this;

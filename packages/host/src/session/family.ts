@@ -19,7 +19,7 @@ export interface Controller {
   readonly link: SessionLink & {
     readonly family: Family;
     readonly session: OwnSession;
-    asker(command: CommandCall, on_wait: (request: RequestRecord) => void): Asker;
+    asker(command: CommandCall): Asker;
   };
   refresh(): Promise<void>;
   command(make: () => Command): Promise<unknown>;

@@ -16,7 +16,7 @@ import { abortable, ignore, Queue } from "@downcity/support";
 import { invalid_option, text_option } from "@downcity/workspace/checks";
 import { is_downcity_error, type JsonValue, type Narrowed } from "@downcity/workspace/protocol";
 import { is_suspended } from "../history/endings.ts";
-import { type CommandCall, id_of, type RequestRecord, type SessionRecord } from "../history/records.ts";
+import { type CommandCall, id_of, type SessionRecord } from "../history/records.ts";
 import { logged } from "../hooks/hooks.ts";
 import { agent_model } from "../model/call.ts";
 import { Contexts, is_alike, type Origin, type Snapshot } from "../tools/context.ts";
@@ -84,7 +84,7 @@ export class Link implements SessionLink {
   }
 
   /** For work outside the turn. Only a command's requests outlast the process. */
-  asker(command?: CommandCall, on_wait: (request: RequestRecord) => void = ignore): Asker {
+  asker(command?: CommandCall): Asker {
     const controller = this.#controller;
     const channel: RequestChannel = {
       journal: controller.journal,
@@ -92,9 +92,7 @@ export class Link implements SessionLink {
       store: (record) => this.#save(record),
       wait: async (request, signal) => {
         signal.throwIfAborted();
-        const answered = controller.send({ type: "ask", request });
-        if (!controller.journal.state.requests.all.get(id_of(request))?.answer) on_wait(request);
-        await abortable(answered, signal).catch((error) => {
+        await abortable(controller.send({ type: "ask", request }), signal).catch((error) => {
           if (signal.aborted && !(command && is_suspended(signal)))
             this.#save({ type: "withdrawn", id: id_of(request) }).catch(ignore);
           throw error;

@@ -147,8 +147,10 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
     const has_no_asker = !requests.awaited.has(id) && !before?.answer;
     if (before?.turn_id) link.choose_model();
     const { request, turn_id } = await requests.answer(answer);
-    if (request.command && has_no_asker && journal.state.requests.open.has(id))
-      return link.commands.rerun(request.command);
+    if (request.command)
+      return link.commands.rerun(request.command, has_no_asker && journal.state.requests.open.has(id));
+    // A child that no turn waits for may be a command's.
+    if (!turn_id && child_of(request)) return this.#rerun_commands();
     return turn_id && !link.is_unbound ? this.#turn_of(turn_id) : undefined;
   }
 
@@ -206,13 +208,17 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
     return journal.feed(turn_id);
   }
 
-  /** On shared storage, a command that has its answers may be running on another host. */
   async #resume_all(): Promise<Turn | undefined> {
-    const { journal, link } = this.#parts;
     const turn = this.#resume();
-    const commands = this.#shared ? [] : journal.state.requests.answered_commands();
-    const prompted = await Promise.all(commands.map((call) => link.commands.rerun(call)));
-    return turn ?? prompted.find(Boolean);
+    const prompted = await this.#rerun_commands();
+    return turn ?? prompted;
+  }
+
+  /** On shared storage, a command that has its answers may be running on another host. */
+  async #rerun_commands(): Promise<Turn | undefined> {
+    const { journal, link } = this.#parts;
+    const commands = journal.state.requests.answered_commands();
+    return (await Promise.all(commands.map((call) => link.commands.rerun(call, !this.#shared)))).find(Boolean);
   }
 
   #resume(): Turn | undefined {

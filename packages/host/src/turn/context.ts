@@ -87,7 +87,7 @@ export interface SessionFamily {
 /** What a turn needs of its session, beyond the log. */
 export interface SessionLink extends SessionAccess {
   readonly family: SessionFamily;
-  readonly commands: { rerun(call: CommandCall): Promise<Turn | undefined> | undefined };
+  readonly commands: { rerun(call: CommandCall, may_start?: boolean): Promise<Turn | undefined> | undefined };
   /** What hooks had narrowed for the call that made this child. */
   readonly narrowed: Narrowed | undefined;
   /** That was lost in a restart, and no narrowed call has asked for the child since. */
