@@ -43,7 +43,12 @@ module.exports = {
     forbid("cycle", {}, { circular: true }),
     forbid("unresolved", {}, { couldNotResolve: true }),
     forbid("node-module", { path: paths(PORTABLE) }, { dependencyTypes: ["core"] }),
-    forbid("plugin", { path: "^(plugins/[^/]+/)" }, { path: OURS, pathNot: ["^$1", ...paths(["plugin-api"])] }),
+    forbid(
+      "plugin",
+      { path: "^(plugins/(?!preset-)[^/]+/)" },
+      { path: OURS, pathNot: ["^$1", ...paths(["plugin-api"])] },
+    ),
+    forbid("preset", { path: "^plugins/preset-" }, { path: OURS, pathNot: ["^plugins/", ...paths(["plugin-api"])] }),
     forbid(
       "no-row",
       { path: "^((?:packages|templates)/[^/]+/)", pathNot: paths(Object.keys(MAY_IMPORT)) },

@@ -52,8 +52,17 @@ export default define_plugin({
     turn_of(request.turn_id, context).begin_step(request);
   },
 
-  before_tool({ call_id }, { state, session_id }) {
-    if (session_id) state.turns.get(session_id)?.begin_tool(call_id);
+  before_tool(call, { state, session_id = "" }) {
+    const turn = state.turns.get(session_id);
+    // A child's call is judged for its parent too.
+    if (turn?.has_call(call.call_id)) turn.begin_tool(call);
+  },
+
+  around_tool(call, next, { state, session_id = "", caller, parent_call_id }) {
+    const turn = state.turns.get(session_id);
+    if (!turn) return next();
+    const is_models = caller.type === "model" && parent_call_id === undefined;
+    return is_models ? turn.run_tool(call, next) : turn.run_nested_tool(call, next, parent_call_id);
   },
 
   on_event(event, context) {
@@ -69,7 +78,7 @@ function turn_of(turn_id: string, context: StepContext<Options, State>): TurnTra
   let turn = turns.get(context.session_id);
   if (turn?.id !== turn_id) {
     turn?.abandon();
-    turn = new TurnTrace(turn_id, tracer, context);
+    turn = new TurnTrace(turn_id, tracer, context, turns.get(context.parent_session_id ?? ""));
     turns.set(context.session_id, turn);
   }
   return turn;

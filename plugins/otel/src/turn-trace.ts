@@ -1,4 +1,12 @@
-import type { ErrorInfo, SessionEvent, StepContext, StepRequest } from "@downcity/plugin-api";
+import {
+  type ErrorInfo,
+  is_downcity_error,
+  message_of,
+  type SessionEvent,
+  type StepContext,
+  type StepRequest,
+  type ToolCall,
+} from "@downcity/plugin-api";
 import { type Attributes, context, type Span, SpanKind, SpanStatusCode, type Tracer, trace } from "@opentelemetry/api";
 import { Content, finish_reason_of, model_attributes, request_attributes, usage_attributes } from "./attributes.ts";
 import type { Options } from "./options.ts";
@@ -22,25 +30,37 @@ export class TurnTrace {
   /** Absent unless content is to be recorded. */
   readonly #content: Content | undefined;
   readonly #span: Span;
-  readonly #tools = new Map<string, { input: unknown; started_at: number }>();
+  /** The spans of the calls under way, by call id. */
+  readonly #tools = new Map<string, Span>();
   #model_call: ModelCall | undefined;
 
-  constructor(id: string, tracer: Tracer, { agent_id, workspace_id, session_id, options }: StepContext<Options>) {
+  constructor(
+    id: string,
+    tracer: Tracer,
+    { agent_id, workspace_id, session_id, options }: StepContext<Options>,
+    parent?: TurnTrace,
+  ) {
     this.id = id;
     this.#tracer = tracer;
     this.#session_id = session_id;
     this.#content = options.capture_content ? new Content(options.max_content_length) : undefined;
-    this.#span = tracer.startSpan(`invoke_agent ${agent_id}`, {
-      startTime: new Date(),
-      attributes: {
-        "gen_ai.operation.name": "invoke_agent",
-        "gen_ai.agent.id": agent_id,
-        "gen_ai.agent.name": agent_id,
-        "gen_ai.conversation.id": session_id,
-        "downcity.workspace.id": workspace_id,
-        "downcity.turn.id": id,
+    // With a context manager, a child's turn finds the span of the call that prompted it.
+    const outer = trace.getActiveSpan() ?? (parent ? parent.#span : undefined);
+    this.#span = tracer.startSpan(
+      `invoke_agent ${agent_id}`,
+      {
+        startTime: new Date(),
+        attributes: {
+          "gen_ai.operation.name": "invoke_agent",
+          "gen_ai.agent.id": agent_id,
+          "gen_ai.agent.name": agent_id,
+          "gen_ai.conversation.id": session_id,
+          "downcity.workspace.id": workspace_id,
+          "downcity.turn.id": id,
+        },
       },
-    });
+      outer && trace.setSpan(context.active(), outer),
+    );
   }
 
   begin_step(request: StepRequest): void {
@@ -49,10 +69,48 @@ export class TurnTrace {
     this.#model_call = { attributes, started_at: Date.now(), text: "", calls: [] };
   }
 
-  /** The model asks for all of a step's calls at once, but each may have to wait for those before it. */
-  begin_tool(call_id: string): void {
-    const tool = this.#tools.get(call_id);
-    if (tool) tool.started_at = Date.now();
+  /** Whether the model's latest reply made that call. */
+  has_call(id: string): boolean {
+    return this.#model_call?.calls.some(({ call_id }) => call_id === id) === true;
+  }
+
+  /** A call's span starts when it is judged, so it holds any wait for approval, and no wait for the calls before it. */
+  begin_tool({ call_id, name }: Pick<ToolCall, "call_id" | "name">, parent_call_id = ""): Span {
+    // Hooks see an input with its secrets, and events see it masked.
+    const input = this.#model_call?.calls.find((call) => call.call_id === call_id)?.input;
+    const attributes = {
+      "gen_ai.tool.name": name,
+      "gen_ai.tool.type": "function",
+      "gen_ai.tool.call.id": call_id,
+      "gen_ai.tool.call.arguments": input === undefined ? undefined : this.#content?.text(input),
+    };
+    const span =
+      this.#tools.get(call_id) ??
+      this.#start("execute_tool", name, Date.now(), attributes, this.#tools.get(parent_call_id));
+    this.#tools.set(call_id, span);
+    return span;
+  }
+
+  /** Runs one of the model's calls with its span active, so that what the tool traces itself nests under it. */
+  run_tool(call: ToolCall, next: () => Promise<unknown>): Promise<unknown> {
+    return context.with(trace.setSpan(context.active(), this.begin_tool(call)), next);
+  }
+
+  /** A call that a plugin made has no events. */
+  async run_nested_tool(call: ToolCall, next: () => Promise<unknown>, parent_call_id?: string): Promise<unknown> {
+    this.begin_tool(call, parent_call_id);
+    try {
+      const output = await this.run_tool(call, next);
+      this.#end_tool({ ...call, output });
+      return output;
+    } catch (error) {
+      this.#end_tool({
+        ...call,
+        output: message_of(error),
+        error: is_downcity_error(error) ? error.code : "TOOL_FAILED",
+      });
+      throw error;
+    }
   }
 
   observe(event: SessionEvent): void {
@@ -62,7 +120,6 @@ export class TurnTrace {
         break;
       case "tool_call":
         this.#model_call?.calls.push(event);
-        this.#tools.set(event.call_id, { input: event.input, started_at: Date.now() });
         break;
       case "approval_request":
         // A child's request is recorded on the child's own span.
@@ -88,20 +145,25 @@ export class TurnTrace {
   /** Ends the spans of a turn whose end will not be seen. */
   abandon(): void {
     this.#span.setAttribute("downcity.turn.unfinished", true);
+    for (const span of this.#tools.values()) this.#end(span);
     this.#end(this.#span);
   }
 
-  #end_tool({ call_id, name, error, output }: EventOf<"tool_result">): void {
-    // After a restart, the call was another process's to see.
-    const { input, started_at } = this.#tools.get(call_id) ?? { input: undefined, started_at: Date.now() };
+  #end_tool({
+    call_id,
+    name,
+    error,
+    output,
+  }: {
+    call_id: string;
+    name: string;
+    output: unknown;
+    error?: string;
+  }): void {
+    // The call may have been refused before any hook, or begun by another process.
+    const span = this.begin_tool({ call_id, name });
     this.#tools.delete(call_id);
-    const span = this.#start("execute_tool", name, started_at, {
-      "gen_ai.tool.name": name,
-      "gen_ai.tool.type": "function",
-      "gen_ai.tool.call.id": call_id,
-      "gen_ai.tool.call.arguments": input === undefined ? undefined : this.#content?.text(input),
-      "gen_ai.tool.call.result": error ? undefined : this.#content?.text(output),
-    });
+    if (!error && this.#content) span.setAttribute("gen_ai.tool.call.result", this.#content.text(output));
     this.#end(span, error ? { code: error, message: String(output) } : undefined);
   }
 
@@ -138,13 +200,19 @@ export class TurnTrace {
     this.#end(this.#span, failure);
   }
 
-  #start(operation: "chat" | "execute_tool", subject: string, at: number, attributes: Attributes): Span {
+  #start(
+    operation: "chat" | "execute_tool",
+    subject: string,
+    at: number,
+    attributes: Attributes,
+    parent = this.#span,
+  ): Span {
     const options = {
       kind: operation === "chat" ? SpanKind.CLIENT : SpanKind.INTERNAL,
       startTime: new Date(at),
       attributes: { "gen_ai.operation.name": operation, "gen_ai.conversation.id": this.#session_id, ...attributes },
     };
-    return this.#tracer.startSpan(`${operation} ${subject}`, options, trace.setSpan(context.active(), this.#span));
+    return this.#tracer.startSpan(`${operation} ${subject}`, options, trace.setSpan(context.active(), parent));
   }
 
   /** An error's message is content too: it often quotes a file or a prompt. */

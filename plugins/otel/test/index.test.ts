@@ -250,3 +250,34 @@ test("commands, questions, displays and children leave one ended span for each t
   ]);
   expect([spans("chat").length, spans("execute_tool").length, errors]).toEqual([5, 3, []]);
 });
+
+test("a nested call and a child's turn lie under the call that made them", async () => {
+  context.setGlobalContextManager(new AsyncLocalStorageContextManager().enable());
+  onTestFinished(() => context.disable());
+  const { tracer_provider, spans } = tracing();
+  const execute = async (_, { call_tool, sessions, session }) => {
+    await call_tool({ name: "read", input: { file_path: "missing.txt" } }).catch(() => {});
+    await (await (await sessions.create({ parent: session })).prompt({ query: "Help" })).finished;
+  };
+  const replies = [
+    { calls: [{ name: "outer" }] },
+    { calls: [{ name: "find", input: { pattern: "*" } }] },
+    "Helped.",
+    "Done.",
+  ];
+  await using host = await test_host({
+    plugins: [otel({ tracer_provider })],
+    tools: { outer: { description: "", execute } },
+    replies,
+  });
+  await host.prompt("Go");
+  const path_of = (span) =>
+    span
+      ? [...path_of(spans().find((it) => it.spanContext().spanId === span.parentSpanContext?.spanId)), span.name]
+      : [];
+  expect(spans("execute_tool").map((span) => [path_of(span).join(" > "), span.attributes["error.type"]])).toEqual([
+    ["invoke_agent test > execute_tool outer > execute_tool read", "FILE_NOT_FOUND"],
+    ["invoke_agent test > execute_tool outer > invoke_agent test > execute_tool find", undefined],
+    ["invoke_agent test > execute_tool outer", undefined],
+  ]);
+});
