@@ -22,6 +22,10 @@ const plugins = [checklist];
 const tick = calls({ name: "checklist_tick", input: { text: "Milk" } });
 const of_type = (events, type) => events.flatMap(({ event }) => (event?.type === type ? event : []));
 const shared_storage = () => Object.assign(new MemoryStorage(), { shared: true });
+const STORAGES = [
+  ["local", () => new_storage()],
+  ["shared", shared_storage],
+];
 
 async function waiting(chat, message) {
   await soon(() => chat.questions()).toMatchObject([{ message: expect.stringContaining(message) }]);
@@ -37,37 +41,39 @@ async function reopen({ chat, workspace }, storage, members) {
   return { group, chat: again, events };
 }
 
-test.each([
-  ["local", new_storage],
-  ["shared", shared_storage],
-])("a member's command asks, shows, and has that member alone answer its prompt (%s storage)", async (_, storage) => {
-  const members = [member("a"), member("b", ["b 1", tick, "Ticked."], { plugins })];
-  const { chat, events } = await new_chat({ members, storage: storage(), idle_lock_ms: 0 });
-  expect(await chat.list_commands()).toMatchObject([{ agent_id: "b", name: "check" }]);
-  expect(await chat.list_tools()).toContainEqual(
-    expect.objectContaining({ agent_id: "b", display: { title: "Tick off {text}" } }),
-  );
-  await expect(chat.command({ agent_id: "a", name: "check" })).rejects.toMatchObject(code("COMMAND_NOT_FOUND"));
-  await expect(chat.command({ agent_id: "c", name: "check" })).rejects.toMatchObject(code("AGENT_NOT_FOUND"));
-  await say(chat, "Hello.");
+test.each(STORAGES)(
+  "a member's command asks, shows, and has that member alone answer its prompt (%s storage)",
+  async (_, storage) => {
+    const members = [member("a"), member("b", ["b 1", tick, "Ticked."], { plugins })];
+    const { chat, events } = await new_chat({ members, storage: storage(), idle_lock_ms: 0 });
+    expect(await chat.list_commands()).toMatchObject([{ agent_id: "b", name: "check" }]);
+    expect(await chat.list_tools()).toContainEqual(
+      expect.objectContaining({ agent_id: "b", display: { title: "Tick off {text}" } }),
+    );
+    await expect(chat.command({ agent_id: "a", name: "check" })).rejects.toMatchObject(code("COMMAND_NOT_FOUND"));
+    await expect(chat.command({ agent_id: "c", name: "check" })).rejects.toMatchObject(code("AGENT_NOT_FOUND"));
+    await say(chat, "Hello.");
 
-  const command = chat.command({ agent_id: "b", name: "check", args: "Milk" });
-  const question = await waiting(chat, "When");
-  await chat.idle();
-  await expect(chat.answer({ ...question, value: "never" })).rejects.toMatchObject(code("INVALID_ANSWER"));
-  await expect(chat.answer({ question_id: "x", value: "now" })).rejects.toMatchObject(code("QUESTION_NOT_FOUND"));
-  await chat.answer({ ...question, value: "now" });
-  expect(await command).toMatchObject({ message: { sender_type: "user", agent_id: "b" } });
-  await chat.answer({ ...(await waiting(chat, "done?")), value: { done: true } });
-  await chat.idle();
+    const command = chat.command({ agent_id: "b", name: "check", args: "Milk" });
+    const question = await waiting(chat, "When");
+    await chat.idle();
+    await expect(chat.answer({ ...question, value: "never" })).rejects.toMatchObject(code("INVALID_ANSWER"));
+    await expect(chat.answer({ question_id: "x", value: "now" })).rejects.toMatchObject(code("QUESTION_NOT_FOUND"));
+    await chat.answer({ ...question, value: "now" });
+    expect(await command).toMatchObject({ message: { sender_type: "user", agent_id: "b" } });
+    await chat.answer({ ...(await waiting(chat, "done?")), value: { done: true } });
+    await chat.idle();
 
-  expect(await story(chat)).toEqual(["Hello.", "a 1", "b 1", "Do this, and tick it off: Milk", "Ticked."]);
-  expect(await chat.shown()).toMatchObject([{ agent_id: "b", position: 3, markdown: expect.stringContaining("[x]") }]);
-  expect(["question", "request_end", "show"].map((type) => of_type(events, type).length)).toEqual([2, 2, 4]);
-});
+    expect(await story(chat)).toEqual(["Hello.", "a 1", "b 1", "Do this, and tick it off: Milk", "Ticked."]);
+    expect(await chat.shown()).toMatchObject([
+      { agent_id: "b", position: 3, markdown: expect.stringContaining("[x]") },
+    ]);
+    expect(["question", "request_end", "show"].map((type) => of_type(events, type).length)).toEqual([2, 2, 4]);
+  },
+);
 
-test("a command's questions, and a tool's, wait across restarts", async () => {
-  const storage = new_storage();
+test.each(STORAGES)("a command's questions, and a tool's, wait across restarts (%s storage)", async (_, make) => {
+  const storage = make();
   const first = await new_chat({ members: [member("a", [], { plugins })], storage });
   const cut_off = first.chat.command({ agent_id: "a", name: "check" }).catch((error) => error);
   await waiting(first.chat, "What");
