@@ -4,7 +4,7 @@ import { z } from "zod";
 
 export default define_plugin({
   name: "auto_approve",
-  grants: ["tool_hooks"],
+  grants: ["tool_hooks", "approve"],
   options: z.object({
     tools: z.array(z.string()),
     /** If set, only calls whose paths all lie in this folder. */

@@ -10,7 +10,7 @@ async function total_usage(session: Session, context: UserContext) {
 
 export default define_plugin({
   name: "budget",
-  grants: ["wrap_model"],
+  grants: ["wrap_model", "session:read"],
   options: z.object({
     dollars: z.number().positive(),
     /** In dollars for a million tokens. */

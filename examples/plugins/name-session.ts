@@ -4,7 +4,7 @@ import { z } from "zod";
 
 export default define_plugin({
   name: "name_session",
-  grants: ["after_turn", "generate"],
+  grants: ["after_turn", "generate", "session:read", "session:set"],
   /** One of the Agent's `models`. By default the session's. */
   options: z.object({ model: z.string().optional() }),
   async after_turn({ success, text }, { session, session_storage, parent_session_id, generate, options }) {

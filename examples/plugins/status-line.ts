@@ -3,7 +3,7 @@ import { define_plugin } from "@downcity/plugin-api";
 
 export default define_plugin({
   name: "status_line",
-  grants: ["after_step", "files:read"],
+  grants: ["after_step", "files:read", "session:read"],
   async after_step({ message }, { files, session, show }) {
     const head = await files.read_text(".git/HEAD").catch(() => "");
     const branch = /^ref: refs\/heads\/(.+)/.exec(head)?.[1];

@@ -4,6 +4,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { scripted_model } from "@downcity/agent/testing";
+import { isolate_plugin } from "@downcity/sandbox-vm/plugin";
 import { describe, onTestFinished } from "vitest";
 
 export * from "../../packages/host/test/support/index.ts";
@@ -13,6 +14,10 @@ export const recipe_path = (name) => join(import.meta.dirname, "../../examples/p
 /** The ways to load a recipe. Each test runs once for each. */
 const LOADERS = {
   "in the host": async (name, options) => (await import(recipe_path(name))).default(options),
+  "in an isolate, with the grants that it declares": async (name, options) => {
+    const path = recipe_path(name);
+    return isolate_plugin({ path, options, allow: (await import(path)).default.grants });
+  },
 };
 
 export function for_each_place(tests) {

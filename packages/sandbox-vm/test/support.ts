@@ -1,8 +1,10 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { test_host } from "@downcity/agent/testing";
+import { HOOKS } from "@downcity/plugin-api";
 import { onTestFinished } from "vitest";
 import { temp_folder } from "../../../test/support/index.ts";
+import { host } from "../../host/test/support/index.ts";
 import { VmSandbox } from "../src/index.ts";
 import { isolate_plugin } from "../src/plugin/index.ts";
 
@@ -30,7 +32,39 @@ export function isolated(fields, options = {}, prelude = "") {
     const action = (execute, more = {}) => ({ description: "A test action.", execute, ...more });
     ${prelude}
     export default define_plugin({ name: "p", ${fields} });`;
+  return isolated_source(source, options);
+}
+
+export function isolated_source(source, options = {}) {
   return isolate_plugin({ path: join(temp_folder({ "plugin.ts": source }), "plugin.ts"), ...options });
+}
+
+/**
+ * A host with an isolated plugin that runs a test's code. It has each hook that `allow` grants, which does what `set`
+ * last gave it. `evaluate` runs code with the context as `c`: in an action, or in a command if it is given a session.
+ */
+export async function scriptable(allow, { plugins = [], ...options } = {}, limits = {}) {
+  const granted = Object.keys(HOOKS).filter((name) => name !== "commands" && allow.includes(HOOKS[name].grant));
+  const fields = [
+    ...granted.map((name) => `${name}: (...args) => globalThis.hooks.${name}?.(...args)`),
+    ...(allow.includes("tool_hooks:own") ? ["around_tool: (_, next) => next()"] : []),
+    'actions: { run: action(async ({ code }, c) => ({ value: await run(code, c) }), { input: { type: "object" } }) }',
+  ];
+  if (allow.includes("commands"))
+    fields.push(
+      `commands: { run: { description: "Runs.", run: async (code, c) => ({ text: JSON.stringify({ value: await run(code, c) }) }) } }`,
+    );
+  const prelude = `globalThis.hooks = { around_tool: (_, next) => next() };
+    const run = (code, c) => Function("c", "z", "return (async () => " + code + ")()")(c, z);`;
+  const opened = host({
+    plugins: [await isolated(fields.join(), { allow, ...limits }, prelude), ...plugins],
+    ...options,
+  });
+  async function evaluate(code, session = undefined) {
+    if (!session) return (await opened.call("p_run", { code })).value;
+    return JSON.parse((await session.command({ name: "run", args: code })).text).value;
+  }
+  return { ...opened, evaluate, set: (hook, code) => evaluate(`void (hooks.${hook} = ${code})`) };
 }
 
 /** The ids of the isolate processes that a process has started. */

@@ -64,7 +64,9 @@ export class WorkspacePlugins {
   /** What a plugin's `call_tool` reaches. While it enters, that is the plugins before it, if no later one could object. */
   toolset_for(plugin: EnteredPlugin): Toolset<EnteredPlugin> {
     const index = this.#entering.indexOf(plugin);
-    if (index === -1) return this.toolset;
+    if (this.toolset.plugins.includes(plugin)) return this.toolset;
+    // A plugin that is being removed still has its own hooks see its calls, which keeps an isolated one within its grants.
+    if (index === -1) return new Toolset(this.#own_tools ?? [], [...this.toolset.plugins, plugin], this.#services);
     const has_tool_hooks = ({ definition }: EnteredPlugin) =>
       HOOK_NAMES.some((name) => rule_of(name).context === "call" && definition[name]);
     const guard = this.#entering.slice(index + 1).find(has_tool_hooks);

@@ -235,7 +235,7 @@ async function read_call(snapshot: Snapshot, target: Target, call_id: string, gi
     );
   const input = result.value as ToolCall["input"];
   // Only hooks read the paths, and finding them takes the file system.
-  const declared = (snapshot.toolset.plugins.length > 0 && tool.paths?.(input)) || [];
+  const declared = (snapshot.toolset.plugins.length > 0 && (await tool.paths?.(input))) || [];
   if (!is_text_list(declared)) throw invalid_option(`paths of ${name}`, "a list of paths", declared);
   const paths = Object.freeze([...new Set(declared.flatMap(snapshot.names_of))]);
   return { call_id, name, source, read_only: tool.read_only === true, input, paths };

@@ -57,13 +57,17 @@ function confine(bundler: PluginBuild, roots: Map<string, string>): void {
     if (args.pluginData === UNCHECKED) return undefined;
     if (args.kind === "entry-point") return { path: args.path };
     if (!isBuiltin(args.path) && !args.path.startsWith("node:")) return resolve_import(bundler, args, roots);
+    if (/^(node:)?path(\/posix)?$/.test(args.path)) return { path: "path", namespace: "node-module" };
     // Libraries try such imports and do without, so only a static one is refused at once.
     if (args.kind === "import-statement") return refusal("PLUGIN_NEEDS_NODE", needs_node_message(args.path));
     return { path: args.path, namespace: "node-module" };
   });
 
   bundler.onLoad({ filter: /^/, namespace: "node-module" }, ({ path }) => ({
-    contents: `module.exports = {}; throw needs_node(${JSON.stringify(path)});`,
+    contents:
+      path === "path"
+        ? "module.exports = node_path;"
+        : `module.exports = {}; throw needs_node(${JSON.stringify(path)});`,
   }));
 
   // An import by a pattern, such as `../${name}.json`, comes here without being resolved above.

@@ -2,20 +2,52 @@ import { type HOOKS, type HookName, rule_of, type ToolCall } from "@downcity/plu
 import { DowncityError } from "@downcity/workspace";
 import { GUARDED_HOOKS, not_granted_message } from "../wire/plugin.ts";
 
-const CONTEXT_GRANTS = ["files:read", "files:write", "shell", "env", "call_tool", "sessions", "schedule"] as const;
+/** The grants for members of a context. A call that the plugin causes gets its context cut down to them. */
+const CONTEXT_GRANTS = [
+  "files:read",
+  "files:write",
+  "shell",
+  "env",
+  "call_tool",
+  "schedule",
+  "generate",
+  "sessions",
+  "session:read",
+  "session:set",
+  "session:prompt",
+  "session:answer",
+  "session:command",
+] as const;
 
 type HookGrant = Extract<(typeof HOOKS)[HookName], { grant: string }>["grant"];
-export type Grant = (typeof CONTEXT_GRANTS)[number] | HookGrant | "tool_hooks:own";
+export type Grant = (typeof CONTEXT_GRANTS)[number] | HookGrant | "tool_hooks:own" | "approve" | `fetch:${string}`;
 
 export const grant_of = (hook: HookName) => rule_of(hook).grant as HookGrant | undefined;
 
+/** Every grant but those of the form `fetch:<host>`. */
 export const GRANTS: readonly Grant[] = [
   ...CONTEXT_GRANTS,
   ...new Set(GUARDED_HOOKS.flatMap((hook) => grant_of(hook) ?? [])),
   "tool_hooks:own",
+  "approve",
 ];
 
-const WORKSPACE_TOOLS = new Map<string, Grant[]>([
+/** What it takes to choose the input of any tool, in a call that `limit_call` does not limit. */
+export const TO_MAKE_ANY_CALL: Grant[] = ["call_tool", "shell"];
+
+const CHANGE_THINGS: Grant[] = [
+  "files:write",
+  "shell",
+  "call_tool",
+  "schedule",
+  "sessions",
+  "session:set",
+  "session:prompt",
+  "session:answer",
+  "session:command",
+];
+
+const FILE_TOOLS = new Map<string, Grant[]>([
   ["read", ["files:read"]],
   ["grep", ["files:read"]],
   ["find", ["files:read"]],
@@ -24,47 +56,95 @@ const WORKSPACE_TOOLS = new Map<string, Grant[]>([
   ["edit", ["files:read", "files:write"]],
 ]);
 
+/** `host` is as a URL spells it, or `*`, or starts with `*.`. With no `port`, any will do. */
+interface Site {
+  host: string;
+  port: number | undefined;
+}
+
+function site_of(grant: string): Site | undefined {
+  const [, all, below = "", name, port] =
+    /^fetch:(?:(\*)|(\*\.)?(\[[\da-f:.]+\]|[^\s*/\\:@?#[\]]+))(?::(\d{1,5}))?$/i.exec(grant) ?? [];
+  const host = all ?? (name && URL.parse(`http://${name}`)?.hostname);
+  return host ? { host: below + host, port: port === undefined ? undefined : Number(port) } : undefined;
+}
+
+function covers({ host, port }: Site, wanted: Site): boolean {
+  const fits = host.startsWith("*") ? wanted.host.endsWith(host.slice(1)) : host === wanted.host;
+  return fits && (port === undefined || port === wanted.port);
+}
+
+export function is_grant(value: unknown): value is Grant {
+  return typeof value === "string" && (GRANTS.includes(value as Grant) || site_of(value) !== undefined);
+}
+
 export class Grants {
   readonly #allowed: ReadonlySet<Grant>;
+  readonly #sites: Site[];
 
   constructor(allow: readonly Grant[]) {
-    this.#allowed = new Set(allow);
+    this.#allowed = new Set(allow.includes("tool_hooks") ? [...allow, "tool_hooks:own"] : allow);
+    this.#sites = allow.flatMap((grant) => site_of(grant) ?? []);
   }
 
-  has(...grants: Grant[]): boolean {
-    return grants.every((grant) => this.#allowed.has(grant));
+  get can_change_things(): boolean {
+    return this.#sites.length > 0 || CHANGE_THINGS.some((grant) => this.has(grant));
+  }
+
+  has(grant: Grant): boolean {
+    const site = site_of(grant);
+    return site ? this.#sites.some((own) => covers(own, site)) : this.#allowed.has(grant);
+  }
+
+  /** Whether a `fetch:` grant gives this very host, with no `*`. */
+  names_host(host: string, port: number): boolean {
+    return this.#sites.some((own) => own.host === host && covers(own, { host, port }));
   }
 
   /** `what` completes "may not …". */
   require(plugin: string, what: string, ...grants: Grant[]): void {
-    const missing = grants.find((grant) => !this.#allowed.has(grant));
-    if (missing) throw new DowncityError("NOT_GRANTED", not_granted_message(plugin, what, missing));
+    const missing = grants.filter((grant) => !this.has(grant));
+    if (missing.length > 0) throw not_granted(plugin, what, missing);
   }
 
-  /** Refuses a plugin that has a hook which was not granted. Skipping the hook could turn off a check unnoticed. */
-  require_hooks(plugin: string, hooks: readonly HookName[], has_actions: boolean): void {
+  /**
+   * Refuses a plugin that declares a grant which is not allowed, or has a hook which was not granted. Skipping the hook
+   * could turn off a check unnoticed.
+   */
+  require_to_load(plugin: string, declared: readonly string[], hooks: readonly HookName[], has_actions: boolean): void {
+    const refuse = (fault: string) => new DowncityError("NOT_GRANTED", `Isolated plugin "${plugin}" ${fault}`);
     const no_grant = hooks.find((hook) => !grant_of(hook));
-    if (no_grant) {
-      const fault = `Isolated plugin "${plugin}" has the hook ${no_grant}, which no grant allows`;
-      throw new DowncityError("NOT_GRANTED", `${fault}. Remove the hook, or run the plugin without isolate.`);
-    }
+    if (no_grant)
+      throw refuse(`has the hook ${no_grant}, which no grant allows. Remove the hook, or run it without isolate.`);
+    const unknown = declared.find((grant) => !is_grant(grant));
+    if (unknown !== undefined)
+      throw refuse(`declares "${unknown}", which is no grant. The grants are: ${GRANTS.join(", ")}, fetch:<host>.`);
+
     const own_will_do = (hook: HookName) => has_actions && grant_of(hook) === "tool_hooks";
     const refused = hooks.filter(
       (hook) => !this.has(grant_of(hook) as Grant) && !(own_will_do(hook) && this.has("tool_hooks:own")),
     );
-    if (refused.length === 0) return;
-    const missing = [...new Set(refused.map(grant_of))].join('", "');
-    const message = not_granted_message(
-      plugin,
-      `use the hook${refused.length > 1 ? "s" : ""} ${refused.join(", ")}`,
-      missing,
-    );
-    const own = ' If its tool hooks are only for its own actions, "tool_hooks:own" is enough for them.';
-    throw new DowncityError("NOT_GRANTED", refused.some(own_will_do) ? message + own : message);
+    const lacking = (declared as Grant[]).filter((grant) => !this.has(grant));
+    const missing = [...new Set([...lacking, ...refused.map((hook) => grant_of(hook) as Grant)])];
+    if (missing.length === 0) return;
+    if (lacking.length > 0) throw not_granted(plugin, "run without the grants that it needs", missing);
+    const error = not_granted(plugin, `use the hook${refused.length > 1 ? "s" : ""} ${refused.join(", ")}`, missing);
+    if (refused.some(own_will_do))
+      error.message += ' If its tool hooks are only for its own actions, "tool_hooks:own" is enough for them.';
+    throw error;
   }
+}
+
+export function not_granted(plugin: string, what: string, missing: readonly Grant[]): DowncityError {
+  return new DowncityError("NOT_GRANTED", not_granted_message(plugin, what, missing.join('", "')));
 }
 
 /** The grants that a call of a tool needs. A Workspace tool that is not listed above needs `shell`. */
 export function grants_for({ name, source }: ToolCall): Grant[] {
-  return source === "workspace" ? (WORKSPACE_TOOLS.get(name) ?? ["shell"]) : [];
+  return source === "workspace" ? (FILE_TOOLS.get(name) ?? ["shell"]) : [];
+}
+
+/** The grants for all that a tool of this name could do with a context that nothing has cut down. */
+export function grants_for_unlimited(name: string): readonly Grant[] {
+  return FILE_TOOLS.get(name) ?? (name === "shell_exec" ? ["shell", "env"] : CONTEXT_GRANTS);
 }

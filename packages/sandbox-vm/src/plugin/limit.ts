@@ -1,14 +1,6 @@
-import type {
-  CallContext,
-  Caller,
-  PluginSessions,
-  Schedule,
-  SessionSummary,
-  ToolCall,
-  Verdict,
-  WorkspaceFiles,
-} from "@downcity/plugin-api";
+import type { CallContext, Caller, Schedule, ToolCall, Verdict, WorkspaceFiles } from "@downcity/plugin-api";
 import { type Grant, type Grants, grants_for } from "./grants.ts";
+import { limit_session, limit_sessions, session_prefix } from "./limit-sessions.ts";
 
 const FILE_GRANTS: Record<keyof WorkspaceFiles, Grant> = {
   read_text: "files:read",
@@ -22,9 +14,9 @@ const FILE_GRANTS: Record<keyof WorkspaceFiles, Grant> = {
   move: "files:write",
 };
 
-type Limited = Pick<CallContext, "files" | "shell" | "env" | "sessions">;
+type Limited = Pick<CallContext, "files" | "shell" | "env" | "generate" | "session" | "sessions">;
 
-/** The parts of a context that reach the project, cut down to what the isolated `plugin` was granted. */
+/** The parts of a context that reach the project, a model or a session, cut down to what the isolated `plugin` was granted. */
 export function limit_context(context: CallContext, plugin: string, grants: Grants): Limited {
   const env = grants.has("env") ? context.env : {};
   const files = Object.entries(FILE_GRANTS).map(([method, grant]) => [
@@ -45,10 +37,12 @@ export function limit_context(context: CallContext, plugin: string, grants: Gran
       },
       ...(grants.has("shell") && shell.spawn && { spawn: shell.spawn }),
     },
-    sessions: own_sessions(plugin, () => {
-      grants.require(plugin, "use sessions", "sessions");
-      return context.sessions;
-    }),
+    async generate(options) {
+      grants.require(plugin, "call a model", "generate");
+      return context.generate(options);
+    },
+    session: context.session && limit_session(context.session, plugin, grants),
+    sessions: limit_sessions(context, plugin, grants),
   };
 }
 
@@ -86,33 +80,6 @@ function limit_schedule({ schedule }: CallContext, plugin: string, grants: Grant
     async set(job) {
       check("shell", "files:read", "files:write", "env", "sessions");
       return schedule.set(job);
-    },
-  };
-}
-
-/** Starts the id of each session that the plugin creates, so that its limits hold after a restart and in any process. */
-function session_prefix(plugin: string): string {
-  return `${plugin}.isolated.`;
-}
-
-/** Only the sessions that the plugin created. The user's are neither listed nor opened. */
-function own_sessions(plugin: string, all: () => PluginSessions): PluginSessions {
-  const prefix = session_prefix(plugin);
-  const own = (id: string) => (id.startsWith(prefix) ? id : prefix + id);
-  return {
-    create: async (options) => all().create({ ...options, id: own(options?.id ?? crypto.randomUUID()) }),
-    get: async (id) => all().get(own(id)),
-    async list({ limit = 50, cursor = "0", ...rest } = {}) {
-      const start = Number(cursor) || 0;
-      const end = start + limit;
-      const found: SessionSummary[] = [];
-      let next: string | undefined;
-      do {
-        const page = await all().list({ ...rest, limit: 500, ...(next && { cursor: next }) });
-        found.push(...page.items.filter(({ id }) => id.startsWith(prefix)));
-        next = page.next_cursor;
-      } while (next && found.length <= end);
-      return { items: found.slice(start, end), ...(found.length > end && { next_cursor: String(end) }) };
     },
   };
 }

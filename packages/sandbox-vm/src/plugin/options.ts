@@ -1,13 +1,13 @@
 import { resolve } from "node:path";
 import { check_options, integer_from, limit_options, type OptionRule, TEXT } from "@downcity/workspace/checks";
 import { MEMORY_MB, MESSAGE_BYTES } from "../parent/options.ts";
-import { GRANTS, type Grant, Grants } from "./grants.ts";
+import { GRANTS, type Grant, Grants, is_grant } from "./grants.ts";
 
 const MIB = 1024 * 1024;
 const DEFAULTS = {
   /** Default 128. */
   memory_mb: 128,
-  /** One action or hook, with what it waits for. Default 2 minutes. */
+  /** One action, command or hook, but for its waits for the user, a model or a tool. Default 2 minutes. */
   timeout_ms: 120_000,
   /** Computing without a pause. Default 10 seconds. */
   busy_ms: 10_000,
@@ -17,6 +17,10 @@ const DEFAULTS = {
   max_storage_bytes: 64 * MIB,
   /** What it logs in a minute; the rest is dropped. Default 1 MiB. */
   max_log_bytes: MIB,
+  /** One `fetch`, with its redirects and its body. Default 1 minute. */
+  fetch_timeout_ms: 60_000,
+  /** The body of one response, once it is decompressed. Default 16 MiB. */
+  max_fetch_bytes: 16 * MIB,
 };
 export type PluginLimits = typeof DEFAULTS;
 
@@ -33,8 +37,8 @@ const RULES: Record<keyof IsolateOptions, OptionRule> = {
   path: { expected: "the path of a file", accepts: TEXT.accepts, required: true },
   options: { expected: "JSON, with no function or class", accepts: is_json, secret: true },
   allow: {
-    expected: `a list of ${GRANTS.map((grant) => `"${grant}"`).join(", ")}`,
-    accepts: (value) => Array.isArray(value) && value.every((grant) => GRANTS.includes(grant)),
+    expected: `a list of ${GRANTS.map((grant) => `"${grant}"`).join(", ")} or "fetch:<host>"`,
+    accepts: (value) => Array.isArray(value) && value.every(is_grant),
   },
   memory_mb: MEMORY_MB,
   timeout_ms: integer_from(1),
@@ -42,6 +46,8 @@ const RULES: Record<keyof IsolateOptions, OptionRule> = {
   max_message_bytes: MESSAGE_BYTES,
   max_storage_bytes: integer_from(0),
   max_log_bytes: integer_from(0),
+  fetch_timeout_ms: integer_from(1),
+  max_fetch_bytes: integer_from(1),
 };
 
 export function read_options(given: IsolateOptions) {

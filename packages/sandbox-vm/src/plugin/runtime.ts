@@ -1,9 +1,9 @@
 import type { AgentContext, CallContext, EnterContext } from "@downcity/plugin-api";
-import { DowncityError } from "@downcity/workspace";
-import { Queue } from "@downcity/workspace/async";
+import { Queue, within } from "@downcity/workspace/async";
 import type { Guest } from "../parent/guest.ts";
 import { IsolateLauncher } from "../parent/launcher.ts";
-import type { Invocation, ScopeInfo } from "../wire/plugin.ts";
+import type { ScopeInfo } from "../wire/plugin.ts";
+import { type Call, type Lent, timed_out } from "./call.ts";
 import type { Grants } from "./grants.ts";
 import type { PluginLimits } from "./options.ts";
 import type { Scope } from "./services/context.ts";
@@ -79,9 +79,23 @@ export class Runtime {
     await this.#send(instance, "tear_down", {}, scope).finally(() => instance.services.close_scope(scope));
   }
 
-  /** Runs some of the plugin's code. `context` is that of the action or hook, if this is one. */
-  async invoke(method: string, params: object, scope?: Scope, context?: Partial<CallContext>): Promise<unknown> {
-    return this.#send(await this.#ready(scope), method, params, scope, context);
+  /** Runs some of the plugin's code. `context` is that of the action, command or hook, if this is one. */
+  async invoke(
+    method: string,
+    params: object,
+    scope?: Scope,
+    context?: Partial<CallContext>,
+    { lent = {}, timed = true }: { lent?: Lent; timed?: boolean } = {},
+  ): Promise<unknown> {
+    const call = Object.assign(await this.begin(scope, context), { lent });
+    return call.run(method, params, timed ? this.limits.timeout_ms : undefined).finally(() => call.end());
+  }
+
+  /** A call that lasts until its `end`. */
+  async begin(scope: Scope | undefined, context: Partial<CallContext> | undefined): Promise<Call> {
+    const { services } = await this.#ready(scope);
+    if (context?.caller) context.signal?.throwIfAborted();
+    return services.begin_call(scope, context);
   }
 
   /** The scope of the plugin's `start` on the Agent that a context belongs to. */
@@ -145,8 +159,13 @@ export class Runtime {
       guest = await this.#launcher.start("plugin", { memory_mb, busy_ms, max_message_bytes }, services.handlers);
       services.attach(guest);
       void guest.ended.then(on_end);
-      const manifest = await this.#with_timeout(guest, guest.call("load", { path, code, options }));
-      return { guest, services, manifest: read(MANIFEST, manifest, "a definition"), set_up: new Map() };
+      const { timeout_ms } = limits;
+      const loaded = await within(timeout_ms, guest.call("load", { path, code, options }), () => {
+        throw timed_out(timeout_ms);
+      });
+      const manifest = read(MANIFEST, loaded, "a definition");
+      services.plugin_name = manifest.name;
+      return { guest, services, manifest, set_up: new Map() };
     } catch (error) {
       guest?.end();
       on_end();
@@ -154,36 +173,9 @@ export class Runtime {
     }
   }
 
-  async #send(instance: Instance, method: string, params: object, scope?: Scope, context?: Partial<CallContext>) {
-    const { guest, services } = instance;
-    const call = ++this.#last_id;
-    const env = this.grants.has("env") ? (context ?? scope?.context)?.env : undefined;
-    const invocation: Invocation = {
-      call,
-      scope: scope?.id,
-      env,
-      caller: context?.caller,
-      session_id: context?.session_id,
-    };
-    const abort = () => guest.notify("abort", call);
-    const signal = context?.caller && context.signal;
-    signal?.throwIfAborted();
-    signal?.addEventListener("abort", abort);
-    const end_call = services.begin_call(call, context);
-    try {
-      const reply = await this.#with_timeout(guest, guest.call(method, { ...params, ...invocation }));
-      return (reply as { value?: unknown } | undefined)?.value;
-    } finally {
-      end_call();
-      signal?.removeEventListener("abort", abort);
-    }
-  }
-
-  /** Ends the isolate when `work` takes too long, since the plugin's code may ignore an abort. */
-  #with_timeout(guest: Guest, work: Promise<unknown>): Promise<unknown> {
-    const { timeout_ms } = this.limits;
-    const message = `A call took over ${timeout_ms} ms, so its isolate was stopped. Raise timeout_ms if it needs longer.`;
-    const timer = setTimeout(() => guest.end(new DowncityError("ISOLATE_TIMEOUT", message)), timeout_ms);
-    return work.finally(() => clearTimeout(timer));
+  /** Runs a set-up or a tear-down, whose context is the scope's own. */
+  #send({ services }: Instance, method: string, params: object, scope: Scope): Promise<unknown> {
+    const call = services.begin_call(scope, undefined);
+    return call.run(method, params, this.limits.timeout_ms).finally(() => call.end());
   }
 }

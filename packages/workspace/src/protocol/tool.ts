@@ -68,7 +68,7 @@ export interface Tool<Input = unknown, Context = ToolContext> {
   approval?: boolean | { decide(input: Input): Awaitable<boolean> }["decide"];
   timeout_ms?: number;
   /** The files and folders that a call touches. Hooks see them as `call.paths`. */
-  paths?(input: Input): readonly string[];
+  paths?(input: Input): Awaitable<readonly string[]>;
   display?: ToolDisplay;
   /** The model is not offered it, and cannot call it. Everybody else can. */
   hidden?: boolean;

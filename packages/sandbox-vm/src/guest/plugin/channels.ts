@@ -24,5 +24,13 @@ export function close_channel(channel: number): void {
   if (channels.delete(channel)) host.notify("cancel", channel);
 }
 
+/** Runs a function that the host has lent to a call, such as `next`. */
+export async function borrow<Result>(call: number, name: string, value?: unknown): Promise<Result> {
+  return (await host.call<{ value: Result }>("borrow", { call, name, value })).value;
+}
+
+/** What aborts the signal of each call under way, by the call's number. */
+export const running = new Map<number, AbortController>();
+
 /** Calls a member of the context that the host holds. */
 export type Use = <Result>(method: string, args?: object, bytes?: Uint8Array) => Promise<Result>;

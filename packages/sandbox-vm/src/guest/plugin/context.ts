@@ -4,8 +4,11 @@ import {
   type CallContext,
   DowncityError,
   type Env,
+  type Generated,
+  type GenerateOptions,
   type Logger,
   type PluginStorage,
+  type Schema,
   value_json,
   type WorkspaceFiles,
   type WorkspaceShell,
@@ -14,7 +17,8 @@ import { Queue } from "@downcity/workspace/async";
 import { type Invocation, not_granted_message, type ScopeInfo } from "../../wire/plugin.ts";
 import { encode } from "../platform/text.ts";
 import { close_channel, host, open_channel, type Use } from "./channels.ts";
-import { sessions_of } from "./sessions.ts";
+import { parse, with_schema } from "./schema.ts";
+import { session_of, sessions_of } from "./sessions.ts";
 
 export interface Scope extends ScopeInfo {
   readonly lifetime: AbortController;
@@ -43,10 +47,10 @@ export function logger_of(scope?: number): Logger {
   return { debug: at("debug"), info: at("info"), warn: at("warn"), error: at("error") };
 }
 
-/** `signal` is given for an action or a tool hook. */
+/** `signal` is given where it is not that of the scope. */
 export function context_of(scope: Scope, options: unknown, invocation: Invocation, signal?: AbortSignal): CallContext {
   const { agent_id, plugin_name, workspace } = scope;
-  const { call, caller, session_id } = invocation;
+  const { call, context: held, members } = invocation;
   const base = {
     agent_id,
     plugin_name,
@@ -56,16 +60,17 @@ export function context_of(scope: Scope, options: unknown, invocation: Invocatio
   };
   if (!workspace) return base as CallContext;
 
-  const use: Use = (method, args = {}, bytes) => host.call("use", { scope: scope.scope, call, method, args }, bytes);
+  const use: Use = (method, args = {}, bytes) =>
+    host.call("use", { scope: scope.scope, call, context: held, method, args }, bytes);
   const context = {
     ...base,
     workspace_id: workspace.workspace_id,
     workspace_path: workspace.workspace_path,
     state: scope.state,
-    session_id,
+    ...members,
     files: files_of(use),
     shell: workspace.has_shell ? shell_of(use) : undefined,
-    storage: storage_of(use),
+    storage: storage_of(use, "storage"),
     protect: () => refuse("An isolated plugin cannot protect files, as it runs nothing outside the sandbox."),
     refresh_actions: () => use("refresh_actions"),
     schedule: {
@@ -73,20 +78,33 @@ export function context_of(scope: Scope, options: unknown, invocation: Invocatio
       remove: (id: string) => use("schedule.remove", { id }),
       list: () => use("schedule.list"),
     },
-    ...(caller && {
-      caller,
-      sessions: sessions_of(use),
-      call_tool: (request: object) => use("call_tool", request),
-      report: (chunk: object) => host.notify("report", { ...chunk, call }),
-    }),
+    sessions: sessions_of(use),
+    call_tool: (request: object) => use("call_tool", request),
+    ...(held !== undefined && user_members(use, members.session_id)),
+    ...(members.caller && { report: (chunk: object) => host.notify("report", { ...chunk, call }) }),
   };
   // Not enumerable, so that copying a context does not throw.
   return Object.defineProperties(context, {
     env: {
-      get: () => (caller ? invocation.env : scope.env) ?? refuse(not_granted_message(plugin_name, "read env", "env")),
+      get: () => (signal ? invocation.env : scope.env) ?? refuse(not_granted_message(plugin_name, "read env", "env")),
     },
     data_path: { get: () => refuse("An isolated plugin has no data_path, as it has no file system. Use storage.") },
   }) as unknown as CallContext;
+}
+
+function user_members(use: Use, session_id: string | undefined) {
+  return {
+    session: session_id === undefined ? undefined : session_of(use, session_id),
+    session_storage: storage_of(use, "session_storage"),
+    show: (options: object) => use("show", options),
+    async ask({ schema, ...question }: { schema?: Schema }) {
+      return parse(schema, await with_schema(schema, (remote) => use("ask", { ...question, schema: remote })));
+    },
+    async generate({ output, ...options }: GenerateOptions): Promise<Generated> {
+      const result = await with_schema(output, (remote) => use<Generated>("generate", { ...options, output: remote }));
+      return { ...result, output: await parse(output, result.output) };
+    },
+  };
 }
 
 function refuse(message: string): never {
@@ -129,24 +147,24 @@ function shell_of(use: Use): WorkspaceShell {
 /** The queue of `storage.update` calls. With it, only a write from another process makes one retry. */
 const updates = new Queue();
 
-function storage_of(use: Use): PluginStorage {
+function storage_of(use: Use, member: "storage" | "session_storage"): PluginStorage {
   async function update<Value>(key: string, change: (value: Value | undefined) => Value): Promise<Value> {
     for (;;) {
-      const current = await use<Value | undefined>("storage.get", { key });
+      const current = await use<Value | undefined>(`${member}.get`, { key });
       const expected = JSON.stringify(current);
       const value = await change(current);
       if (value !== undefined) value_json(key, value);
-      if (await use("storage.swap", { key, value, expected })) return value;
+      if (await use(`${member}.swap`, { key, value, expected })) return value;
     }
   }
   return {
-    get: (key) => use("storage.get", { key }),
+    get: (key) => use(`${member}.get`, { key }),
     async set(key, value) {
       if (value !== undefined) value_json(key, value);
-      await use("storage.set", { key, value });
+      await use(`${member}.set`, { key, value });
     },
-    delete: (key) => use("storage.delete", { key }),
-    keys: () => use("storage.keys"),
+    delete: (key) => use(`${member}.delete`, { key }),
+    keys: () => use(`${member}.keys`),
     update: (key, change) => updates.run(() => update(key, change)),
   };
 }

@@ -1,12 +1,15 @@
-import { type Action, actions_fault, DowncityError, definition_fault, type Plugin } from "@downcity/plugin-api";
-import { GUARDED_HOOKS, needs_node_message } from "../../wire/plugin.ts";
+import {
+  type Action,
+  actions_fault,
+  type Commands,
+  commands_fault,
+  DowncityError,
+  definition_fault,
+  type Plugin,
+} from "@downcity/plugin-api";
+import { GUARDED_HOOKS } from "../../wire/plugin.ts";
 import { hooks } from "../platform/native.ts";
 import { describe_issues, json_schema_of, validate } from "./schema.ts";
-
-// The bundle calls this in place of a Node module that is required or imported late.
-Object.assign(globalThis, {
-  needs_node: (module: string) => new DowncityError("PLUGIN_NEEDS_NODE", needs_node_message(module)),
-});
 
 /** Runs the plugin's module, whose default export is a plugin or a factory of one, and validates the options. */
 export async function load_plugin(path: string, code: string, given: unknown) {
@@ -18,6 +21,10 @@ export async function load_plugin(path: string, code: string, given: unknown) {
   const module = await import(path);
   const exported = module.default?.default ?? module.default;
   const made = typeof exported === "function" ? await exported(given) : exported;
+  if (Array.isArray(made)) {
+    const remedy = "Isolate each of its plugins from a file of its own, so that each has only its own grants.";
+    throw new Error(`it exports a list of plugins (a preset), and an isolate holds one. ${remedy}`);
+  }
   if (made?.api_version === undefined) throw new Error("its default export is not what define_plugin() returns.");
   const plugin: Plugin = made;
   refuse_fault(definition_fault(plugin));
@@ -41,21 +48,33 @@ async function read_options({ options }: Plugin, given: object): Promise<unknown
 }
 
 export function describe_plugin(plugin: Plugin) {
-  const { name, description, api_version, actions = {} } = plugin;
+  const { name, description, api_version, requires, grants, actions = {}, commands = {} } = plugin;
   return {
     name,
     description,
     api_version,
+    requires,
+    grants,
     hooks: GUARDED_HOOKS.filter((hook) => plugin[hook]),
     actions: typeof actions === "function" ? undefined : describe_actions(actions),
+    commands: typeof commands === "function" ? undefined : describe_commands(commands),
   };
+}
+
+export function describe_commands(commands: Commands) {
+  refuse_fault(commands_fault(commands));
+  return Object.entries(commands).map(([name, { description, argument_hint }]) => ({
+    name,
+    description,
+    argument_hint,
+  }));
 }
 
 export function describe_actions(actions: Record<string, Action>) {
   refuse_fault(actions_fault(actions));
   return Object.entries(actions).map(([name, action]) => {
     if (typeof action?.execute !== "function") refuse_fault(`has an action "${name}" with no \`execute\` function.`);
-    const { description = "", input, read_only, approval, timeout_ms } = action;
+    const { description = "", input, read_only, approval, timeout_ms, paths, display, hidden, repeatable } = action;
     return {
       name,
       description,
@@ -63,6 +82,10 @@ export function describe_actions(actions: Record<string, Action>) {
       read_only,
       approval: typeof approval === "function" ? "asks" : Boolean(approval),
       timeout_ms,
+      has_paths: paths !== undefined,
+      display,
+      hidden,
+      repeatable,
     };
   });
 }

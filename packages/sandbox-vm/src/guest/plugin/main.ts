@@ -1,20 +1,24 @@
-import "../platform/globals.ts";
+import "./globals.ts";
 import {
   type Action,
   type CallContext,
+  type Command,
   type HookName,
+  type ModelContext,
   message_of,
   type Plugin,
   rule_of,
   type Schema,
+  type SessionContext,
   with_contents,
 } from "@downcity/plugin-api";
-import type { Invocation, ScopeInfo } from "../../wire/plugin.ts";
+import { type Invocation, type ScopeInfo, with_base64 } from "../../wire/plugin.ts";
 import { hooks } from "../platform/native.ts";
-import { handlers } from "./channels.ts";
+import { borrow, handlers, running } from "./channels.ts";
 import { context_of, logger_of, type Scope } from "./context.ts";
-import { describe_actions, describe_plugin, load_plugin } from "./load.ts";
-import { describe_issues, validate, validate_for_host } from "./schema.ts";
+import { describe_actions, describe_commands, describe_plugin, load_plugin } from "./load.ts";
+import { type ModelName, model_handlers, offer_model, real_model, wrapped } from "./model.ts";
+import { parse, validate_for_host } from "./schema.ts";
 
 interface ActionCall extends Invocation {
   action: string;
@@ -23,11 +27,18 @@ interface ActionCall extends Invocation {
   raw?: boolean;
 }
 
+interface HookCall extends Invocation {
+  hook: HookName;
+  args: unknown[];
+  /** The hook takes `next`, after `args`. */
+  has_next: boolean;
+}
+
 let plugin: Plugin;
 let options: unknown;
 const scopes = new Map<number | undefined, Scope>();
-const found_actions = new WeakMap<Scope, Record<string, Action>>();
-const running = new Map<number, AbortController>();
+/** What the `actions` and `commands` functions have returned in each Workspace. */
+const found = { actions: new WeakMap<Scope, object>(), commands: new WeakMap<Scope, object>() };
 
 const logger = logger_of();
 const to_log =
@@ -50,36 +61,41 @@ function with_context<Request extends Invocation>(
   return async (request: Request) => {
     const scope = scopes.get(request.scope);
     if (scope) scope.env = request.env;
-    const call = request.caller && new AbortController();
+    const call = request.signal && new AbortController();
+    if (request.signal === "aborted") call?.abort();
     if (call) running.set(request.call, call);
     try {
       const context = scope && context_of(scope, options, request, call?.signal);
       return { value: await run(request, context as CallContext, scope as Scope) };
     } finally {
-      running.delete(request.call);
+      // The call of `wrap_model` lasts until the host has closed the model that it returned.
+      if (!wrapped.has(request.call)) running.delete(request.call);
     }
   };
 }
 
-async function find_actions(context: CallContext, scope: Scope): Promise<Record<string, Action>> {
-  const found = typeof plugin.actions === "function" ? await plugin.actions(context) : {};
+type Kinds = { actions: Action; commands: Command };
+
+async function find<Kind extends keyof Kinds>(kind: Kind, context: CallContext, scope: Scope) {
+  const hook = plugin[kind];
+  const all = (typeof hook === "function" && (await Reflect.apply(hook, plugin, [context]))) || {};
   // The host goes on using the old set until its next checkpoint.
-  found_actions.set(scope, { ...found_actions.get(scope), ...found });
-  return found;
+  found[kind].set(scope, { ...found[kind].get(scope), ...all });
+  return all as Record<string, Kinds[Kind]>;
 }
 
-async function action_of({ action: name }: ActionCall, context: CallContext, scope: Scope): Promise<Action> {
-  const { actions = {} } = plugin;
-  const all =
-    typeof actions === "function" ? (found_actions.get(scope) ?? (await find_actions(context, scope))) : actions;
-  if (!all[name]) throw new Error(`The plugin no longer has the action ${name}.`);
-  return all[name];
+async function named<Kind extends keyof Kinds>(kind: Kind, name: string, context: CallContext, scope: Scope) {
+  const given = plugin[kind] ?? {};
+  const all = typeof given === "function" ? (found[kind].get(scope) ?? (await find(kind, context, scope))) : given;
+  if (!Object.hasOwn(all, name)) throw new Error(`The plugin no longer has ${name} among its ${kind}.`);
+  return Object(all)[name] as Kinds[Kind];
 }
+
+const action_of = (call: ActionCall, context: CallContext, scope: Scope) =>
+  named("actions", call.action, context, scope);
 
 async function input_of({ input, raw }: ActionCall, action: Action): Promise<Record<string, unknown>> {
-  const result = raw ? await validate(action.input as Schema, input) : { value: input, issues: undefined };
-  if (result.issues) throw new Error(describe_issues(result.issues));
-  return result.value as Record<string, unknown>;
+  return (await parse(raw ? action.input : undefined, input)) as Record<string, unknown>;
 }
 
 /** A result as the host would write it. Left to JSON, a Map, a Set or an Error would arrive as an empty object. */
@@ -90,15 +106,23 @@ function with_all_contents(result: unknown): unknown {
 
 /** JSON would leave out a key whose value is a function, such as `narrow`, and the host could not refuse it. */
 function with_functions_marked(result: unknown): unknown {
-  if (Object(result) !== result) return result;
-  return JSON.parse(JSON.stringify(result, (_, item) => (typeof item === "function" ? { function: true } : item)));
+  // `condition && { … }` gives false.
+  if (result === false) return undefined;
+  return with_base64(result, (item) => (typeof item === "function" ? { function: true } : item));
+}
+
+function next_of(call: number): Promise<unknown> {
+  const output = borrow(call, "next");
+  // A hook that does not await it leaves its failure to the host.
+  output.catch(() => {});
+  return output;
 }
 
 const set_up = with_context(async (_, context, scope) => {
   scope.state = await (scope.workspace ? plugin.enter_workspace?.(context) : plugin.start?.(context));
 });
 
-Object.assign(handlers, {
+Object.assign(handlers, model_handlers, {
   async load(source: { path: string; code: string; options: unknown }) {
     ({ plugin, options } = await load_plugin(source.path, source.code, source.options));
     return describe_plugin(plugin);
@@ -122,7 +146,21 @@ Object.assign(handlers, {
 
   abort: (call: number) => running.get(call)?.abort(),
 
-  actions: with_context(async (_, context, scope) => describe_actions(await find_actions(context, scope))),
+  abort_scope: (scope: number) => scopes.get(scope)?.lifetime.abort(),
+
+  actions: with_context(async (_, context, scope) => describe_actions(await find("actions", context, scope))),
+
+  commands: with_context(async (_, context, scope) => describe_commands(await find("commands", context, scope))),
+
+  command: with_context<Invocation & { name: string; args: string }>(async ({ name, args }, context, scope) => {
+    const command = await named("commands", name, context, scope);
+    return with_functions_marked(await command.run(args, context as SessionContext));
+  }),
+
+  paths: with_context<ActionCall>(async (call, context, scope) => {
+    const action = await action_of(call, context, scope);
+    return action.paths?.(await input_of(call, action));
+  }),
 
   validate: with_context<ActionCall>(async (call, context, scope) =>
     validate_for_host((await action_of(call, context, scope)).input as Schema, call.input),
@@ -140,10 +178,19 @@ Object.assign(handlers, {
     return with_all_contents(await action.execute(await input_of(call, action), context));
   }),
 
-  hook: with_context<Invocation & { hook: HookName; args: unknown[] }>(async ({ hook, args }, context) => {
+  wrap_model: with_context<Invocation & { model: ModelName }>(async ({ model: name, call }, context) => {
+    const real = real_model(name, call);
+    const { doStream } = real;
+    const model = await plugin.wrap_model?.(real, context as unknown as ModelContext);
+    const is_unchanged = !model || (model === real && real.doStream === doStream);
+    return is_unchanged ? undefined : offer_model(model as typeof real, call);
+  }),
+
+  hook: with_context<HookCall>(async ({ hook, args, has_next, call }, context) => {
     const { flow, keys } = rule_of(hook);
     const given = plugin[hook];
-    const result = typeof given === "function" ? await Reflect.apply(given, plugin, [...args, context]) : given;
+    const all = [...args, ...(has_next ? [() => next_of(call)] : []), context];
+    const result = typeof given === "function" ? await Reflect.apply(given, plugin, all) : given;
     if (flow === "observe") return undefined;
     return keys ? with_functions_marked(result) : with_all_contents(result);
   }),

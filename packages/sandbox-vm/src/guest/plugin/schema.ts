@@ -1,6 +1,7 @@
 import { DowncityError, type JsonSchema, message_of, type Schema, type StandardSchema } from "@downcity/plugin-api";
 // The build copies this into the isolate's program, so that a schema means the same there as in the host.
 import { json_schema_validator } from "@downcity/support/json-schema";
+import { close_channel, open_channel } from "./channels.ts";
 
 const MAX_ISSUES = 20;
 const compiled = new WeakMap<object, StandardSchema["~standard"]["validate"]>();
@@ -43,6 +44,24 @@ export async function validate_for_host(schema: Schema, given: unknown) {
   if (result.issues || result.plain) return result;
   const text = JSON.stringify(result.value, (_, value) => (typeof value === "bigint" ? String(value) : value));
   return { ...result, value: text && JSON.parse(text) };
+}
+
+/** Lets the host validate values against a schema while `work` runs. What the host gives back has yet to be parsed. */
+export async function with_schema<Result>(schema: Schema | undefined, work: (remote?: object) => Promise<Result>) {
+  if (!schema) return work();
+  const json = json_schema_of(schema);
+  const channel = open_channel(async (value) => {
+    const { issues } = await validate(schema, structuredClone(value));
+    return issues ? { issues } : { value, plain: true };
+  });
+  return work({ json, channel }).finally(() => close_channel(channel));
+}
+
+/** The value as the schema makes it. */
+export async function parse(schema: Schema | undefined, given: unknown): Promise<unknown> {
+  const result = schema ? await validate(schema, given) : { value: given, issues: undefined };
+  if (result.issues) throw new Error(describe_issues(result.issues));
+  return result.value;
 }
 
 export function describe_issues(issues: readonly { message: string; path: string[] }[]): string {

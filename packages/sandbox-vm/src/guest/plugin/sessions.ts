@@ -1,32 +1,36 @@
-import {
-  DowncityError,
-  type PluginSessions,
-  type PromptOptions,
-  type Session,
-  type SessionEvent,
-  type Turn,
-  type TurnResult,
+import type {
+  PluginSessions,
+  PromptOptions,
+  Session,
+  SessionEvent,
+  SessionRef,
+  Turn,
+  TurnResult,
 } from "@downcity/plugin-api";
+import { with_base64 } from "../../wire/plugin.ts";
+import { hooks } from "../platform/native.ts";
 import { close_channel, open_channel, type Use } from "./channels.ts";
 import { json_schema_of, validate_for_host } from "./schema.ts";
 
 export function sessions_of(use: Use): PluginSessions {
+  const by_id = ({ parent, ...rest }: { parent?: SessionRef } = {}) => ({
+    ...rest,
+    parent: typeof parent === "object" ? parent.id : parent,
+  });
   return {
-    create: async (options) => session_of(use, await use("sessions.create", options)),
+    create: async (options) => session_of(use, await use("sessions.create", by_id(options))),
     get: async (session) => session_of(use, await use("sessions.get", { session })),
-    list: (options) => use("sessions.list", options),
+    list: (options) => use("sessions.list", by_id(options)),
   };
 }
 
-function session_of(use: Use, session: string): Session {
+export function session_of(use: Use, session: string): Session {
   const call = <Result>(method: string, args?: object) => use<Result>(`session.${method}`, { ...args, session });
-  const refuse = (what: string) => async () => {
-    throw new DowncityError("NOT_GRANTED", `An isolated plugin can never ${what}. Run it without isolate if it must.`);
-  };
+  const settle = (method: string) => (answer: object) =>
+    follow((channel) => call(method, { answer, channel })) as Promise<Turn>;
 
   async function prompt({ query, output, signal, ...rest }: PromptOptions): Promise<Turn> {
     signal?.throwIfAborted();
-    const parts = typeof query === "string" ? query : query.map((part) => ("data" in part ? as_base64(part) : part));
     const schema = output && {
       json: json_schema_of(output),
       channel: open_channel((value) => validate_for_host(output, value)),
@@ -38,7 +42,7 @@ function session_of(use: Use, session: string): Session {
     };
     signal?.addEventListener("abort", stop);
     const turn = follow((channel) =>
-      call("prompt", { ...rest, query: parts, output: schema, channel }),
+      call("prompt", { ...rest, query: with_base64(query), output: schema, channel }),
     ) as Promise<Turn>;
     turn.then(({ finished }) => finished).then(release, release);
     return turn;
@@ -49,7 +53,10 @@ function session_of(use: Use, session: string): Session {
     prompt: prompt as Session["prompt"],
     subscribe(listener) {
       const channel = open_channel(listener);
-      call("subscribe", { channel }).catch(() => close_channel(channel));
+      call("subscribe", { channel }).catch((error) => {
+        close_channel(channel);
+        hooks.unhandled?.(error);
+      });
       return () => close_channel(channel);
     },
     active_turn: () => follow((channel) => call("active_turn", { channel })),
@@ -59,19 +66,23 @@ function session_of(use: Use, session: string): Session {
     stop: () => call("stop"),
     compact: () => call("compact"),
     close: () => call("close"),
-    fork: refuse("fork a session"),
-    respond: refuse("answer an approval"),
-    answer: refuse("answer a question"),
-    questions: refuse("list questions"),
-    command: refuse("run a command"),
-    set: refuse("change a session's settings"),
-    info: refuse("read a session's settings"),
-    shown: refuse("read what is shown"),
+    fork: () => call("fork"),
+    respond: settle("respond"),
+    answer: settle("answer"),
+    questions: () => call("questions"),
+    async command(command) {
+      let text: string | undefined;
+      const turn = await follow(async (channel) => {
+        const result = await call<{ text?: string; turn_id?: string }>("command", { ...command, channel });
+        text = result.text;
+        return result.turn_id;
+      });
+      return { ...(text !== undefined && { text }), ...(turn && { turn }) };
+    },
+    set: (settings) => call("set", settings),
+    info: () => call("info"),
+    shown: () => call("shown"),
   };
-}
-
-function as_base64<Part extends { data: string | Uint8Array }>(part: Part) {
-  return { ...part, data: typeof part.data === "string" ? part.data : Buffer.from(part.data).toString("base64") };
 }
 
 /** The turn whose id `begin` returns. The host sends its events, and then its result, on the channel. */

@@ -1,11 +1,12 @@
-import type { AgentContext, CallContext, EnterContext, OutputChunk } from "@downcity/plugin-api";
+import type { AgentContext, CallContext, EnterContext, OutputChunk, StandardSchema } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace";
 import type { Queue } from "@downcity/workspace/async";
 import { z } from "zod";
 import type { Guest } from "../../parent/guest.ts";
-import type { Grant } from "../grants.ts";
+import { type Grant, grants_for_unlimited } from "../grants.ts";
 import type { limit_context } from "../limit.ts";
 import type { PluginLimits } from "../options.ts";
+import { type REMOTE_SCHEMA, read, remote_schema, VALIDATION } from "../shapes.ts";
 
 /** An Agent that the plugin has started on, or a Workspace that it has entered. The latter is the proxy's `state`. */
 export interface Scope {
@@ -22,26 +23,35 @@ export interface Use {
   limited: ReturnType<typeof limit_context>;
   scope: Scope;
   bytes: Uint8Array | undefined;
+  /** The context is one of those that a plugin gets only once it has entered, when its hooks see its own calls. */
+  has_entered: boolean;
+  /** The action or hook that was given the context still runs. */
+  is_live: boolean;
   limits: PluginLimits;
   guest: Guest;
-  require_grant(what: string, grant: Grant): void;
+  require_grant(what: string, ...grants: Grant[]): void;
+  /** For a wait for the user, a model or a tool, which does not count against `timeout_ms`. */
+  wait<Result>(work: Promise<Result>): Promise<Result>;
   /** Runs `cancel` once: when the plugin asks, the isolate ends, `key` is reused or the returned function is called. */
   on_cancel(key: string, cancel: () => void): () => void;
 }
 
 export interface Service {
   args: z.ZodType;
-  /** The service can be used only while an action or a tool hook runs. */
-  in_call?: boolean;
+  /** A Workspace's own context does not have the service. */
+  needs_user?: boolean;
   run(args: unknown, use: Use): unknown;
 }
 
 export function service<Args extends z.ZodRawShape>(
   args: Args,
   run: (args: z.output<z.ZodObject<Args>>, use: Use) => unknown,
-  in_call = false,
 ): Service {
-  return { args: z.strictObject(args), run: run as Service["run"], in_call };
+  return { args: z.strictObject(args), run: run as Service["run"] };
+}
+
+export function with_user(services: Record<string, Service>): Record<string, Service> {
+  return Object.fromEntries(Object.entries(services).map(([name, each]) => [name, { ...each, needs_user: true }]));
 }
 
 const text = z.string();
@@ -81,14 +91,15 @@ export const WORKSPACE_SERVICES: Record<string, Service> = {
     },
   ),
 
-  call_tool: service(
-    { name: text, input: z.unknown().optional() },
-    async (call, { context, require_grant }) => {
-      require_grant("call tools", "call_tool");
-      return context.call_tool(call);
-    },
-    true,
-  ),
+  call_tool: service({ name: text, input: z.unknown().optional() }, (call, use) => {
+    const { context, scope, has_entered, is_live, require_grant, wait } = use;
+    require_grant("call tools", "call_tool");
+    // The plugin's `before_tool` cuts its calls down, and the host runs no hook of a plugin that is entering.
+    if (!has_entered)
+      require_grant(`call ${call.name} with the context of its set-up`, ...grants_for_unlimited(call.name));
+    // The tools of a hook that has ended may be those of a later step, without this plugin and so without that hook.
+    return wait((is_live ? context : (scope.context as EnterContext)).call_tool(call));
+  }),
 
   refresh_actions: service({}, (_, { context }) => context.refresh_actions()),
 
@@ -117,6 +128,27 @@ export const WORKSPACE_SERVICES: Record<string, Service> = {
 function schedule_of({ context, require_grant }: Use) {
   require_grant("schedule jobs", "schedule");
   return context.schedule;
+}
+
+/** A schema whose values the isolate validates. */
+export function schema_of({ json, channel }: z.output<typeof REMOTE_SCHEMA>, { guest }: Use): StandardSchema {
+  const validate = async (value: unknown) =>
+    read(VALIDATION, await guest.call("channel", { channel, value }), "a validation result");
+  return remote_schema(json, validate);
+}
+
+/** A record takes this much of a session's log, besides its content. */
+const RECORD_BYTES = 128;
+const written = new WeakMap<Scope, WeakMap<object, number>>();
+
+/** Counts what the plugin adds to a session's log, which only grows, against `max_storage_bytes`. */
+export function count_in_session(content: unknown, use: Use): void {
+  const { session } = use.context;
+  if (!session) return;
+  const sessions = written.get(use.scope) ?? new WeakMap<object, number>();
+  const total = (sessions.get(session) ?? 0) + RECORD_BYTES + Buffer.byteLength(JSON.stringify(content));
+  check_storage(total, use);
+  written.set(use.scope, sessions.set(session, total));
 }
 
 export function check_storage(bytes: number, { context, limits }: Use): void {

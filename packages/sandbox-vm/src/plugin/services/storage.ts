@@ -1,5 +1,6 @@
+import type { PluginStorage } from "@downcity/plugin-api";
 import { z } from "zod";
-import { check_storage, type Scope, type Service, service, type Use } from "./context.ts";
+import { check_storage, count_in_session, type Scope, type Service, service, type Use, with_user } from "./context.ts";
 
 interface Usage {
   total: number;
@@ -41,25 +42,43 @@ function within_quota(use: Use, name: string, stored: unknown, write: () => Prom
   });
 }
 
-export const STORAGE_SERVICES: Record<string, Service> = {
-  "storage.get": service({ key }, (args, use) => use.scope.queue.run(() => use.context.storage.get(args.key))),
-  "storage.keys": service({}, (_, use) => use.scope.queue.run(() => use.context.storage.keys())),
-  "storage.set": service({ key, value }, (args, use) =>
-    within_quota(use, args.key, args.value, () => use.context.storage.set(args.key, args.value)),
-  ),
-  "storage.delete": service({ key }, (args, use) =>
-    within_quota(use, args.key, undefined, () => use.context.storage.delete(args.key)),
-  ),
+function within_session_quota(use: Use, name: string, stored: unknown, write: () => Promise<unknown>) {
+  count_in_session([name, stored], use);
+  return write();
+}
 
-  /** `update` is built on this, so that no lock is held while the plugin's code runs. False if the value has changed. */
-  "storage.swap": service({ key, value, expected: z.string().optional() }, (args, use) => {
-    const change = (current: unknown) => {
-      if (JSON.stringify(current) !== args.expected) throw CHANGED;
-      return args.value;
-    };
-    return within_quota(use, args.key, args.value, () => use.context.storage.update(args.key, change)).then(
-      () => true,
-      (error) => (error === CHANGED ? false : Promise.reject(error)),
-    );
-  }),
+/** The services of `storage` or of `session_storage`. `limited` runs a write within its quota. */
+function services_of(
+  member: "storage" | "session_storage",
+  limited: (use: Use, name: string, stored: unknown, write: () => Promise<unknown>) => Promise<unknown>,
+): Record<string, Service> {
+  const reading = (use: Use, read: (storage: PluginStorage) => unknown) =>
+    member === "storage" ? use.scope.queue.run(() => read(use.context.storage)) : read(use.context[member]);
+  return {
+    [`${member}.get`]: service({ key }, (args, use) => reading(use, (storage) => storage.get(args.key))),
+    [`${member}.keys`]: service({}, (_, use) => reading(use, (storage) => storage.keys())),
+    [`${member}.set`]: service({ key, value }, (args, use) =>
+      limited(use, args.key, args.value, () => use.context[member].set(args.key, args.value)),
+    ),
+    [`${member}.delete`]: service({ key }, (args, use) =>
+      limited(use, args.key, undefined, () => use.context[member].delete(args.key)),
+    ),
+
+    // `update` is built on this, so that no lock is held while the plugin's code runs. False if the value has changed.
+    [`${member}.swap`]: service({ key, value, expected: z.string().optional() }, (args, use) => {
+      const change = (current: unknown) => {
+        if (JSON.stringify(current) !== args.expected) throw CHANGED;
+        return args.value;
+      };
+      return limited(use, args.key, args.value, () => use.context[member].update(args.key, change)).then(
+        () => true,
+        (error) => (error === CHANGED ? false : Promise.reject(error)),
+      );
+    }),
+  };
+}
+
+export const STORAGE_SERVICES: Record<string, Service> = {
+  ...services_of("storage", within_quota),
+  ...with_user(services_of("session_storage", within_session_quota)),
 };
