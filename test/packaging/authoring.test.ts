@@ -47,7 +47,7 @@ test("the plugin template installs, tests and packs, and runs in another project
     expect(JSON.parse(await sh(user, `downcity ${trial}`))).toEqual({ words: 3, too_long: true });
   };
   await call();
-  await call({ isolate: { allow: ["files:read", "before_step"] } });
+  await call({ isolate: { allow: ["files:read", "before_step", "commands"] } });
   // Now the project has a plugin-api of its own, beside the command's.
   await sh(user, `npm install ${tarball("@downcity/plugin-memory")}`);
   await call();

@@ -3,7 +3,7 @@ import { isBuiltin } from "node:module";
 import { basename, dirname, join, relative, resolve } from "node:path";
 
 export const TEMPLATES = {
-  plugin: "options, an action, state and a hook",
+  plugin: "options, an action, a command, state and a hook",
   sandbox: "an adapter that runs commands, with the conformance suite",
 };
 export type Template = keyof typeof TEMPLATES;

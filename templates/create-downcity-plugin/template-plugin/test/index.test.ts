@@ -22,4 +22,20 @@ test("reminds the model of a file that is too long", async () => {
   assert.match(JSON.stringify(host.model.requests[1]?.prompt), /over 3 words: story\.md/);
 });
 
+test("/max-words asks for a limit, which the session keeps across a restart", async () => {
+  await using host = await test_host({
+    plugins: [plugin],
+    files,
+    replies: [{ calls: [{ name: "my-plugin_count", input: { file_path: "story.md" } }] }, "It needs a trim."],
+  });
+  assert.equal((await host.command("max-words")).question?.message, "How many words may a file have?");
+  assert.equal((await host.answer("2")).text, "The limit is now 2 words.");
+  assert.match((await host.command("max-words", "few")).text, /is no limit/);
+
+  await host.restart();
+  assert.deepEqual(await host.shown("status"), ["At most 2 words"]);
+  await host.prompt("Is the story short enough?");
+  assert.match(JSON.stringify(host.model.requests[1]?.prompt), /over 2 words: story\.md/);
+});
+
 test("enters, leaves and enters again cleanly", () => check_plugin(plugin));
