@@ -1,11 +1,13 @@
-import type { AgentOptions } from "@downcity/host";
-import type { Approval } from "@downcity/plugin-api";
+import type { AgentOptions, OnApproval } from "@downcity/host";
+import type { Approval, Question } from "@downcity/plugin-api";
 import type { ConfigOptions } from "./config-file.ts";
 
 /** The callbacks serve the agents to which the config gives none. */
 export interface LoadHostOptions extends ConfigOptions, Pick<AgentOptions, "on_log" | "run_jobs"> {
   /** Is also told who asks, as one callback serves every agent. */
-  on_approval?(approval: Approval, agent_id: string): boolean | Promise<boolean>;
+  on_approval?(approval: Approval, agent_id: string): ReturnType<OnApproval>;
+  /** As `on_approval`. Returns the answer, or undefined to decline. */
+  on_question?(question: Question, agent_id: string): unknown;
   /** Loads this agent alone. `true` means the first. */
   agent?: string | true;
   /** Loads this group and its members alone. */

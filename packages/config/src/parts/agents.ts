@@ -1,5 +1,5 @@
 import { Agent, type AgentOptions, host_of } from "@downcity/host";
-import type { Approval } from "@downcity/plugin-api";
+import type { Approval, Question } from "@downcity/plugin-api";
 import { at_key } from "../file/errors.ts";
 import type { Entry, Settings } from "../file/schema.ts";
 import type { LoadHostOptions } from "../load-options.ts";
@@ -35,9 +35,10 @@ export async function make_agent(
   for (const [index, each] of options.bare ? [] : entries.entries()) {
     loaded.push(await at(`.plugins[${index}]`, () => load_entry(parts, each)));
   }
-  const { on_approval } = options;
+  const { on_approval, on_question } = options;
   const agent_options = {
     on_approval: on_approval && ((approval: Approval) => on_approval(approval, id)),
+    on_question: on_question && ((question: Question) => on_question(question, id)),
     on_log: options.on_log,
     ...rest,
     run_jobs: options.run_jobs ?? rest.run_jobs,

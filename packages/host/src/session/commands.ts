@@ -2,6 +2,7 @@ import {
   type CommandOutput,
   type CommandResult,
   checked_keys,
+  type Query,
   type SessionContext,
   type Turn,
 } from "@downcity/plugin-api";
@@ -32,7 +33,7 @@ export class SessionCommands {
   }
 
   /** `args` are as the user gave them. `call`, with its secrets masked, is stored if the command asks. */
-  async run(call: CommandCall, args: string): Promise<CommandResult> {
+  async run(call: CommandCall, args: string, take_prompt?: (query: Query) => void): Promise<CommandResult> {
     const controller = this.#controller;
     const { link, outside: signal } = controller;
     this.#running.add(call.id);
@@ -40,8 +41,11 @@ export class SessionCommands {
       await controller.refresh();
       await link.family.load();
       const { plugin, text, prompt } = await this.#execute(call, args, signal);
+      if (prompt !== undefined) take_prompt?.(prompt);
       const turn =
-        prompt === undefined ? undefined : await link.session.prompt_for(plugin, { query: prompt, id: call.id });
+        prompt === undefined || take_prompt
+          ? undefined
+          : await link.session.prompt_for(plugin, { query: prompt, id: call.id });
       return { ...(text !== undefined && { text: this.#host.redactor.text(text) }), ...(turn && { turn }) };
     } catch (error) {
       throw this.#host.redactor.error(error);

@@ -6,6 +6,7 @@ import type {
   Message,
   ModelChoice,
   PromptOptions,
+  Query,
   Question,
   QuestionAnswer,
   SessionContext,
@@ -71,13 +72,21 @@ export class AgentSession implements OwnSession {
     return turn;
   }
 
-  /** `id` is for the server, whose clients name a run so that they can find it again. */
-  async command(command: { name: string; args?: string }, id: string = crypto.randomUUID()): Promise<CommandResult> {
+  /**
+   * `id` is for the server, whose clients name a run so that they can find it again. `on_prompt` takes the command's
+   * prompt in place of the session, for a front end whose own model gets it.
+   */
+  async command(
+    command: { name: string; args?: string },
+    id: string = crypto.randomUUID(),
+    on_prompt?: (content: Input["content"]) => void,
+  ): Promise<CommandResult> {
     refuse_unknown("command()", command, ["name", "args"]);
     check_optional_text("args", command.args);
     const { name, args = "" } = command;
     const call = { id, name: text_option("name", name), args: this.#store.host.redactor.text(args) };
-    return this.#controller.link.commands.run(call, args);
+    const take_prompt = on_prompt && ((query: Query) => on_prompt(read_prompt({ query }, this.#store.host).content));
+    return this.#controller.link.commands.run(call, args, take_prompt);
   }
 
   async info(): Promise<SessionInfo> {
