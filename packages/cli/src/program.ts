@@ -13,7 +13,7 @@ const FLAGS: Record<keyof Flags, () => Option> = {
   sandbox: () => new Option("--sandbox <name>", "use this sandbox: local, vm, docker[:image] or a package"),
   continue: () => new Option("-c, --continue", "carry on the latest session"),
   session: () => new Option("-s, --session <id>", "carry on this session").conflicts("continue"),
-  yes: () => new Option("-y, --yes", "approve every tool call (this does not trust a config)"),
+  yes: () => new Option("-y, --yes", "approve every tool call (this answers no question, and trusts no config)"),
   json: () => new Option("--json", "print the result as JSON"),
 };
 
@@ -35,10 +35,13 @@ function build(json: boolean): Command {
     "sandbox",
     "json",
   ]);
-  command(program, "run [prompt...]", "give a prompt and wait for the answer", () => import("./commands/run.ts"), [
-    ...TALK,
-    "json",
-  ])
+  command(
+    program,
+    "run [prompt...]",
+    "give a prompt or a /command, and wait for the answer",
+    () => import("./commands/run.ts"),
+    [...TALK, "json"],
+  )
     .option("--events", "print each event as a line of JSON")
     .addOption(
       new Option("--max-steps <count>", "stop after this many model calls").argParser(count).conflicts("group"),
@@ -48,6 +51,12 @@ function build(json: boolean): Command {
     "reload local plugins when you edit them",
   );
   command(program, "tools", "list an agent's tools", () => import("./commands/tools.ts"), ["agent", "sandbox", "json"]);
+  command(program, "commands", "list the commands of an agent's plugins", () => import("./commands/commands.ts"), [
+    "agent",
+    "group",
+    "sandbox",
+    "json",
+  ]);
   const direct = ["agent", "sandbox", "yes", "json"] as const;
   command(program, "call <tool> [json]", "run one tool, with no model", () => import("./commands/call.ts"), direct);
   command(program, "exec [cmd...]", "run a command in the sandbox", () => import("./commands/exec.ts"), direct).option(
@@ -85,7 +94,7 @@ function add_protocols(program: Command): void {
   add("mcp", "offer an agent's tools to an MCP client, over stdin and stdout", () => import("./commands/mcp.ts"), [])
     .option("--max-result-bytes <count>", "cut a result's text to this", count, 50_000)
     .option("--max-image-bytes <count>", "leave out a result's images beyond this", count, 8_000_000)
-    .option("--approval-timeout <ms>", "refuse a call that nobody approves in this time", count, 600_000);
+    .option("--approval-timeout <ms>", "end a call whose approval or question waits this long", count, 600_000);
 }
 
 function add_sessions(sessions: Command): void {

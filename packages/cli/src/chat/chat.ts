@@ -1,52 +1,62 @@
 import type { Host } from "@downcity/agent/config";
-import type { Approval } from "@downcity/plugin-api";
-import type { Conversation, TalkFlags } from "../talk/conversation.ts";
+import { type Approval, parse_command, type Question } from "@downcity/plugin-api";
+import type { ToolDisplays } from "../host/displays.ts";
+import { find_command, type ListedCommand, list_commands } from "../talk/commands.ts";
+import {
+  type Conversation,
+  type ConversationOutput,
+  flags_for,
+  run_command,
+  type TalkFlags,
+} from "../talk/conversation.ts";
 import { open_conversation } from "../talk/open.ts";
+import { ask_question, DECLINE } from "../talk/questions.ts";
+import type { Asker, Decision, Requests } from "../talk/requests.ts";
 import { describe_error } from "../terminal/execute.ts";
 import { style } from "../terminal/output.ts";
 import { one_line, table } from "../terminal/text.ts";
-import { describe_approval } from "../view/tools.ts";
+import { describe_approval, describe_tool } from "../view/tools.ts";
 import { describe_finish, type Outcome } from "../view/turn.ts";
+import { BUILT_IN, completions, help } from "./commands.ts";
 import { Screen } from "./screen.ts";
 
-const COMMAND = /^\/([a-z]+)(?: +(.*))?$/;
-const HELP = [
-  ["/new", "start another session"],
-  ["/model <provider/id>", "switch this session's model"],
-  ["/compact", "summarise the older history"],
-  ["/tools", "list the tools"],
-  ["/exit", "leave (so do Ctrl-D, and Ctrl-C when idle)"],
-  ["Esc, Ctrl-C", "stop the turn"],
-  ["\\ then Enter", "go on to another line"],
-];
-
-/** The terminal chat: handles messages, slash commands and approvals. */
-export class Chat {
+/** The terminal chat: handles messages, commands, approvals and questions. */
+export class Chat implements Asker {
   readonly screen: Screen;
   readonly #host: Host;
+  readonly #output: ConversationOutput;
   readonly #ended = Promise.withResolvers<void>();
   readonly #always = new Set<string>();
   #flags: TalkFlags;
+  /** The plugins' commands, as last read. */
+  #commands: ListedCommand[] = [];
   /** Opened at the first message, so that a chat with none stores no session. */
   #conversation: Promise<Conversation> | undefined;
   #under_way = 0;
-  #stops = 0;
-  #approvals: Promise<unknown> = Promise.resolve();
 
-  constructor(host: Host, flags: TalkFlags) {
+  constructor(host: Host, flags: TalkFlags, parts: { tools: ToolDisplays; requests: Requests }) {
     this.#host = host;
     this.#flags = flags;
     this.screen = new Screen({
       on_line: (text) => this.enter(text),
       on_cancel: (key) => this.#cancel(key),
       on_close: () => this.#ended.resolve(),
+      complete: (line) => completions(line, this.#commands),
     });
+    this.#output = { display: this.screen, ...parts };
   }
 
-  /** Resolves when the user leaves, with the session's id if there is one. */
+  /** Resolves when the user leaves, with the flags that carry the session on if there is one. */
   async ended(): Promise<string | undefined> {
     await this.#ended.promise;
-    return (await this.#conversation?.catch(() => undefined))?.id;
+    const conversation = await this.#conversation?.catch(() => undefined);
+    return conversation && flags_for(conversation.id, this.#flags);
+  }
+
+  /** Plugins can change their commands at any time. If they cannot be read, the old list stays. */
+  async read_commands(): Promise<void> {
+    const reserved = BUILT_IN.map(({ name }) => name);
+    this.#commands = await list_commands(this.#host, this.#flags, reserved).catch(() => this.#commands);
   }
 
   async resume(): Promise<void> {
@@ -57,38 +67,56 @@ export class Chat {
   }
 
   enter(text: string): void {
-    const [, name, argument = ""] = COMMAND.exec(text) ?? [];
-    if (name) return void this.#command(name, argument).catch((error) => this.screen.aside(describe_error(error)));
-    const when = this.#flags.group ? "the group sees this in its next round" : "the model sees this at its next step";
-    this.screen.aside(this.#under_way > 0 ? style("dim", `  (${when})`) : "");
-    void this.#work(async () => (await this.#open()).send(text));
+    this.#enter(text).catch((error) => this.screen.aside(describe_error(error)));
   }
 
-  /** Asks for one approval at a time. If the user stops the turn or exits first, the promise never settles. */
-  approve(approval: Approval, member?: string): Promise<boolean> {
-    const stops = this.#stops;
-    const asked = this.#approvals.then(() => (stops === this.#stops ? this.#ask(approval, member) : undefined));
-    this.#approvals = asked;
-    return asked.then((approved) => approved ?? new Promise<boolean>(() => {}));
-  }
-
-  async #ask(approval: Approval, member?: string): Promise<boolean | undefined> {
-    if (this.#always.has(approval.name)) return true;
-    this.screen.lines(...describe_approval(approval, member));
+  async approve(approval: Approval, agent_id: string, signal: AbortSignal): Promise<Decision> {
+    if (this.#flags.yes || this.#always.has(approval.name)) return { approved: true };
+    const display = this.#output.tools.of(agent_id, approval.name);
+    this.screen.lines(...describe_approval(approval, display, this.#flags.group && agent_id));
     let answer: string | undefined = "";
-    while (answer === "" || COMMAND.test(answer ?? "")) {
-      if (answer) this.enter(answer);
-      answer = await this.screen.ask("Allow? y(es), n(o), a(lways), or say what to do instead:");
-    }
-    if (answer === undefined) return undefined;
+    while (answer === "") answer = await this.#read("Allow? y(es), n(o), a(lways), or say why not:", signal);
+    if (answer === undefined || answer === DECLINE || /^no?$/i.test(answer)) return { approved: false };
     if (/^a(lways)?$/i.test(answer)) this.#always.add(approval.name);
-    if (/^(y(es)?|a(lways)?)$/i.test(answer)) return true;
-    if (!/^no?$/i.test(answer)) this.enter(answer);
-    return false;
+    return /^(y(es)?|a(lways)?)$/i.test(answer) ? { approved: true } : { approved: false, reason: answer };
+  }
+
+  answer(question: Question, agent_id: string, signal: AbortSignal): Promise<unknown> {
+    return ask_question(question, this.#flags.group && agent_id, {
+      say: (...lines) => this.screen.lines(...lines),
+      read: (prompt) => this.#read(prompt, signal),
+    });
+  }
+
+  /** The next line that is no command. Commands run meanwhile. Undefined if the request is taken back. */
+  async #read(prompt: string, signal: AbortSignal): Promise<string | undefined> {
+    for (;;) {
+      const line = await this.screen.ask(prompt, signal);
+      if (line === undefined || line === DECLINE || !parse_command(line, [...BUILT_IN, ...this.#commands])) return line;
+      this.enter(line);
+    }
+  }
+
+  async #enter(text: string): Promise<void> {
+    const own = parse_command(text, BUILT_IN);
+    if (own) return this.#command(own.name, own.args);
+    if (text.startsWith("/")) await this.read_commands();
+    const call = find_command(text, this.#commands);
+    const when = this.#flags.group ? "the group sees this in its next round" : "the model sees this at its next step";
+    this.screen.aside(this.#under_way > 0 && !call ? style("dim", `  (${when})`) : "");
+    return this.#work(async () => {
+      const conversation = await this.#open();
+      if (!call) return conversation.send(text);
+      const outcome = await run_command(conversation, call, this.#output);
+      const is_declined = outcome.error?.code === "QUESTION_DECLINED";
+      // Other work may still be under way, and then only its end is reported.
+      if (outcome.stop_reason !== "error" || outcome.usage) return outcome;
+      return void this.screen.aside(is_declined ? style("dim", "Declined.") : describe_finish(outcome), "");
+    });
   }
 
   #open(): Promise<Conversation> {
-    this.#conversation ??= open_conversation(this.#host, this.#flags, { display: this.screen }).catch((error) => {
+    this.#conversation ??= open_conversation(this.#host, this.#flags, this.#output).catch((error) => {
       this.#conversation = undefined;
       throw error;
     });
@@ -100,6 +128,7 @@ export class Chat {
     this.#under_way++;
     this.screen.busy = true;
     const outcome = await task().catch((error) => void this.screen.lines(describe_error(error), ""));
+    void this.read_commands();
     if (--this.#under_way > 0) return;
     this.screen.busy = false;
     if (outcome) this.screen.lines(describe_finish(outcome), "");
@@ -107,8 +136,6 @@ export class Chat {
 
   #cancel(key: "ctrl-c" | "escape"): void {
     if (this.#under_way === 0) return void (key === "ctrl-c" && this.screen.close());
-    this.#stops++;
-    this.screen.withdraw_questions();
     this.screen.status("Stopping");
     this.#conversation?.then((open) => open.stop()).catch((error) => this.screen.lines(describe_error(error)));
   }
@@ -125,12 +152,13 @@ export class Chat {
         this.#conversation = undefined;
         this.#flags = { ...this.#flags, continue: false, session: undefined };
         await (await old)?.close();
+        this.screen.unpin_all();
         return say("The next message starts a new session.");
       }
       case "tools": {
         const { agent, workspace } = this.#host.agent();
         const tools = await agent.list_tools({ workspace });
-        return say(table(tools.map((tool) => [tool.name, one_line(tool.description, 56)])));
+        return say(table(tools.map((tool) => [tool.name, describe_tool(tool, 56)])));
       }
       case "compact":
         if (this.#flags.group) return say("A group's members compact their histories by themselves.");
@@ -139,9 +167,17 @@ export class Chat {
       case "model":
         if (this.#flags.group) return say("Each member of a group has its own model.");
         await (await this.#open()).set_model?.(argument);
+        this.#flags = { ...this.#flags, model: undefined };
         return say(`The model is ${one_line(argument, 200)} from the next step on.`);
+      case "panels": {
+        const lines = this.screen.pinned("panel");
+        return lines.length > 0 ? this.screen.aside(...lines, "") : say("No plugin shows a panel.");
+      }
+      case "decline":
+        return say("Nothing is being asked.");
       default:
-        return say(table(HELP));
+        await this.read_commands();
+        return say(help(this.#commands));
     }
   }
 }

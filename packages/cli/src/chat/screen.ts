@@ -1,5 +1,7 @@
 import { clearScreenDown, createInterface, type Interface, type Key, moveCursor } from "node:readline";
+import { stripVTControlCharacters } from "node:util";
 import { style } from "../terminal/output.ts";
+import { counted } from "../terminal/text.ts";
 import type { Display } from "../view/turn.ts";
 import { ReplyLines } from "./markdown.ts";
 
@@ -13,17 +15,20 @@ export interface ScreenEvents {
   /** Ctrl-C with nothing typed, or Esc. */
   on_cancel(key: "ctrl-c" | "escape"): void;
   on_close(): void;
+  /** What Tab can make of the line. Undefined if it is a tab like any other character. */
+  complete(line: string): string[] | undefined;
 }
 
 /**
- * A transcript that scrolls as any output does, over a live part: the line being written, a status and the input. The
- * live part is readline's prompt, so readline wraps and redraws it, and typing goes on while the agent works.
+ * A transcript that scrolls as any output does, over a live part: the line being written, plugins' panels, a status
+ * and the input. The live part is readline's prompt, so readline wraps and redraws it, and typing goes on while the agent works.
  */
 export class Screen implements Display {
   readonly #input: Interface;
   readonly #reply = new ReplyLines();
   readonly #events: ScreenEvents;
   readonly #on_key = (_text: string, key: Key) => this.#key(key);
+  readonly #pins = new Map<string, { place: "panel" | "status"; lines: string[] }>();
   #questions: { text: string; answer(line: string | undefined): void }[] = [];
   #unwritten: string[] = [];
   /** The earlier lines of a message of several. */
@@ -36,7 +41,13 @@ export class Screen implements Display {
   constructor(events: ScreenEvents) {
     this.#events = events;
     const { stdin: input, stdout: output } = process;
-    this.#input = createInterface({ input, output, historySize: 200, escapeCodeTimeout: 50 });
+    this.#input = createInterface({
+      input,
+      output,
+      completer: (line: string) => this.#complete(line),
+      historySize: 200,
+      escapeCodeTimeout: 50,
+    });
     this.#input.on("line", (line) => this.#entered(line));
     this.#input.on("SIGINT", () => this.#interrupted());
     this.#input.on("SIGCONT", () => this.#draw());
@@ -66,6 +77,21 @@ export class Screen implements Display {
     this.#status = text;
   }
 
+  pin(id: string, place: "panel" | "status", lines: string[]): void {
+    if (lines.length > 0) this.#pins.set(id, { place, lines });
+    else this.#pins.delete(id);
+    if (!this.#busy) this.#draw();
+  }
+
+  pinned(place: "panel" | "status"): string[] {
+    return [...this.#pins.values()].flatMap((pin) => (pin.place === place ? pin.lines : []));
+  }
+
+  unpin_all(): void {
+    this.#pins.clear();
+    this.#draw();
+  }
+
   set busy(busy: boolean) {
     if (busy === (this.#busy !== undefined)) return;
     clearInterval(this.#busy?.timer);
@@ -74,17 +100,19 @@ export class Screen implements Display {
     this.#draw();
   }
 
-  /** The next line that is entered, or undefined if the question is withdrawn. */
-  ask(text: string): Promise<string | undefined> {
-    return new Promise((answer) => {
-      this.#questions.push({ text, answer });
+  /** The next line that is entered, or undefined if the signal aborts first. */
+  ask(text: string, signal?: AbortSignal): Promise<string | undefined> {
+    if (signal?.aborted) return Promise.resolve(undefined);
+    const { promise, resolve: answer } = Promise.withResolvers<string | undefined>();
+    const withdraw = () => {
+      this.#questions = this.#questions.filter((question) => question.answer !== answer);
+      answer(undefined);
       this.#draw();
-    });
-  }
-
-  withdraw_questions(): void {
-    for (const { answer } of this.#questions.splice(0)) answer(undefined);
+    };
+    signal?.addEventListener("abort", withdraw);
+    this.#questions.push({ text, answer });
     this.#draw();
+    return promise.finally(() => signal?.removeEventListener("abort", withdraw));
   }
 
   close(): void {
@@ -96,6 +124,16 @@ export class Screen implements Display {
     if (name === "escape") this.#events.on_cancel("escape");
     // What readline leaves on the screen at Enter joins the transcript, so it must be the input alone.
     if (name === "return" || name === "enter") this.#draw({ live: false });
+  }
+
+  /** Gives readline one completion at most, as its own list would push the live part into the transcript. */
+  #complete(line: string): [string[], string] {
+    const matches = this.#pasting ? undefined : this.#events.complete(line);
+    if (!matches) return [[`${line}\t`], line];
+    let common = matches[0] ?? line;
+    while (!matches.every((match) => match.startsWith(common))) common = common.slice(0, -1);
+    if (matches.length > 1) queueMicrotask(() => this.aside(style("dim", matches.join(" "))));
+    return [[common], line];
   }
 
   #entered(line: string): void {
@@ -148,14 +186,28 @@ export class Screen implements Display {
 
   #live_lines(): string[] {
     const partial = this.#reply.partial ? [this.#reply.partial.slice(-PARTIAL_CHARACTERS).toWellFormed()] : [];
-    if (!this.#busy || this.#questions.length > 0) return partial;
+    const above = [...partial, ...this.#pinned_lines()];
+    if (!this.#busy || this.#questions.length > 0) return above;
     const ms = Date.now() - this.#busy.since;
     const spinner = style("cyan", FRAMES[Math.floor(ms / FRAME_MS) % FRAMES.length] ?? "");
     return [
-      ...partial,
+      ...above,
       "",
       `${spinner} ${style("dim", `${this.#status} · ${Math.floor(ms / 1000)}s · type to steer, Esc to stop`)}`,
     ];
+  }
+
+  /** readline can redraw only what fits the window, so panels get a third of it, and statuses a sixth. */
+  #pinned_lines(): string[] {
+    const { columns, rows } = process.stdout;
+    const room = Math.max(2, Math.floor(rows / 3));
+    const panels = this.pinned("panel");
+    const more = style("dim", `… ${counted(panels.length - room + 1, "more line")}: /panels`);
+    const fitting = panels.length > room ? [...panels.slice(0, room - 1), more] : panels;
+    return [...fitting, ...this.pinned("status").slice(0, Math.ceil(room / 2))].map((line) => {
+      const bare = stripVTControlCharacters(line);
+      return bare.length < columns ? line : `${bare.slice(0, columns - 2).toWellFormed()}…`;
+    });
   }
 
   #prompt(): string {

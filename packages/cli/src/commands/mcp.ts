@@ -3,7 +3,8 @@ import { guard_json_rpc, with_short_error } from "@downcity/agent/rpc";
 import { DowncityError } from "@downcity/workspace/protocol";
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
 import { open_for_protocol, type ProtocolFlags } from "../host/protocol.ts";
-import { ask_client } from "../mcp/call.ts";
+import { ASK_CLIENT } from "../mcp/call.ts";
+import { CommandPrompts } from "../mcp/prompts.ts";
 import { create_server, type McpLimits } from "../mcp/server.ts";
 import { note } from "../terminal/output.ts";
 import { claim_stdout } from "../terminal/protocol.ts";
@@ -12,9 +13,10 @@ import { one_line } from "../terminal/text.ts";
 
 export default async function mcp(_args: string[], flags: ProtocolFlags & McpLimits): Promise<void> {
   await using output = claim_stdout();
-  await using host = await open_for_protocol(flags, { on_approval: ask_client });
+  await using host = await open_for_protocol(flags, ASK_CLIENT);
   const { agent, workspace } = host.agent();
   await agent.enter(workspace);
+  await using commands = new CommandPrompts(agent, workspace);
 
   // The guard also drops a BOM, for which the SDK would skip the first message. .NET programs can send one.
   const guard = guard_json_rpc(
@@ -26,7 +28,7 @@ export default async function mcp(_args: string[], flags: ProtocolFlags & McpLim
   const send = transport.send.bind(transport);
   transport.send = (message) => send(with_short_error(message));
   let failure: Error | undefined;
-  const server = serveStdio(() => create_server(agent, workspace, flags), {
+  const server = serveStdio(() => create_server(agent, workspace, commands, flags), {
     transport,
     onerror(error) {
       if (/exceeded maximum size/.test(error.message)) failure = error;

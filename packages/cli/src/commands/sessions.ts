@@ -2,12 +2,15 @@ import { createReadStream } from "node:fs";
 import { createInterface } from "node:readline";
 import type { AgentSessions } from "@downcity/agent";
 import type { Host } from "@downcity/agent/config";
+import { is_text_list, type SessionSummary, type Shown } from "@downcity/plugin-api";
 import { parse_json, unless_failed } from "@downcity/workspace/checks";
 import { DowncityError, is_downcity_error, type WorkspaceLike } from "@downcity/workspace/protocol";
 import { type Flags, open_for_command } from "../host/open.ts";
 import { note, print, print_json } from "../terminal/output.ts";
 import { counted, one_line, plain, safe_json, table } from "../terminal/text.ts";
 import { describe_message } from "../view/messages.ts";
+import { describe_question } from "../view/questions.ts";
+import { describe_shown, with_shown } from "../view/shown.ts";
 import { describe_approval } from "../view/tools.ts";
 
 interface SessionFlags extends Flags {
@@ -23,6 +26,14 @@ type Work = (
   args: string[],
   flags: SessionFlags,
 ) => Promise<number | void>;
+
+type Listed = SessionSummary & { children?: Listed[] };
+
+interface Exported {
+  id: string;
+  archived: boolean;
+  records: string[];
+}
 
 /** Reading history starts no plugin and no sandbox, so it works while one of them is broken. */
 const open_bare = (flags: Flags) => open_for_command(flags, { bare: true });
@@ -41,12 +52,23 @@ export async function list(_args: string[], flags: SessionFlags): Promise<void> 
     ? agent.sessions.list({ workspace, limit, cursor, archived })
     : host.group(flags.group).group.sessions.list({ workspace, limit, cursor }));
   const time = (at: number) => new Date(at).toLocaleString("sv").slice(0, 16);
-  const rows = page.items.map(({ id, updated_at, title }) => [
-    one_line(id, 200),
-    time(updated_at),
-    one_line(title, 60),
-  ]);
-  if (flags.json) print_json(page);
+  const with_children = async (items: SessionSummary[]): Promise<Listed[]> => {
+    const listed = [];
+    for (const item of items) {
+      // A session that cannot be read is still listed, so that it can be removed.
+      const found = await agent.sessions.list({ workspace, parent: item.id, limit: Infinity }).catch(() => undefined);
+      listed.push(found?.items.length ? { ...item, children: await with_children(found.items) } : item);
+    }
+    return listed;
+  };
+  const rows_of = (items: Listed[], indent = ""): string[][] =>
+    items.flatMap(({ id, updated_at, title, children = [] }) => [
+      [indent + one_line(id, 200), time(updated_at), one_line(title, 60)],
+      ...rows_of(children, `${indent}  `),
+    ]);
+  const items = flags.group === undefined ? await with_children(page.items) : page.items;
+  const rows = rows_of(items);
+  if (flags.json) print_json({ ...page, items });
   else if (rows.length === 0) note("No sessions.");
   else print(table(rows));
   if (page.next_cursor && !flags.json) note(`There are more: add --cursor ${safe_json(page.next_cursor)}`);
@@ -59,8 +81,13 @@ export async function show([id = ""]: string[], flags: SessionFlags): Promise<vo
     ? agent.sessions.get(id, { workspace })
     : host.group(flags.group).group.sessions.get(id, { workspace, resume: false }));
   const [messages, approvals] = [await session.messages(), await session.approvals()];
-  if (flags.json) return print_json({ id, messages, approvals });
-  for (const message of messages) print(`${describe_message(message)}\n\n`);
+  const [questions, shown] = [await session.questions(), await session.shown()];
+  if (flags.json) return print_json({ id, messages, approvals, questions, shown });
+  for (const item of with_shown<(typeof messages)[number], Shown>(messages, 0, shown)) {
+    if ("message" in item) print(`${describe_message(item.message)}\n\n`);
+    else note(describe_shown(item.shown).join("\n"));
+  }
+  for (const question of questions) note(describe_question(question).join("\n"));
   for (const approval of approvals) note(describe_approval(approval).join("\n"));
 }
 
@@ -83,7 +110,10 @@ export const archive = change("archive");
 export const restore = change("restore");
 export const remove = change("remove");
 
-/** One line for each session: `{ id, archived, records }`. The oldest comes first, so that an import keeps the order. */
+/**
+ * One line for each session: `{ id, archived, records, children? }`. The oldest comes first, so that an import keeps the
+ * order. `children` has all its descendants in the same form, each after its parent.
+ */
 export async function export_sessions(ids: string[], flags: Flags): Promise<void> {
   await using host = await open_bare(flags);
   const { sessions, archive, here } = sessions_of(host, flags);
@@ -91,11 +121,25 @@ export async function export_sessions(ids: string[], flags: Flags): Promise<void
   const ids_of = (page?: { items: { id: string }[] }) => page?.items.map(({ id }) => id).reverse() ?? [];
   const archived = new Set(ids_of(await archive?.list({ ...all, archived: true })));
   const chosen = ids.length > 0 ? ids : [...archived, ...ids_of(await sessions.list(all))];
-  for (const id of chosen) {
-    const line = safe_json({ id, archived: archived.has(id), records: await sessions.export(id, here) });
+  const descendants = async (parent: string): Promise<Omit<Exported, "records">[]> => {
+    const found = [];
+    for (const archived of [true, false])
+      for (const id of ids_of(await archive?.list({ ...all, parent, archived })))
+        found.push({ id, archived }, ...(await descendants(id)));
+    return found;
+  };
+  const families = new Map<string, Omit<Exported, "records">[]>();
+  for (const id of chosen) families.set(id, await descendants(id));
+  // A child that is named beside its parent goes with the parent, or an import would make it a session of its own.
+  for (const child of [...families.values()].flat()) families.delete(child.id);
+  for (const [id, family] of families) {
+    const children = [];
+    for (const child of family) children.push({ ...child, records: await sessions.export(child.id, here) });
+    const own = { id, archived: archived.has(id), records: await sessions.export(id, here) };
+    const line = safe_json(children.length > 0 ? { ...own, children } : own);
     await new Promise((written) => process.stdout.write(`${line}\n`, written));
   }
-  note(`Exported ${counted(chosen.length, "session")}.`);
+  note(`Exported ${counted(families.size + [...families.values()].flat().length, "session")}.`);
 }
 
 /** A session that is here already is left as it is, so an import that was cut short can be run again. */
@@ -103,16 +147,22 @@ export async function import_sessions([file = "-"]: string[], flags: Flags): Pro
   await using host = await open_bare(flags);
   const { sessions, archive, here } = sessions_of(host, flags);
   const result = { imported: [] as string[], existing: [] as string[] };
-  for await (const { id, archived, records } of read_export(file)) {
-    try {
-      const session = await sessions.import(records, here);
-      await (archived && archive ? archive.archive(session.id, here) : session.close());
-      result.imported.push(session.id);
-    } catch (error) {
-      if (!is_downcity_error(error, "SESSION_EXISTS")) throw error;
-      result.existing.push(id);
-      note(plain(`${id} is here already, and was left as it is.`));
+  for await (const family of read_export(file)) {
+    // A child is imported as a child only while its parent is not archived.
+    const to_archive = [];
+    for (const { id, archived, records } of family) {
+      try {
+        const session = await sessions.import(records, here);
+        await session.close();
+        if (archived) to_archive.push(session.id);
+        result.imported.push(session.id);
+      } catch (error) {
+        if (!is_downcity_error(error, "SESSION_EXISTS")) throw error;
+        result.existing.push(id);
+        note(plain(`${id} is here already, and was left as it is.`));
+      }
     }
+    for (const id of to_archive.reverse()) await archive?.archive(id, here);
   }
   if (flags.json) print_json(result);
   else note(`Imported ${counted(result.imported.length, "session")}.`);
@@ -125,7 +175,7 @@ function sessions_of(host: Host, { group }: Flags) {
   return { sessions: host.group(group).group.sessions, here: { workspace } };
 }
 
-async function* read_export(file: string): AsyncGenerator<{ id: string; archived: boolean; records: string[] }> {
+async function* read_export(file: string): AsyncGenerator<Exported[]> {
   if (file === "-" && process.stdin.isTTY) throw new DowncityError("INVALID_ARGUMENT", "Name a file, or pipe one in.");
   let number = 0;
   for await (const line of createInterface({
@@ -134,12 +184,13 @@ async function* read_export(file: string): AsyncGenerator<{ id: string; archived
   })) {
     number++;
     if (line.trim() === "") continue;
-    const limits = { max_depth: 2, max_values: 2_000_000 };
+    const limits = { max_depth: 4, max_values: 2_000_000 };
     const entry = unless_failed(() => Object(parse_json(line.trim(), "The line", limits)));
-    if (!Array.isArray(entry?.records) || entry.records.some((record: unknown) => typeof record !== "string")) {
+    const family = [entry, entry?.children ?? []].flat();
+    if (!family.every((each) => is_text_list(each?.records))) {
       const fault = `Line ${number} is not what \`downcity sessions export\` prints, as UTF-8. The lines before it were imported.`;
       throw new DowncityError("INVALID_ARGUMENT", fault);
     }
-    yield entry;
+    yield family;
   }
 }

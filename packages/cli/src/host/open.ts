@@ -62,7 +62,7 @@ export function describe_log({ level, plugin, message, data }: LogEntry): string
   return [style("yellow", plain(`${plugin ? `${plugin}: ` : ""}${message}`))];
 }
 
-/** For a short command: one agent or group, which runs no scheduled jobs. */
+/** For a short command: one agent or group, which runs no scheduled jobs and no `background` hooks. */
 export function open_for_command(flags: Flags, options: OpenOptions = {}): Promise<Host> {
   return open_host(flags, { agent: flags.agent ?? true, run_jobs: false, ...options });
 }

@@ -1,54 +1,105 @@
 import { AsyncLocalStorage } from "node:async_hooks";
-import type { Approval, OutputChunk } from "@downcity/plugin-api";
+import { stripVTControlCharacters } from "node:util";
+import { ask_as_form, type FormRequest } from "@downcity/agent/rpc";
+import type { Approval, OutputChunk, Question, Shown, ToolDisplay } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace/protocol";
 import type { ServerContext } from "@modelcontextprotocol/server";
+import { describe_approval } from "../view/tools.ts";
 import { Progress } from "./progress.ts";
 
 export interface CallRequest {
+  method: "tools/call" | "prompts/get";
   name: string;
   input: unknown;
 }
 
-export interface Question {
-  approval: Approval;
-  answer(approved: boolean): void;
+/** An approval or a question, as an elicitation. */
+export interface Elicitation {
+  form: FormRequest;
+  /** Takes what was filled in, or undefined if the user declined. */
+  answer(content: Record<string, unknown> | undefined): void;
 }
 
-type CallResult = { output: unknown } | { error: unknown };
-type Run = (controls: { signal: AbortSignal; on_output(chunk: OutputChunk): void }) => Promise<unknown>;
+export interface CallControls {
+  signal: AbortSignal;
+  on_output(chunk: OutputChunk): void;
+  on_show(shown: Shown): void;
+}
+
+export type CallResult = ({ output: unknown } | { error: unknown }) & { shown: Shown[] };
+
+/** An explicit yes, because a client may accept a form with no fields by itself. */
+const APPROVAL_FORM: FormRequest["requestedSchema"] = {
+  type: "object",
+  properties: { approve: { type: "boolean", title: "Allow this call", default: false } },
+  required: ["approve"],
+};
 
 const current = new AsyncLocalStorage<Call>();
 
-/** Asks the MCP client whose call is running. It is the Agent's default `on_approval`, so one in the config replaces it. */
-export function ask_client(approval: Approval): Promise<boolean> {
-  return current.getStore()?.ask(approval) ?? nobody_to_ask(approval, "no client's call is waiting for it");
-}
+/** The Agent's default callbacks, which ask the MCP client whose call is running. Those of a config replace them. */
+export const ASK_CLIENT = {
+  async on_approval(approval: Approval): Promise<boolean> {
+    const call = asking_call((cause) => {
+      const remedy =
+        "The user can run it with `downcity call`, or approve every call by starting `downcity mcp --yes`.";
+      const message = `${approval.name} needs approval, and ${cause}, so it did not run. ${remedy}`;
+      return new DowncityError("APPROVAL_REQUIRED", message);
+    });
+    const lines = describe_approval(approval, call.display_of(approval.name));
+    const message = stripVTControlCharacters(lines.join("\n")).replace(/^\? /, "");
+    return (await call.ask({ message, requestedSchema: APPROVAL_FORM }))?.approve === true;
+  },
+  on_question(question: Question): Promise<unknown> {
+    const call = asking_call((cause) => {
+      const remedy = "Use a client that has elicitation, or the `downcity` command in a terminal.";
+      return new DowncityError("ANSWER_REQUIRED", `"${question.message}" needs an answer, and ${cause}. ${remedy}`);
+    });
+    return ask_as_form(question, (form) => call.ask(form));
+  },
+};
 
-function nobody_to_ask({ name }: Approval, cause: string): never {
-  const remedy = "The user can run it with `downcity call`, or approve every call by starting `downcity mcp --yes`.";
-  throw new DowncityError("APPROVAL_REQUIRED", `${name} needs approval, and ${cause}, so it did not run. ${remedy}`);
+function asking_call(refusal: (cause: string) => DowncityError): Call {
+  const call = current.getStore();
+  if (!call) throw refusal("no client's call is waiting for it");
+  if (call.has_ended) throw refusal("the call that made it has ended");
+  if (!call.can_ask) throw refusal("this MCP client cannot ask for it (it has no elicitation)");
+  return call;
 }
 
 /**
- * One run of a tool. To ask a question, MCP ends the request, and the client repeats it with the answer. The run waits
+ * One run of a tool or a command. To ask a question, MCP ends the request, and the client repeats it with the answer. The run waits
  * meanwhile and the repeat picks it up, so that no hook or half-done action runs twice.
  */
 export class Call {
   readonly request: CallRequest;
-  readonly #can_ask: boolean;
+  readonly can_ask: boolean;
+  readonly display_of: (tool: string) => ToolDisplay | undefined;
   readonly #stop = new AbortController();
-  readonly #questions: Question[] = [];
+  readonly #elicitations: Elicitation[] = [];
+  /** What plugins display now, by id, and what of it the client has yet to be told. */
+  readonly #shown = new Map<string, Shown>();
+  readonly #untold = new Map<string, Shown>();
   #ending: CallResult | undefined;
   #changed = Promise.withResolvers<void>();
   readonly #progress = new Progress();
 
-  constructor(request: CallRequest, can_ask: boolean, run: Run) {
+  constructor(
+    request: CallRequest,
+    { can_ask, display_of }: Pick<Call, "can_ask" | "display_of">,
+    run: (controls: CallControls) => Promise<unknown>,
+  ) {
     this.request = structuredClone(request);
-    this.#can_ask = can_ask;
-    const controls = { signal: this.#stop.signal, on_output: ({ text }: OutputChunk) => this.#progress.add(text) };
-    const end = (ending: CallResult) => {
-      this.#ending = ending;
-      for (const question of this.#questions.splice(0)) question.answer(false);
+    this.can_ask = can_ask;
+    this.display_of = display_of;
+    const controls: CallControls = {
+      signal: this.#stop.signal,
+      on_output: ({ text }) => this.#progress.add(text),
+      on_show: (shown) => this.#show(shown),
+    };
+    const end = (ending: { output: unknown } | { error: unknown }) => {
+      this.#ending = { ...ending, shown: [...this.#shown.values()] };
+      for (const elicitation of this.#elicitations.splice(0)) elicitation.answer(undefined);
       this.#changed.resolve();
     };
     current.run(this, run, controls).then(
@@ -57,31 +108,46 @@ export class Call {
     );
   }
 
-  ask(approval: Approval): Promise<boolean> {
-    if (this.#ending) nobody_to_ask(approval, "the call that made it has ended");
-    if (!this.#can_ask) nobody_to_ask(approval, "this MCP client cannot ask for it (it has no elicitation)");
+  get has_ended(): boolean {
+    return this.#ending !== undefined;
+  }
+
+  ask(form: FormRequest): Promise<Record<string, unknown> | undefined> {
     return new Promise((answer) => {
-      this.#questions.push({ approval, answer });
+      this.#elicitations.push({ form, answer });
       this.#changed.resolve();
     });
   }
 
   /** Serves one request: until the run ends or has a question. */
-  async serve_request(context: ServerContext): Promise<CallResult | { question: Question }> {
+  async serve_request(context: ServerContext): Promise<CallResult | { elicitation: Elicitation }> {
     const { signal } = context.mcpReq;
     const cancel = () => this.stop(new DowncityError("CALL_CANCELLED", "The client cancelled the call."));
     if (signal.aborted) cancel();
     else signal.addEventListener("abort", cancel, { once: true });
     this.#progress.report_to(context);
-    while (!this.#ending && this.#questions.length === 0) {
+    while (this.#untold.size > 0 || (!this.#ending && this.#elicitations.length === 0)) {
       this.#changed = Promise.withResolvers();
-      await this.#changed.promise;
+      const [shown] = this.#untold.values();
+      if (shown) this.#untold.delete(shown.id);
+      // Logging fails only when the connection has ended, which stops the call.
+      await (shown
+        ? context.mcpReq.log("notice", shown.markdown, shown.plugin).catch(() => undefined)
+        : this.#changed.promise);
     }
     this.#progress.pause();
-    return this.#ending ?? { question: this.#questions.shift() as Question };
+    return this.#ending ?? { elicitation: this.#elicitations.shift() as Elicitation };
   }
 
   stop(reason: DowncityError): void {
     this.#stop.abort(reason);
+  }
+
+  #show({ id, plugin, place, markdown, position }: Shown): void {
+    for (const table of [this.#shown, this.#untold]) {
+      if (markdown) table.set(id, { id, plugin, place, markdown, position });
+      else table.delete(id);
+    }
+    this.#changed.resolve();
   }
 }

@@ -1,9 +1,10 @@
-import { isDeepStrictEqual, stripVTControlCharacters } from "node:util";
+import { isDeepStrictEqual } from "node:util";
 import { DowncityError } from "@downcity/workspace/protocol";
 import {
   acceptedContent,
   CLIENT_CAPABILITIES_META_KEY,
   type ClientCapabilities,
+  type ElicitRequestFormParams,
   INVALID_PARAMS,
   type InputRequiredResult,
   inputRequired,
@@ -11,15 +12,7 @@ import {
   type Server,
   type ServerContext,
 } from "@modelcontextprotocol/server";
-import { describe_approval } from "../view/tools.ts";
-import type { Call, CallRequest, Question } from "./call.ts";
-
-/** An explicit yes, because a client may accept a form with no fields by itself. */
-const FORM = {
-  type: "object" as const,
-  properties: { approve: { type: "boolean" as const, title: "Allow this call", default: false } },
-  required: ["approve"],
-};
+import type { Call, CallRequest, Elicitation } from "./call.ts";
 
 /** Clients of 2026 declare their capabilities in each request, and older ones once. */
 export function can_ask(server: Server, { mcpReq }: ServerContext): boolean {
@@ -28,22 +21,21 @@ export function can_ask(server: Server, { mcpReq }: ServerContext): boolean {
   return elicitation !== undefined && (elicitation.form !== undefined || elicitation.url === undefined);
 }
 
-/** The approvals that a client has yet to answer. For older clients the SDK turns each into an elicitation request. */
+/** The approvals and questions that a client has yet to answer. For older clients the SDK turns each into an elicitation request. */
 export class Questions {
   readonly #timeout_ms: number;
   /** By a random token that is good for one answer. */
-  readonly #open = new Map<string, { call: Call; question: Question; timer: NodeJS.Timeout }>();
+  readonly #open = new Map<string, { call: Call; elicitation: Elicitation; timer: NodeJS.Timeout }>();
 
   constructor(timeout_ms: number) {
     this.#timeout_ms = timeout_ms;
   }
 
-  ask(call: Call, question: Question): InputRequiredResult {
+  ask(call: Call, elicitation: Elicitation): InputRequiredResult {
     const token = crypto.randomUUID();
-    this.#open.set(token, { call, question, timer: setTimeout(() => this.#give_up(token), this.#timeout_ms) });
-    const message = stripVTControlCharacters(describe_approval(question.approval).join("\n")).replace(/^\? /, "");
-    const approval = inputRequired.elicit({ message, requestedSchema: FORM });
-    return inputRequired({ inputRequests: { approval }, requestState: token });
+    this.#open.set(token, { call, elicitation, timer: setTimeout(() => this.#give_up(token), this.#timeout_ms) });
+    const form = inputRequired.elicit(elicitation.form as ElicitRequestFormParams);
+    return inputRequired({ inputRequests: { form }, requestState: token });
   }
 
   /** The call that this request answers and carries on. Undefined if it starts a new one. */
@@ -53,12 +45,12 @@ export class Questions {
     const open = this.#open.get(token);
     if (!open || !isDeepStrictEqual(open.call.request, request)) {
       const message =
-        "This call waits for no such approval: it was answered already, or too late. Make the call again.";
+        "This call waits for no such approval or question: it was answered already, or too late. Make the call again.";
       throw new ProtocolError(INVALID_PARAMS, message);
     }
     this.#open.delete(token);
     clearTimeout(open.timer);
-    open.question.answer(acceptedContent(mcpReq.inputResponses, "approval")?.approve === true);
+    open.elicitation.answer(acceptedContent(mcpReq.inputResponses, "form"));
     return open.call;
   }
 
@@ -70,6 +62,6 @@ export class Questions {
     const open = this.#open.get(token);
     this.#open.delete(token);
     clearTimeout(open?.timer);
-    open?.call.stop(new DowncityError("APPROVAL_DENIED", "The client did not answer the approval."));
+    open?.call.stop(new DowncityError("APPROVAL_DENIED", "The client did not answer in time."));
   }
 }

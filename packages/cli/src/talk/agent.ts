@@ -1,6 +1,6 @@
-import { type Host, prepare_model } from "@downcity/agent/config";
-import { TurnView } from "../view/turn.ts";
-import { type Conversation, type ConversationOutput, chosen_session, type TalkFlags } from "./conversation.ts";
+import type { Host } from "@downcity/agent/config";
+import { type Outcome, TurnView } from "../view/turn.ts";
+import { type Conversation, type ConversationOutput, chosen_session, DONE, type TalkFlags } from "./conversation.ts";
 
 const RECAP_MESSAGES = 12;
 
@@ -10,28 +10,40 @@ export async function talk_to_agent(host: Host, flags: TalkFlags, output: Conver
   const session = await (id === undefined
     ? agent.sessions.create({ workspace })
     : agent.sessions.get(id, { workspace }));
-  const view = new TurnView(output.display);
+  const { tools, requests } = output;
+  await tools.read(host);
+  // A model that the session has stored would otherwise beat the flag.
+  if (flags.model && (await session.info()).model) await session.set({ model: flags.model });
+  const view = new TurnView(output.display, (tool) => tools.of(agent.id, tool));
   const unsubscribe = session.subscribe((event) => {
     output.on_event?.(event);
     view.show(event);
+    tools.observe(event, host, agent.id);
+    requests.observe(event, session);
   });
   const limits = flags.maxSteps === undefined ? undefined : { steps: flags.maxSteps };
   return {
     id: session.id,
     send: async (query) => (await session.prompt({ query, limits })).finished,
-    resume: async () => (await session.resume())?.finished,
+    async command({ command, args }) {
+      const { text, turn } = await session.command({ name: command.own_name, args });
+      return { text, work: turn?.finished };
+    },
+    shown: () => session.shown(),
+    async resume() {
+      let outcome: Outcome | undefined = await (await session.resume())?.finished;
+      for await (const turn of requests.settle_waiting(session, agent.id))
+        outcome = turn.id ? await turn.finished : (outcome ?? DONE);
+      return outcome;
+    },
     async recap() {
-      const recent = (await session.messages()).slice(-RECAP_MESSAGES);
-      const start = recent.findIndex(({ role }) => role !== "tool");
-      view.replay(recent.slice(Math.max(0, start)));
+      const messages = await session.messages();
+      const start = messages.findIndex(({ role }, at) => at >= messages.length - RECAP_MESSAGES && role !== "tool");
+      view.replay(messages, start < 0 ? messages.length - RECAP_MESSAGES : start, await session.shown());
     },
     stop: () => session.stop(),
     close: () => session.close().finally(unsubscribe),
     compact: () => session.compact(),
-    async set_model(name) {
-      const model = await host.resolve_model(name);
-      prepare_model(model);
-      session.set({ model });
-    },
+    set_model: (model) => session.set({ model }),
   };
 }

@@ -1,15 +1,19 @@
-import type { Approval } from "@downcity/plugin-api";
+import type { Approval, Question } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace/protocol";
-import { ask_approval } from "../host/direct.ts";
+import { ToolDisplays } from "../host/displays.ts";
 import { open_for_command } from "../host/open.ts";
-import { has_terminal } from "../terminal/input.ts";
+import { confirm, has_terminal, line_input } from "../terminal/input.ts";
 import { note, print, print_json } from "../terminal/output.ts";
 import { interrupt_signal } from "../terminal/signals.ts";
 import { plain, safe_json } from "../terminal/text.ts";
+import { describe_question } from "../view/questions.ts";
 import { describe_approval } from "../view/tools.ts";
 import { type Display, describe_finish, type Outcome, stream_display } from "../view/turn.ts";
-import { flags_for, require_model, type TalkFlags } from "./conversation.ts";
+import { type CommandCall, find_command, list_commands } from "./commands.ts";
+import { flags_for, require_model, run_command, type TalkFlags } from "./conversation.ts";
 import { open_conversation } from "./open.ts";
+import { ask_question } from "./questions.ts";
+import { Requests } from "./requests.ts";
 
 export type BatchFlags = TalkFlags & { events?: boolean };
 
@@ -18,31 +22,57 @@ export async function run_batch(prompts: readonly string[], flags: BatchFlags): 
   const live = process.stdout.isTTY && !flags.json && !flags.events;
   const display = live ? stream_display(process.stdout) : progress_display();
   const unanswered = Promise.withResolvers<Outcome>();
-  const on_approval = (approval: Approval, agent_id: string) => {
-    const member = flags.group && agent_id;
-    display.lines();
-    if (has_terminal()) return ask_approval(approval, signal, member);
-    display.lines(...describe_approval(approval, member));
-    unanswered.resolve(left_waiting(approval, flags, conversation.id));
-    // No answer is given, so the approval stays pending in storage.
-    return new Promise<boolean>(() => {});
+  const tools = new ToolDisplays();
+  const member = (agent_id: string) => flags.group && agent_id;
+  // No answer is given, so the request stays waiting in storage.
+  const leave_waiting = (lines: string[], request: Parameters<typeof left_waiting>[0]) => {
+    display.lines(...lines);
+    unanswered.resolve(left_waiting(request, `downcity run ${flags_for(conversation.id, flags)}`));
+    return new Promise<never>(() => {});
   };
+  const requests = new Requests({
+    async approve(approval, agent_id, withdrawn) {
+      if (flags.yes) return { approved: true };
+      const lines = describe_approval(approval, tools.of(agent_id, approval.name), member(agent_id));
+      if (!has_terminal()) return leave_waiting(lines, { approval });
+      display.lines(...lines);
+      return { approved: await confirm("Allow it?", AbortSignal.any([signal, withdrawn])) };
+    },
+    answer(question, agent_id, withdrawn) {
+      if (!has_terminal()) return leave_waiting(describe_question(question, member(agent_id)), { question });
+      display.lines();
+      return ask_question(question, member(agent_id), line_input(AbortSignal.any([signal, withdrawn])));
+    },
+  });
 
-  await using host = await open_for_command(flags, { on_approval });
-  await require_model(host, flags);
+  await using host = await open_for_command(flags, requests.callbacks);
   const signal = interrupt_signal();
+  const commands = prompts.some((prompt) => prompt.trimStart().startsWith("/")) ? await list_commands(host, flags) : [];
+  const calls = prompts.map((prompt) => find_command(prompt, commands));
+  if (flags.maxSteps !== undefined && calls.some(Boolean)) {
+    throw new DowncityError(
+      "INVALID_ARGUMENT",
+      "--max-steps cannot limit a command. Set the agent's `max_steps` instead.",
+    );
+  }
+  // A command may need no model.
+  if (prompts.length === 0 || calls.includes(undefined)) await require_model(host, flags);
   const on_event = flags.events ? (event: object) => print(safe_json(event)) : undefined;
-  const conversation = await open_conversation(host, flags, { display, on_event });
+  const output = { display, tools, requests, on_event };
+  const conversation = await open_conversation(host, flags, output);
   if (signal.aborted) return 1;
   signal.addEventListener("abort", () => void conversation.stop().catch(unanswered.reject));
 
-  for (const prompt of prompts.length > 0 ? prompts : [undefined]) {
-    const work = prompt === undefined ? conversation.resume() : conversation.send(prompt);
-    const outcome = await Promise.race([work, unanswered.promise]);
+  const start = (prompt: string | undefined, call: CommandCall | undefined) => {
+    if (call) return run_command(conversation, call, output);
+    return prompt === undefined ? conversation.resume() : conversation.send(prompt);
+  };
+  for (const [index, prompt] of (prompts.length > 0 ? prompts : [undefined]).entries()) {
+    const outcome = await Promise.race([start(prompt, calls[index]), unanswered.promise]);
     if (!outcome) throw new DowncityError("INVALID_ARGUMENT", "That session has nothing unfinished. Give a prompt.");
     if (live) display.lines();
     else display.discard?.();
-    if (flags.json) print_json({ session_id: conversation.id, ...outcome });
+    if (flags.json) print_json({ session_id: conversation.id, ...outcome, shown: await conversation.shown() });
     else if (!live && !flags.events && outcome.text) print(plain(outcome.text));
     note(describe_finish(outcome));
     if (!outcome.success || signal.aborted) return 1;
@@ -50,10 +80,13 @@ export async function run_batch(prompts: readonly string[], flags: BatchFlags): 
   return 0;
 }
 
-function left_waiting(approval: Approval, flags: BatchFlags, session_id: string) {
-  const again = `downcity run ${flags_for(session_id, flags)}`;
-  const message = `${approval.name} needs approval, and nobody is here to answer. Run \`${again}\` in a terminal, or add --yes to it.`;
-  return { success: false, text: "", stop_reason: "approval", error: { code: "APPROVAL_REQUIRED", message }, approval };
+function left_waiting(request: { approval: Approval } | { question: Question }, again: string): Outcome {
+  const remedy = `nobody is here to answer. Run \`${again}\` in a terminal`;
+  const [stop_reason, code, message] =
+    "approval" in request
+      ? ["approval", "APPROVAL_REQUIRED", `${request.approval.name} needs approval, and ${remedy}, or add --yes to it.`]
+      : ["question", "ANSWER_REQUIRED", `A question waits, and ${remedy}.`];
+  return { success: false, text: "", stop_reason, error: { code, message }, ...request };
 }
 
 /** Text that leads up to a tool call is progress. The last reply is the result, which goes to stdout alone. */
@@ -68,6 +101,7 @@ function progress_display(): Display {
       for (const line of held.trim() ? [held.trim(), ...lines] : lines) note(line);
       held = "";
     },
+    aside: (...lines) => lines.forEach(note),
     discard() {
       held = "";
     },

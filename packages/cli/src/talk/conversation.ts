@@ -1,15 +1,23 @@
 import type { Host } from "@downcity/agent/config";
-import { DowncityError } from "@downcity/workspace/protocol";
+import type { Shown } from "@downcity/plugin-api";
+import { DowncityError, is_downcity_error } from "@downcity/workspace/protocol";
+import type { ToolDisplays } from "../host/displays.ts";
 import type { Flags } from "../host/open.ts";
-import { shell_word } from "../terminal/text.ts";
+import { error_info } from "../terminal/execute.ts";
+import { plain, shell_word } from "../terminal/text.ts";
 import type { Display, Outcome } from "../view/turn.ts";
+import type { CommandCall } from "./commands.ts";
+import type { Requests } from "./requests.ts";
 
 /** An agent's session or a group's, as `run` and `chat` see it. */
 export interface Conversation {
   readonly id: string;
   /** Resolves when the work that the text starts, or joins, has ended. */
   send(text: string): Promise<Outcome>;
-  /** Carries on what was left unfinished. Undefined if nothing was. */
+  /** Runs a plugin's command. `work` is that of its prompt, if it gave one. */
+  command(call: CommandCall): Promise<{ text?: string; work?: Promise<Outcome> }>;
+  shown(): Promise<Shown[]>;
+  /** Carries on what was left unfinished, and asks what waits. Undefined if nothing was. */
   resume(): Promise<Outcome | undefined>;
   /** Shows the end of the history. */
   recap(): Promise<void>;
@@ -21,7 +29,31 @@ export interface Conversation {
 
 export interface ConversationOutput {
   display: Display;
+  tools: ToolDisplays;
+  requests: Requests;
   on_event?(event: object): void;
+}
+
+/** How work ends in which no model was asked. */
+export const DONE: Outcome = { success: true, text: "", stop_reason: "done" };
+
+/** Runs a command to its end, and shows its text. */
+export async function run_command(
+  conversation: Conversation,
+  call: CommandCall,
+  { display, on_event }: ConversationOutput,
+): Promise<Outcome> {
+  const { name } = call.command;
+  try {
+    const { text, work } = await conversation.command(call);
+    const command = { name, text };
+    on_event?.({ type: "command_result", ...command, session_id: conversation.id });
+    if (text && (work || !display.is_for_progress)) display.aside(...plain(text).trimEnd().split("\n"));
+    return { ...(work ? await work : { ...DONE, text: text ?? "" }), command };
+  } catch (error) {
+    const stop_reason = is_downcity_error(error, "TURN_STOPPED") ? "stopped" : "error";
+    return { success: false, text: "", stop_reason, error: error_info(error), command: { name } };
+  }
 }
 
 export type TalkFlags = Flags & { maxSteps?: number };

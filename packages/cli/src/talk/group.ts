@@ -1,10 +1,12 @@
 import type { GroupEvent, GroupMessage } from "@downcity/agent";
 import type { Host } from "@downcity/agent/config";
+import type { ToolDisplays } from "../host/displays.ts";
 import { describe_error } from "../terminal/execute.ts";
 import { style } from "../terminal/output.ts";
 import { one_line, plain } from "../terminal/text.ts";
+import { with_shown } from "../view/shown.ts";
 import { type Display, type Outcome, TurnView } from "../view/turn.ts";
-import { type Conversation, type ConversationOutput, chosen_session, type TalkFlags } from "./conversation.ts";
+import { type Conversation, type ConversationOutput, chosen_session, DONE, type TalkFlags } from "./conversation.ts";
 
 const RECAP_MESSAGES = 8;
 
@@ -19,10 +21,14 @@ export async function talk_to_group(
   const chat = await (id === undefined
     ? group.sessions.create({ workspace })
     : group.sessions.get(id, { workspace, resume: false }));
-  const view = new GroupView(output.display);
+  const { tools, requests } = output;
+  const view = new GroupView(output.display, tools);
   const unsubscribe = chat.subscribe((event) => {
     output.on_event?.(event);
     view.show(event);
+    if (event.type !== "member") return;
+    tools.observe(event.event, host, event.agent_id);
+    requests.observe(event.event, chat);
   });
   const settle = async (after: string | undefined) => {
     await chat.idle();
@@ -32,12 +38,27 @@ export async function talk_to_group(
   return {
     id: chat.id,
     send: async (query) => settle((await chat.prompt({ query })).id),
+    async command({ command: { agent_id, own_name: name }, args }) {
+      const { text, message } = await chat.command({ agent_id, name, args });
+      return { text, work: message && settle(message.id) };
+    },
+    shown: () => chat.shown(),
     async resume() {
       const [pending] = (await chat.checkpoint()).pending_message_ids;
-      return pending === undefined ? undefined : settle(pending);
+      let outcome: Outcome | undefined = pending === undefined ? undefined : await settle(pending);
+      const last = (await chat.messages()).at(-1)?.id;
+      for await (const _ of requests.settle_waiting(chat, group_id)) {
+        const next = await settle(last);
+        outcome = next.messages.length > 0 ? next : (outcome ?? DONE);
+      }
+      return outcome;
     },
     async recap() {
-      for (const message of (await chat.messages()).slice(-RECAP_MESSAGES)) view.message(message);
+      const messages = await chat.messages();
+      for (const item of with_shown(messages, messages.length - RECAP_MESSAGES, await chat.shown())) {
+        if ("message" in item) view.message(item.message);
+        else view.member(item.shown.agent_id).show({ ...item.shown, type: "show" });
+      }
     },
     stop: () => chat.stop(),
     close: () => chat.close().finally(unsubscribe),
@@ -62,14 +83,16 @@ function outcome_of(messages: GroupMessage[]): Outcome & { messages: GroupMessag
 class GroupView {
   readonly #display: Display;
   readonly #members = new Map<string, TurnView>();
+  readonly #tools: ToolDisplays;
 
-  constructor(display: Display) {
+  constructor(display: Display, tools: ToolDisplays) {
+    this.#tools = tools;
     this.#display = display;
   }
 
   show(event: GroupEvent): void {
     if (event.type === "message" && event.message.sender_type !== "user") this.message(event.message);
-    if (event.type === "member") this.#member(event.agent_id).show(event.event);
+    if (event.type === "member") this.member(event.agent_id).show(event.event);
     if (event.type === "error") this.#display.lines(describe_error(event.error));
     if (event.type === "status" && event.status !== "idle") {
       const running = `Waiting for ${one_line(event.member_ids.join(", "), 50)}`;
@@ -87,10 +110,17 @@ class GroupView {
     else display.lines("");
   }
 
-  #member(id: string): TurnView {
+  member(id: string): TurnView {
     const name = style("magenta", `${one_line(id, 64)} │`);
-    const lines = (...all: string[]) => this.#display.lines(...all.map((line) => `${name} ${line}`));
-    const view = this.#members.get(id) ?? new TurnView({ text() {}, lines });
+    const named = (all: string[]) => all.map((line) => `${name} ${line}`);
+    const shared = this.#display;
+    const display: Display = {
+      text() {},
+      lines: (...all) => shared.lines(...named(all)),
+      aside: (...all) => shared.aside(...named(all)),
+      pin: shared.pin && ((key, place, all) => shared.pin?.(JSON.stringify([id, key]), place, named(all))),
+    };
+    const view = this.#members.get(id) ?? new TurnView(display, (tool) => this.#tools.of(id, tool));
     this.#members.set(id, view);
     return view;
   }

@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { once } from "node:events";
 import { fstatSync } from "node:fs";
+import { createInterface } from "node:readline";
 import { setTimeout as delay } from "node:timers/promises";
 import { DowncityError } from "@downcity/workspace/protocol";
 import { note, style } from "./output.ts";
@@ -64,8 +65,33 @@ export function starts_soon(ms = 1000): Promise<boolean> {
 export async function confirm(message: string, signal?: AbortSignal): Promise<boolean> {
   const prompts = await import("@clack/prompts");
   const answer = await prompts.confirm({ message, initialValue: false, output: process.stderr, signal });
-  const interrupted = prompts.isCancel(answer) && !signal?.aborted;
-  // Listeners hear of it before the caller has its answer, so that a turn stops and does not go on with a refusal.
-  if (interrupted && !process.emit("SIGINT", "SIGINT")) process.kill(process.pid, "SIGINT");
+  if (prompts.isCancel(answer) && !signal?.aborted) interrupt();
   return answer === true;
+}
+
+/** Reads lines on the terminal. Ctrl-D gives none, and neither does Ctrl-C, which also interrupts. */
+export function line_input(signal: AbortSignal) {
+  const read = (prompt: string) =>
+    new Promise<string | undefined>((resolve) => {
+      const reader = createInterface({ input: process.stdin, output: process.stderr, signal });
+      let typed: string | undefined;
+      reader.on("SIGINT", () => {
+        interrupt();
+        reader.close();
+      });
+      reader.on("close", () => {
+        if (typed === undefined) note("");
+        resolve(typed);
+      });
+      reader.question(`${style("yellow", prompt)} `, (line) => {
+        typed = line;
+        reader.close();
+      });
+    });
+  return { say: (...lines: string[]) => lines.forEach(note), read };
+}
+
+/** Listeners hear of it before the caller has its answer, so that a turn stops and does not go on with a refusal. */
+function interrupt(): void {
+  if (!process.emit("SIGINT", "SIGINT")) process.kill(process.pid, "SIGINT");
 }

@@ -1,15 +1,14 @@
-import type { Approval, ContentResult, JsonValue, ToolResult } from "@downcity/plugin-api";
+import {
+  type Approval,
+  type ContentResult,
+  type JsonValue,
+  type ToolDisplay,
+  type ToolResult,
+  title_of_call,
+} from "@downcity/plugin-api";
 import { style } from "../terminal/output.ts";
 import { counted, one_line, plain, safe_json } from "../terminal/text.ts";
 
-const MAIN_ARGUMENT: Record<string, string> = {
-  read: "file_path",
-  write: "file_path",
-  edit: "file_path",
-  grep: "query",
-  find: "pattern",
-  shell_exec: "cmd",
-};
 const OUTPUT_LINES = 8;
 const DIFF_LINES = 60;
 
@@ -17,14 +16,17 @@ const fields = (value: unknown) => Object(value) as Record<string, unknown>;
 const lines_of = (text: string) => (text.trim() === "" ? [] : plain(text).trimEnd().split("\n"));
 const indent = (lines: string[]) => lines.map((line) => `  ${line}`);
 
-export function describe_call({ name, input }: { name: string; input: JsonValue }): string {
-  const main = fields(input)[MAIN_ARGUMENT[name] ?? ""];
-  const detail = typeof main === "string" ? main : safe_json(input).replace(/^\{\}$/, "");
+export function describe_tool({ description, hidden }: { description: string; hidden?: true }, length: number): string {
+  return one_line(hidden ? `(hidden from the model) ${description}` : description, length);
+}
+
+export function describe_call({ name, input }: { name: string; input: JsonValue }, display?: ToolDisplay): string {
+  const detail = title_of_call(display, input) || safe_json(input).replace(/^\{\}$/, "");
   return `${style("cyan", "●")} ${style("bold", one_line(name, 64))} ${one_line(detail, 160)}`.trimEnd();
 }
 
 /** A few lines that say how a call went. */
-export function describe_result({ name, output, error }: ToolResult): string[] {
+export function describe_result({ output, error }: ToolResult, display?: ToolDisplay): string[] {
   if (error) return indent(first(lines_of(output_text(output)), OUTPUT_LINES).map((line) => style("red", line)));
   const { diff, exit_code, stdout = "", stderr = "", timed_out } = fields(output);
   if (typeof diff === "string") return indent(first(diff_lines(diff), DIFF_LINES));
@@ -35,20 +37,21 @@ export function describe_result({ name, output, error }: ToolResult): string[] {
     return indent([...[...skipped, ...lines.slice(-OUTPUT_LINES)].map(quiet), ...status]);
   }
   const lines = lines_of(typeof output === "string" || is_content(output) ? output_text(output) : safe_json(output));
-  return indent((name === "read" ? [counted(lines.length, "line")] : first(lines, OUTPUT_LINES)).map(quiet));
+  return indent((display?.kind === "read" ? [counted(lines.length, "line")] : first(lines, OUTPUT_LINES)).map(quiet));
 }
 
 /** Shows a call for approval, with all of its input, since the user approves all of it. */
-export function describe_approval({ name, input, reason }: Approval, member?: string): string[] {
-  const asker = member === undefined ? "" : ` (for ${one_line(member, 64)})`;
-  const heading = `${style("yellow", "?")} ${style("bold", one_line(name, 64))} needs approval${asker}`;
+export function describe_approval(approval: Approval, display?: ToolDisplay, member?: string): string[] {
+  const { name, input, reason } = approval;
+  const heading = `${style("yellow", "?")} ${style("bold", one_line(name, 64))} needs approval${asked_for(approval, member)}`;
   const signed = (sign: "+" | "-", text: unknown) =>
     plain(String(text))
       .split("\n")
       .map((line) => colour(sign + line));
   const lines = Object.entries(fields(input)).flatMap(([key, value]) => {
-    if (name === "write" && key === "content") return signed("+", value);
-    if (name === "edit" && key === "edits" && Array.isArray(value)) {
+    const role = display?.fields?.[key];
+    if (role === "content" && typeof value === "string") return signed("+", value);
+    if (role === "edits" && Array.isArray(value) && value.every(is_edit)) {
       return value.flatMap(({ old_text, new_text, replace_all }) => [
         style("dim", replace_all ? "everywhere:" : "once:"),
         ...signed("-", old_text),
@@ -60,6 +63,19 @@ export function describe_approval({ name, input, reason }: Approval, member?: st
     return plain(`${key}: ${text}`).replaceAll("\n", "\n  ").split("\n");
   });
   return [reason ? `${heading}: ${one_line(reason, 300)}` : heading, ...indent(lines)];
+}
+
+/** Says whose request it is, unless it is that of the one session on the screen. */
+export function asked_for({ child_id }: { child_id?: string }, member: string | undefined): string {
+  const name = member === undefined ? undefined : one_line(member, 64);
+  if (child_id) return ` (for a child session${name ? ` of ${name}` : ""})`;
+  return name ? ` (for ${name})` : "";
+}
+
+/** Whether a diff says all that there is to say of it. */
+function is_edit(edit: unknown): boolean {
+  const { old_text, new_text, replace_all: _, ...rest } = fields(edit);
+  return typeof old_text === "string" && typeof new_text === "string" && Object.keys(rest).length === 0;
 }
 
 /** A result in full. Pass it through `plain` before it goes to a terminal. */

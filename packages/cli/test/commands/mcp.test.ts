@@ -5,7 +5,7 @@ import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { missing_programs, temp_folder } from "../../../../test/support/index.ts";
-import { BIN, GATED_PLUGIN, PATIENT, project } from "../support/index.ts";
+import { BIN, CHECKLIST, GATED_PLUGIN, PATIENT, project } from "../support/index.ts";
 import { is_protocol, long_command, NOISY_PLUGIN } from "../support/protocol.ts";
 
 const KIT_PLUGIN = `
@@ -18,6 +18,11 @@ export default define_plugin({
   before_tool: ({ input }) => (input.file_path === "denied.txt" ? "deny" : "allow"),
   actions: () => ({
     who: action((_, { caller }) => caller),
+    pick: action(async (_, { ask, show }) => {
+      await show({ markdown: "For your eyes." });
+      return ask({ message: "Which?", choices: ["red", "blue"] });
+    }),
+    inner: { ...action(() => "inner"), hidden: true },
     list: action(() => [1, "two"]),
     image: action(({ size = 4 }) => image_result({ data: "A".repeat(size), media_type: "image/png", text: "A chart." })),
     grow: action((_, { refresh_actions }) => ((grown = true), refresh_actions())),
@@ -31,13 +36,14 @@ export default define_plugin({
 });`;
 
 const config = (agent = "") =>
-  `export default { sandbox: "@downcity/sandbox-local", agents: { main: { plugins: ["./deploy.ts", "./kit.ts", "./noisy.ts"], ${agent} } } };`;
+  `export default { sandbox: "@downcity/sandbox-local", agents: { main: { plugins: ["./deploy.ts", "./kit.ts", "./noisy.ts", "./checklist.ts"], ${agent} } } };`;
 const shop = (agent) =>
   project({
     "downcity.config.mjs": config(agent),
     "deploy.ts": GATED_PLUGIN,
     "kit.ts": KIT_PLUGIN,
     "noisy.ts": NOISY_PLUGIN,
+    "checklist.ts": CHECKLIST,
     "a.txt": "hello\n",
   });
 
@@ -53,7 +59,9 @@ async function connect(folder, { mode, args = [], on_question, listChanged } = {
   );
   const questions = [];
   if (on_question) {
-    client.setRequestHandler("elicitation/create", ({ params }) => on_question(questions.push(params.message) - 1));
+    client.setRequestHandler("elicitation/create", ({ params }) =>
+      on_question(questions.push(params.message) - 1, params),
+    );
   }
   const transport = new StdioClientTransport({
     command: process.execPath,
@@ -71,6 +79,48 @@ describe.for([
   ["2025", "legacy"],
   ["2026", { pin: "2026-07-28" }],
 ])("a client of %s", ([, mode]) => {
+  test("gets commands as prompts, questions as elicitations, and what is shown apart from the content", async () => {
+    const accept = (content) => ({ action: "accept", content });
+    const answers = ["milk", "now", "later", "green", "blue"].map((answer) => accept({ answer }));
+    const forms = [];
+    const on_question = (index, { requestedSchema }) => {
+      forms.push(requestedSchema);
+      return answers[index] ?? { action: "decline" };
+    };
+    const folder = shop();
+    const { client, call, questions } = await connect(folder, { mode, on_question });
+    const logged = [];
+    client.setNotificationHandler("notifications/message", ({ params }) => void logged.push(params.data));
+    expect((await client.listPrompts()).prompts).toMatchObject([{ name: "check", arguments: [{ name: "args" }] }]);
+    expect((await client.getPrompt({ name: "check" })).messages).toEqual([
+      { role: "user", content: { type: "text", text: "Do this, and tick it off: milk" } },
+    ]);
+    expect(forms[1].properties.answer.enum).toEqual(["now", "later"]);
+    const later = await client.getPrompt({ name: "check", arguments: { args: "eggs" } });
+    expect(later).toMatchObject({ description: "Added: eggs", messages: [] });
+    expect(later._meta["downcity/shown"][0].markdown).toBe("### Checklist\n- [ ] milk (now)\n- [ ] eggs (later)");
+
+    const _meta = { "io.modelcontextprotocol/logLevel": "notice" };
+    const picked = await client.callTool({ name: "kit_pick", _meta });
+    expect([text_of(picked), picked._meta["downcity/shown"][0].markdown]).toEqual(["blue", "For your eyes."]);
+    expect(questions.at(-1)).toMatch(/Which\?.*does not fit/s);
+    expect(logged).toContain("For your eyes.");
+    expect(text_of(await call("kit_pick"))).toContain("QUESTION_DECLINED");
+    await expect(client.getPrompt({ name: "check" })).rejects.toMatchObject({ data: { code: "QUESTION_DECLINED" } });
+    await expect(client.getPrompt({ name: "none" })).rejects.toThrow("no prompt");
+
+    expect((await client.listTools()).tools.map(({ name }) => name)).not.toContain("kit_inner");
+    await expect(call("kit_inner")).rejects.toThrow("no tool");
+    await client.close();
+    expect((await folder.run(["sessions", "--json"])).json().items).toEqual([]);
+  });
+
+  test("is told that a question needs elicitation, which --yes does not answer", async () => {
+    const { client, call } = await connect(shop(), { mode, args: ["--yes"] });
+    expect(text_of(await call("kit_pick"))).toMatch(/no elicitation.*ANSWER_REQUIRED/);
+    await expect(client.getPrompt({ name: "check" })).rejects.toThrow("no elicitation");
+  });
+
   test("gets the tools, each kind of result, and news of a change, with no model", async () => {
     const changes = [];
     const listChanged = { tools: { debounceMs: 0, onChanged: (_, tools) => changes.push(tools) } };
@@ -159,7 +209,7 @@ test("an approval is good for one call, with the input that was asked about", as
       { method: "tools/call", params: { name: "deploy_ship", arguments: { target }, ...more } },
       { allowInputRequired: true },
     );
-  const inputResponses = { approval: APPROVE };
+  const inputResponses = { form: APPROVE };
   const { requestState } = await send("staging", { inputResponses });
   await expect(send("production", { requestState, inputResponses })).rejects.toThrow("no such approval");
   expect(text_of(await send("staging", { requestState, inputResponses }))).toBe("shipped");

@@ -98,6 +98,8 @@ export default define_plugin({
   },
 });`;
 
+export const CHECKLIST = readFileSync(join(import.meta.dirname, "../../../../examples/plugins/checklist.ts"), "utf8");
+
 /** Every file below a folder, by its path there. */
 export function read_tree(folder) {
   const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
