@@ -4,6 +4,7 @@ import "./styles/controls.css";
 import "./styles/layout.css";
 import "./styles/conversation.css";
 import "./styles/content.css";
+import "./styles/shown.css";
 import { createRoot } from "react-dom/client";
 import { App } from "./app.tsx";
 import { follow_address } from "./state/address.ts";

@@ -16,8 +16,8 @@ interface EndingProps {
 }
 
 /** Says so when the last turn did not simply finish, and offers the way on. */
-export function Ending({ view: { status, result, approvals }, resume, carry_on }: EndingProps) {
-  if (status === "paused" && approvals.length === 0) {
+export function Ending({ view: { status, result, approvals, questions }, resume, carry_on }: EndingProps) {
+  if (status === "paused" && approvals.length + questions.length === 0) {
     return (
       <Notice tone="warning" actions={<Button onClick={() => resume().catch(report)}>Resume</Button>}>
         This turn was interrupted before it finished.

@@ -3,7 +3,7 @@ import { GitFork } from "lucide-react";
 import { memo } from "react";
 import { Attachment } from "../conversation/attachment.tsx";
 import { Pages, type Row } from "../conversation/pages.tsx";
-import { AgentSpeech, Reasoning, type Speaker, UserSpeech } from "../conversation/speech.tsx";
+import { AgentSpeech, Reasoning, type Speaker, UserMessageSpeech } from "../conversation/speech.tsx";
 import { Markdown } from "../markdown/markdown.tsx";
 import { Call, type Result } from "../tools/call.tsx";
 import { each } from "../ui/keyed.tsx";
@@ -12,18 +12,23 @@ import { CopyButton, IconButton } from "../ui/parts.tsx";
 interface HistoryProps extends Speaker {
   start: number;
   messages: readonly Message[];
+  between?: readonly Row[];
   fork?(message_id: string): void;
 }
 
 /** An Agent's messages, with each result shown in its call. */
-export const History = memo(function History({ id, name, start, messages, fork }: HistoryProps) {
+export const History = memo(function History({ id, name, start, messages, between, fork }: HistoryProps) {
   const speaker = { id, name };
   const rows: Row[] = [];
   let results: Result[] | undefined;
   for (const [at, message] of messages.entries()) {
     const index = start + at;
     if (message.role === "user") {
-      rows.push({ index, facts: [message], draw: () => <UserSpeech parts={message.content} /> });
+      rows.push({
+        index,
+        facts: [message],
+        draw: () => <UserMessageSpeech message={message} />,
+      });
     } else if (message.role === "assistant") {
       const is_first = at === 0 || messages[at - 1]?.role === "user";
       const own: Result[] = [];
@@ -47,7 +52,7 @@ export const History = memo(function History({ id, name, start, messages, fork }
       rows.push({ index, facts: [message], draw });
     }
   }
-  return <Pages rows={rows} />;
+  return <Pages rows={rows} between={between} />;
 });
 
 function Reply({

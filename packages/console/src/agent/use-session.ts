@@ -1,17 +1,13 @@
 import { type AgentInfo, is_downcity_error, type PromptOptions, type RemoteSession } from "@downcity/agent/client";
 import { useCallback, useEffect, useMemo } from "react";
-import { link_to, type Place } from "../state/address.ts";
+import type { Place } from "../state/address.ts";
 import { entry_at, useServer } from "../state/directory.ts";
 import { useLoaded, useView } from "../state/loading.ts";
-import { kept, put, useStore } from "../state/store.ts";
-
-/** The server forgets a session's model when the session closes, so the choice is kept here and sent again. */
-const chosen_models = kept<Record<string, string>>("localStorage", "models", {});
 
 /** One session of an Agent. The one under Chat is created by its first message, and until then `is_new` is true. */
 export function useSession(place: Place, agent: AgentInfo) {
   const server = useServer();
-  const { host, info } = server;
+  const { host } = server;
   const { section, owner, workspace, session: id } = place;
   const is_listed = section === "chat" && entry_at(server, place) !== undefined;
   const sessions = useMemo(() => host.agent(owner).sessions, [host, owner]);
@@ -33,11 +29,9 @@ export function useSession(place: Place, agent: AgentInfo) {
 
   const session = opened.value ?? undefined;
   const watch = useMemo(() => session?.watch(), [session]);
-  const key = link_to(place);
-  const choice = useStore(chosen_models)[key];
-  const model = choice !== undefined && info.models.text.includes(choice) ? choice : undefined;
+  const view = useView(watch);
 
-  /** The session, made if need be, with the chosen model set. */
+  /** The session, made if need be. */
   async function ready(): Promise<RemoteSession> {
     let current = session;
     if (!current) {
@@ -47,7 +41,6 @@ export function useSession(place: Place, agent: AgentInfo) {
       });
       opened.set(current);
     }
-    if (model) await current.set({ model });
     return current;
   }
 
@@ -55,16 +48,15 @@ export function useSession(place: Place, agent: AgentInfo) {
     sessions,
     session,
     watch,
-    view: useView(watch),
+    view,
     is_new,
     error: opened.error,
     reload,
-    model: model ?? agent.model,
+    model: view?.model ?? agent.model,
     ready,
     prompt: async (options: PromptOptions) => (await ready()).prompt(options),
-    async choose_model(name: string) {
-      await session?.set({ model: name });
-      put(chosen_models, key, name);
-    },
+    choose_model: async (model: string) => (await ready()).set({ model }),
+    list_tools: useCallback(() => host.agent(owner).list_tools({ workspace }), [host, owner, workspace]),
+    list_commands: useCallback(() => host.agent(owner).list_commands({ workspace }), [host, owner, workspace]),
   };
 }

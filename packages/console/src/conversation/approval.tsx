@@ -1,42 +1,56 @@
-import type { Approval } from "@downcity/agent/client";
+import type { Approval, ApprovalAnswer } from "@downcity/agent/client";
 import { ShieldQuestionMark } from "lucide-react";
-import type { MouseEvent } from "react";
+import { useState } from "react";
 import { useAction } from "../state/errors.ts";
+import { useDisplay } from "../tools/displays.ts";
 import { Input } from "../tools/panels.tsx";
-import { Button, Notice } from "../ui/parts.tsx";
+import { Button, Notice, single_click } from "../ui/parts.tsx";
 
 interface ApprovalProps {
   approval: Approval;
-  /** The name of the Agent that asks. */
+  /** The name of the Agent or the child session that asks. */
   asker: string;
-  respond(answer: { approval_id: string; approved: boolean }): Promise<unknown>;
+  respond(answer: ApprovalAnswer): Promise<unknown>;
 }
 
 /** It never takes the focus, so a key meant for the message box cannot approve anything. */
 export function ApprovalCard({ approval: { approval_id, name, input, reason }, asker, respond }: ApprovalProps) {
   const { busy, error, run } = useAction();
-  // The next approval can appear under the pointer in time for the second half of a double click.
-  const answer = (approved: boolean) => (click: MouseEvent) =>
-    click.detail < 2 && run(() => respond({ approval_id, approved }));
+  const [why, set_why] = useState("");
+  const approve = () => run(() => respond({ approval_id, approved: true }));
+  const deny = () => run(() => respond({ approval_id, approved: false, reason: why.trim() || undefined }));
   return (
-    <section className="approval" aria-label={`Approval for ${name}`}>
-      <p className="approval-head">
+    <section className="request" data-tone="warning" aria-label={`Approval for ${name}`}>
+      <p className="request-head">
         <ShieldQuestionMark />
         <span>
           <b>{asker}</b> asks to run <code>{name}</code>
         </span>
       </p>
       {reason && <p>{reason}</p>}
-      <Input input={input} />
+      <Input input={input} display={useDisplay(name)} />
       <Notice error={error} />
-      <div className="actions">
-        <Button aria-busy={busy} onClick={answer(false)}>
+      <form
+        className="actions field"
+        onSubmit={(event) => {
+          event.preventDefault();
+          void deny();
+        }}
+      >
+        <input
+          aria-label="Reason to deny (optional)"
+          placeholder="Reason to deny (optional)"
+          dir="auto"
+          value={why}
+          onChange={(event) => set_why(event.target.value)}
+        />
+        <Button aria-busy={busy} onClick={single_click(deny)}>
           Deny
         </Button>
-        <Button aria-busy={busy} look="primary" onClick={answer(true)}>
+        <Button aria-busy={busy} look="primary" onClick={single_click(approve)}>
           Approve
         </Button>
-      </div>
+      </form>
     </section>
   );
 }

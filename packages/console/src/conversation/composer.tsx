@@ -1,4 +1,4 @@
-import type { UserPart } from "@downcity/agent/client";
+import { parse_command, type UserPart } from "@downcity/agent/client";
 import { ArrowUp, Paperclip, Square, X } from "lucide-react";
 import { type KeyboardEvent, type ReactNode, useEffect, useLayoutEffect, useRef, useState } from "react";
 import { report, useAction } from "../state/errors.ts";
@@ -6,9 +6,11 @@ import { kept, put, useStore } from "../state/store.ts";
 import { each } from "../ui/keyed.tsx";
 import { IconButton, Notice } from "../ui/parts.tsx";
 import { type AttachedPart, Attachment, read_attachment, useFileDrop } from "./attachment.tsx";
+import { useCommandMenu } from "./command-menu.tsx";
+import { is_composing, is_send_key, TOUCH } from "./keys.ts";
+import type { Commands } from "./use-commands.ts";
 
 const drafts = kept<Record<string, string>>("sessionStorage", "drafts", {});
-const TOUCH = matchMedia("(pointer: coarse)");
 
 interface Prompt {
   id: string;
@@ -21,12 +23,13 @@ interface ComposerProps {
   placeholder: string;
   disabled?: boolean;
   send(prompt: Prompt): Promise<unknown>;
+  commands: Commands;
   /** Given while there is something to stop. */
   stop: (() => Promise<unknown>) | undefined;
   children?: ReactNode;
 }
 
-export function Composer({ draft_key, placeholder, disabled, send, stop, children }: ComposerProps) {
+export function Composer({ draft_key, placeholder, disabled, send, commands, stop, children }: ComposerProps) {
   const text = useStore(drafts)[draft_key] ?? "";
   const [attached, set_attached] = useState<AttachedPart[]>([]);
   const { busy, error, run } = useAction();
@@ -34,6 +37,9 @@ export function Composer({ draft_key, placeholder, disabled, send, stop, childre
   const picker = useRef<HTMLInputElement>(null);
   /** Sending the same thing after a failure repeats its id, in case only the answer was lost. */
   const attempt = useRef<{ id: string; text: string; attached: AttachedPart[] }>(undefined);
+  const { failed } = commands;
+  const write = (value: string) => put(drafts, draft_key, value || undefined);
+  const menu = useCommandMenu(text, commands.list, write);
   const can_send = !disabled && (text.trim() !== "" || attached.length > 0);
 
   useEffect(() => {
@@ -46,7 +52,22 @@ export function Composer({ draft_key, placeholder, disabled, send, stop, childre
 
   useFileDrop((files) => disabled || attach(files));
 
+  /** Takes what was sent out of the box. The user may have typed on. */
+  function clear_sent() {
+    const now = drafts.get()[draft_key] ?? "";
+    if (now.startsWith(text)) write(now.slice(text.length));
+  }
+
   async function submit() {
+    commands.dismiss();
+    const command = text.trimStart().startsWith("/") && parse_command(text, await commands.list());
+    if (!command) return submit_prompt();
+    clear_sent();
+    // A command may wait long for an answer, so it does not hold up the box. If it fails, its text comes back.
+    void commands.run(command).then((has_run) => has_run || drafts.get()[draft_key] || write(text));
+  }
+
+  async function submit_prompt() {
     if (attempt.current?.text !== text || attempt.current.attached !== attached) {
       attempt.current = { id: crypto.getRandomValues(new Uint32Array(4)).join("-"), text, attached };
     }
@@ -54,9 +75,7 @@ export function Composer({ draft_key, placeholder, disabled, send, stop, childre
     const files = attached.map(({ name, ...part }) => (part.type === "file" ? { ...part, name } : part));
     await send({ id: attempt.current.id, query: [...words, ...files] });
     attempt.current = undefined;
-    // Only what the server has stored is cleared: the user may have typed on.
-    const now = drafts.get()[draft_key] ?? "";
-    if (now.startsWith(text)) put(drafts, draft_key, now.slice(text.length) || undefined);
+    clear_sent();
     set_attached((parts) => parts.filter((part) => !attached.includes(part)));
   }
 
@@ -67,10 +86,9 @@ export function Composer({ draft_key, placeholder, disabled, send, stop, childre
   }
 
   function on_key(event: KeyboardEvent) {
-    // Safari ends a composition before the Enter that confirms it, and marks that key by its code alone.
-    if (event.nativeEvent.isComposing || event.keyCode === 229) return;
+    if (is_composing(event) || menu.on_key(event)) return;
     if (event.key === "Escape") void stop?.().catch(report);
-    if (event.key !== "Enter" || event.shiftKey || (TOUCH.matches && !event.ctrlKey && !event.metaKey)) return;
+    if (!is_send_key(event)) return;
     event.preventDefault();
     if (can_send) void run(submit);
   }
@@ -78,6 +96,11 @@ export function Composer({ draft_key, placeholder, disabled, send, stop, childre
   return (
     <>
       {error && <Notice error={error}>Your message was not sent.</Notice>}
+      {failed && (
+        <Notice error={failed.error} actions={<IconButton icon={X} label="Dismiss" onClick={commands.dismiss} />}>
+          <kbd>{`/${failed.name} ${failed.args}`.trim()}</kbd> failed.
+        </Notice>
+      )}
       <form
         className="composer"
         onSubmit={(event) => {
@@ -86,6 +109,7 @@ export function Composer({ draft_key, placeholder, disabled, send, stop, childre
           area.current?.focus();
         }}
       >
+        {menu.list}
         {attached.length > 0 && (
           <ul className="attached">
             {each(attached, (part) => (
@@ -109,7 +133,8 @@ export function Composer({ draft_key, placeholder, disabled, send, stop, childre
             placeholder={placeholder}
             disabled={disabled}
             value={text}
-            onChange={(event) => put(drafts, draft_key, event.target.value || undefined)}
+            {...menu.box}
+            onChange={(event) => write(event.target.value)}
             onKeyDown={on_key}
             // Office programs copy a picture of the text along with the text.
             onPaste={({ clipboardData }) => clipboardData.types.includes("text/plain") || attach(clipboardData.files)}

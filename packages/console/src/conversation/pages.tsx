@@ -5,8 +5,10 @@ const PAGE = 50;
 
 /** One thing in a conversation. It is drawn again only when one of its `facts` changes. */
 export interface Row {
-  /** Its message's index in the whole history. */
+  /** Its message's index in the whole history. A row that stands between two messages has the half between theirs. */
   index: number;
+  /** Tells apart rows that stand between messages, and so may share an index. */
+  key?: string;
   facts: unknown[];
   draw(): ReactNode;
 }
@@ -15,8 +17,9 @@ export interface Row {
  * Draws rows in pages that keep their bounds as the history grows at either end. React then skips the pages that did not
  * change, and the browser those that are out of sight, so a long history costs little more than a short one.
  */
-export function Pages({ rows }: { rows: Row[] }) {
-  const pages = Map.groupBy(rows, (row) => Math.floor(row.index / PAGE));
+export function Pages({ rows, between = [] }: { rows: Row[]; between?: readonly Row[] | undefined }) {
+  const all = between.length === 0 ? rows : [...rows, ...between].sort((a, b) => a.index - b.index);
+  const pages = Map.groupBy(all, (row) => Math.floor(Math.max(row.index, 0) / PAGE));
   return [...pages].map(([number, page]) => <Page key={number} rows={page} />);
 }
 
@@ -29,7 +32,7 @@ const Page = memo(
     return (
       <div className="rows">
         {rows.map((row) => (
-          <Drawn key={row.index} row={row} />
+          <Drawn key={row.key ?? row.index} row={row} />
         ))}
       </div>
     );

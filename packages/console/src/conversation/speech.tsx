@@ -1,8 +1,8 @@
-import type { Progress, UserPart } from "@downcity/agent/client";
-import { Brain, ChevronRight } from "lucide-react";
+import type { Progress, UserMessage, UserPart } from "@downcity/agent/client";
+import { Brain, ChevronRight, Puzzle } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Markdown } from "../markdown/markdown.tsx";
-import { when } from "../ui/format.ts";
+import { listed, when } from "../ui/format.ts";
 import { each } from "../ui/keyed.tsx";
 import { Avatar, Notice, Spinner } from "../ui/parts.tsx";
 import { Attachment } from "./attachment.tsx";
@@ -12,14 +12,35 @@ export interface Speaker {
   name: string;
 }
 
-export function UserSpeech({ parts, note }: { parts: readonly UserPart[]; note?: string }) {
+interface UserSpeechProps {
+  parts: readonly UserPart[];
+  /** Who wrote it in the user's place, such as "the plugin checklist". */
+  sender?: string | undefined;
+  note?: string | undefined;
+}
+
+export function UserMessageSpeech({ message: { content, plugin }, note }: { message: UserMessage; note?: string }) {
+  return <UserSpeech parts={content} sender={plugin && `the plugin ${plugin}`} note={note} />;
+}
+
+export function UserSpeech({ parts, sender, note }: UserSpeechProps) {
   return (
-    <article className="mine" aria-label="You">
+    <article className="mine" data-sender={sender} aria-label={sender ? `Sent by ${sender}` : "You"}>
+      {sender && <Source>Sent by {sender}</Source>}
       {each(parts, (part) =>
         part.type === "text" ? part.text && <p dir="auto">{part.text}</p> : <Attachment part={part} />,
       )}
       {note && <small>{note}</small>}
     </article>
+  );
+}
+
+/** Names the plugin or command that something came from. */
+export function Source({ children }: { children: ReactNode }) {
+  return (
+    <small className="source">
+      <Puzzle /> <span>{children}</span>
+    </small>
   );
 }
 
@@ -66,6 +87,10 @@ export function Working({ children }: { children: ReactNode }) {
       <Spinner /> {children}
     </p>
   );
+}
+
+export function RunningCommands({ calls }: { calls: readonly { name: string }[] }) {
+  return calls.length > 0 && <Working>Running {listed(calls.map(({ name }) => `/${name}`))}…</Working>;
 }
 
 /** The reply that is being written. */

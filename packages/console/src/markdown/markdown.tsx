@@ -1,20 +1,26 @@
 // Markdown becomes React elements and never HTML, so nothing that a model writes can run or load anything.
 import { ImageOff } from "lucide-react";
 import type { MarkedToken, Token, Tokens } from "marked";
-import { memo, type ReactNode, useState } from "react";
+import { createContext, memo, type ReactNode, use, useState } from "react";
 import { each } from "../ui/keyed.tsx";
 import { CopyButton } from "../ui/parts.tsx";
 import { Blocks } from "./blocks.ts";
 
 const MAX_DEPTH = 32;
+/** The depth of the highest heading of the text. */
+const TopHeading = createContext(1);
 
 export const Markdown = memo(function Markdown({ text }: { text: string }) {
   const [blocks] = useState(() => new Blocks());
+  const tokens = blocks.of(text);
+  const top = tokens.reduce((least, token) => (token.type === "heading" ? Math.min(least, token.depth) : least), 6);
   return (
     <div className="markdown">
-      {each(blocks.of(text), (token) => (
-        <Block token={token} />
-      ))}
+      <TopHeading value={top}>
+        {each(tokens, (token) => (
+          <Block token={token} />
+        ))}
+      </TopHeading>
     </div>
   );
 });
@@ -38,11 +44,8 @@ function draw(token: MarkedToken, depth: number): ReactNode {
       return token.block ? <p className="verbatim">{token.raw.trimEnd()}</p> : token.raw;
     case "paragraph":
       return <p dir="auto">{inside(token.tokens)}</p>;
-    case "heading": {
-      // The page's title is the only heading of level 1.
-      const Heading = `h${Math.min(token.depth + 1, 6)}` as "h2";
-      return <Heading dir="auto">{inside(token.tokens)}</Heading>;
-    }
+    case "heading":
+      return <Heading depth={token.depth}>{inside(token.tokens)}</Heading>;
     case "strong":
     case "em":
     case "del":
@@ -94,6 +97,16 @@ function draw(token: MarkedToken, depth: number): ReactNode {
       );
     }
   }
+}
+
+/** The page's title is the only heading of level 1. A screen reader is told that the text's highest is of level 2. */
+function Heading({ depth, children }: { depth: number; children: ReactNode }) {
+  const Tag = `h${Math.min(depth + 1, 6)}` as "h2";
+  return (
+    <Tag dir="auto" aria-level={Math.max(depth - use(TopHeading), 0) + 2}>
+      {children}
+    </Tag>
+  );
 }
 
 function Link({ href, children }: { href: string; children: ReactNode }) {

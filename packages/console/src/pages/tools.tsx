@@ -75,7 +75,7 @@ function Owners({ agent, workspace }: { agent: AgentInfo; workspace: string | un
   });
 }
 
-function Tool({ tool: { name, description, read_only, input_schema } }: { tool: ToolInfo }) {
+function Tool({ tool: { name, description, read_only, hidden, input_schema } }: { tool: ToolInfo }) {
   const { properties, required } = fields_of(input_schema);
   return (
     <li>
@@ -84,6 +84,7 @@ function Tool({ tool: { name, description, read_only, input_schema } }: { tool: 
           <code>{name}</code>
           <small>{description}</small>
           {read_only && <span className="chip">Read-only</span>}
+          {hidden && <span className="chip">Hidden from the model</span>}
           <ChevronRight className="chevron" />
         </summary>
         <p>{description}</p>

@@ -32,15 +32,16 @@ function Item({
 }: ListProps & { place: Place; title: string; detail: string | undefined }) {
   const { info, activity } = useServer();
   const key = link_to(place);
-  const { status = "idle", approvals = 0 } = activity[key] ?? {};
+  const { status = "idle", approvals = 0, questions = 0 } = activity[key] ?? {};
+  const need = approvals > 0 ? "Needs approval" : questions > 0 && "Needs an answer";
   return (
     <li>
       <a className="item" href={key} aria-current={open && link_to(open) === key ? "page" : undefined}>
         <Avatar id={place.owner} name={name_of(info, place.kind, place.owner)} group={place.kind === "group"} />
         <span className="titles">
-          <b>{title}</b> {approvals > 0 ? <small data-tone="warning">Needs approval</small> : <small>{detail}</small>}
+          <b>{title}</b> {need ? <small data-tone="warning">{need}</small> : <small>{detail}</small>}
         </span>
-        {status !== "idle" && approvals === 0 && <Spinner />}
+        {status !== "idle" && !need && <Spinner />}
         <Badge count={unread[key]} dot={place.kind === "agent"} />
       </a>
     </li>

@@ -7,6 +7,7 @@ import { each } from "../ui/keyed.tsx";
 import { Spinner } from "../ui/parts.tsx";
 import { describe_call, fields_of, text_of } from "./describe.ts";
 import { type DiffLine, diff_lines } from "./diff-lines.ts";
+import { useDisplay } from "./displays.ts";
 import { Diff, Input, Text } from "./panels.tsx";
 
 export type Result = Pick<ToolMessage, "call_id" | "name" | "output" | "error">;
@@ -15,13 +16,19 @@ interface Live {
   outputs: Record<string, string>;
   approvals: readonly { call_id: string }[];
   is_running: boolean;
+  /** Whether a question waits. It does not say which call asked it. */
+  is_asking: boolean;
 }
 
 /** Only the calls that have no result read this, so live output draws nothing else again. */
-export const LiveContext = createContext<Live>({ outputs: {}, approvals: [], is_running: false });
+export const LiveContext = createContext<Live>({ outputs: {}, approvals: [], is_running: false, is_asking: false });
 
 /** Codes that tell of the user's own choice, which is no failure. */
-const CHOSEN: Record<string, string> = { APPROVAL_DENIED: "Denied", TURN_STOPPED: "Stopped" };
+const CHOSEN: Record<string, string> = {
+  APPROVAL_DENIED: "Denied",
+  QUESTION_DECLINED: "Declined",
+  TURN_STOPPED: "Stopped",
+};
 
 /** Live output is drawn many times a second, so only this many characters of it are. */
 const LIVE_TAIL = 20_000;
@@ -41,8 +48,11 @@ export function Call({ call, result }: CallProps) {
   const [was_watched, set_watched] = useState(false);
   if (output && !was_watched) set_watched(true);
   const has_failed = result?.error ? !CHOSEN[result.error] : Boolean(exit_code);
-  const is_open = chosen ?? (was_watched || has_failed || lines.length > 0);
-  const { icon: Icon, subject } = describe_call(call.name, call.input);
+  const display = useDisplay(call.name);
+  const is_change = Object.values(display?.fields ?? {}).some((holds) => holds === "edits" || holds === "content");
+  const has_changed = lines.length > 0 || (is_change && result !== undefined && !result.error);
+  const is_open = chosen ?? (was_watched || has_failed || has_changed);
+  const { icon: Icon, subject } = describe_call(display, call.input);
   // What the heading already says in full is not said again.
   const values = Object.values(fields_of(call.input));
   const is_said = lines.length > 0 || (values.length === 1 && values[0] === subject && /^.{0,32}$/.test(subject));
@@ -57,7 +67,7 @@ export function Call({ call, result }: CallProps) {
       </button>
       {is_open && (
         <div className="call-body">
-          {!is_said && <Input input={call.input} />}
+          {!is_said && <Input input={call.input} display={display} />}
           {output && <Text text={terminal_text(output.slice(-LIVE_TAIL))} tail />}
           {result && (lines.length > 0 ? <Diff lines={lines} /> : <Output result={result} />)}
         </div>
@@ -69,7 +79,7 @@ export function Call({ call, result }: CallProps) {
 function progress(call_id: string, live: Live | undefined): ReactNode {
   if (live?.approvals.some((approval) => approval.call_id === call_id))
     return <span data-tone="warning">Needs approval</span>;
-  if (!live?.is_running) return "No result";
+  if (!live?.is_running) return live?.is_asking ? "Waiting" : "No result";
   return (
     <>
       <Spinner /> <span className="unseen">Running</span>

@@ -1,14 +1,7 @@
-import {
-  FilePen,
-  FilePlus,
-  FileText,
-  FolderSearch,
-  type LucideIcon,
-  Search,
-  SquareTerminal,
-  Wrench,
-} from "lucide-react";
+import { type ToolInfo, title_of_call } from "@downcity/agent/client";
+import { FilePen, FileText, Globe, type LucideIcon, Search, SquareTerminal, Wrench } from "lucide-react";
 
+export type ToolDisplay = NonNullable<ToolInfo["display"]>;
 export type Fields = Record<string, unknown>;
 
 export function fields_of(value: unknown): Fields {
@@ -19,20 +12,18 @@ export function text_of(value: unknown): string {
   return typeof value === "string" ? value : (JSON.stringify(value, null, 2) ?? "");
 }
 
-/** The Workspace's own tools, with the argument that says most about a call. */
-const KNOWN = new Map<string, [LucideIcon, string]>([
-  ["read", [FileText, "file_path"]],
-  ["write", [FilePlus, "file_path"]],
-  ["edit", [FilePen, "file_path"]],
-  ["grep", [Search, "query"]],
-  ["find", [FolderSearch, "pattern"]],
-  ["shell_exec", [SquareTerminal, "cmd"]],
-  ["shell_session", [SquareTerminal, "cmd"]],
-]);
+const ICONS: Record<NonNullable<ToolDisplay["kind"]>, LucideIcon> = {
+  read: FileText,
+  edit: FilePen,
+  search: Search,
+  execute: SquareTerminal,
+  fetch: Globe,
+  other: Wrench,
+};
 
-export function describe_call(name: string, input: unknown): { icon: LucideIcon; subject: string } {
-  const [icon, key] = KNOWN.get(name) ?? [Wrench, ""];
-  const fields = fields_of(input);
-  const subject = fields[key] ?? Object.values(fields).find((value) => typeof value === "string");
-  return { icon, subject: text_of(subject).slice(0, 200) };
+/** If the tool's `display` has no title, the call's first text argument stands in for one. */
+export function describe_call(display: ToolDisplay | undefined, input: unknown): { icon: LucideIcon; subject: string } {
+  const subject =
+    title_of_call(display, input) ?? Object.values(fields_of(input)).find((value) => typeof value === "string");
+  return { icon: ICONS[display?.kind ?? "other"], subject: text_of(subject).slice(0, 200) };
 }

@@ -2,7 +2,7 @@ import { type ComponentProps, useLayoutEffect, useRef, useState } from "react";
 import { counted, revealed } from "../ui/format.ts";
 import { each } from "../ui/keyed.tsx";
 import { Button } from "../ui/parts.tsx";
-import { fields_of, text_of } from "./describe.ts";
+import { fields_of, type ToolDisplay, text_of } from "./describe.ts";
 import { type DiffLine, proposed_lines } from "./diff-lines.ts";
 
 /** How much is drawn at first, and with each press of "Show more". */
@@ -69,7 +69,7 @@ export function Diff({ lines }: { lines: DiffLine[] }) {
 }
 
 /** Every argument of a call. Approvals rely on it, so nothing is left out and nothing is invisible. */
-export function Input({ input }: { input: unknown }) {
+export function Input({ input, display }: { input: unknown; display?: ToolDisplay | undefined }) {
   const fields = Object.entries(fields_of(input));
   if (fields.length === 0) return null;
   return (
@@ -77,17 +77,19 @@ export function Input({ input }: { input: unknown }) {
       {fields.map(([name, value]) => (
         <div key={name}>
           <dt>{revealed(name)}</dt>
-          <dd>
-            {name === "edits" && Array.isArray(value) ? (
-              each(value, (edit) => <Edit edit={edit} />)
-            ) : (
-              <Text text={revealed(text_of(value))} />
-            )}
+          <dd data-holds={display?.fields?.[name]}>
+            <Argument value={value} holds={display?.fields?.[name]} />
           </dd>
         </div>
       ))}
     </dl>
   );
+}
+
+function Argument({ value, holds }: { value: unknown; holds: NonNullable<ToolDisplay["fields"]>[string] | undefined }) {
+  if (holds === "edits" && Array.isArray(value)) return each(value, (edit) => <Edit edit={edit} />);
+  if (holds === "content" && typeof value === "string") return <Diff lines={proposed_lines("", value)} />;
+  return <Text text={revealed(text_of(value))} />;
 }
 
 function Edit({ edit }: { edit: unknown }) {

@@ -1,6 +1,6 @@
 import type { ErrorInfo } from "@downcity/agent/client";
 import { Check, ChevronLeft, CircleAlert, Copy, Info, LoaderCircle, type LucideIcon, Users } from "lucide-react";
-import { type ComponentProps, type ReactNode, useState } from "react";
+import { type ComponentProps, type MouseEvent, type ReactNode, useState } from "react";
 import { report } from "../state/errors.ts";
 
 export function IconButton({
@@ -17,6 +17,11 @@ export function IconButton({
 
 export function Button({ look, ...rest }: { look?: "primary" | "danger" | "quiet" } & ComponentProps<"button">) {
   return <button type="button" className="button" data-look={look} {...rest} />;
+}
+
+/** Ignores the second half of a double click, by which time the next request's button can be under the pointer. */
+export function single_click(act: () => unknown): (click: MouseEvent) => void {
+  return (click) => click.detail < 2 && act();
 }
 
 export function CopyButton({ text, label }: { text: string; label: string }) {

@@ -5,7 +5,13 @@ import { promisify } from "node:util";
 import { waitForLock } from "fs-native-extensions";
 
 const PACKAGE = join(import.meta.dirname, "../..");
-const SOURCES = ["src/**", "index.html", "vite.config.ts", "package.json", "../{server/src/client,support/src}/**"];
+const SOURCES = [
+  "src/**",
+  "index.html",
+  "vite.config.ts",
+  "package.json",
+  "../{server/src/client,support/src,plugin-api/src}/**",
+];
 
 const changed_at = (path) => statSync(join(PACKAGE, path), { throwIfNoEntry: false })?.mtimeMs ?? 0;
 

@@ -20,6 +20,7 @@ export class Served {
 
   constructor() {
     cpSync(join(import.meta.dirname, "project"), this.project, { recursive: true });
+    cpSync(join(ROOT, "examples/plugins/checklist.ts"), join(this.project, "checklist.ts"));
     symlinkSync(join(ROOT, "node_modules"), join(this.folder, "node_modules"));
   }
 
