@@ -23,7 +23,7 @@ export class DockerSandbox implements Sandbox {
     const note =
       `Commands run in a container of ${options.image}, and can write the project, $HOME and $TMPDIR; git's config ` +
       `and hooks are read-only.${options.network ? "" : " There is no network."}`;
-    this.capabilities = { native_programs: true, streaming: true, sessions: true, input: true, note };
+    this.capabilities = { native_programs: true, streaming: true, sessions: true, input: true, read_only: true, note };
   }
 
   async open(context: SandboxContext): Promise<SandboxInstance> {

@@ -20,7 +20,8 @@ export class LocalSandbox implements Sandbox {
     check_local_options(options);
     this.#options = structuredClone(options);
     const note = describe(options);
-    this.capabilities = { native_programs: true, streaming: true, sessions: true, input: true, note };
+    const read_only = options.confine !== false;
+    this.capabilities = { native_programs: true, streaming: true, sessions: true, input: true, read_only, note };
   }
 
   async open(context: SandboxContext): Promise<SandboxInstance> {

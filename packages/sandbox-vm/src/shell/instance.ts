@@ -5,7 +5,7 @@ import { type SandboxContext, type SandboxInstance, Workspace } from "@downcity/
 import { IsolateLauncher } from "../parent/launcher.ts";
 import { file_calls } from "./file-calls.ts";
 import type { VmLimits } from "./limits.ts";
-import { guest_path, type Mount, Mounts } from "./mounts.ts";
+import { guest_path, type Mount, Mounts, read_only_files } from "./mounts.ts";
 import { Runner } from "./runner.ts";
 
 /** More isolates than this are made for concurrent commands, but not kept. */
@@ -16,20 +16,25 @@ export async function open_instance(context: SandboxContext, limits: VmLimits): 
   const temp = await realpath(await mkdtemp(join(tmpdir(), "downcity-vm-")));
   const home = guest_path(home_path);
   const project = { at: guest_path(workspace_path), root: workspace_path, files };
-  const calls = file_calls(
-    new Mounts([project, scratch(home, home_path), scratch("/tmp", temp)]),
-    limits.max_file_bytes,
-  );
+  const own = [scratch(home, home_path), scratch("/tmp", temp)];
+  // A runner keeps the file system that it was started with, so read-only commands have runners of their own.
+  const pool_for = (mount: Mount) => ({
+    calls: file_calls(new Mounts([mount, ...own]), limits.max_file_bytes),
+    idle: [] as Runner[],
+  });
+  const [writing, reading] = [pool_for(project), pool_for({ ...project, files: read_only_files(files) })];
   const launcher = new IsolateLauncher(temp);
-  let idle: Runner[] = [];
 
   return {
-    async spawn({ cmd, cwd, env, on_data }) {
-      idle = idle.filter((runner) => runner.alive);
-      const runner = idle.pop() ?? (await Runner.start(launcher, calls, limits));
+    async spawn({ cmd, cwd, env, read_only, on_data }) {
+      const pool = read_only ? reading : writing;
+      pool.idle = pool.idle.filter((runner) => runner.alive);
+      const runner = pool.idle.pop() ?? (await Runner.start(launcher, pool.calls, limits));
       const defaults = { HOME: home, TMPDIR: "/tmp", LANG: "C.UTF-8" };
       const process = runner.run({ cmd, cwd: guest_path(cwd), env: { ...defaults, ...env } }, on_data);
-      const exited = process.exited.finally(() => (idle.length < IDLE_RUNNERS ? idle.push(runner) : runner.end()));
+      const exited = process.exited.finally(() =>
+        pool.idle.length < IDLE_RUNNERS ? pool.idle.push(runner) : runner.end(),
+      );
       // A caller that has killed the command need not look at how it ended.
       exited.catch(() => {});
       return { ...process, exited };

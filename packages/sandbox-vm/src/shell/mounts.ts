@@ -25,6 +25,22 @@ export function errno(code: Errno, path: string, detail?: string): DowncityError
   return new DowncityError(code, errno_message(code, path, detail));
 }
 
+/** The same files, with every change refused. */
+export function read_only_files(files: PosixFiles): PosixFiles {
+  const refuse = (path: string) => Promise.reject(errno("EROFS", path));
+  return {
+    ...files,
+    write: refuse,
+    append: refuse,
+    make_directory: refuse,
+    remove: refuse,
+    move: refuse,
+    symlink: (_target, path) => refuse(path),
+    set_mode: refuse,
+    set_modified: refuse,
+  };
+}
+
 /** The folders that commands see. Each has guards of its own, so no symlink leads from one to another. */
 export class Mounts {
   readonly #mounts: Mount[];

@@ -43,6 +43,7 @@ export class VmSandbox implements Sandbox {
     native_programs: false,
     streaming: false,
     sessions: false,
+    read_only: true,
     note: NOTE,
   };
   readonly #limits: VmLimits;

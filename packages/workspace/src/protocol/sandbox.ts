@@ -24,6 +24,8 @@ export interface SandboxCapabilities {
   readonly sessions: boolean;
   /** Gives a command's `input` to it, byte for byte. */
   readonly input?: boolean;
+  /** Keeps a `read_only` command from changing the project. */
+  readonly read_only?: boolean;
   /** Tells the model what this sandbox lacks, in the shell tool's description. */
   readonly note?: string;
 }
@@ -61,6 +63,11 @@ export interface SandboxCommand {
   readonly interactive: boolean;
   /** Given only with the `input` capability. If it throws, the command is ended and `exited` rejects. */
   readonly input?: AsyncIterable<Uint8Array> | undefined;
+  /**
+   * Given only with the `read_only` capability. The command, and all that it starts, can write only `HOME` and a temp
+   * folder. Commands before it, beside it and after it are not affected.
+   */
+  readonly read_only?: boolean | undefined;
   /** The bytes are only valid during the call. */
   on_data(stream: "stdout" | "stderr", bytes: Uint8Array): void;
 }

@@ -10,6 +10,8 @@ export interface ExecRequest {
   signal?: AbortSignal;
   on_output?(chunk: OutputChunk): void;
   stdio?: Stdio | undefined;
+  /** The sandbox keeps the command from changing the project. One that cannot throws `SANDBOX_UNAVAILABLE`. */
+  read_only?: boolean;
 }
 
 export interface ExecResult {
@@ -26,6 +28,8 @@ export interface SpawnRequest {
   env?: Env;
   /** Gives up starting. It does not end a process that has started. */
   signal?: AbortSignal;
+  /** As in `ExecRequest`. */
+  read_only?: boolean;
   /** Gets all of the output, with no secret masked. A throw ends the process, and `exited` rejects with it. */
   on_data(stream: "stdout" | "stderr", bytes: Uint8Array): void;
 }

@@ -15,14 +15,15 @@ export async function exec(
   request: ExecRequest & { env: Env },
   streams_whole: boolean,
 ): Promise<ExecResult> {
-  const { cmd, workdir, env, signal, stdio, timeout_ms = limits.timeout_ms } = request;
+  const { cmd, workdir, env, signal, stdio, read_only, timeout_ms = limits.timeout_ms } = request;
   if (typeof timeout_ms !== "number" || !(timeout_ms > 0)) {
     throw new DowncityError("INVALID_TOOL_INPUT", `"timeout_ms" must be a number above 0, but got ${timeout_ms}.`);
   }
   const output = new Output(limits.max_output_bytes, streams_whole, stdio?.on_bytes);
   output.listen(request.on_output);
   const { on_data } = output;
-  const child = await launcher.start({ cmd, workdir, env, signal, interactive: false, input: stdio?.input, on_data });
+  const input = stdio?.input;
+  const child = await launcher.start({ cmd, workdir, env, signal, interactive: false, input, read_only, on_data });
   let exit_code: number | undefined;
   try {
     exit_code = await within(timeout_ms, abortable(child.exited, signal));

@@ -130,7 +130,14 @@ export class Launcher {
     return this.#temp_home;
   }
 
-  #check({ cmd, env, input }: Pick<SandboxCommand, "cmd" | "env" | "input">): void {
+  #check({ cmd, env, input, read_only }: Omit<SandboxCommand, "cwd">): void {
+    if (read_only && !this.#sandbox.capabilities.read_only) {
+      throw new DowncityError(
+        "SANDBOX_UNAVAILABLE",
+        `The command did not run: it must not change the project, and the ${this.#sandbox.name} sandbox cannot ensure ` +
+          "that. Read with the file tools, or use a sandbox that has the read_only capability.",
+      );
+    }
     if (input !== undefined && typeof input?.[Symbol.asyncIterator] !== "function") {
       throw invalid_option("stdio.input", "a stream of bytes", input, { secret: true });
     }

@@ -4,8 +4,8 @@ import type { Launcher } from "./launcher.ts";
 
 /** Starts a command with live input. Its output goes to `on_data` and is not kept, so no limit applies to it. */
 export async function spawn(launcher: Launcher, request: SpawnRequest): Promise<ShellProcess> {
-  refuse_unknown("spawn", request, ["cmd", "workdir", "env", "signal", "on_data"]);
-  const { cmd, workdir, env = {}, signal, on_data } = request;
+  refuse_unknown("spawn", request, ["cmd", "workdir", "env", "signal", "read_only", "on_data"]);
+  const { cmd, workdir, env = {}, signal, read_only, on_data } = request;
   check_function("on_data", on_data);
   const failed = Promise.withResolvers<never>();
   failed.promise.catch(() => {});
@@ -14,6 +14,7 @@ export async function spawn(launcher: Launcher, request: SpawnRequest): Promise<
     workdir,
     env,
     signal,
+    read_only,
     interactive: true,
     on_data(stream, bytes) {
       // The sandbox calls this from a stream's event, where a throw would end the host.

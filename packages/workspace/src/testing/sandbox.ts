@@ -5,6 +5,7 @@ import { check_endings } from "./sandbox/endings.ts";
 import { type SandboxFactory, type Suite, Trial } from "./sandbox/harness.ts";
 import { check_input } from "./sandbox/input.ts";
 import { check_protection } from "./sandbox/protection.ts";
+import { check_read_only } from "./sandbox/read-only.ts";
 import { check_sessions } from "./sandbox/sessions.ts";
 
 export interface SandboxConformanceOptions {
@@ -40,6 +41,7 @@ export async function sandbox_conformance(
   check_endings(suite, confined);
   if (capabilities.sessions) check_sessions(suite);
   if (capabilities.input) check_input(suite);
+  check_read_only(suite);
   if (!confined) return;
   check_confinement(suite);
   check_protection(suite);

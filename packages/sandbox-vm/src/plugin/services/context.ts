@@ -80,6 +80,7 @@ export const WORKSPACE_SERVICES: Record<string, Service> = {
       workdir: text.optional(),
       timeout_ms: z.number().optional(),
       env: z.record(text, text).optional(),
+      read_only: flag,
       channel: z.int(),
       streams: z.boolean(),
     },

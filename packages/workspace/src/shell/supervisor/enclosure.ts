@@ -36,6 +36,8 @@ export interface Launch {
   readonly scratch: Scratch;
   /** Aborts when the sandbox closes. */
   readonly signal: AbortSignal;
+  /** The enclosure is for read-only commands. The layout that `start` is given already says so. */
+  readonly read_only: boolean;
 }
 
 /** What a sandbox supplies to get the supervisor. Both methods are called again whenever an enclosure is replaced. */

@@ -1,5 +1,6 @@
 import { channel } from "node:diagnostics_channel";
 import { MAX_SWEEP_GAP_MS } from "../../policy/folder-index.ts";
+import { DowncityError } from "../../protocol/errors.ts";
 import type { PathPolicy } from "../../protocol/files.ts";
 import {
   EXPOSURE_CHANNEL,
@@ -10,6 +11,7 @@ import {
 } from "../../protocol/sandbox.ts";
 import type { Backend, Launch } from "./enclosure.ts";
 import { sandbox_restarted } from "./errors.ts";
+import { read_only_layout } from "./layout.ts";
 import { create_placeholders, ProtectionMonitor } from "./protection.ts";
 import { Supervisor } from "./supervisor.ts";
 
@@ -64,9 +66,12 @@ export class Generation {
     on_close: () => void,
   ): Promise<Generation> {
     let planned = backend.plan(launch);
-    if (planned && create_placeholders(planned)) planned = backend.plan(launch);
-    const layout = planned && launch.scratch.git.prepare(planned, launch.scratch.empty);
-    const monitor = layout && new ProtectionMonitor(context, layout);
+    if (launch.read_only && !planned)
+      throw new DowncityError("SANDBOX_UNAVAILABLE", "A sandbox that confines nothing cannot run a read-only command.");
+    if (planned && !launch.read_only && create_placeholders(planned)) planned = backend.plan(launch);
+    let layout = planned && launch.scratch.git.prepare(planned, launch.scratch.empty);
+    if (layout && launch.read_only) layout = read_only_layout(layout, [context.home_path, launch.scratch.temp]);
+    const monitor = layout && new ProtectionMonitor(context, layout, launch.read_only);
     const enclosure = await backend.start(launch, layout);
     const supervisor = await Supervisor.start(enclosure, launch.scratch.git.bin, () => {
       on_close();
@@ -170,7 +175,7 @@ export class Generation {
   }
 
   #report_exposure(until: number): void {
-    if (this.#alive_until !== FOREVER) return;
+    if (this.#alive_until !== FOREVER || this.#monitor?.is_read_only) return;
     for (const path of this.#monitor?.lapsed() ?? []) exposures.publish({ path, until } satisfies Exposure);
   }
 

@@ -12,8 +12,23 @@ import { make_scratch, type Scratch } from "./scratch.ts";
 const MOST_ATTEMPTS = 3;
 const MOST_LAUNCHES = 10;
 
-/** Makes a sandbox instance of anything that can start a POSIX `sh`. Its enclosure starts with the first command. */
+/**
+ * Makes a sandbox instance of anything that can start a POSIX `sh`. Read-only commands have an enclosure and a temp
+ * folder of their own. Each enclosure starts with its first command.
+ */
 export function supervise(context: SandboxContext, backend: Backend): SandboxInstance {
+  const [writing, reading] = [keep_enclosure(context, backend, false), keep_enclosure(context, backend, true)];
+  return {
+    spawn: (command) => (command.read_only ? reading : writing).spawn(command),
+    async close() {
+      const closed = await Promise.allSettled([writing.close(), reading.close()]);
+      for (const result of closed) if (result.status === "rejected") throw result.reason;
+    },
+  };
+}
+
+/** Runs commands in one enclosure, and replaces it when it has died or no longer matches the policy. */
+function keep_enclosure(context: SandboxContext, backend: Backend, read_only: boolean): SandboxInstance {
   const lifetime = new AbortController();
   const alive = new Set<Generation>();
   let current: Generation | undefined;
@@ -67,7 +82,7 @@ export function supervise(context: SandboxContext, backend: Backend): SandboxIns
       if (scratch) await remove_folder(scratch.root);
       scratch = await make_scratch(context, writable_roots(context, backend.grants));
     }
-    const launch = { policy: context.policy(), scratch, signal: lifetime.signal };
+    const launch = { policy: context.policy(), scratch, signal: lifetime.signal, read_only };
     const generation: Generation = await Generation.start(context, backend, launch, () => alive.delete(generation));
     alive.add(generation);
     current = generation;

@@ -116,6 +116,12 @@ export function plan_layout(
   return { mounts: outermost_first([...mounts.keys()]).flatMap((path) => mounts.get(path) ?? []), hidden, read_only };
 }
 
+/** The same view of the host, in which only the folders in `writable` can be changed. */
+export function read_only_layout({ mounts, hidden }: Layout, writable: readonly string[]): Layout {
+  const limit = (mount: Mount) => (writable.includes(mount.source ?? "") ? mount : { ...mount, writable: false });
+  return { mounts: mounts.map(limit), hidden, read_only: [] };
+}
+
 /** Where a home folder keeps credentials and start-up scripts. */
 function dotfiles_of(home: string): string[] {
   if (!peek(home)) return [];

@@ -29,6 +29,8 @@ const JOURNAL = /^guard-(\d+)-.*\.json$/;
  * exists.
  */
 export class ProtectionMonitor {
+  /** Commands cannot write the project, so a change there is never theirs, and nothing is set aside. */
+  readonly is_read_only: boolean;
   readonly #context: SandboxContext;
   /** Mounted and hidden paths, and which file each was before the enclosure started. */
   readonly #identities = new Map<string, string>();
@@ -39,14 +41,16 @@ export class ProtectionMonitor {
   readonly #journal: string | undefined;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(context: SandboxContext, { mounts, hidden, read_only }: Layout) {
+  constructor(context: SandboxContext, { mounts, hidden, read_only }: Layout, is_read_only: boolean) {
+    this.is_read_only = is_read_only;
     this.#context = context;
     this.#baseline = take_baseline(read_only);
     const writable = mounts.flatMap((mount) => (mount.writable && mount.source) || []);
+    const folders = is_read_only ? [context.workspace_path, ...writable] : writable;
     const mounted = read_only.filter((path) => peek(path)?.isSymbolicLink() === false);
-    for (const path of [...writable, ...hidden, ...mounted]) this.#identities.set(path, identity_of(path));
+    for (const path of [...folders, ...hidden, ...mounted]) this.#identities.set(path, identity_of(path));
     this.#paths = [...hidden, ...read_only];
-    const folder = journal_folder(context);
+    const folder = is_read_only ? undefined : journal_folder(context);
     this.#journal = folder && join(folder, `guard-${process.pid}-${randomUUID()}.json`);
   }
 
@@ -79,7 +83,7 @@ export class ProtectionMonitor {
   close(until: number): string[] {
     clearInterval(this.#timer);
     for (const watcher of this.#watchers) watcher.close();
-    const notes = undo_all(this.#context, this.#baseline, until);
+    const notes = this.is_read_only ? [] : undo_all(this.#context, this.#baseline, until);
     if (this.#journal) rmSync(this.#journal, { force: true });
     return notes;
   }
@@ -99,7 +103,7 @@ export class ProtectionMonitor {
   }
 
   undo_repositories(until: number, { read_only }: PathPolicy): string[] {
-    return undo_git_settings(this.#baseline, until, read_only, places_of(this.#context));
+    return this.is_read_only ? [] : undo_git_settings(this.#baseline, until, read_only, places_of(this.#context));
   }
 }
 
