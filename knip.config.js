@@ -48,6 +48,7 @@ export default {
     },
     "packages/workspace": { ignoreDependencies: for_tests("sandbox-local") },
     "plugins/*": { entry: ["test/*.mjs"], ignoreDependencies: for_tests("agent") },
+    "plugins/preset-coding": { ignoreDependencies: for_tests("agent", "sandbox-local") },
     "plugins/mcp": {
       entry: ["test/servers/{host,http,stdio}.mjs", "test/servers/plain.cjs"],
       // The tests start the reference servers by path.
