@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { bundle } from "../../scripts/bundle.ts";
@@ -29,5 +29,13 @@ test("@downcity/agent depends on exactly what its parts depend on, in the same r
   };
   for (const field of ["dependencies", "peerDependencies"]) {
     expect(listed([agent], field), field).toEqual(listed(parts, field));
+  }
+});
+
+test("the command ships every first-party plugin", () => {
+  const { peerDependencies, peerDependenciesMeta } = read_json(ROOT, "packages/cli/package.json");
+  for (const folder of readdirSync(join(ROOT, "plugins"))) {
+    const { name } = read_json(ROOT, "plugins", folder, "package.json");
+    expect([name in peerDependencies, peerDependenciesMeta[name]], name).toEqual([true, { optional: true }]);
   }
 });

@@ -71,6 +71,11 @@ test("the command's tarball alone does the main job, also in a project that move
   await sh(project, "npm ci && npm ls --all");
   expect(locked_names(project)).not.toContain("dockerode");
   await expect_main_job(machine, project, "node_modules/.bin/downcity");
+
+  const plugins = ["@downcity/preset-coding", ...["memory", "otel", "task"].map((name) => `@downcity/plugin-${name}`)];
+  const other = machine.project("other", { "downcity.config.json": JSON.stringify({ agents: { a: { plugins } } }) });
+  const tools = await sh(other, "../shop/node_modules/.bin/downcity tools", { DOWNCITY_TRUST: "1" });
+  expect(tools).toMatch(/todo_write[\s\S]*memory_|memory_[\s\S]*todo_write/);
 });
 
 test("a tarball that was taken from its folder names the one that is missing", async () => {

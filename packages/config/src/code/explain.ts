@@ -4,9 +4,11 @@ import { DowncityError, is_downcity_error, message_of } from "@downcity/workspac
 import { nearest } from "../file/errors.ts";
 import { is_path, locate } from "./locate.ts";
 
+const PLUGINS = "agents-md ask-user mcp memory otel permissions skills subagents task todo undo";
 /** The packages of ours that a config may name. */
 const OURS = [
-  ...["agents-md", "mcp", "memory", "otel", "skills", "task"].map((name) => `@downcity/plugin-${name}`),
+  ...PLUGINS.split(" ").map((name) => `@downcity/plugin-${name}`),
+  "@downcity/preset-coding",
   ...["docker", "local", "vm"].map((name) => `@downcity/sandbox-${name}`),
   "@downcity/storage-postgres",
   "@downcity/federation",
