@@ -27,7 +27,7 @@ export default {
       ignoreBinaries: ["pg_dump"],
     },
     bench: {
-      entry: ["run.mjs", "lib/worker.mjs", "{rows,subjects}/*.mjs"],
+      entry: ["run.mjs", "lib/**/worker.mjs", "{rows,subjects,lib/bill/subjects}/*.mjs"],
       // The benchmarks must compare with the very copies that our packages use.
       ignoreDependencies: ["@vscode/ripgrep", "@anthropic-ai/sandbox-runtime"],
     },
