@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
-import { readFile, writeFile } from "node:fs/promises";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createAnthropic } from "@ai-sdk/anthropic";
 import { stepCountIs, streamText, tool } from "ai";
@@ -19,11 +19,14 @@ export async function open({ folder, url, model_id, stand_in, tool_ended }) {
       const args = ["-c", stand_in(command) ?? assert.fail(command)];
       return new Promise((resolve) => execFile("bash", args, (_, stdout) => resolve(stdout)));
     }),
-    read: define(["path"], ({ path }) => readFile(place(path), "utf8")),
-    write: define(["path", "content"], ({ path, content }) => writeFile(place(path), content).then(() => "Done.")),
+    read: define(["path"], async ({ path }) => readFileSync(place(path), "utf8")),
+    write: define(["path", "content"], async ({ path, content }) => {
+      writeFileSync(place(path), content);
+      return "Done.";
+    }),
     edit: define(["path", "old_text", "new_text"], async ({ path, old_text, new_text }) => {
-      const text = await readFile(place(path), "utf8");
-      await writeFile(
+      const text = readFileSync(place(path), "utf8");
+      writeFileSync(
         place(path),
         text.replace(old_text, () => new_text),
       );

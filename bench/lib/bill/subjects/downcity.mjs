@@ -37,7 +37,7 @@ export async function open({ folder, url, model_id, window, stand_in, tool_ended
   const session = await agent.sessions.create({ workspace });
   session.subscribe((event) => {
     if (event.type === "tool_result") tool_ended();
-    if (event.type === "approval_request") session.approve(event.id);
+    if (event.type === "approval_request") session.respond({ approval_id: event.approval_id, approved: true });
   });
   return {
     async turn(query) {
