@@ -2,12 +2,19 @@ import type { LanguageModelV4Message } from "@ai-sdk/provider";
 import type { LanguageModel } from "./model.ts";
 
 const CLAUDE = /anthropic|claude/i;
-const BREAKPOINT = { anthropic: { cacheControl: { type: "ephemeral" } }, bedrock: { cachePoint: { type: "default" } } };
+const breakpoint = () => ({
+  anthropic: { cacheControl: { type: "ephemeral" } },
+  bedrock: { cachePoint: { type: "default" } },
+});
 
-/** Claude caches only up to a marked message. Other providers cache a stable prefix by themselves. */
-export function mark_breakpoints(prompt: LanguageModelV4Message[], model: LanguageModel): void {
+/** Claude caches only up to a marked message. Other providers cache a stable prefix by themselves. `points` are lengths. */
+export function mark_breakpoints(
+  prompt: LanguageModelV4Message[],
+  model: LanguageModel,
+  points: readonly number[],
+): void {
   if (!CLAUDE.test(model.provider) && !CLAUDE.test(model.modelId)) return;
-  for (const message of [prompt[0]?.role === "system" ? prompt[0] : undefined, prompt.at(-1)]) {
-    if (message) message.providerOptions = structuredClone(BREAKPOINT);
+  for (const length of points) {
+    prompt[length - 1] = { ...(prompt[length - 1] as LanguageModelV4Message), providerOptions: breakpoint() };
   }
 }

@@ -1,7 +1,12 @@
 export { mark_breakpoints } from "./caching.ts";
 export { type CallOptions, call_model, stream_reply, with_retries } from "./call.ts";
-export { assistant_message, result_part, type Target, user_message } from "./convert.ts";
 export { model_error, remedy_for } from "./errors.ts";
+export { type CacheTerms, has_expired, plan_clearing } from "./history/clearing.ts";
+export { ContextUsage, message_tokens } from "./history/context-usage.ts";
+export * from "./history/conversation.ts";
+export { READ_RESULT } from "./history/folding.ts";
+export { RequestHistory } from "./history/request-history.ts";
+export { first_kept, type Keep, kept_prompts, SUMMARY_SHARE, step_text, transcript_of } from "./history/transcript.ts";
 export * from "./model.ts";
 export { is_content, output_text } from "./output.ts";
 export { type OnDelta, Reply } from "./reply.ts";

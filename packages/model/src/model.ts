@@ -47,6 +47,11 @@ export function request_settings(model: LanguageModel, session_id: string, setti
   return request;
 }
 
+/** Not every provider can enforce a schema, so the model is told it too. */
+export function json_instruction(schema: JsonSchema): string {
+  return `Give your final answer as JSON alone, valid for this JSON Schema:\n${JSON.stringify(schema)}`;
+}
+
 /** Asks for an answer in this shape. Providers enforce only schemas of objects, so any other is in the prompt alone. */
 export function ask_for_json(request: ModelRequest, model: LanguageModel, schema: JsonSchema): void {
   if (schema.type !== "object") return;

@@ -19,6 +19,7 @@ const ACTION_FIELDS = [
   "display",
   "hidden",
   "repeatable",
+  "pinned",
 ];
 const COMMAND_FIELDS = ["description", "argument_hint", "run"];
 const DISPLAY_KINDS = ["read", "edit", "search", "execute", "fetch", "other"];

@@ -67,6 +67,8 @@ export interface StepRequest {
   readonly instruction: string;
   /** The messages since the last compaction. */
   readonly messages: readonly Message[];
+  /** How many of those, from the first, the model sees without their calls and results. */
+  readonly cleared: number;
   readonly tools: readonly string[];
   readonly model_settings: Readonly<ModelSettings>;
 }

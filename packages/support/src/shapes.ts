@@ -55,7 +55,9 @@ export function object<T>(fields: Fields<NoInfer<T>>): Shape<T> {
 export function by_type<T extends { type: string }>(
   members: { [Type in T["type"]]: Fields<Omit<Extract<T, { type: Type }>, "type">> },
 ): Shape<T> {
-  const typed = object<{ type: string }>({ type: one_of(...Object.keys(members)) });
+  const types = Object.keys(members);
+  const named = types.length > 10 ? `${types.length} types, such as ${types.slice(0, 3).join(", ")}` : types.join(", ");
+  const typed = object<{ type: string }>({ type: kind(`one of ${named}`, (value) => types.includes(value as string)) });
   return (value, path) => {
     typed(value, path);
     object<object>(members[(value as T).type as T["type"]])(value, path);

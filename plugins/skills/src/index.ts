@@ -39,6 +39,7 @@ export default define_plugin({
       input: z.object({ name }),
       display: { title: "Load the skill {name}" },
       read_only: true,
+      pinned: true,
       async execute({ name }, context) {
         const { folder } = await skill_named(name, context);
         const [{ body }, files] = await Promise.all([folder.read_skill(), folder.list_files()]);

@@ -40,13 +40,13 @@ export default define_plugin({
     },
   },
 
-  // After a compaction, the call that wrote the list is gone from what the model sees.
+  // After a compaction or a clearing, the call that wrote the list is gone from what the model sees.
   async before_step(request, context) {
     const items = await items_of(context);
     if (!items.some(is_open)) return;
-    const is_seen = request.messages.some(
-      (message) => message.role === "tool" && message.name === `${context.plugin_name}_write`,
-    );
+    const is_seen = request.messages
+      .slice(request.cleared)
+      .some((message) => message.role === "tool" && message.name === `${context.plugin_name}_write`);
     if (!is_seen) return { reminder: `Your todo list:\n${as_markdown(items)}` };
   },
 });

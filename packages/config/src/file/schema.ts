@@ -83,6 +83,7 @@ const agent = section({
   on_question: callback,
   on_log: callback,
   run_jobs: z.boolean().optional(),
+  clear_history: z.boolean().optional(),
   context_window: count,
   max_steps: count,
   max_retries: count,

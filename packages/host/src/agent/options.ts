@@ -32,6 +32,8 @@ export interface AgentOptions extends Partial<typeof LIMITS> {
   /** The models that sessions and plugins can choose by name. A session stores only the name. */
   models?: ModelSource;
   model_settings?: ModelSettings;
+  /** False keeps old calls and results in every request, until a compaction. */
+  clear_history?: boolean;
   /** AI SDK tools or actions, by the name that the model sees. */
   // biome-ignore lint/suspicious/noExplicitAny: each action has an input type of its own
   tools?: Record<string, AiTool | Action<any, undefined, undefined>>;
@@ -48,7 +50,7 @@ export type AgentSettings = Readonly<AgentOptions & typeof LIMITS>;
 
 const TEXTS = ["name", "description", "instruction"] as const;
 const CALLBACKS = ["on_approval", "on_question", "on_log"] as const;
-const OTHERS = ["id", "model", "models", "model_settings", "tools", "plugins", "run_jobs"];
+const OTHERS = ["id", "model", "models", "model_settings", "tools", "plugins", "run_jobs", "clear_history"];
 
 export function read_options(options: AgentOptions): AgentSettings {
   if (!is_object(options)) throw invalid_option("options", "an object with an `id`", options);

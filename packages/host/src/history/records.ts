@@ -1,3 +1,4 @@
+import type { Clearing, Compaction, HistoryFallback, ResultFacts } from "@downcity/model";
 import type {
   Approval,
   AssistantMessage,
@@ -50,16 +51,13 @@ export interface ReplyRecord {
   masked?: Record<string, Masked> | undefined;
 }
 
-export interface ResultRecord {
+export interface ResultRecord extends ResultFacts {
   type: "result";
   message: ToolMessage;
   /** What the tool chose to show the model in place of its output. */
   for_model?: JsonValue | undefined;
   /** What the model is given of a result that is too long. */
   cut?: JsonValue | undefined;
-  /** The versions of the files that the call showed the model, or wrote for it, by path. */
-  read?: Record<string, string> | undefined;
-  written?: Record<string, string> | undefined;
 }
 
 export interface CommandCall {
@@ -108,13 +106,6 @@ export function child_of(record: RequestRecord): string | undefined {
   return (record.type === "approval" ? record.approval : record.question).child_id;
 }
 
-export interface HistoryFallback {
-  /** The first `before` messages go without attachments, reasoning and signatures. */
-  before: number;
-  /** The ids of prompts and results that go as a note in place of their content. */
-  withheld: readonly string[];
-}
-
 export type SessionRecord =
   | HeaderRecord
   | InputRecord
@@ -149,8 +140,8 @@ export type SessionRecord =
   | ({ type: "show" } & Shown)
   /** Of a `generate`. */
   | { type: "usage"; usage: Usage }
-  /** The summary stands for the first `before` messages. */
-  | { type: "compaction"; summary: string; before: number; usage: Usage }
+  | ({ type: "compaction"; usage: Usage } & Compaction)
+  | ({ type: "clear" } & Clearing)
   /** This model refused the history until these parts were left out. Later requests to it leave them out too. */
   | ({ type: "plain"; model: string } & HistoryFallback)
   /** The result's text is that of the turn's last reply. */

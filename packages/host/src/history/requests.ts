@@ -34,6 +34,12 @@ export class RequestStates {
     return [...this.open.values()].filter((entry) => !entry.answer);
   }
 
+  /** Whether the user has told this call something: an answer, or the reason for a denial. */
+  has_words(call_id: string): boolean {
+    const is_wordy = (answer?: AnswerRecord) => answer?.type === "answer" || answer?.reason !== undefined;
+    return this.open.values().some(({ request, answer }) => request.asked_by === call_id && is_wordy(answer));
+  }
+
   /** Those that nothing can take up again once the process that asked is gone. */
   transient(): RequestState[] {
     return this.pending().filter(({ request }) => !request.asked_by && !request.command && !child_of(request));

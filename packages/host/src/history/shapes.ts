@@ -146,11 +146,13 @@ export const SESSION_RECORD = by_type<SessionRecord>({
     message: object<ToolMessage>({ ...message, ...result, role: one_of("tool") }),
     for_model: optional(json),
     cut: optional(json),
+    pinned: optional(boolean),
     read: optional(by_key(text)),
     written: optional(by_key(text)),
   },
   correction: { message: user_message },
-  compaction: { summary: text, before: number, usage },
+  compaction: { summary: text, before: number, prompts: optional(list(number)), usage },
+  clear: { before: number, carried: list(number), freed: number },
   plain: { model: text, before: number, withheld: list(text) },
   turn_finish: {
     result: object({

@@ -1,4 +1,12 @@
-import { add_usage, NO_USAGE } from "@downcity/model";
+import {
+  add_usage,
+  type Clearing,
+  type Compaction,
+  type Conversation,
+  type Dated,
+  type HistoryFallback,
+  NO_USAGE,
+} from "@downcity/model";
 import {
   type Message,
   type Shown,
@@ -15,7 +23,6 @@ import {
   type ChildRecord,
   child_of,
   type HeaderRecord,
-  type HistoryFallback,
   type InputRecord,
   id_of,
   type ReplyRecord,
@@ -56,7 +63,7 @@ export interface TurnState {
 }
 
 /** All that is known of a session: the fold of its log. Only `apply` changes it. */
-export class SessionState {
+export class SessionState implements Conversation {
   header: HeaderRecord | undefined;
   /** Of the latest records. */
   format = FORMAT;
@@ -75,12 +82,11 @@ export class SessionState {
   readonly displays = new Map<string, Shown>();
   readonly children = new Map<string, ChildRecord>();
   readonly messages: Message[] = [];
-  /** The results that the model is not given as they are, by message id. */
-  readonly #altered = new Map<string, ResultRecord>();
-  /** The schemas of prompts that asked for a structured answer, by message id. */
+  /** By message id. */
+  readonly #results = new Map<string, ResultRecord>();
   readonly schemas = new Map<string, JsonSchema>();
-  /** `at` is the number of messages that there were when it was made. */
-  compaction: { summary: string; before: number; at: number } | undefined;
+  compaction: Dated<Compaction> | undefined;
+  clearings: Dated<Clearing>[] = [];
   /** By model. */
   readonly fallbacks = new Map<string, HistoryFallback>();
 
@@ -109,14 +115,16 @@ export class SessionState {
     return [...new Set(open.concat(this.waiting.map((input) => input.message.turn_id)))];
   }
 
-  /** All of a result that the model may read. */
   readable(result: ToolMessage): JsonValue {
-    return this.#altered.get(result.id)?.for_model ?? result.output;
+    return this.facts_of(result)?.for_model ?? result.output;
   }
 
-  /** As much of it as a request holds. */
   shown(result: ToolMessage): JsonValue {
-    return this.#altered.get(result.id)?.cut ?? this.readable(result);
+    return this.facts_of(result)?.cut ?? this.readable(result);
+  }
+
+  facts_of(result: ToolMessage): ResultRecord | undefined {
+    return this.#results.get(result.id);
   }
 
   /** Whether a call that had started outlives its process: it can run again, or its question is yet to be answered. */
@@ -168,7 +176,7 @@ export class SessionState {
       }
       case "result":
         this.messages.push(record.message);
-        if ((record.cut ?? record.for_model) !== undefined) this.#altered.set(record.message.id, record);
+        this.#results.set(record.message.id, record);
         this.calls.delete(record.message.call_id);
         this.requests.end(({ asked_by }) => asked_by === record.message.call_id);
         for (const [path, version] of Object.entries({ ...record.read, ...record.written }))
@@ -236,8 +244,12 @@ export class SessionState {
         if (!turn) this.#carried = add_usage(this.#carried, record.usage);
         break;
       case "compaction":
-        this.compaction = { summary: record.summary, before: record.before, at: this.messages.length };
+        this.compaction = { ...record, at: this.messages.length };
+        this.clearings = [];
         this.#spend(record.usage);
+        break;
+      case "clear":
+        this.clearings.push({ ...record, at: this.messages.length });
         break;
       case "plain":
         this.fallbacks.set(record.model, record);

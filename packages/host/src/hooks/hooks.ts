@@ -17,6 +17,7 @@ export type Hook<Name extends HookName> = (
 
 /** What the caller of a hook does for each plugin: it gives the arguments, and uses the result. */
 type Visit<Name extends HookName, Owner> = (hook: Hook<Name>, plugin: Owner) => Awaitable<unknown>;
+type Tell<Name extends HookName, Owner> = (hook: HookFunction<Name>, plugin: Owner) => unknown;
 type Blame = (plugin: string, cause: unknown) => unknown;
 type Follow<Owner> = (plugin: Owner, running: Promise<unknown>) => void;
 
@@ -38,7 +39,7 @@ export class Hooks<Owner extends { readonly definition: Plugin }> {
   readonly #plugins: readonly Owner[];
   readonly #limit: TimeLimit;
   readonly #series = new Map<HookName, AsyncSeriesHook<[Visit<HookName, Owner>, Blame]>>();
-  readonly #observers = new Map<HookName, SyncHook<[(plugin: Owner) => unknown[], Follow<Owner>]>>();
+  readonly #observers = new Map<HookName, SyncHook<[Tell<HookName, Owner>, Follow<Owner>]>>();
 
   constructor(plugins: readonly Owner[], limit: TimeLimit) {
     this.#plugins = plugins;
@@ -63,27 +64,20 @@ export class Hooks<Owner extends { readonly definition: Plugin }> {
     if (failures.length > 0) await run_all(failures.map((failure) => () => Promise.reject(failure)));
   }
 
-  /**
-   * For a hook that observes, of plugins that have been set up. `args_for` gives each plugin's arguments. A hook that has
-   * not ended when it returns, or that throws, goes to `follow`.
-   */
-  notify<Name extends HookName>(
-    name: Name,
-    args_for: (plugin: Owner) => Parameters<HookFunction<Name>>,
-    follow: Follow<Owner>,
-  ): void {
+  /** For a hook that observes, of plugins that have been set up. What `tell` returns, or throws, goes to `follow`. */
+  notify<Name extends HookName>(name: Name, tell: Tell<Name, Owner>, follow: Follow<Owner>): void {
     if (this.#plugins.length === 0) return;
-    (this.#observers.get(name) ?? this.#tap_observers(name)).call(args_for, follow);
+    (this.#observers.get(name) ?? this.#tap_observers(name)).call(tell as Tell<HookName, Owner>, follow);
   }
 
   #tap_observers(name: HookName) {
-    const observers = new tapable.SyncHook<[(plugin: Owner) => unknown[], Follow<Owner>]>(["args_for", "follow"], name);
+    const observers = new tapable.SyncHook<[Tell<HookName, Owner>, Follow<Owner>]>(["tell", "follow"], name);
     for (const plugin of this.#plugins.filter(({ definition }) => definition[name])) {
-      const hook = function_of(plugin.definition, name);
+      const hook = function_of(plugin.definition, name) as HookFunction<HookName>;
       // Most events are text deltas that a hook ignores, so those make no promise.
-      observers.tap(plugin.definition.name, (args_for, follow) => {
+      observers.tap(plugin.definition.name, (tell, follow) => {
         try {
-          const running = hook(...args_for(plugin));
+          const running = tell(hook, plugin);
           if (running) follow(plugin, Promise.resolve(running));
         } catch (error) {
           follow(plugin, Promise.reject(error));

@@ -4,6 +4,7 @@ import {
   ask_for_json,
   type CallOptions,
   check_model,
+  json_instruction,
   key_of,
   type LanguageModel,
   type ModelRequest,
@@ -25,13 +26,7 @@ import {
 import { abortable, error_info, ignore } from "@downcity/support";
 import { compile_schema, describe_issues, type Validator } from "@downcity/support/schema";
 import { check_optional_text, parse_json, refuse_unknown, text_option } from "@downcity/workspace/checks";
-import {
-  DowncityError,
-  is_downcity_error,
-  type JsonSchema,
-  type JsonValue,
-  message_of,
-} from "@downcity/workspace/protocol";
+import { DowncityError, is_downcity_error, type JsonValue, message_of } from "@downcity/workspace/protocol";
 import { plugin_failed } from "../hooks/hooks.ts";
 import { Contexts, type Origin, type Snapshot } from "../tools/context.ts";
 import type { ToolsetPlugin } from "../tools/toolset.ts";
@@ -159,11 +154,6 @@ export function agent_model({ settings }: ModelHost): LanguageModel {
   if (settings.model) return settings.model;
   const remedy = "Give it a `model`, or call session.set({ model }).";
   throw new DowncityError("MODEL_MISSING", `Agent "${settings.id}" has no model. ${remedy}`);
-}
-
-/** Not every provider can enforce a schema, so the model is told it too. */
-export function json_instruction(schema: JsonSchema): string {
-  return `Give your final answer as JSON alone, valid for this JSON Schema:\n${JSON.stringify(schema)}`;
 }
 
 /** A structured answer as the schema makes it and as the model wrote it, or else what is wrong with it. */

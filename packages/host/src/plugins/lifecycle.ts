@@ -120,7 +120,7 @@ export function start_backgrounds(plugins: readonly EnteredPlugin[], limit: Time
   for (const plugin of waiting) plugin.background = Promise.resolve();
   new Hooks(waiting, limit).notify(
     "background",
-    ({ context }) => [context],
+    (background, { context }) => background(context),
     (plugin, running) => {
       const failing = running.catch((error) => plugin.life.signal.aborted || Promise.reject(error));
       plugin.background = logged(plugin, "background", failing);

@@ -172,7 +172,7 @@ export class Link implements SessionLink {
     };
     snapshot.toolset.hooks.notify(
       "on_event",
-      (plugin) => [event, contexts.get(plugin) ?? context_for(plugin)],
+      (on_event, plugin) => on_event(event, contexts.get(plugin) ?? context_for(plugin)),
       (plugin, running) => plugin.activity.track(logged(plugin, "on_event", running)),
     );
   }

@@ -1,3 +1,4 @@
+import { ContextUsage, RequestHistory } from "@downcity/model";
 import type { Shown, StepContext, Turn } from "@downcity/plugin-api";
 import type { Writer } from "@downcity/records";
 import { Activity, abortable, ignore, unique_id } from "@downcity/support";
@@ -26,9 +27,7 @@ import { logged } from "../hooks/hooks.ts";
 import { Contexts } from "../tools/context.ts";
 import { compact } from "../turn/compaction.ts";
 import { contexts_of, type SessionParts, type TurnRun } from "../turn/context.ts";
-import { ContextUsage } from "../turn/context-usage.ts";
 import type { Input } from "../turn/input.ts";
-import { RequestHistory } from "../turn/request-history.ts";
 import { Requests, session_asker } from "../turn/requests.ts";
 import { take_over } from "../turn/takeover.ts";
 import { limit_reached, run_turn } from "../turn/turn.ts";
@@ -74,7 +73,7 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
 
   constructor(parts: SessionParts, shared: boolean) {
     const requests = new Requests(parts.journal, parts.host, parts.link.family);
-    this.#parts = { ...parts, requests, history: new RequestHistory(), context_usage: new ContextUsage() };
+    this.#parts = { ...parts, requests, history: new RequestHistory(), context_usage: new ContextUsage(), latest: {} };
     this.#shared = shared;
   }
 
@@ -248,7 +247,7 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
     const { host, journal, commands } = this.#parts;
     this.#settle_leftovers();
     const compacted = commands
-      .defer((run) => compact(run, "unanswered").then(() => journal.log.sync()))
+      .defer((run) => compact(run, "prompts").then(() => journal.log.sync()))
       .catch((error) => Promise.reject(host.redactor.error(error)));
     const in_turn = this.turns.values().some(({ signal }) => !is_leftover(signal));
     void this.#work();

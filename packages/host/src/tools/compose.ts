@@ -1,4 +1,5 @@
 import type { LanguageModelV4FunctionTool, LanguageModelV4ProviderTool } from "@ai-sdk/provider";
+import { READ_RESULT } from "@downcity/model";
 import { LEGAL_NAME, type ToolSource } from "@downcity/plugin-api";
 import { copy_plain } from "@downcity/support";
 import { compile_schema, type Validator } from "@downcity/support/schema";
@@ -8,9 +9,6 @@ import { DowncityError, type JsonSchema } from "@downcity/workspace/protocol";
 import { from_ai_tool, type HostTool, is_ai_tool } from "./ai-tool.ts";
 
 export type ToolSpec = LanguageModelV4FunctionTool | LanguageModelV4ProviderTool;
-
-/** The session's own tool for reading on in a result that was cut. Nobody else may take the name. */
-export const READ_RESULT = "read_result";
 
 const RENAME = "a plugin: with `as` in a config, or rename_plugin() in code.";
 

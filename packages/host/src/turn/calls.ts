@@ -1,10 +1,10 @@
+import { READ_RESULT } from "@downcity/model";
 import { as_downcity_error, finish_all, head_of } from "@downcity/support";
 import { LiveOutput } from "@downcity/support/secrets";
 import { DowncityError, type JsonValue, type SeenFiles } from "@downcity/workspace/protocol";
 import { cut_off, is_suspended, result_record } from "../history/endings.ts";
 import type { ResultRecord } from "../history/records.ts";
 import type { OpenCall } from "../history/state.ts";
-import { READ_RESULT } from "../tools/compose.ts";
 import type { Origin, Snapshot } from "../tools/context.ts";
 import { type CallRequest, run_tool, unknown_tool } from "../tools/pipeline.ts";
 import { emit, type TurnRun } from "./context.ts";
@@ -91,6 +91,7 @@ async function run_call(run: TurnRun, snapshot: Snapshot, call: OpenCall, refusa
   }
   // What a call makes of being left for the next process is not its result.
   if (is_suspended(signal) && journal.state.survives(call)) return;
+  if ((tool?.tool.pinned && !record.message.error) || journal.state.requests.has_words(call_id)) record.pinned = true;
   record.cut = cut_result(call_id, record.for_model ?? record.message.output, limit);
   return journal.commit([record]);
 }

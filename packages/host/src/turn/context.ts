@@ -1,4 +1,4 @@
-import { type LanguageModel, model_error } from "@downcity/model";
+import { type ContextUsage, type LanguageModel, model_error, type RequestHistory } from "@downcity/model";
 import type {
   Caller,
   HookName,
@@ -16,11 +16,10 @@ import type { SessionJournal } from "../history/journal.ts";
 import type { AnswerRecord, CommandCall } from "../history/records.ts";
 import type { SessionState } from "../history/state.ts";
 import type { AgentCall, ModelHost } from "../model/call.ts";
+import type { ToolSpec } from "../tools/compose.ts";
 import { Contexts, is_alike, type Origin, type SessionAccess, type Snapshot } from "../tools/context.ts";
 import type { Asker, OnApproval, OnQuestion } from "../tools/questions.ts";
 import type { CommandQueue } from "./commands.ts";
-import type { ContextUsage } from "./context-usage.ts";
-import type { RequestHistory } from "./request-history.ts";
 import type { Requests } from "./requests.ts";
 
 export const SESSION_LIMITS = {
@@ -50,6 +49,7 @@ export interface SessionSettings extends Readonly<typeof SESSION_LIMITS> {
   readonly instruction?: string;
   readonly model?: LanguageModel;
   readonly model_settings?: ModelSettings;
+  readonly clear_history?: boolean;
   readonly on_approval?: OnApproval;
   readonly on_question?: OnQuestion;
 }
@@ -104,8 +104,26 @@ export interface SessionParts {
   readonly commands: CommandQueue<Run>;
 }
 
+/** All of a model request but the history. */
+export interface StepPlan {
+  model: LanguageModel;
+  instruction: string;
+  /** From 1 in each turn. */
+  readonly step: number;
+  /** The only tools that the model is offered, and may call. */
+  tools: readonly ToolSpec[];
+  settings: ModelSettings | undefined;
+  reminders: string[];
+  /** It offers fewer tools than the Agent has. */
+  is_narrowed?: boolean;
+}
+
 /** Work on a session that can be stopped: a turn, or a compaction between turns. */
 export interface Run extends SessionParts {
+  readonly history: RequestHistory;
+  readonly context_usage: ContextUsage;
+  /** The session's latest step in this process, whose request the provider may still have in its cache. */
+  readonly latest: { plan?: StepPlan | undefined };
   /** Empty between turns. */
   readonly turn_id: string;
   readonly signal: AbortSignal;
@@ -115,8 +133,6 @@ export interface Run extends SessionParts {
 }
 
 export interface TurnRun extends Run {
-  readonly history: RequestHistory;
-  readonly context_usage: ContextUsage;
   readonly requests: Requests;
   /** The caller's own schema for the answer. After a restart there is only the stored JSON Schema. */
   validate?: Validator["validate"] | undefined;

@@ -1,6 +1,5 @@
-import { is_content } from "@downcity/model";
+import { type HistoryFallback, is_content } from "@downcity/model";
 import type { AssistantPart, Message } from "@downcity/plugin-api";
-import type { HistoryFallback } from "../history/records.ts";
 import type { SessionState } from "../history/state.ts";
 
 export const AS_STORED: HistoryFallback = { before: 0, withheld: [] };

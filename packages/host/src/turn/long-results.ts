@@ -1,19 +1,18 @@
-import { is_content, output_text } from "@downcity/model";
+import { is_content, output_text, READ_RESULT, step_text } from "@downcity/model";
 import { head_of, tail_of } from "@downcity/support";
 import { DowncityError, type JsonValue } from "@downcity/workspace/protocol";
 import type { SessionState } from "../history/state.ts";
-import { type ComposedTool, READ_RESULT, type ToolSpec } from "../tools/compose.ts";
+import type { ComposedTool, ToolSpec } from "../tools/compose.ts";
 import type { SessionSettings } from "./context.ts";
 
 /** Offered from a session's first step, because a tool that appeared later would cost the prompt cache. */
 export const READ_RESULT_SPEC = {
   type: "function",
   name: READ_RESULT,
-  description: "Reads on in a tool result that was cut for length.",
+  description: "Reads on in a result that was cut, or gives back a step that was cleared.",
   inputSchema: {
     type: "object",
-    properties: { call_id: { type: "string" }, offset: { type: "integer", description: "In characters." } },
-    required: ["call_id", "offset"],
+    properties: { call_id: { type: "string" }, step: { type: "integer" }, offset: { type: "integer" } },
   },
 } satisfies ToolSpec;
 
@@ -33,7 +32,7 @@ export function cut_result(call_id: string, output: JsonValue, limit: number): J
   const head = head_of(text, Math.floor(room * 0.7));
   const tail = tail_of(text, Math.floor(room * 0.3));
   const missing = `${text.length - head.length - tail.length} of ${text.length} characters are cut here.`;
-  const cut = `${head}\n[${missing} ${read_on(call_id, head.length)}]\n${tail}`;
+  const cut = `${head}\n[${missing} ${read_on({ call_id }, head.length)}]\n${tail}`;
   if (!is_content(output)) return cut;
   const images = output.parts.filter((part) => part.type === "image");
   return { type: "content", parts: [{ type: "text", text: cut }, ...images] } as JsonValue;
@@ -55,20 +54,22 @@ export function read_result_tool(state: SessionState, limit: number): ComposedTo
 }
 
 function read_result(state: SessionState, input: unknown, limit: number): string {
-  const { call_id, offset = 0 } = input as { call_id?: unknown; offset?: number };
+  const { call_id, step, offset } = input as { call_id?: unknown; step?: unknown; offset?: number };
   const result = state.messages.findLast((message) => message.role === "tool" && message.call_id === call_id);
-  if (result?.role !== "tool" || !Number.isInteger(offset) || offset < 0) {
-    throw new DowncityError(
-      "INVALID_TOOL_INPUT",
-      "Give the call_id and the offset from the note in the result that was cut.",
-    );
+  const text = result?.role === "tool" ? output_text(state.readable(result)) : step_text(state, Number(step ?? -1));
+  const start = offset ?? 0;
+  if (text === undefined || !Number.isInteger(start) || start < 0) {
+    const remedy =
+      "Give the call_id and the offset from the note in a result that was cut, or the number of a cleared step.";
+    throw new DowncityError("INVALID_TOOL_INPUT", remedy);
   }
-  const text = output_text(state.readable(result));
-  const page = head_of(text.slice(offset), limit - NOTE_BYTES).toWellFormed();
-  const end = offset + page.length;
-  return end < text.length ? `${page}\n[${text.length - end} characters more. ${read_on(result.call_id, end)}]` : page;
+  const page = head_of(text.slice(start), limit - NOTE_BYTES).toWellFormed();
+  const end = start + page.length;
+  return end < text.length
+    ? `${page}\n[${text.length - end} characters more. ${read_on(result ? { call_id } : { step }, end)}]`
+    : page;
 }
 
-function read_on(call_id: string, offset: number): string {
-  return `Call ${READ_RESULT} with ${JSON.stringify({ call_id, offset })} to read on.`;
+function read_on(what: object, offset: number): string {
+  return `Call ${READ_RESULT} with ${JSON.stringify({ ...what, offset })} to read on.`;
 }

@@ -1,34 +1,21 @@
 import {
   ask_for_json,
   check_model_settings,
+  first_whole,
+  type HistoryFallback,
   type LanguageModel,
   type ModelRequest,
   mark_breakpoints,
   name_of,
   request_settings,
 } from "@downcity/model";
-import { is_text_list, type Message, type ModelSettings, type StepPatch, type StepRequest } from "@downcity/plugin-api";
+import { is_text_list, type Message, type StepPatch, type StepRequest } from "@downcity/plugin-api";
 import { abortable, deep_freeze } from "@downcity/support";
 import { invalid_option } from "@downcity/workspace/checks";
-import type { HistoryFallback } from "../history/records.ts";
 import type { ToolSpec } from "../tools/compose.ts";
 import type { Snapshot } from "../tools/context.ts";
-import { contexts_of, type TurnRun } from "./context.ts";
+import { contexts_of, type Run, type StepPlan, type TurnRun } from "./context.ts";
 import { READ_RESULT_SPEC } from "./long-results.ts";
-
-/** All of a model request but the history. */
-export interface StepPlan {
-  model: LanguageModel;
-  instruction: string;
-  /** From 1 in each turn. */
-  readonly step: number;
-  /** The only tools that the model is offered, and may call. */
-  tools: readonly ToolSpec[];
-  settings: ModelSettings | undefined;
-  reminders: string[];
-  /** It offers fewer tools than the Agent has. */
-  is_narrowed?: boolean;
-}
 
 /** The Agent's instruction, tools and settings, as the `instruction` and `before_step` hooks change them. */
 export async function plan_step(run: TurnRun, snapshot: Snapshot, step: number): Promise<StepPlan> {
@@ -81,6 +68,7 @@ function view_of({ journal: { state }, turn_id }: TurnRun, plan: StepPlan): Step
     instruction: plan.instruction,
     tools: Object.freeze(plan.tools.map((tool) => tool.name)),
     model_settings: deep_freeze(plan.settings ? structuredClone(plan.settings) : {}),
+    cleared: first_whole(state) - from,
     // Only a hook that looks at the history pays for its length.
     get messages() {
       messages ??= deep_freeze(state.messages.slice(from, to));
@@ -112,15 +100,10 @@ export function offered_in({ tools }: StepPlan): ToolSpec[] {
   return tools.length > 0 ? [...tools, READ_RESULT_SPEC] : [];
 }
 
-export function build_request(
-  run: TurnRun,
-  plan: StepPlan,
-  model: LanguageModel,
-  fallback: HistoryFallback,
-): ModelRequest {
+export function build_request(run: Run, plan: StepPlan, model: LanguageModel, fallback: HistoryFallback): ModelRequest {
   const { state, id } = run.journal;
   const prompt = run.history.build(state, model, plan.instruction, fallback);
-  mark_breakpoints(prompt, model);
+  mark_breakpoints(prompt, model, run.history.cache_points(state));
   if (plan.reminders.length > 0) {
     const content = plan.reminders.map((text) => ({ type: "text" as const, text: run.host.redactor.text(text) }));
     prompt.push({ role: "user", content });

@@ -1,4 +1,6 @@
 import {
+  type HistoryFallback,
+  type Keep,
   key_of,
   type LanguageModel,
   model_error,
@@ -14,17 +16,17 @@ import { compile_schema } from "@downcity/support/schema";
 import { StreamRedactor } from "@downcity/support/secrets";
 import { DowncityError } from "@downcity/workspace/protocol";
 import { close_calls, deliveries, type Ending, is_suspended } from "../history/endings.ts";
-import type { HistoryFallback, ReplyRecord, SessionRecord } from "../history/records.ts";
+import type { ReplyRecord, SessionRecord } from "../history/records.ts";
 import type { TurnState } from "../history/state.ts";
 import { call_with_hooks, read_answer } from "../model/call.ts";
 import type { Snapshot } from "../tools/context.ts";
 import { run_calls } from "./calls.ts";
-import { compact, type Keep } from "./compaction.ts";
-import { contexts_of, emit, type TurnRun, tell_retries } from "./context.ts";
+import { compact, make_room } from "./compaction.ts";
+import { contexts_of, emit, type StepPlan, type TurnRun, tell_retries } from "./context.ts";
 import { old_step_refusal } from "./format-1.ts";
 import { AS_STORED, next_fallback, sends_attachments } from "./history-fallback.ts";
 import { type Input, read_prompt, review_prompt } from "./input.ts";
-import { build_request, offered_in, plan_step, type StepPlan } from "./request.ts";
+import { build_request, offered_in, plan_step } from "./request.ts";
 
 /** A model and tools that never wait would otherwise keep timers, and so `stop()`, from ever running. */
 const YIELD_EVERY_MS = 20;
@@ -58,7 +60,7 @@ export async function run_turn(run: TurnRun, turn: TurnState): Promise<Ending> {
 
     // The checkpoint: what has changed takes effect here, and the step runs on a frozen snapshot.
     await commands.drain(run);
-    if (run.context_usage.is_full(state, host.settings.context_window)) await compact(run, "recent");
+    await make_room(run);
     using snapshot = await host.checkpoint(signal);
     const inputs = deliveries(state, turn.id);
     if (inputs.length > 0) await journal.commit(inputs);
@@ -139,7 +141,7 @@ function check_limits({ host, link }: TurnRun): void {
 async function ask_model(run: TurnRun, snapshot: Snapshot, plan: StepPlan): Promise<SessionRecord[]> {
   const { host, journal, signal } = run;
   const { state } = journal;
-  const ways_to_shorten: Keep[] = ["recent", "unanswered"];
+  const ways_to_shorten: Keep[] = ["recent", "prompts", "unanswered"];
   /** What is left out now for each model that has refused the history, by its key. */
   const refusals = new Map<string, { fallback: HistoryFallback; error: unknown }>();
   const fallback_for = (model: LanguageModel) =>
@@ -158,6 +160,7 @@ async function ask_model(run: TurnRun, snapshot: Snapshot, plan: StepPlan): Prom
       reply_record(run, { ...plan, model: call.model }, reply, started_at);
     try {
       const record = record_of(await call_with_hooks(host, contexts_of(run, snapshot), call));
+      run.latest.plan = plan;
       const refusal = refusals.get(key_of(call.model));
       if (!refusal) return [record];
       const outcome = "What it refused of earlier turns is now left out for this model.";
@@ -193,6 +196,7 @@ function streaming_reply(run: TurnRun): Reply {
 }
 
 async function shorten(run: TurnRun, ways: Keep[]): Promise<boolean> {
+  run.latest.plan = undefined;
   for (let keep = ways.shift(); keep; keep = ways.shift()) if (await compact(run, keep)) return true;
   return false;
 }

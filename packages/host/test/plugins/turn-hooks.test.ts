@@ -151,7 +151,7 @@ test("before_compact adds to the summary's instruction", async () => {
   const session = await create();
   await run(session, "Go");
   await session.compact();
-  expect(model.requests[1].prompt[0].content).toMatch(/^You summarise.*Keep all 2\.$/s);
+  expect(user_texts(model.requests[1]).at(-1)).toMatch(/^Summarise.*Keep all 2\.$/s);
 });
 
 test("around_tool nests in the order of the plugins, and may skip, repeat or catch the tool", async () => {

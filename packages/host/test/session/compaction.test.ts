@@ -1,7 +1,17 @@
 import { expect, test } from "vitest";
-import { action, calls, expect_valid, gate, host, project, provider_error, run, user_texts } from "../support/index.ts";
+import {
+  action,
+  calls,
+  expect_valid,
+  gate,
+  host,
+  is_summary,
+  project,
+  provider_error,
+  run,
+  user_texts,
+} from "../support/index.ts";
 
-const is_summary = (request) => request.tools === undefined;
 const size = (request) => JSON.stringify(request.prompt).length;
 const tools = { t: action(() => "r".repeat(300), { read_only: true }) };
 
@@ -37,7 +47,7 @@ test("the provider's own count starts it, its cost is the turn's, and it holds a
   const session = await first.create("s");
   await run(session, "One");
   expect(await run(session, "Two")).toMatchObject({ text: "Ok.", usage: { total_tokens: 30 } });
-  expect(user_texts(first.model.requests[1])[0]).toContain("User: One");
+  expect(user_texts(first.model.requests[1])).toEqual(["One", "Two", expect.stringContaining("Summarise")]);
   await first.agent.dispose();
   const second = open({ replies: ["Fine."] });
   await run(await second.get("s"), "Three");

@@ -2,7 +2,16 @@ import { scripted_model } from "@downcity/agent/testing";
 import { MemoryStorage } from "@downcity/workspace";
 import * as fc from "fast-check";
 import { expect, test, vi } from "vitest";
-import { action, expect_valid, plugin, project, provider_error, run, user_texts } from "../support/index.ts";
+import {
+  action,
+  expect_valid,
+  is_summary,
+  plugin,
+  project,
+  provider_error,
+  run,
+  user_texts,
+} from "../support/index.ts";
 
 const OPERATIONS =
   `prompt prompt prompt limited stop compact fork reopen close env model plugin approve refuse resume settle
@@ -39,8 +48,8 @@ async function scenario(operations, script, small_window, shared) {
   let serial = 0;
   const reply = async (request) => {
     requests.push(request);
-    const is_summary = !request.tools && remaining[0]?.[0] === "counted";
-    const [kind, delay] = (!is_summary && remaining.shift()) || ["text", 0];
+    const is_held_back = (is_summary(request) || !request.tools) && remaining[0]?.[0] === "counted";
+    const [kind, delay] = (!is_held_back && remaining.shift()) || ["text", 0];
     await ticks(delay);
     const call = (name) => ({ name, input: { n: serial++, delay } });
     const step = {

@@ -68,6 +68,8 @@ export const results_in = ({ prompt }) => prompt.flatMap((message) => (message.r
 export const user_texts = ({ prompt }) =>
   prompt.flatMap((message) => (message.role === "user" ? message.content.map((part) => part.text) : []));
 
+export const is_summary = (request) => JSON.stringify(request.prompt).includes("write only the summary");
+
 /** What providers demand of a history. */
 export function expect_valid({ prompt }) {
   const seen = new Set();

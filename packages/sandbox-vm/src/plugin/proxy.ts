@@ -80,6 +80,7 @@ function proxy_action(runtime: Runtime, shape: shapes.ActionShape, found_in: Sco
     display,
     hidden,
     repeatable,
+    pinned,
   } = shape;
   /** For input that JSON cannot carry once validated: what was given, which the isolate validates again. */
   const originals = new WeakMap<object, unknown>();
@@ -113,6 +114,7 @@ function proxy_action(runtime: Runtime, shape: shapes.ActionShape, found_in: Sco
     display: display as ToolDisplay | undefined,
     hidden,
     repeatable,
+    pinned,
     execute: (value, context) => runtime.invoke("execute", params(value), context.state as Scope, context),
   };
 }

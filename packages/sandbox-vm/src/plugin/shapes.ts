@@ -42,6 +42,7 @@ export const ACTIONS = z
       display: z.looseObject({ title: PROSE.optional() }).optional(),
       hidden: z.boolean().optional(),
       repeatable: z.boolean().optional(),
+      pinned: z.boolean().optional(),
     }),
   )
   .max(1000);

@@ -74,6 +74,8 @@ export interface Tool<Input = unknown, Context = ToolContext> {
   hidden?: boolean;
   /** A call that a restart cut off runs again, with the same `call_id` and the answers that it had been given. */
   repeatable?: boolean;
+  /** Its results are instructions that go on applying, so they stay in the request when old steps are cleared. */
+  pinned?: boolean;
   /** It deals with secrets' masks in its input. Any other tool that changes something is never given one. */
   restores_masks?: boolean;
   /** Returns JSON, text or a `ContentResult`. A throw reaches the model as a tool error. */

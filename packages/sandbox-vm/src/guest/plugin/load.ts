@@ -74,7 +74,18 @@ export function describe_actions(actions: Record<string, Action>) {
   refuse_fault(actions_fault(actions));
   return Object.entries(actions).map(([name, action]) => {
     if (typeof action?.execute !== "function") refuse_fault(`has an action "${name}" with no \`execute\` function.`);
-    const { description = "", input, read_only, approval, timeout_ms, paths, display, hidden, repeatable } = action;
+    const {
+      description = "",
+      input,
+      read_only,
+      approval,
+      timeout_ms,
+      paths,
+      display,
+      hidden,
+      repeatable,
+      pinned,
+    } = action;
     return {
       name,
       description,
@@ -86,6 +97,7 @@ export function describe_actions(actions: Record<string, Action>) {
       display,
       hidden,
       repeatable,
+      pinned,
     };
   });
 }
