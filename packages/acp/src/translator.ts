@@ -28,7 +28,7 @@ export class UpdateTranslator {
   }
 
   send_event(event: SessionEvent): void {
-    const { capabilities, entered } = this.#context;
+    const { capabilities, session } = this.#context;
     switch (event.type) {
       case "text_delta":
       case "reasoning_delta": {
@@ -64,8 +64,11 @@ export class UpdateTranslator {
       case "step_finish": {
         this.#message_id = undefined;
         const used = Math.round(event.usage.total_tokens);
-        const size = Math.floor(entered.settings.context_window);
-        if (used > 0 && Number.isFinite(size)) this.#updates.send({ sessionUpdate: "usage_update", used, size });
+        if (used === 0) break;
+        this.#updates.send_later(async () => {
+          const size = Math.floor((await session.context()).window);
+          return Number.isFinite(size) ? { sessionUpdate: "usage_update", used, size } : undefined;
+        });
         break;
       }
       case "turn_finish":

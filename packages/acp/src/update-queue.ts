@@ -2,10 +2,12 @@ import type { SessionUpdate } from "@agentclientprotocol/sdk";
 import { ignore } from "@downcity/support";
 import type { SessionContext } from "./context.ts";
 
+type LateUpdate = () => Promise<SessionUpdate | undefined>;
+
 /** Sends a session's updates in order. Text that piles up behind a slow client goes out as one update. */
 export class UpdateQueue {
   readonly #context: SessionContext;
-  #waiting: SessionUpdate[] = [];
+  #waiting: (SessionUpdate | LateUpdate)[] = [];
   #sending: Promise<void> | undefined;
 
   constructor(context: SessionContext) {
@@ -13,7 +15,14 @@ export class UpdateQueue {
   }
 
   send(update: SessionUpdate): void {
-    if (!join(this.#waiting.at(-1), update)) this.#waiting.push(update);
+    const last = this.#waiting.at(-1);
+    if (typeof last === "function" || !join(last, update)) this.#waiting.push(update);
+    this.#sending ??= this.#drain();
+  }
+
+  /** Keeps a place in the order for an update that takes time to make. */
+  send_later(make: LateUpdate): void {
+    this.#waiting.push(make);
     this.#sending ??= this.#drain();
   }
 
@@ -25,8 +34,9 @@ export class UpdateQueue {
   async #drain(): Promise<void> {
     const { connection, session } = this.#context;
     while (this.#waiting.length > 0) {
-      for (const update of this.#waiting.splice(0)) {
-        await connection.client.notify("session/update", { sessionId: session.id, update }).catch(ignore);
+      for (const next of this.#waiting.splice(0)) {
+        const update = typeof next === "function" ? await next().catch(ignore) : next;
+        if (update) await connection.client.notify("session/update", { sessionId: session.id, update }).catch(ignore);
       }
     }
     this.#sending = undefined;

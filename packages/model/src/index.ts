@@ -1,7 +1,9 @@
 export { mark_breakpoints } from "./caching.ts";
 export { type CallOptions, call_model, stream_reply, with_retries } from "./call.ts";
 export { model_error, remedy_for } from "./errors.ts";
-export { type CacheTerms, has_expired, plan_clearing } from "./history/clearing.ts";
+export { type FactOptions, type ModelFacts, model_facts } from "./facts/facts.ts";
+export { check_prices, type Prices } from "./facts/prices.ts";
+export { has_expired, plan_clearing } from "./history/clearing.ts";
 export { ContextUsage, message_tokens } from "./history/context-usage.ts";
 export * from "./history/conversation.ts";
 export { READ_RESULT } from "./history/folding.ts";
@@ -11,3 +13,4 @@ export * from "./model.ts";
 export { is_content, output_text } from "./output.ts";
 export { type OnDelta, Reply } from "./reply.ts";
 export { add_usage, NO_USAGE } from "./usage.ts";
+export { type ProviderWays, ways_of } from "./ways.ts";

@@ -3,6 +3,7 @@ import type { AssistantPart, ProviderMetadata, ToolCallPart, Usage } from "@down
 import { to_base64 } from "@downcity/plugin-api";
 import { is_object, parse_json } from "@downcity/workspace/checks";
 import type { JsonValue } from "@downcity/workspace/protocol";
+import type { Prices } from "./facts/prices.ts";
 import { NO_USAGE, read_usage } from "./usage.ts";
 
 export type OnDelta = (type: "text_delta" | "reasoning_delta", text: string) => void;
@@ -11,6 +12,8 @@ type WrittenPart = { type: "text" | "reasoning"; text: string; metadata?: Provid
 /** One model reply, put together from the parts of its stream. */
 export class Reply {
   usage: Usage = NO_USAGE;
+  /** Those of the model that fills it, if they are known. */
+  prices: Prices | undefined;
   /** The provider spec's unified reason, or `paused` when the provider asks to be called again. */
   finish_reason: string | undefined;
   readonly parts: AssistantPart[] = [];
@@ -69,7 +72,7 @@ export class Reply {
         break;
       case "finish":
         this.#on_end?.();
-        this.usage = read_usage(part.usage);
+        this.usage = read_usage(part.usage, this.prices);
         this.finish_reason = part.finishReason.raw === "pause_turn" ? "paused" : part.finishReason.unified;
         break;
       case "error":

@@ -52,6 +52,8 @@ export interface Usage {
   cache_read_tokens: number;
   cache_write_tokens: number;
   reasoning_tokens: number;
+  /** In US dollars, of the calls whose model has known prices. Absent if none has. */
+  cost_usd?: number;
 }
 
 export interface ModelName {

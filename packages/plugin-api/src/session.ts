@@ -6,6 +6,15 @@ export interface TurnLimits {
   steps?: number;
   tokens?: number;
   ms?: number;
+  /** In US dollars. The turn fails with `PRICES_UNKNOWN` rather than call a model that has no prices. */
+  cost_usd?: number;
+}
+
+/** In tokens. */
+export interface ContextUse {
+  /** The provider's last count, plus an estimate of what came after it. */
+  used: number;
+  window: number;
 }
 
 /** A `UserPart`, or an image or file given as bytes. */
@@ -77,6 +86,8 @@ export interface CommandResult {
 export interface Session {
   readonly id: string;
   info(): Promise<SessionInfo>;
+  /** How full the window of the session's model is. */
+  context(): Promise<ContextUse>;
   /**
    * Both are stored, a model by its name, and a new model takes effect at the next checkpoint. A model that is not one
    * of the Agent's `models` has no name, and lasts until the session is closed.

@@ -85,6 +85,7 @@ const agent = section({
   run_jobs: z.boolean().optional(),
   clear_history: z.boolean().optional(),
   context_window: count,
+  prices: table.optional(),
   max_steps: count,
   max_retries: count,
   retry_delay_ms: count,

@@ -76,6 +76,10 @@ export async function model_of(parts: Parts, entry: Entry, kind: Kind): Promise<
     get provider() {
       return loaded()?.provider ?? name.provider;
     },
+    /** It holds the address, which says whose prices apply and whether the server is local. */
+    get config() {
+      return loaded()?.config;
+    },
     get supportedUrls() {
       return loaded()?.supportedUrls ?? {};
     },

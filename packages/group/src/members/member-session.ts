@@ -74,7 +74,7 @@ export class MemberSession {
     const { dispatch } = round;
     try {
       const own = await this.open(signal);
-      const { session, entered } = own;
+      const { session } = own;
       if (has_stale_turn(own.journal.state, round)) await session.stop();
       let answered = false;
       for (const earlier of round.interrupted) {
@@ -89,7 +89,11 @@ export class MemberSession {
       const last = state.dispatches.findLast(({ id }) => own.journal.state.inputs.has(id));
       const seen = this.#past_rejections(state, last ? state.seen_by(last) : 0);
       if (answered && (state.positions.get(round.request.id) ?? 0) < seen) return messages;
-      const reader = { agent_id: this.agent.id, seen, context_window: entered.settings.context_window };
+      const reader = {
+        agent_id: this.agent.id,
+        seen,
+        context_window: (await abortable(session.context(), signal)).window,
+      };
       const query = briefing(this.#context.settings, state, round, reader);
       signal.throwIfAborted();
       // A `before_prompt` hook may be waiting for the user.

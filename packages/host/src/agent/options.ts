@@ -1,4 +1,4 @@
-import { check_model, check_model_settings, type LanguageModel } from "@downcity/model";
+import { check_model, check_model_settings, check_prices, type FactOptions, type LanguageModel } from "@downcity/model";
 import { type Action, actions_fault, type ModelSettings, type Preset } from "@downcity/plugin-api";
 import {
   check_function,
@@ -6,6 +6,7 @@ import {
   invalid_option,
   is_object,
   limit_options,
+  number_option,
   refuse_unknown,
   text_option,
 } from "@downcity/workspace/checks";
@@ -23,7 +24,7 @@ const LIMITS = {
 };
 const MAY_BE_ZERO = ["max_retries", "retry_delay_ms", "max_idle_sessions"] as const;
 
-export interface AgentOptions extends Partial<typeof LIMITS> {
+export interface AgentOptions extends Partial<typeof LIMITS>, FactOptions {
   id: string;
   name?: string;
   description?: string;
@@ -51,6 +52,7 @@ export type AgentSettings = Readonly<AgentOptions & typeof LIMITS>;
 const TEXTS = ["name", "description", "instruction"] as const;
 const CALLBACKS = ["on_approval", "on_question", "on_log"] as const;
 const OTHERS = ["id", "model", "models", "model_settings", "tools", "plugins", "run_jobs", "clear_history"];
+const FACTS = ["context_window", "prices"];
 
 export function read_options(options: AgentOptions): AgentSettings {
   if (!is_object(options)) throw invalid_option("options", "an object with an `id`", options);
@@ -58,7 +60,7 @@ export function read_options(options: AgentOptions): AgentSettings {
     const remedy = "Pass it to agent.sessions.create({ workspace }).";
     throw new DowncityError("INVALID_OPTION", `An Agent is not tied to a Workspace. ${remedy}`);
   }
-  refuse_unknown("An Agent", options, [...OTHERS, ...TEXTS, ...CALLBACKS, ...Object.keys(LIMITS)]);
+  refuse_unknown("An Agent", options, [...OTHERS, ...FACTS, ...TEXTS, ...CALLBACKS, ...Object.keys(LIMITS)]);
   text_option("id", options.id);
   for (const key of TEXTS) check_optional_text(key, options[key]);
   for (const key of CALLBACKS) if (options[key]) check_function(key, options[key]);
@@ -70,5 +72,7 @@ export function read_options(options: AgentOptions): AgentSettings {
   if (typeof options.models !== "function" && !is_object(options.models ?? {}))
     throw invalid_option("models", "an object of models by name, or a function that finds one", options.models);
   if (options.model_settings !== undefined) check_model_settings(options.model_settings);
+  if (options.context_window != null) number_option("context_window", options.context_window);
+  if (options.prices !== undefined) check_prices(options.prices);
   return { ...options, ...limit_options(LIMITS, options, MAY_BE_ZERO) };
 }

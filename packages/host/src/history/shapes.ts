@@ -40,6 +40,7 @@ const usage = object<Usage>({
   cache_read_tokens: number,
   cache_write_tokens: number,
   reasoning_tokens: number,
+  cost_usd: optional(number),
 });
 export const header = { format: number, id: text, created_at: number, place };
 export const in_any_log = { moved: { place }, handled: { command_id: text, error: optional(error) } };
@@ -83,7 +84,7 @@ export const SESSION_RECORD = by_type<SessionRecord>({
   input: {
     message: user_message,
     output: optional(any_object<JsonSchema>()),
-    limits: optional(object<TurnLimits>({ steps: limit, tokens: limit, ms: limit })),
+    limits: optional(object<TurnLimits>({ steps: limit, tokens: limit, ms: limit, cost_usd: limit })),
   },
   format: { format: number },
   turn_start: { turn_id: text, writer: optional(text) },

@@ -4,11 +4,14 @@ import {
   ask_for_json,
   type CallOptions,
   check_model,
+  type FactOptions,
   json_instruction,
   key_of,
   type LanguageModel,
+  type ModelFacts,
   type ModelRequest,
   model_error,
+  model_facts,
   name_of,
   Reply,
   request_settings,
@@ -34,7 +37,8 @@ import type { ModelNames } from "./names.ts";
 
 export interface ModelHost {
   readonly models: ModelNames;
-  readonly settings: CallOptions["limits"] & { id: string; model?: LanguageModel; model_settings?: ModelSettings };
+  readonly settings: CallOptions["limits"] &
+    FactOptions & { id: string; model?: LanguageModel; model_settings?: ModelSettings };
 }
 
 export interface AgentCall {
@@ -42,7 +46,7 @@ export interface AgentCall {
   /** The model that is tried now. When the call has ended, it is the one that answered or failed. */
   model: LanguageModel;
   /** Makes each try's request, for the model that takes it. */
-  request(model: LanguageModel): ModelRequest;
+  request(model: LanguageModel, facts: ModelFacts): ModelRequest;
   new_reply?(): Reply;
   on_retry?: CallOptions["on_retry"];
 }
@@ -84,8 +88,15 @@ export function call_with_hooks(host: ModelHost, contexts: Contexts<UserContext>
     for (;;) {
       call.model = chosen;
       if (toolset.hooks.has("wrap_model")) await abortable(wrap(), signal);
+      // A wrapper hides the address of the model inside it.
+      const unwrapped = key_of(call.model) === key_of(chosen) ? chosen : call.model;
+      const facts = await abortable(model_facts(unwrapped, host.settings), signal);
+      const new_priced_reply = () => Object.assign(new_reply(), { prices: facts.prices });
       try {
-        return await stream_reply(call.model, call.request(call.model), options);
+        return await stream_reply(call.model, call.request(call.model, facts), {
+          ...options,
+          new_reply: new_priced_reply,
+        });
       } catch (error) {
         const another = !signal.aborted && (await abortable(find_another(error, attempt), signal));
         if (!another) throw error;

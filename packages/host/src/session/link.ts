@@ -1,3 +1,4 @@
+import { type ModelFacts, model_facts } from "@downcity/model";
 import {
   type Caller,
   type LanguageModel,
@@ -109,6 +110,11 @@ export class Link implements SessionLink {
 
   async model(): Promise<LanguageModel> {
     return this.#store.host.models.find(this.choose_model());
+  }
+
+  async facts(): Promise<ModelFacts> {
+    // What calls the model reports that there is none.
+    return model_facts(await this.model().catch(() => undefined), this.#store.host.settings);
   }
 
   async count(usage: Usage): Promise<void> {

@@ -1,8 +1,9 @@
-import { check_model } from "@downcity/model";
+import { ContextUsage, check_model } from "@downcity/model";
 import type {
   Approval,
   ApprovalAnswer,
   CommandResult,
+  ContextUse,
   Message,
   ModelChoice,
   PromptOptions,
@@ -100,6 +101,12 @@ export class AgentSession implements OwnSession {
       ...(header?.parent && { parent: header.parent }),
       usage: { ...usage },
     };
+  }
+
+  async context(): Promise<ContextUse> {
+    const used = Math.round(new ContextUsage().used(await this.#state()));
+    await this.#controller.link.family.load();
+    return { used, window: (await this.#controller.link.facts()).context_window };
   }
 
   async shown(): Promise<Shown[]> {

@@ -33,7 +33,7 @@ async function run_call(run: TurnRun, snapshot: Snapshot, call: OpenCall, refusa
   const { host, journal, turn_id, signal } = run;
   const { part } = call;
   const { call_id, name } = part;
-  const limit = result_limit(host.settings);
+  const limit = result_limit(host.settings, (await run.link.facts()).context_window);
   let live: LiveOutput | undefined;
   let ended = false;
   const versions = new Map<string, string>();

@@ -1,4 +1,11 @@
-import { type ContextUsage, type LanguageModel, model_error, type RequestHistory } from "@downcity/model";
+import {
+  type ContextUsage,
+  type FactOptions,
+  type LanguageModel,
+  type ModelFacts,
+  model_error,
+  type RequestHistory,
+} from "@downcity/model";
 import type {
   Caller,
   HookName,
@@ -11,7 +18,7 @@ import type {
 } from "@downcity/plugin-api";
 import type { Validator } from "@downcity/support/schema";
 import type { Redactor } from "@downcity/support/secrets";
-import type { Narrowed } from "@downcity/workspace/protocol";
+import { DowncityError, type Narrowed } from "@downcity/workspace/protocol";
 import type { SessionJournal } from "../history/journal.ts";
 import type { AnswerRecord, CommandCall } from "../history/records.ts";
 import type { SessionState } from "../history/state.ts";
@@ -23,8 +30,6 @@ import type { CommandQueue } from "./commands.ts";
 import type { Requests } from "./requests.ts";
 
 export const SESSION_LIMITS = {
-  /** The model's, in tokens. Compaction starts at 80 % of it. */
-  context_window: 128_000,
   /** Model calls in one turn. */
   max_steps: 200,
   /** Further tries of a model call that failed in a way that may pass. */
@@ -44,7 +49,7 @@ export const SESSION_LIMITS = {
 };
 
 /** The Agent's options that its sessions read. */
-export interface SessionSettings extends Readonly<typeof SESSION_LIMITS> {
+export interface SessionSettings extends Readonly<typeof SESSION_LIMITS>, FactOptions {
   readonly id: string;
   readonly instruction?: string;
   readonly model?: LanguageModel;
@@ -94,6 +99,8 @@ export interface SessionLink extends SessionAccess {
   readonly is_unbound: boolean;
   /** Throws if there is none. */
   choose_model(): ModelChoice;
+  /** The window, output limit and prices of the session's model. */
+  facts(): Promise<ModelFacts>;
   origin(signal: AbortSignal, asker?: Asker, caller?: Caller): Origin;
 }
 
@@ -155,10 +162,18 @@ export function contexts_of(run: Run, snapshot: Snapshot): Contexts<StepContext>
   return run.contexts;
 }
 
+/** Makes the call part of the run: its retries are events, and a limit on cost holds only if it has prices. */
 export function tell_retries(run: Run, call: Omit<AgentCall, "on_retry">): AgentCall {
   const on_retry: AgentCall["on_retry"] = (attempt, delay_ms, cause) => {
     const error = run.host.redactor.error(model_error(call.model, cause)).toJSON();
     emit(run, { type: "retry", attempt, delay_ms, error });
   };
-  return Object.assign(call, { on_retry });
+  const { request } = call;
+  const priced_request: AgentCall["request"] = (model, facts) => {
+    if (facts.prices || run.link.family.lineage.every(({ turn }) => turn?.limits?.cost_usd === undefined))
+      return request(model, facts);
+    const remedy = `Give the Agent \`prices: { "${model.modelId}": { input, output } }\`, or limit \`tokens\` instead.`;
+    throw new DowncityError("PRICES_UNKNOWN", `\`limits.cost_usd\` needs the model's prices. ${remedy}`);
+  };
+  return Object.assign(call, { on_retry, request: priced_request });
 }

@@ -110,12 +110,12 @@ function read_part(part: QueryPart, { redactor }: PromptHost): UserPart {
 function read_limits(limits: TurnLimits | undefined): TurnLimits | undefined {
   if (limits === undefined) return undefined;
   if (!is_object(limits)) throw invalid_option("limits", "an object", limits);
-  refuse_unknown("`limits`", limits, ["steps", "tokens", "ms"]);
+  refuse_unknown("`limits`", limits, ["steps", "tokens", "ms", "cost_usd"]);
   const given = Object.entries(limits).filter(([, value]) => value !== undefined);
   // JSON has no Infinity.
   const finite = given.map(([key, value]) => [
     key,
-    Math.min(number_option(`limits.${key}`, value), Number.MAX_SAFE_INTEGER),
+    Math.min(number_option(`limits.${key}`, value, key === "cost_usd" ? 0 : 1), Number.MAX_SAFE_INTEGER),
   ]);
   return given.length > 0 ? Object.fromEntries(finite) : undefined;
 }

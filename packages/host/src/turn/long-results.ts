@@ -20,7 +20,7 @@ export const READ_RESULT_SPEC = {
 const WINDOW_SHARE = 0.1 * 4;
 const NOTE_BYTES = 250;
 
-export function result_limit({ max_result_bytes, context_window }: SessionSettings): number {
+export function result_limit({ max_result_bytes }: SessionSettings, context_window: number): number {
   return Math.max(NOTE_BYTES * 2, Math.floor(Math.min(max_result_bytes, context_window * WINDOW_SHARE)));
 }
 

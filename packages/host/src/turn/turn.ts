@@ -120,7 +120,7 @@ async function after_step(run: TurnRun, turn: TurnState, ending: Ending | undefi
   if (records.length > 0) await journal.commit(records);
 }
 
-export function limit_reached(name: "steps" | "tokens" | "ms", limit: number): DowncityError {
+export function limit_reached(name: "steps" | "tokens" | "ms" | "US dollars", limit: number): DowncityError {
   return new DowncityError("LIMIT_REACHED", `The turn reached its limit of ${limit} ${name}. Prompt again to go on.`);
 }
 
@@ -131,6 +131,8 @@ function check_limits({ host, link }: TurnRun): void {
     if (steps + child_steps >= max_steps) throw limit_reached("steps", max_steps);
     if (limits?.tokens !== undefined && usage.total_tokens >= limits.tokens)
       throw limit_reached("tokens", limits.tokens);
+    if (limits?.cost_usd !== undefined && (usage.cost_usd ?? 0) >= limits.cost_usd)
+      throw limit_reached("US dollars", limits.cost_usd);
   }
 }
 

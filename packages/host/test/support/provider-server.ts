@@ -3,10 +3,17 @@ import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
 import { onTestFinished } from "vitest";
 
-/** A provider on loopback. Each answer is the `data` lines of a stream, or a function that writes the response. */
-export async function provider_server(answers) {
+/**
+ * A provider on loopback. Each answer is the `data` lines of a stream, or a function that writes the response. `pages`
+ * has the JSON that a local server gives about itself, by path.
+ */
+export async function provider_server(answers, pages = {}) {
   const bodies = [];
   const server = createServer(async (request, response) => {
+    if (request.method === "GET" || request.url.startsWith("/api/")) {
+      const page = pages[request.url];
+      return response.writeHead(page ? 200 : 404).end(JSON.stringify(typeof page === "function" ? page() : page));
+    }
     const answer = answers[bodies.push(await json(request)) - 1];
     if (typeof answer === "function") return answer(response);
     response.writeHead(200, { "content-type": "text/event-stream" });
@@ -28,8 +35,7 @@ export const refusal =
   };
 
 /** An Anthropic stream of these content blocks, each given as its start and its deltas. */
-export function anthropic_stream(blocks, stop_reason = "end_turn") {
-  const usage = { input_tokens: 5, output_tokens: 1 };
+export function anthropic_stream(blocks, stop_reason = "end_turn", usage = { input_tokens: 5, output_tokens: 1 }) {
   return [
     { type: "message_start", message: { id: "m", model: "claude-test", role: "assistant", usage } },
     ...blocks.flatMap(([content_block, ...deltas], index) => [
@@ -49,3 +55,8 @@ export const anthropic_text = (text) =>
       { type: "text_delta", text },
     ],
   ]);
+
+/** A chat completion of one chunk. */
+export const chat_stream = (delta, finish_reason = "stop") => [
+  { choices: [{ index: 0, delta, finish_reason }], usage: { prompt_tokens: 5, completion_tokens: 1 } },
+];

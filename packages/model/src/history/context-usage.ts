@@ -45,6 +45,11 @@ export class ContextUsage {
   #floor: number | undefined;
 
   is_full(state: Conversation, window: number): boolean {
+    const tokens = this.used(state);
+    return tokens > window * FULL && tokens - (this.#floor ?? tokens) > window * MIN_GROWTH;
+  }
+
+  used(state: Conversation): number {
     const { messages, compaction } = state;
     if (state !== this.#state || compaction !== this.#compaction) {
       this.#state = state;
@@ -68,6 +73,6 @@ export class ContextUsage {
 
     let tokens = this.#tokens;
     for (const input of state.waiting) tokens += message_tokens(state, input.message);
-    return tokens > window * FULL && tokens - (this.#floor ?? tokens) > window * MIN_GROWTH;
+    return tokens;
   }
 }

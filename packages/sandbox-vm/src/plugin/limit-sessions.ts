@@ -9,6 +9,7 @@ type Method = Exclude<keyof Session, "id" | "fork">;
 const METHOD_GRANTS: Record<Method, Grant[]> = {
   info: ["session:read"],
   messages: ["session:read"],
+  context: ["session:read"],
   shown: ["session:read"],
   approvals: ["session:read"],
   questions: ["session:read"],

@@ -1,6 +1,7 @@
 import type {
   ApprovalAnswer,
   CommandResult,
+  ContextUse,
   Message,
   ModelChoice,
   PromptOptions,
@@ -72,6 +73,11 @@ export class RemoteSession extends BaseSession<Message, SessionEvent, SessionSta
   async info(): Promise<SessionInfo> {
     await this.order.pending;
     return this.endpoint.send();
+  }
+
+  async context(): Promise<ContextUse> {
+    await this.order.pending;
+    return this.endpoint.at(["context"]).send();
   }
 
   /** `model` is the name of one of the server's text models. */

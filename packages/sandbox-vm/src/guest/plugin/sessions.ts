@@ -81,6 +81,7 @@ export function session_of(use: Use, session: string): Session {
     },
     set: (settings) => call("set", settings),
     info: () => call("info"),
+    context: () => call("context"),
     shown: () => call("shown"),
   };
 }

@@ -58,7 +58,7 @@ export const SESSION_SERVICES: Record<string, Service> = {
       channel,
       query: QUERY,
       id: text.optional(),
-      limits: z.strictObject({ steps: count, tokens: count, ms: count }).optional(),
+      limits: z.strictObject({ steps: count, tokens: count, ms: count, cost_usd: count }).optional(),
       output: REMOTE_SCHEMA.optional(),
     },
     async (args, use) => {
@@ -105,7 +105,7 @@ for (const method of ["respond", "answer"] as const) {
   );
 }
 
-for (const method of ["info", "messages", "shown", "approvals", "questions", "fork"] as const) {
+for (const method of ["info", "context", "messages", "shown", "approvals", "questions", "fork"] as const) {
   SESSION_SERVICES[`session.${method}`] = service({ session }, async (args, use) => (await open(args, use))[method]());
 }
 

@@ -88,6 +88,15 @@ export function session_routes(server: Server): Route[] {
       result: shapes.session_info,
       run: ({ session }) => session.info(),
     }),
+    open.get("/context", "get_context", {
+      summary: "How many tokens of the model's window are in use.",
+      result: z.object({ used: z.number(), window: z.number() }),
+      async run({ session }) {
+        const { used, window } = await session.context();
+        // JSON has no Infinity.
+        return { used, window: Math.min(window, Number.MAX_SAFE_INTEGER) };
+      },
+    }),
     ...log_routes(server, open, "session"),
     ...command_routes(server, for_commands, "session"),
     open.post("/fork", "fork_session", {
@@ -128,7 +137,7 @@ export function session_routes(server: Server): Route[] {
         ...shapes.prompt,
         ...shapes.text_model,
         output: z.looseObject({}).optional().describe("The JSON Schema of a structured answer."),
-        limits: z.strictObject({ steps: cap, tokens: cap, ms: cap }).optional(),
+        limits: z.strictObject({ steps: cap, tokens: cap, ms: cap, cost_usd: cap }).optional(),
         wait_ms: shapes.wait_ms
           .optional()
           .describe("If `before_prompt` hooks take longer, the answer has no turn. Send it again, with the same `id`."),

@@ -1,0 +1,151 @@
+// What differs between providers, as each one's package and API documents it. Nothing else tells providers apart.
+import type { LanguageModelV4Message, SharedV4ProviderOptions } from "@ai-sdk/provider";
+import { unless_failed } from "@downcity/workspace/checks";
+import type { LanguageModel } from "./model.ts";
+
+/** The format of the requests. `chat` is any server that imitates OpenAI's chat completions. */
+export type Api =
+  | "anthropic"
+  | "bedrock"
+  | "google"
+  | "openai-responses"
+  | "openai-chat"
+  | "mistral"
+  | "openrouter"
+  | "gateway"
+  | "chat"
+  | "other";
+
+export interface CacheWays {
+  /** How long an unused prefix is kept. Where the provider promises nothing, it is the usual time. */
+  readonly ttl_ms: number;
+  /** Absent where the provider caches a stable prefix by itself. */
+  readonly marks?: {
+    /** In one request. */
+    readonly max: number;
+    /** How many content blocks before a mark the provider looks for a prefix that it has. */
+    readonly look_back: number;
+    /** How long a `long` mark keeps its prefix. Long marks must come before the others. Absent if there are none. */
+    readonly long_ttl_ms?: number;
+    /** A copy of the message that has the request cached up to its end. */
+    mark(message: LanguageModelV4Message, long?: boolean): LanguageModelV4Message;
+  };
+}
+
+export interface ImageWays {
+  /** False where the provider's package would send an image in a tool's result as JSON text. */
+  readonly in_results: boolean;
+  readonly media_types: readonly string[];
+  /** The longest side that is accepted, however many images the request has. */
+  readonly max_side_px: number;
+  /** Of one image, as base64. */
+  readonly max_bytes: number;
+  /** In one request. */
+  readonly max_count: number;
+  /** The whole body. */
+  readonly max_request_bytes: number;
+}
+
+export interface ProviderWays {
+  readonly api: Api;
+  readonly is_claude: boolean;
+  /** The provider's base URL, where its package shows it. */
+  readonly address: URL | undefined;
+  readonly cache: CacheWays;
+  readonly images: ImageWays;
+}
+
+const APIS: [provider: RegExp, api: Api][] = [
+  [/^anthropic|\.anthropic\.|\.messages$/, "anthropic"],
+  [/^amazon-bedrock/, "bedrock"],
+  [/^google/, "google"],
+  [/^openrouter$/, "openrouter"],
+  [/^gateway$/, "gateway"],
+  [/^mistral/, "mistral"],
+  [/\.responses$/, "openai-responses"],
+  [/^(openai|azure)\.chat$/, "openai-chat"],
+  [/\.chat$/, "chat"],
+];
+
+const MINUTE = 60_000;
+const MB = 1_000_000;
+const WEB_IMAGES = ["image/png", "image/jpeg", "image/webp", "image/gif"];
+
+/** Claude takes 8,000 px, but only 2,000 in a request with more than 20 images. */
+const CLAUDE_IMAGES = { max_side_px: 2000, max_bytes: 5 * MB, max_count: 100, max_request_bytes: 32 * MB };
+const OPENAI_IMAGES = { max_side_px: 2048, max_bytes: 20 * MB, max_count: 500, max_request_bytes: 50 * MB };
+/** For a route that can lead to any model. */
+const ANY_IMAGES = { ...CLAUDE_IMAGES, max_count: 20, max_request_bytes: 20 * MB };
+const IMAGES: Record<Api, Omit<ImageWays, "media_types"> & Partial<ImageWays>> = {
+  anthropic: { ...CLAUDE_IMAGES, in_results: true },
+  bedrock: { ...ANY_IMAGES, in_results: true },
+  google: {
+    in_results: true,
+    media_types: ["image/png", "image/jpeg", "image/webp"],
+    max_side_px: 3072,
+    max_bytes: 7 * MB,
+    max_count: 3000,
+    max_request_bytes: 20 * MB,
+  },
+  "openai-responses": { ...OPENAI_IMAGES, in_results: true },
+  "openai-chat": { ...OPENAI_IMAGES, in_results: false },
+  mistral: { ...ANY_IMAGES, max_count: 8, in_results: false },
+  openrouter: { ...ANY_IMAGES, in_results: false },
+  gateway: { ...ANY_IMAGES, in_results: true },
+  chat: { ...ANY_IMAGES, in_results: false },
+  other: { ...ANY_IMAGES, in_results: true },
+};
+
+const known = new WeakMap<LanguageModel, ProviderWays>();
+
+export function ways_of(model: LanguageModel): ProviderWays {
+  let ways = known.get(model);
+  if (!ways) {
+    const api = APIS.find(([provider]) => provider.test(model.provider))?.[1] ?? "other";
+    const is_claude = /claude|anthropic/i.test(model.modelId);
+    const images = { media_types: WEB_IMAGES, ...IMAGES[api] };
+    ways = { api, is_claude, address: address_of(model), cache: cache_ways(api, is_claude, model.modelId), images };
+    known.set(model, ways);
+  }
+  return ways;
+}
+
+/** The AI SDK's models keep their settings in `config`. */
+function address_of(model: LanguageModel): URL | undefined {
+  return unless_failed(() => {
+    const { baseURL, url } = Reflect.get(model, "config");
+    return new URL(baseURL ?? url({ path: "", modelId: model.modelId }));
+  });
+}
+
+function cache_ways(api: Api, is_claude: boolean, id: string): CacheWays {
+  // A plain OpenAI server may refuse a field that it does not know. Routers name a model after its maker.
+  const takes_marks = api === "anthropic" || (api === "chat" ? id.includes("anthropic/") : is_claude);
+  if (!takes_marks || api.startsWith("openai")) {
+    return { ttl_ms: (/gpt-(5\.[6-9]|[6-9])/.test(id) ? 30 : 5) * MINUTE };
+  }
+  const has_long = is_claude && !(api === "bedrock" && /claude-3|-4-(1-)?2025/.test(id));
+  const mark = (message: LanguageModelV4Message, long = false): LanguageModelV4Message => {
+    const ttl = long && has_long ? { ttl: "1h" } : undefined;
+    if (api === "bedrock") return with_options(message, { bedrock: { cachePoint: { type: "default", ...ttl } } });
+    const control = { type: "ephemeral", ...ttl };
+    if (api !== "chat") return with_options(message, { anthropic: { cacheControl: control } });
+    const options = { openaiCompatible: { cache_control: control } };
+    if (message.role === "system" || message.role === "assistant") return with_options(message, options);
+    // This package reads the options of a result, and of a prompt of one text, from the part alone.
+    const content = message.content.map((part, index, all) =>
+      index === all.length - 1 ? with_options(part, options) : part,
+    );
+    return { ...message, content } as LanguageModelV4Message;
+  };
+  return { ttl_ms: 5 * MINUTE, marks: { max: 4, look_back: 20, ...(has_long && { long_ttl_ms: 60 * MINUTE }), mark } };
+}
+
+function with_options<Holder extends { providerOptions?: SharedV4ProviderOptions }>(
+  holder: Holder,
+  added: SharedV4ProviderOptions,
+): Holder {
+  const providerOptions = { ...holder.providerOptions };
+  for (const key in added) providerOptions[key] = { ...providerOptions[key], ...added[key] };
+  return { ...holder, providerOptions };
+}
