@@ -13,7 +13,7 @@ export class Permissions {
   readonly #context: SessionContext;
   readonly #updates: UpdateQueue;
   readonly #translator: UpdateTranslator;
-  /** The "always" answers, by tool and reason, so that a call with another reason for approval is asked about again. */
+  /** The "always" answers, that no plugin keeps. Each holds for the same tool, input and reason alone. */
   readonly #remembered = new Map<string, boolean>();
 
   constructor(context: SessionContext, updates: UpdateQueue, translator: UpdateTranslator) {
@@ -22,19 +22,20 @@ export class Permissions {
     this.#translator = translator;
   }
 
-  async approve(approval: Approval, signal: AbortSignal): Promise<boolean> {
-    const rule = JSON.stringify([approval.name, approval.reason]);
+  async approve(approval: Approval, signal: AbortSignal): Promise<{ approved: boolean; always?: boolean }> {
+    const rule = JSON.stringify([approval.name, approval.input, approval.reason]);
     const remembered = this.#remembered.get(rule);
-    if (remembered !== undefined) return remembered;
+    if (remembered !== undefined) return { approved: remembered };
     const content = await preview(approval, this.#context);
     signal.throwIfAborted();
     const calls = this.#translator.calls_for(approval);
     let approved = false;
     try {
-      const choice = await this.choose(calls.await_permission(approval, content), options_for(approval.name), signal);
+      const choice = await this.choose(calls.await_permission(approval, content), options_for(approval), signal);
       approved = choice === "allow_once" || choice === "allow_always";
-      if (choice === "allow_always" || choice === "reject_always") this.#remembered.set(rule, approved);
-      return approved;
+      const always = choice === "allow_always";
+      if (choice === "reject_always" || (always && !approval.always_allows)) this.#remembered.set(rule, approved);
+      return { approved, always };
     } finally {
       calls.answered(approval.call_id, approved);
     }
@@ -55,12 +56,12 @@ export class Permissions {
   }
 }
 
-function options_for(tool: string): PermissionOption[] {
+function options_for({ always_allows }: Approval): PermissionOption[] {
   const option = (kind: PermissionOptionKind, name: string) => ({ optionId: kind, kind, name });
   return [
     option("allow_once", "Allow"),
-    option("allow_always", `Allow ${tool} for this session`),
+    option("allow_always", always_allows ? `Always allow ${always_allows}` : "Allow this same call for this session"),
     option("reject_once", "Reject"),
-    option("reject_always", `Reject ${tool} for this session`),
+    option("reject_always", "Reject this same call for this session"),
   ];
 }

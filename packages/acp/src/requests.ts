@@ -96,7 +96,7 @@ export class Requests {
     }
     signal.throwIfAborted();
     if ("approval_id" in request)
-      return session.respond({ approval_id: request.approval_id, approved: value === true });
+      return session.respond({ approval_id: request.approval_id, approved: false, ...(value as object | undefined) });
     const { question_id } = request;
     return session.answer(value === undefined ? { question_id, declined: true } : { question_id, value });
   }

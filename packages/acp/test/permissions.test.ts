@@ -46,6 +46,21 @@ test("the question shows the input after hooks, and another reason is asked abou
   expect(shown(editor.questions[0].toolCall)).toContain("It changes a.txt.");
 });
 
+test('"always" covers no other input, and goes to a plugin that offers to remember it', async () => {
+  const kept = [];
+  const before_tool = ({ input: { file_path } }) => ({
+    decision: "ask",
+    always: file_path === "c" ? { allows: "writing c", remember: () => kept.push(file_path) } : undefined,
+  });
+  const replies = [..."aabcc"].map((file_path) => call("write", { file_path, content: "" })).concat("Done.");
+  const options = { plugins: [plugin("guard", { before_tool })], replies };
+  const { editor, id } = await setup(options, { on_permission: () => select("allow_always") });
+  await editor.prompt(id, "Write.");
+  const [same, offered] = ["Allow this same call for this session", "Always allow writing c"];
+  expect(editor.questions.map(({ options }) => options[1].name)).toEqual([same, same, offered, offered]);
+  expect(kept).toEqual(["c", "c"]);
+});
+
 test("a cancel while the user is asked takes the question back, though the client never answers", async () => {
   const { host, editor, id, shipped } = await shipping(2, never);
   const prompting = editor.prompt(id, "Ship.");

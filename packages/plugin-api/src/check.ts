@@ -23,7 +23,7 @@ const ACTION_FIELDS = [
 ];
 const COMMAND_FIELDS = ["description", "argument_hint", "run"];
 const DISPLAY_KINDS = ["read", "edit", "search", "execute", "fetch", "other"];
-const DISPLAY_ROLES = ["path", "line", "content", "edits", "command"];
+const DISPLAY_ROLES = ["path", "line", "content", "edits", "command", "workdir"];
 
 export function definition_fault(plugin: Plugin): string | undefined {
   if (typeof plugin.name !== "string" || !LEGAL_NAME.test(plugin.name)) {

@@ -29,6 +29,8 @@ export interface Approval {
   /** The input that will run, after every `tool_input` hook. */
   input: JsonValue;
   reason?: string;
+  /** What an answer with `always` would allow from then on. Absent if no plugin offers to remember it. */
+  always_allows?: string;
   /** The child session that asks, if one does. */
   child_id?: string;
 }

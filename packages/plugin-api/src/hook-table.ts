@@ -51,7 +51,7 @@ export const HOOKS = {
   before_tool: {
     flow: "series",
     context: "call",
-    keys: { decision: "text", reason: "text", narrow: "any" },
+    keys: { decision: "text", reason: "text", narrow: "any", always: "any" },
     shorthand: "decision",
     grant: "tool_hooks",
   },

@@ -1,5 +1,5 @@
 import type { LanguageModelV4 } from "@ai-sdk/provider";
-import type { Awaitable } from "@downcity/workspace/protocol";
+import type { Awaitable, ToolDisplay } from "@downcity/workspace/protocol";
 import type { CallContext, ModelContext, SessionContext, StepContext } from "./context.ts";
 import type { ErrorInfo, SessionEvent, TurnResult } from "./events.ts";
 import type {
@@ -30,6 +30,8 @@ export interface ToolCall {
    * for the absolute path. A path through a link is listed both as it is written and as it leads.
    */
   readonly paths: readonly string[];
+  /** The tool's own. Its `fields` say which parts of the input hold a command. */
+  readonly display?: ToolDisplay | undefined;
 }
 
 /** `approve` waives the tool's own `approval`. Deny beats ask, and both beat approve. */
@@ -44,6 +46,11 @@ export type Verdict =
        * or `env` also binds the built-in tools, and the calls that this one makes.
        */
       narrow?(context: CallContext): Partial<CallContext>;
+      /**
+       * Offers the user "always", if the call needs approval. `allows` says what would no longer be asked about, and
+       * `remember` runs before the call if they choose it. Nothing is offered if another hook asks with no offer.
+       */
+      always?: { allows: string; remember(): Awaitable<unknown> } | undefined;
     };
 
 export interface ModelSettings {

@@ -72,8 +72,8 @@ export interface SessionInfo {
   usage: Usage;
 }
 
-/** A denial's `reason` is told to the model. */
-export type ApprovalAnswer = { approval_id: string; approved: boolean; reason?: string };
+/** A denial's `reason` is told to the model. `always` accepts the approval's `always_allows`, if it has one. */
+export type ApprovalAnswer = { approval_id: string; approved: boolean; reason?: string; always?: boolean };
 export type QuestionAnswer = { question_id: string } & ({ value: unknown } | { declined: true });
 
 export interface CommandResult {

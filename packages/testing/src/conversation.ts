@@ -62,7 +62,7 @@ export class Conversation {
     return this.#reply("question", (question_id) => this.session.answer({ question_id, ...answer }));
   }
 
-  respond(answer: { approved: boolean; reason?: string }): Promise<Outcome> {
+  respond(answer: { approved: boolean; reason?: string; always?: boolean }): Promise<Outcome> {
     return this.#reply("approval", (approval_id) => this.session.respond({ approval_id, ...answer }));
   }
 

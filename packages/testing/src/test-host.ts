@@ -58,7 +58,7 @@ export interface TestHost extends TempWorkspace {
   answer(value: unknown): Promise<Outcome>;
   decline(): Promise<Outcome>;
   /** Approves the call that waits, and goes on. */
-  approve(): Promise<Outcome>;
+  approve(options?: { always?: boolean }): Promise<Outcome>;
   deny(reason?: string): Promise<Outcome>;
   /** The markdown that plugins display now, in one place or in all. */
   shown(place?: Shown["place"]): Promise<string[]>;
@@ -113,7 +113,7 @@ export async function test_host({
     command: async (name, args) => (await conversation()).command(name, args),
     answer: async (value) => (await conversation()).answer({ value }),
     decline: async () => (await conversation()).answer({ declined: true }),
-    approve: async () => (await conversation()).respond({ approved: true }),
+    approve: async (options) => (await conversation()).respond({ ...options, approved: true }),
     deny: async (reason) => (await conversation()).respond({ approved: false, reason }),
     async shown(place) {
       const all = await (await conversation()).session.shown();

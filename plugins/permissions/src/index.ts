@@ -1,3 +1,67 @@
-import { define_plugin } from "@downcity/plugin-api";
+import { type CallContext, define_plugin } from "@downcity/plugin-api";
+import { offer, remembered_in } from "./always.ts";
+import { permissions, type State, switch_to } from "./commands.ts";
+import { fields_of, is_shell, judge } from "./judge.ts";
+import { adopt_default, lineage_of, mode_of, stop_shells } from "./modes.ts";
+import { IN_PLAN_MODE, read_only, without_guarded } from "./narrow.ts";
+import { options } from "./options.ts";
+import { compile_rules } from "./rules.ts";
 
-export default define_plugin({ name: "permissions", description: "Decides which calls may run." });
+const PLAN_REMINDER = `Plan mode is on: the project is read-only, to commands too. Investigate, and then answer with a \
+plan. Only the user can end plan mode.`;
+
+export default define_plugin({
+  name: "permissions",
+  description: "Decides which calls may run, by rules and by the session's mode.",
+  options,
+
+  enter_workspace: ({ options }): State => ({
+    rules: compile_rules(options.rules),
+    planning: new Set(),
+    shells: new Map(),
+  }),
+
+  commands: { auto: switch_to("auto"), ask: switch_to("ask"), plan: switch_to("plan"), permissions },
+
+  async before_tool(call, context) {
+    const { caller, plugin_name, options, session_id, state, storage, workspace_path: root } = context;
+    if (call.source === "host" || (caller.type === "plugin" && caller.plugin === plugin_name)) return;
+    const mode = await mode_of(context);
+    // Any other tool that changes something may do so outside the sandbox, as an MCP server can.
+    if (mode === "plan" && !call.read_only && !is_shell(call)) return { decision: "deny", reason: IN_PLAN_MODE };
+
+    const { rules } = state;
+    const asks = mode === "ask" || (mode === "plan" && options.mode === "ask");
+    const remembered = new Set(await remembered_in(storage));
+    const { decision, reason, entries } = await judge(call, { rules, remembered, asks, root });
+    if (mode === undefined) return decision === "approve" ? decision : undefined;
+
+    // This runs after the approval, during which the user may have switched to plan mode.
+    const narrow = (theirs: CallContext) => {
+      const files = without_guarded(call, rules, theirs);
+      const only_watches = is_shell(call) && fields_of(call, "command").length === 0;
+      const is_planning = mode === "plan" || state.planning.has(session_id);
+      return is_planning && !only_watches ? read_only({ files, shell: theirs.shell }) : { files };
+    };
+    return { decision, reason, narrow, always: offer(entries, storage) };
+  },
+
+  async after_tool({ name, input, output }, context) {
+    if (name !== "shell_session") return;
+    const { session_id, running } = Object(output);
+    if (!running) context.state.shells.delete(session_id);
+    if (!running || input.action !== "start") return;
+    context.state.shells.set(session_id, await lineage_of(context));
+    // The user may have switched to plan mode while it started.
+    await stop_shells(context);
+  },
+
+  // The tools and the instruction are the same in every mode, so that a switch keeps the prompt cache.
+  async before_step(_request, context) {
+    const { planning } = context.state;
+    await adopt_default(context);
+    await mode_of(context);
+    if (planning.size > 0 && (await lineage_of(context)).some((id) => planning.has(id)))
+      return { reminder: PLAN_REMINDER };
+  },
+});

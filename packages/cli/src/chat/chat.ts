@@ -26,6 +26,7 @@ export class Chat implements Asker {
   readonly #host: Host;
   readonly #output: ConversationOutput;
   readonly #ended = Promise.withResolvers<void>();
+  /** The calls that were answered "always" when no plugin offered to remember them. */
   readonly #always = new Set<string>();
   #flags: TalkFlags;
   /** The plugins' commands, as last read. */
@@ -71,14 +72,21 @@ export class Chat implements Asker {
   }
 
   async approve(approval: Approval, agent_id: string, signal: AbortSignal): Promise<Decision> {
-    if (this.#flags.yes || this.#always.has(approval.name)) return { approved: true };
-    const display = this.#output.tools.of(agent_id, approval.name);
+    const { name, input, reason, always_allows } = approval;
+    const call = JSON.stringify([agent_id, name, input, reason]);
+    if (this.#flags.yes || this.#always.has(call)) return { approved: true };
+    const display = this.#output.tools.of(agent_id, name);
     this.screen.lines(...describe_approval(approval, display, this.#flags.group && agent_id));
+    this.screen.lines(
+      style("dim", `  "always" allows ${one_line(always_allows ?? "this same call, until you leave", 2000)}`),
+    );
     let answer: string | undefined = "";
     while (answer === "") answer = await this.#read("Allow? y(es), n(o), a(lways), or say why not:", signal);
     if (answer === undefined || answer === DECLINE || /^no?$/i.test(answer)) return { approved: false };
-    if (/^a(lways)?$/i.test(answer)) this.#always.add(approval.name);
-    return /^(y(es)?|a(lways)?)$/i.test(answer) ? { approved: true } : { approved: false, reason: answer };
+    if (/^y(es)?$/i.test(answer)) return { approved: true };
+    if (!/^a(lways)?$/i.test(answer)) return { approved: false, reason: answer };
+    if (!always_allows) this.#always.add(call);
+    return { approved: true, always: true };
   }
 
   answer(question: Question, agent_id: string, signal: AbortSignal): Promise<unknown> {

@@ -2,7 +2,7 @@ import type { LoadHostOptions } from "@downcity/agent/config";
 import type { Approval, ApprovalAnswer, Question, QuestionAnswer, SessionEvent } from "@downcity/plugin-api";
 import { Queue } from "@downcity/workspace/async";
 
-export type Decision = Pick<ApprovalAnswer, "approved" | "reason">;
+export type Decision = Omit<ApprovalAnswer, "approval_id">;
 
 /** How a front end asks the user. `signal` aborts when the request no longer waits, and the result is then ignored. */
 export interface Asker {

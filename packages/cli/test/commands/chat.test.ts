@@ -55,6 +55,19 @@ test("chat asks for trust, shows diffs, takes steering and approvals, stops on C
   await again.shows("Welcome back.");
 });
 
+test('"always" covers the same call, and not the whole tool', async (context) => {
+  const ship = (target) => ["deploy_ship", { target }];
+  const server = await provider_server([ship("staging"), ship("staging"), ship("prod"), "Over."]);
+  const shop = project({ ...config_files(server, { plugins: ["./deploy.ts"] }), "deploy.ts": GATED_PLUGIN });
+  const chat = terminal(context, shop, "chat", "Ship it.");
+  await chat.shows("Allow?");
+  chat.type("a");
+  await chat.shows("target: prod");
+  chat.type("n");
+  await chat.shows("Over.");
+  expect(shop.read("shipped.txt")).toBe("staging\nstaging\n");
+});
+
 test("leaving a chat keeps its approval waiting for a run in a terminal", async (context) => {
   const server = await provider_server([["deploy_ship", { target: "prod" }], "Shipped."]);
   const shop = project({ ...config_files(server, { plugins: ["./deploy.ts"] }), "deploy.ts": GATED_PLUGIN });

@@ -4,6 +4,7 @@ import { useState } from "react";
 import { useAction } from "../state/errors.ts";
 import { useDisplay } from "../tools/displays.ts";
 import { Input } from "../tools/panels.tsx";
+import { revealed } from "../ui/format.ts";
 import { Button, Notice, single_click } from "../ui/parts.tsx";
 
 interface ApprovalProps {
@@ -14,10 +15,12 @@ interface ApprovalProps {
 }
 
 /** It never takes the focus, so a key meant for the message box cannot approve anything. */
-export function ApprovalCard({ approval: { approval_id, name, input, reason }, asker, respond }: ApprovalProps) {
+export function ApprovalCard({ approval, asker, respond }: ApprovalProps) {
+  const { approval_id, name, input, reason, always_allows } = approval;
   const { busy, error, run } = useAction();
   const [why, set_why] = useState("");
   const approve = () => run(() => respond({ approval_id, approved: true }));
+  const approve_always = () => run(() => respond({ approval_id, approved: true, always: true }));
   const deny = () => run(() => respond({ approval_id, approved: false, reason: why.trim() || undefined }));
   return (
     <section className="request" data-tone="warning" aria-label={`Approval for ${name}`}>
@@ -29,6 +32,11 @@ export function ApprovalCard({ approval: { approval_id, name, input, reason }, a
       </p>
       {reason && <p>{reason}</p>}
       <Input input={input} display={useDisplay(name)} />
+      {always_allows && (
+        <p>
+          “Always” allows <code>{revealed(always_allows)}</code>
+        </p>
+      )}
       <Notice error={error} />
       <form
         className="actions field"
@@ -47,6 +55,11 @@ export function ApprovalCard({ approval: { approval_id, name, input, reason }, a
         <Button aria-busy={busy} onClick={single_click(deny)}>
           Deny
         </Button>
+        {always_allows && (
+          <Button aria-busy={busy} onClick={single_click(approve_always)}>
+            Always
+          </Button>
+        )}
         <Button aria-busy={busy} look="primary" onClick={single_click(approve)}>
           Approve
         </Button>

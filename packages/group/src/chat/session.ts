@@ -102,10 +102,10 @@ export class ChatSession implements GroupSession {
 
   async respond(answer: ApprovalAnswer): Promise<void> {
     check_response(answer);
-    const { approval_id, approved } = answer;
+    const { approval_id, approved, always } = answer;
     const reason = answer.reason && this.#context.redactor.text(answer.reason);
     check_can_decide(this.#context.settings);
-    await this.controller.command(() => ({ type: "respond", approval_id, approved, reason }));
+    await this.controller.command(() => ({ type: "respond", approval_id, approved, reason, always }));
   }
 
   async answer(answer: QuestionAnswer): Promise<void> {

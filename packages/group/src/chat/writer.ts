@@ -12,7 +12,13 @@ import type { Loop } from "./loop.ts";
 /** What can be asked of a group session. Each is JSON, and safe to repeat, so that it can come from another host. */
 export type ChatCommand =
   | { type: "prompt"; message: GroupMessage }
-  | { type: "respond"; approval_id: string; approved: boolean; reason?: string | undefined }
+  | {
+      type: "respond";
+      approval_id: string;
+      approved: boolean;
+      reason?: string | undefined;
+      always?: boolean | undefined;
+    }
   /** `value` has its secrets masked. With none, the question is declined. */
   | { type: "answer"; question_id: string; value: ReturnType<Redactor["mask_input"]> | undefined }
   /** Opens a member's session, for a plugin's command that its sender is about to run. */

@@ -81,7 +81,7 @@ export type RequestRecord = Asking &
 
 /** A question's answer has no `value` if it was declined. */
 export type AnswerRecord = { reason?: string | undefined } & (
-  | { type: "decision"; approval_id: string; approved: boolean }
+  | { type: "decision"; approval_id: string; approved: boolean; always?: boolean | undefined }
   | { type: "answer"; question_id: string; value?: JsonValue | undefined; masked?: Masked | undefined }
 );
 

@@ -112,12 +112,13 @@ export const SESSION_RECORD = by_type<SessionRecord>({
       approval_id: text,
       input: json,
       reason: optional(text),
+      always_allows: optional(text),
       child_id: optional(text),
     }),
     ...asking,
     masked: optional(masked),
   },
-  decision: { approval_id: text, approved: boolean, reason: optional(text) },
+  decision: { approval_id: text, approved: boolean, reason: optional(text), always: optional(boolean) },
   question: {
     question: object<Question>({
       question_id: text,

@@ -182,7 +182,7 @@ export class AgentSession implements OwnSession {
       // An answer that is spread from the approval holds the reason for which it was asked.
       const is_own = !approved && asked?.type === "approval" && answer.reason !== asked.approval.reason;
       const reason = is_own && answer.reason ? this.#store.host.redactor.text(answer.reason) : undefined;
-      return { type: "decision", approval_id, approved, reason };
+      return { type: "decision", approval_id, approved, reason, always: answer.always };
     });
   }
 

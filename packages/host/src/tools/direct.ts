@@ -59,8 +59,9 @@ function callback_asker({ on_approval, on_question }: DirectCall): Asker {
       if (!on_approval)
         throw new DowncityError("APPROVAL_REQUIRED", `${request.name} needs approval, ${nobody("on_approval")}`);
       const answer = Promise.resolve(on_approval({ ...request, approval_id: crypto.randomUUID() }));
-      const { approved, reason } = decision_of(await abortable(answer, signal));
+      const { approved, reason, always } = decision_of(await abortable(answer, signal));
       if (!approved) throw not_approved(request.name, reason);
+      return always ? request.always_allows : undefined;
     },
     async ask(question, signal) {
       if (!on_question)

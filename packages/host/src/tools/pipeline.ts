@@ -27,6 +27,7 @@ export interface Outcome {
 
 type Target = ComposedTool & { plugin?: ToolsetPlugin };
 type Narrow = (context: CallContext) => Partial<CallContext>;
+type Ruling = Exclude<Verdict, string>;
 
 /** How long a stopped tool has to end by itself, so that its true outcome is known. */
 const STOP_GRACE_MS = 1000;
@@ -75,13 +76,18 @@ async function pass_through(contexts: Contexts<CallContext>, target: Target, req
   }
   if (!call.read_only && !tool.restores_masks) refuse_masks(redactor, call);
 
-  const { asked, waived, reason, narrowings } = await judge(contexts, call);
+  const { asks, waived, offer, narrowings } = await judge(contexts, call);
   const needs_approval = () => (typeof tool.approval === "function" ? tool.approval(call.input) : tool.approval);
-  const must_ask = request.asked || asked || (!waived && (await needs_approval()));
+  const must_ask = request.asked || asks.length > 0 || (!waived && (await needs_approval()));
   signal.throwIfAborted();
   if (must_ask) {
     const { input, masked } = redactor.mask_input(JSON.parse(json_text(given)));
-    await origin.asker.approve({ call_id, name, input, reason: reason && redactor.text(reason) }, signal, masked);
+    const always = asks.every((ask) => ask.always) ? (asks[0]?.always ?? offer) : undefined;
+    const texts = [asks.find((ask) => ask.reason)?.reason, always?.allows];
+    const [reason, always_allows] = texts.map((text) => text && redactor.text(text));
+    const accepted = await origin.asker.approve({ call_id, name, input, reason, always_allows }, signal, masked);
+    // After a restart, the offer may no longer be the one that the user saw.
+    if (accepted && accepted === always_allows) await always?.remember();
     signal.throwIfAborted();
   }
 
@@ -110,7 +116,12 @@ async function pass_through(contexts: Contexts<CallContext>, target: Target, req
 /** What the `before_tool` hooks come to, for the session and for each of its ancestors. A denial is thrown. */
 async function judge(own: Contexts<CallContext>, call: ToolCall) {
   const { snapshot, origin } = own;
-  const judgement = { asked: false, waived: true, reason: undefined as string | undefined, narrowings: [] as Narrow[] };
+  const judgement = {
+    asks: [] as Ruling[],
+    waived: true,
+    offer: undefined as Ruling["always"],
+    narrowings: [] as Narrow[],
+  };
   const denial = (plugin: string, cause: unknown) => {
     const reason = message_of(cause);
     const message = `Plugin "${plugin}" denied ${call.name}${reason ? `: ${reason}` : "."}`;
@@ -129,12 +140,15 @@ async function judge(own: Contexts<CallContext>, call: ToolCall) {
     let approved = false;
     const visit = async (before_tool: Hook<"before_tool">, plugin: ToolsetPlugin) => {
       const verdict = (await before_tool(copy_of(call), contexts.of(plugin))) ?? { decision: "allow" };
-      const { decision, reason, narrow } = verdict as Exclude<Verdict, string>;
+      const { decision, reason, narrow, always } = verdict as Ruling;
       if (decision === "deny") throw new Error(reason);
       if (!["allow", "approve", "ask"].includes(decision))
         throw new Error('its before_tool hook returned neither "allow", "approve", "ask" nor "deny".');
       approved ||= decision === "approve";
-      if (decision === "ask") Object.assign(judgement, { asked: true, reason: judgement.reason ?? reason });
+      if (always && (typeof always.allows !== "string" || typeof always.remember !== "function"))
+        throw invalid_option("always", "{ allows, remember }", always);
+      if (decision === "ask") judgement.asks.push(verdict as Ruling);
+      judgement.offer ??= always;
       if (!narrow) return;
       judgement.narrowings.push((context) => {
         try {
@@ -238,7 +252,7 @@ async function read_call(snapshot: Snapshot, target: Target, call_id: string, gi
   const declared = (snapshot.toolset.plugins.length > 0 && (await tool.paths?.(input))) || [];
   if (!is_text_list(declared)) throw invalid_option(`paths of ${name}`, "a list of paths", declared);
   const paths = Object.freeze([...new Set(declared.flatMap(snapshot.names_of))]);
-  return { call_id, name, source, read_only: tool.read_only === true, input, paths };
+  return { call_id, name, source, read_only: tool.read_only === true, input, paths, display: copy_plain(tool.display) };
 }
 
 /** A tool would take a mask for the value, and store or send it. */

@@ -1,5 +1,5 @@
 // Questions and approvals as they are asked and answered, inside a session or outside any.
-import type { Approval, Question, UserContext } from "@downcity/plugin-api";
+import type { Approval, ApprovalAnswer, Question, UserContext } from "@downcity/plugin-api";
 import { is_text_list } from "@downcity/plugin-api";
 import { copy_plain } from "@downcity/support";
 import { compile_schema, describe_issues } from "@downcity/support/schema";
@@ -7,18 +7,18 @@ import { json_text, type Masked, type Redactor } from "@downcity/support/secrets
 import { invalid_option, is_object, refuse_unknown, text_option } from "@downcity/workspace/checks";
 import { type Awaitable, DowncityError, type JsonValue, type Schema } from "@downcity/workspace/protocol";
 
+type Decision = Omit<ApprovalAnswer, "approval_id">;
+
 /** `session_id` is absent for a call made outside a session. Only `true` approves. */
-export type OnApproval = (
-  approval: Approval & { session_id?: string },
-) => Awaitable<boolean | { approved: boolean; reason?: string }>;
+export type OnApproval = (approval: Approval & { session_id?: string }) => Awaitable<boolean | Decision>;
 
 /** Returns the answer, or undefined to decline. */
 export type OnQuestion = (question: Question & { session_id?: string }) => unknown;
 
 /** How the user is reached. Each method rejects if they refuse. */
 export interface Asker {
-  /** `masked` goes with the request's input. */
-  approve(request: Omit<Approval, "approval_id">, signal: AbortSignal, masked?: Masked): Promise<void>;
+  /** `masked` goes with the request's input. Resolves to the `always_allows` that the user accepted, if they did. */
+  approve(request: Omit<Approval, "approval_id">, signal: AbortSignal, masked?: Masked): Promise<string | undefined>;
   /** With `again`, an answer that this work was given to the same question stands. */
   ask(question: Omit<Question, "question_id">, signal: AbortSignal, again?: boolean): Promise<JsonValue>;
 }
@@ -64,9 +64,10 @@ export async function check_answer(
 }
 
 /** What an `on_approval` callback returned. */
-export function decision_of(given: Awaited<ReturnType<OnApproval>>): { approved: boolean; reason?: string } {
-  const { approved, reason } = is_object(given) ? given : { approved: given, reason: undefined };
-  return { approved: approved === true, reason: typeof reason === "string" ? reason : undefined };
+export function decision_of(given: Awaited<ReturnType<OnApproval>>): Decision {
+  const { approved, reason, always }: Decision = is_object(given) ? given : { approved: given };
+  const text = typeof reason === "string" ? reason : undefined;
+  return { approved: approved === true, reason: text, always: always === true || undefined };
 }
 
 function invalid_answer(fault: string): DowncityError {

@@ -128,6 +128,8 @@ export function check_response(answer: ApprovalAnswer): void {
     "approval_id",
     "approved",
     "reason",
+    "always",
+    "always_allows",
     "call_id",
     "name",
     "input",
@@ -136,6 +138,7 @@ export function check_response(answer: ApprovalAnswer): void {
   text_option("approval_id", answer.approval_id);
   check_optional_text("reason", answer.reason);
   if (typeof answer.approved !== "boolean") throw invalid_option("approved", "true or false", answer.approved);
+  if (typeof (answer.always ?? false) !== "boolean") throw invalid_option("always", "true or false", answer.always);
 }
 
 /** The answer's value, which is undefined if it declines. */

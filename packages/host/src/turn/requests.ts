@@ -64,6 +64,7 @@ export function session_asker(channel: RequestChannel, asking: () => Asking): As
       // The approval of a nested call is spent here, so that it cannot serve again after a restart.
       if (request.type === "approval" && request.approval.call_id !== request.asked_by)
         await channel.store({ type: "call_start", call_id: request.approval.call_id });
+      return answer.always && request.type === "approval" ? request.approval.always_allows : undefined;
     },
     async ask(asked, signal, again) {
       const question = { question_id: crypto.randomUUID(), ...asked };

@@ -112,7 +112,7 @@ test("an unknown key in a method's options is refused by name", async () => {
     archive: () => agent.sessions.list({ workspace, archive: true }),
     archived: () => agent.sessions.remove("s", { workspace, archived: true }),
     args: () => agent.call_tool({ workspace, name: "find", args: {} }),
-    always: () => session.respond({ approval_id: "a", approved: true, always: true }),
+    forever: () => session.respond({ approval_id: "a", approved: true, forever: true }),
   };
   for (const [key, make] of Object.entries(mistakes)) {
     await expect(make()).rejects.toMatchObject({

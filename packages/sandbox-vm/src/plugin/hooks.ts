@@ -49,6 +49,8 @@ const CHECKS: { [Name in HookName]?: (forward: Forward, runtime: Runtime) => Hoo
         throw new DowncityError("NOT_GRANTED", `${fault}. Have it deny the call, or run it without isolate.`);
       }
       const whole = typeof verdict === "string" ? { decision: verdict } : verdict;
+      if ("always" in whole && whole.always != null)
+        throw new DowncityError("NOT_GRANTED", 'An isolated plugin cannot offer "always". Run it without isolate.');
       if (whole.decision === "approve" && !is_own(call, context))
         grants.require(context.plugin_name, `waive the approval of ${call.name}`, "approve");
       return { ...whole, narrow: limits?.narrow };

@@ -45,6 +45,7 @@ export const approval_answer = {
   approval_id: id,
   approved: z.boolean(),
   reason: text.optional().describe("Of a denial. The model is told it."),
+  always: z.boolean().optional().describe("Accepts the approval's `always_allows`."),
 };
 export const question_answer = {
   question_id: id,
@@ -132,6 +133,7 @@ export const approval = z.looseObject({
   name: text,
   input: z.unknown(),
   reason: text.optional(),
+  always_allows: text.optional(),
   child_id: text.optional(),
 });
 export const question = z.looseObject({

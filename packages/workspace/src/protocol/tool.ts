@@ -53,9 +53,10 @@ export interface ToolDisplay {
   title?: string;
   /**
    * What fields of the input hold, so that they are shown as that: a file's `path`, a `line` in it, its whole new
-   * `content`, `edits` to it (a list of `{ old_text, new_text, replace_all? }`), or a shell `command`.
+   * `content`, `edits` to it (a list of `{ old_text, new_text, replace_all? }`), a shell `command`, or the
+   * `workdir` in which that runs.
    */
-  fields?: Record<string, "path" | "line" | "content" | "edits" | "command">;
+  fields?: Record<string, "path" | "line" | "content" | "edits" | "command" | "workdir">;
 }
 
 export interface Tool<Input = unknown, Context = ToolContext> {

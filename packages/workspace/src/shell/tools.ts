@@ -38,7 +38,7 @@ export function exec_tool(
   ];
   return {
     description: sentences.filter(Boolean).join(" "),
-    display: { kind: "execute", title: "{cmd}", fields: { cmd: "command" } },
+    display: { kind: "execute", title: "{cmd}", fields: { cmd: "command", workdir: "workdir" } },
     input: {
       type: "object",
       properties: {
@@ -68,7 +68,11 @@ export function session_tool(sessions: Sessions): Tool<SessionInput, WorkspaceTo
       "Keep a long-running command, such as a server or a REPL, while other commands run. start launches cmd, send " +
       "writes to its stdin, read waits for output, stop ends it, and list shows them all. Each call returns the " +
       "output that is new since the last. There is no terminal.",
-    display: { kind: "execute", title: "{action} {cmd} {session_id}", fields: { cmd: "command" } },
+    display: {
+      kind: "execute",
+      title: "{action} {cmd} {session_id}",
+      fields: { cmd: "command", input: "command", workdir: "workdir" },
+    },
     input: {
       type: "object",
       properties: {

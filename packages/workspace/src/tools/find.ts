@@ -1,12 +1,13 @@
 import type { Guard } from "../files/guard.ts";
 import { type FileQuery, find_files } from "../files/search/find-files.ts";
 import type { WorkspaceToolContext } from "../protocol/workspace.ts";
-import { refuse_if_narrowed } from "./narrowed.ts";
+import { refuse_if_narrowed, visible_files } from "./narrowed.ts";
 
 export async function find(guard: Guard, input: FileQuery, context: WorkspaceToolContext): Promise<string> {
   refuse_if_narrowed(guard, context, "find", ["find", "list"]);
   const { limit = 200, offset = 0 } = input;
-  const { files, has_more } = await find_files(guard, { ...input, limit }, context.signal);
+  const is_visible = visible_files(guard, context, "find");
+  const { files, has_more } = await find_files(guard, { ...input, limit, is_visible }, context.signal);
   if (files.length === 0 && !has_more) return offset > 0 ? `No files match past offset ${offset}.` : "No files match.";
   let room = guard.limits.max_result_bytes;
   const shown = files.filter((file, index) => {

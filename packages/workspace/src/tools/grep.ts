@@ -7,7 +7,7 @@ import { search_scope } from "../files/search/ripgrep.ts";
 import { character_start, decoded, type TextView, text_view } from "../files/text.ts";
 import { DowncityError } from "../protocol/errors.ts";
 import type { WorkspaceToolContext } from "../protocol/workspace.ts";
-import { refuse_if_narrowed } from "./narrowed.ts";
+import { refuse_if_narrowed, visible_files } from "./narrowed.ts";
 import { require_text } from "./read.ts";
 
 interface GrepInput extends LineQuery {
@@ -28,7 +28,7 @@ export async function grep(guard: Guard, input: GrepInput, call: WorkspaceToolCo
       `A query is one line of up to ${MAX_QUERY_LENGTH} characters, with no NUL.`,
     );
   }
-  const scope = search_scope(guard, path, input.glob);
+  const scope = { ...search_scope(guard, path, input.glob), is_visible: visible_files(guard, call, "grep") };
   if (scope.is_file)
     await guard.reading(path, (file) => require_text(text_view(file, guard.limits.max_file_bytes, path), path));
 

@@ -24,6 +24,12 @@ export function refuse_if_narrowed(guard: Guard, context: WorkspaceToolContext, 
     if (narrowed_files(guard, context, tool, method)) refuse_narrowed(tool, `files.${method}`);
 }
 
+/** Tells a search which files to report: those that a narrowed `stat` finds. */
+export function visible_files(guard: Guard, context: WorkspaceToolContext, tool: string) {
+  const files = narrowed_files(guard, context, tool, "stat");
+  return files && ((path: string) => Promise.try(() => files.stat(path)).then(Boolean, () => false));
+}
+
 /** Returns only if the narrowed files would show this file as it is. */
 export async function check_reading(guard: Guard, context: WorkspaceToolContext, tool: string, path: string) {
   for (const method of ["read_text", "read_bytes"] as const) {

@@ -4,7 +4,7 @@ import type { Guard } from "../guard.ts";
 import { in_folder } from "../pinned.ts";
 import { decoded } from "../text.ts";
 import { type Found, in_path_order } from "./path-order.ts";
-import { ripgrep, search_scope } from "./ripgrep.ts";
+import { in_scope, ripgrep, type Scope, search_scope } from "./ripgrep.ts";
 
 /** From about this many files on, one listing of their folder is quicker than asking for each. */
 const WORTH_LISTING = 8;
@@ -14,6 +14,7 @@ export interface FileQuery {
   path?: string | undefined;
   offset?: number;
   limit?: number;
+  is_visible?: Scope["is_visible"];
 }
 
 /** The files that match a glob, from the root and in order. */
@@ -23,12 +24,15 @@ export async function find_files(
   signal?: AbortSignal,
 ): Promise<{ files: string[]; has_more: boolean }> {
   const { pattern, path, offset = 0, limit = Number.POSITIVE_INFINITY } = query;
-  const scope = search_scope(guard, path, pattern);
+  const scope = { ...search_scope(guard, path, pattern), is_visible: query.is_visible };
 
   async function* search(order: string[], signal: AbortSignal | undefined): AsyncGenerator<Found[]> {
     for await (const chunk of ripgrep(guard, ["--files", ...order, ...scope.args], "\0", signal)) {
       const paths = chunk.toString("latin1", 2, chunk.length - 1).split("\0./");
-      yield paths.filter((path) => scope.includes(decoded(path))).map((path) => ({ path }));
+      yield await in_scope(
+        scope,
+        paths.map((path) => ({ path })),
+      );
     }
   }
 

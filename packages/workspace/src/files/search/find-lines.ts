@@ -1,7 +1,6 @@
 import type { Guard } from "../guard.ts";
-import { decoded } from "../text.ts";
 import { in_path_order } from "./path-order.ts";
-import { ripgrep, type Scope } from "./ripgrep.ts";
+import { in_scope, ripgrep, type Scope } from "./ripgrep.ts";
 
 /** Ripgrep prints at least this many bytes of a longer line. */
 export const PREVIEW_BYTES = 300;
@@ -55,9 +54,8 @@ async function* parse(chunks: AsyncIterable<Buffer>, scope: Scope): AsyncGenerat
     const lines: FoundLine[] = [];
     for (const [, printed = "", line, column = 0, position, preview = ""] of text.slice(0, end).matchAll(RECORD)) {
       const path = printed.slice(printed.lastIndexOf("\n./") + 3);
-      if (scope.includes(decoded(path)))
-        lines.push({ path, line: Number(line), column: Number(column), position: Number(position), preview });
+      lines.push({ path, line: Number(line), column: Number(column), position: Number(position), preview });
     }
-    yield lines;
+    yield await in_scope(scope, lines);
   }
 }

@@ -7,6 +7,7 @@ import { MAX_TIMER_MS } from "../../protocol/timers.ts";
 import { file_error, not_a_file } from "../errors.ts";
 import type { Guard } from "../guard.ts";
 import { folders_from, is_within, peek } from "../paths.ts";
+import { decoded } from "../text.ts";
 import { parse_glob } from "./glob.ts";
 
 /** Where a search looks. */
@@ -16,6 +17,17 @@ export interface Scope {
   args: string[];
   /** Takes a path from the root. */
   includes(path: string): boolean;
+  /** A further test of each file that is found. */
+  is_visible?: ((path: string) => Promise<boolean>) | undefined;
+}
+
+/** Those that are in the scope. Their paths have one character for each byte. */
+export async function in_scope<Found extends { path: string }>(scope: Scope, found: Found[]): Promise<Found[]> {
+  const included = found.filter(({ path }) => scope.includes(decoded(path)));
+  if (!scope.is_visible) return included;
+  const files = Map.groupBy(included, ({ path }) => path);
+  for (const path of files.keys()) if (!(await scope.is_visible(decoded(path)))) files.delete(path);
+  return [...files.values()].flat();
 }
 
 export function search_scope(guard: Guard, path = ".", pattern?: string): Scope {

@@ -1,0 +1,55 @@
+import type { Command, SessionContext } from "@downcity/plugin-api";
+import { forget, remembered_in } from "./always.ts";
+import { ABOUT, type ModeState, mode_of, set_mode, stop_shells } from "./modes.ts";
+import type { Mode, Options } from "./options.ts";
+import type { Rule } from "./rules.ts";
+
+export interface State extends ModeState {
+  readonly rules: readonly Rule[];
+}
+
+export function switch_to(mode: Mode): Command<Options, State> {
+  return {
+    description: `Switch to ${mode} mode. ${ABOUT[mode]}`,
+    argument_hint: "[prompt]",
+    async run(args, context) {
+      await set_mode(mode, context);
+      const stopped = mode === "plan" ? await stop_shells(context) : 0;
+      const note = stopped > 0 ? ` Shell sessions that could write it were stopped: ${stopped}.` : "";
+      return { text: `The mode is ${mode}. ${ABOUT[mode]}${note}`, ...(args && { prompt: args }) };
+    },
+  };
+}
+
+export const permissions: Command<Options, State> = {
+  description: 'Show the mode, the rules and what is always allowed, or withdraw an "always".',
+  argument_hint: "[forget <number>|all]",
+  async run(args, context) {
+    const entries = await remembered_in(context.storage);
+    if (!args) return { text: await overview(entries, context) };
+    const [, which] = /^forget\s+(all|\d+)$/.exec(args) ?? [];
+    if (!which) return { text: "Give no argument, `forget <number>` or `forget all`." };
+    const chosen = entries.filter((_, index) => which === "all" || index + 1 === Number(which));
+    if (chosen.length === 0) return { text: "There is no such entry. Give no argument to see them." };
+    await forget(chosen, context.storage);
+    return { text: `No longer always allowed:\n${chosen.map((entry) => `- ${code(entry)}`).join("\n")}` };
+  },
+};
+
+async function overview(entries: string[], context: SessionContext<Options, State>): Promise<string> {
+  const mode = await mode_of(context);
+  const rules = context.state.rules.map(({ text }) => `- ${code(text)}`);
+  const always = entries.map((entry, index) => `${index + 1}. ${code(entry)}`);
+  return [
+    mode ? `The mode is ${mode}. ${ABOUT[mode]}` : "The mode is the parent's.",
+    rules.length > 0 ? `Rules:\n${rules.join("\n")}` : "There are no rules.",
+    always.length > 0 ? `Always allowed:\n${always.join("\n")}` : "Nothing is always allowed.",
+  ].join("\n\n");
+}
+
+/** Markdown that shows the text as it is, on one line. */
+function code(text: string): string {
+  const longest = Math.max(0, ...(text.match(/`+/g) ?? []).map((run) => run.length));
+  const [fence, pad] = ["`".repeat(longest + 1), longest > 0 ? " " : ""];
+  return fence + pad + text.replace(/[\r\n]/g, "↵") + pad + fence;
+}
