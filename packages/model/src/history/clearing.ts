@@ -7,7 +7,7 @@ import { message_tokens, parts_tokens } from "./context-usage.ts";
 import { type Clearing, type Conversation, type Exchange, exchanges_at, first_whole } from "./conversation.ts";
 import { fold_step, step_of } from "./folding.ts";
 
-/** The latest steps are always whole. Agents that see only their last ten results solve as much (arXiv 2508.21433). */
+/** The latest steps are always whole. Hiding older results has been found to cost no solved tasks (arXiv 2508.21433). */
 const RECENT_STEPS = 10;
 /** A file that was read or written in these is still worked on. Holding it that long costs about what reading it again does. */
 const WORKING_STEPS = 20;
