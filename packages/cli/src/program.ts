@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import { Command, InvalidArgumentError, Option } from "commander";
 import type { Flags } from "./host/open.ts";
-import { with_exec_separator } from "./terminal/arguments.ts";
+import { with_default_command, with_exec_separator } from "./terminal/arguments.ts";
 
 /** Returns the exit code, once all its work is over. A throw is reported, and exits with 1. */
 type Run = (args: string[], flags: never) => Promise<number | void>;
@@ -15,9 +15,12 @@ const FLAGS: Record<keyof Flags, () => Option> = {
   session: () => new Option("-s, --session <id>", "carry on this session").conflicts("continue"),
   yes: () => new Option("-y, --yes", "approve every tool call (this answers no question, and trusts no config)"),
   json: () => new Option("--json", "print the result as JSON"),
+  worktree: () => new Option("--worktree", "work in a new git worktree, on a branch of its own"),
+  worktreeName: () => new Option("--worktree-name <name>", "work in this worktree, and make it if need be"),
 };
 
-const TALK = ["agent", "group", "model", "sandbox", "continue", "session", "yes"] as const;
+const WORKTREE = ["worktree", "worktreeName"] as const;
+const TALK = ["agent", "group", "model", "sandbox", "continue", "session", "yes", ...WORKTREE] as const;
 
 function build(json: boolean): Command {
   const { version } = createRequire(import.meta.url)("downcity/package.json");
@@ -45,11 +48,23 @@ function build(json: boolean): Command {
     .option("--events", "print each event as a line of JSON")
     .addOption(
       new Option("--max-steps <count>", "stop after this many model calls").argParser(count).conflicts("group"),
-    );
-  command(program, "chat [prompt...]", "talk in the terminal", () => import("./commands/chat.ts"), TALK).option(
-    "-w, --watch",
-    "reload local plugins when you edit them",
-  );
+    )
+    .addOption(
+      new Option("--output-schema <file>", "print the answer as JSON that fits this JSON Schema").conflicts("group"),
+    )
+    .addOption(
+      new Option("--attach <file>", "send an image, a PDF or a text file too (can be repeated)")
+        .argParser((path, earlier: string[] = []) => [...earlier, path])
+        .conflicts("group"),
+    )
+    .option("--timeout <time>", "stop after this long: milliseconds, or 90s, 10m, 2h", duration);
+  command(
+    program,
+    "chat [prompt...]",
+    "talk in the terminal (the default)",
+    () => import("./commands/chat.ts"),
+    TALK,
+  ).option("-w, --watch", "reload local plugins when you edit them");
   command(program, "tools", "list an agent's tools", () => import("./commands/tools.ts"), ["agent", "sandbox", "json"]);
   command(program, "commands", "list the commands of an agent's plugins", () => import("./commands/commands.ts"), [
     "agent",
@@ -60,14 +75,15 @@ function build(json: boolean): Command {
   const direct = ["agent", "sandbox", "yes", "json"] as const;
   command(program, "call <tool> [json]", "run one tool, with no model", () => import("./commands/call.ts"), direct);
   command(program, "exec [cmd...]", "run a command in the sandbox", () => import("./commands/exec.ts"), direct).option(
-    "--timeout <ms>",
-    "stop the command after this long (default: 2 minutes)",
-    count,
+    "--timeout <time>",
+    "stop the command after this long: milliseconds, or 90s, 10m (default: 2m)",
+    duration,
   );
   command(program, "serve", "serve the HTTP API and the console", () => import("./commands/serve.ts"), [
     "model",
     "sandbox",
     "yes",
+    ...WORKTREE,
   ])
     .option("-p, --port <port>", "the port, or 0 for any (default: 4317 if it is free)", port)
     .option("--host <address>", "the address to listen on", "127.0.0.1")
@@ -146,6 +162,13 @@ function count(text: string): number {
   throw new InvalidArgumentError("Expected a whole number above 0.");
 }
 
+function duration(text: string): number {
+  const [, number, unit = "ms"] = /^([1-9]\d*)(ms|s|m|h)?$/.exec(text) ?? [];
+  const ms = Number(number) * ({ s: 1000, m: 60_000, h: 3_600_000 }[unit] ?? 1);
+  if (ms < 2 ** 31) return ms;
+  throw new InvalidArgumentError("Expected a time such as 500ms, 90s, 10m or 2h, of at most 24 days.");
+}
+
 function port(text: string): number {
   if (/^\d+$/.test(text) && Number(text) < 65_536) return Number(text);
   throw new InvalidArgumentError("Expected a number from 0 to 65535.");
@@ -155,5 +178,5 @@ function port(text: string): number {
 export async function main(args: readonly string[]): Promise<void> {
   const program = build(args.includes("--json"));
   const exec = program.commands.find((each) => each.name() === "exec") as Command;
-  await program.parseAsync(with_exec_separator(exec, args), { from: "user" });
+  await program.parseAsync(with_default_command(with_exec_separator(exec, args)), { from: "user" });
 }

@@ -2,16 +2,21 @@ import { realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import { is_within } from "@downcity/workspace";
+import type { Awaitable } from "@downcity/workspace/protocol";
 import { EntryModules } from "./code/entry-modules.ts";
 import { CodeLoader } from "./code/loader.ts";
 import type { ModuleGraph } from "./code/module-graph.ts";
 import { HostCode } from "./code/packages.ts";
+import { type Defaults, defaults_path, read_defaults, with_defaults } from "./file/defaults.ts";
 import { at_key } from "./file/errors.ts";
+import { find_project } from "./file/project.ts";
 import { type Settings, validate_config } from "./file/schema.ts";
-import { parse_data, read_source, require_config } from "./file/source.ts";
+import { find_config, parse_data, read_source, require_config } from "./file/source.ts";
+import type { Config } from "./file/types.ts";
 import { default_export } from "./parts/make.ts";
 import { sandbox_package } from "./parts/names.ts";
-import { record_run } from "./trust/runs.ts";
+import { agent_may_have_written, record_run } from "./trust/runs.ts";
 import { type OnTrust, Trust } from "./trust/trust.ts";
 
 export interface ConfigOptions {
@@ -27,19 +32,34 @@ export interface ConfigOptions {
   model?: string;
   /** Replaces the config's sandbox. */
   sandbox?: string;
+  /** Lays the config over the user's own `config.yaml` and `AGENTS.md` in `DOWNCITY_HOME`. */
+  user_defaults?: boolean;
+  /** Makes the config of a project that has none. It goes under the user's defaults, and needs no trust. */
+  fallback?(project: ProjectNeeds): Awaitable<Config>;
   /** Default: 1,000,000. */
   max_config_bytes?: number;
 }
 
-/** A config that may now be run. `settings` is absent for a script. */
+export interface ProjectNeeds {
+  path: string;
+  /** False if the user's defaults or the `sandbox` option name one. */
+  needs_sandbox: boolean;
+}
+
+/** A config that may now be run. `settings` is absent for a script, and where there is no config. */
 export interface TrustedConfig {
   graph: ModuleGraph;
   settings: Settings | undefined;
+  defaults: Defaults | undefined;
 }
 
 /** The nearest config: reads it, has it trusted, and only then runs it. */
 export class ConfigFile {
+  /** Where the project has no config, this is the user's. Names then mean nothing in the project, which nobody trusts. */
   readonly path: string;
+  /** The config's folder, or that of a project with none. */
+  readonly folder: string;
+  readonly #exists: boolean;
   readonly host: HostCode;
   readonly #options: ConfigOptions;
   readonly #trust: Trust;
@@ -47,27 +67,46 @@ export class ConfigFile {
 
   constructor(options: ConfigOptions) {
     this.#options = options;
-    this.path = require_config(options.cwd ?? process.cwd());
+    const { cwd = process.cwd(), fallback } = options;
+    const found = fallback ? find_config(cwd) : require_config(cwd);
+    this.#exists = found !== undefined;
+    this.path = found ?? defaults_path();
+    this.folder = found ? dirname(found) : find_project(cwd);
     this.host = new HostCode(fileURLToPath(options.resolve_from ?? import.meta.url));
-    this.#trust = new Trust(this.path);
+    this.#trust = new Trust(found ?? this.folder);
+  }
+
+  /** What trust is recorded for: the config, or else the project's folder. */
+  get subject(): string {
+    return this.#exists ? this.path : this.folder;
   }
 
   /** Runs none of the project's code. */
   async review(on_trust = this.#options.on_trust): Promise<TrustedConfig> {
     const { model, sandbox, max_config_bytes } = this.#options;
-    const source = read_source(this.path, max_config_bytes);
-    const settings = source.is_script ? undefined : validate_config(this.path, parse_data(source));
-    const entries = new EntryModules(source, this.host, settings);
+    const source = this.#exists ? read_source(this.path, max_config_bytes) : undefined;
+    const settings = source?.is_script === false ? validate_config(this.path, parse_data(source)) : undefined;
+    const defaults = this.#options.user_defaults ? read_defaults(max_config_bytes) : undefined;
+    const entries = new EntryModules(this.path, this.host);
+    const own = defaults ? this.#add_defaults(defaults, entries.graph) : new Set<string>();
+    if (source) entries.add_config(source, settings);
     const overrides = [entries.add_model(model), entries.add_module(sandbox_package(sandbox))];
     const also = overrides.filter((path) => path !== undefined);
     const is_assumed = this.#options.assume_trust && ![...entries.graph.files.keys()].some((it) => this.is_suspect(it));
     if (on_trust && !is_assumed) {
-      await this.#trust.check(entries.graph, on_trust, also).catch((error) => {
+      await this.#trust.check(entries.graph, on_trust, also, own).catch((error) => {
         if (this.#options.assume_trust) for (const path of entries.graph.files.keys()) this.#vet(path);
         throw error;
       });
     }
-    return { graph: entries.graph, settings };
+    return { graph: entries.graph, settings, defaults };
+  }
+
+  /** Adds the user's code to an empty graph. Returns what needs no trust, as no agent can have written it. */
+  #add_defaults({ path, source, settings }: Defaults, graph: ModuleGraph): Set<string> {
+    if (source) new EntryModules(path, this.host, graph).add_config(source, settings);
+    const code = [...graph.files.keys(), ...[...graph.packages].filter((it) => is_within(dirname(path), it))];
+    return new Set(code.filter((it) => !agent_may_have_written(it)));
   }
 
   get is_guarded(): boolean {
@@ -88,24 +127,39 @@ export class ConfigFile {
 
   /** A script is imported directly: cosmiconfig's loader would run one that throws a second time, as CommonJS. */
   async settings(trusted: TrustedConfig, loader: CodeLoader): Promise<Settings> {
-    const settings =
-      trusted.settings ??
-      validate_config(this.path, await at_key(this.path, "", () => default_export(loader, this.path)));
-    const { files, packages } = loader.graph;
-    if (this.is_guarded)
-      this.#end_run ??= await record_run(this.#writable_folders(settings), [...files.keys(), ...packages]);
-    return settings;
+    const { defaults } = trusted;
+    const config = this.#exists
+      ? (trusted.settings ??
+        validate_config(this.path, await at_key(this.path, "", () => default_export(loader, this.path))))
+      : await this.#fallback(defaults);
+    return defaults ? with_defaults(config, defaults, this.#exists ? "config" : "defaults") : config;
+  }
+
+  async #fallback(defaults: Defaults | undefined): Promise<Settings> {
+    const { fallback, sandbox = defaults?.settings.sandbox } = this.#options;
+    const config = await fallback?.({ path: this.folder, needs_sandbox: sandbox === undefined });
+    return validate_config("The fallback config", config);
+  }
+
+  /** Notes, until the loader closes, that an agent can write the project at `root`. */
+  async record_run(settings: Settings, { graph }: CodeLoader, root: string): Promise<void> {
+    if (!this.is_guarded) return;
+    this.#end_run = await record_run(this.#writable_folders(settings, root), [
+      ...graph.files.keys(),
+      ...graph.packages,
+    ]);
   }
 
   #vet(path: string): void {
     if (this.is_suspect(path)) throw this.#trust.refuse_suspect(path);
   }
 
-  #writable_folders({ workspace, sandbox }: Settings): string[] {
-    return [workspace.path ?? ".", sandbox?.options?.write_paths]
+  #writable_folders({ sandbox }: Settings, root: string): string[] {
+    const from = dirname(sandbox?.origin?.path ?? this.path);
+    return [root, sandbox?.options?.write_paths]
       .flat()
       .filter((path) => typeof path === "string")
-      .map((path) => resolve(dirname(this.path), path.replace(/^~(?=\/|$)/, homedir)))
+      .map((path) => resolve(from, path.replace(/^~(?=\/|$)/, homedir)))
       .filter((path) => statSync(path, { throwIfNoEntry: false }))
       .map((path) => realpathSync.native(path));
   }
@@ -115,12 +169,12 @@ export class ConfigFile {
 export async function trust_config(options: ConfigOptions = {}): Promise<string> {
   const file = new ConfigFile(options);
   await file.review(options.on_trust ?? (() => true));
-  return file.path;
+  return file.subject;
 }
 
 /** Forgets that the nearest config was trusted. Returns its path. */
-export function revoke_trust({ cwd = process.cwd() } = {}): string {
-  const path = require_config(cwd);
-  new Trust(path).revoke();
-  return path;
+export function revoke_trust(options: ConfigOptions = {}): string {
+  const { subject } = new ConfigFile(options);
+  new Trust(subject).revoke();
+  return subject;
 }

@@ -1,4 +1,6 @@
-export { type ConfigOptions, revoke_trust, trust_config } from "./config-file.ts";
+export { type ConfigOptions, type ProjectNeeds, revoke_trust, trust_config } from "./config-file.ts";
+export { defaults_path } from "./file/defaults.ts";
+export { find_project } from "./file/project.ts";
 export { find_config } from "./file/source.ts";
 export { type AgentConfig, type Config, define_config, type EnvReference, type GroupConfig } from "./file/types.ts";
 export type { Host, HostAgent, HostGroup } from "./host.ts";

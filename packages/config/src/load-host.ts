@@ -1,5 +1,5 @@
 import { ConfigFile } from "./config-file.ts";
-import { at_key } from "./file/errors.ts";
+import { at_entry } from "./file/errors.ts";
 import type { Entry, Settings } from "./file/schema.ts";
 import { Host, pick } from "./host.ts";
 import type { LoadHostOptions } from "./load-options.ts";
@@ -25,9 +25,12 @@ export async function load_host(options: LoadHostOptions = {}): Promise<Host> {
   let secrets: Secrets | undefined;
   try {
     const settings = await file.settings(trusted, loader);
-    const at = <T>(key: string, build: () => T) => at_key(file.path, key, build);
-    const root = await at("workspace.path", () => workspace_path(file.path, settings));
-    secrets = new Secrets(env_file_path(root, settings));
+    const at = <T>(key: string, build: () => T, entry?: Entry) => at_entry(file.path, key, entry, build);
+    const original = await at("workspace.path", () => workspace_path(file.folder, settings));
+    const secrets_file = env_file_path(original, settings);
+    secrets = new Secrets(secrets_file);
+    const root = (await options.work_in?.(original)) ?? original;
+    await file.record_run(settings, loader, root);
     note_secrets(secrets, settings, options.model);
     const parts = { config_path: file.path, host: file.host, loader, secrets };
 
@@ -35,8 +38,10 @@ export async function load_host(options: LoadHostOptions = {}): Promise<Host> {
     const loaded: Awaited<ReturnType<typeof make_agent>>[] = [];
     for (const [id, each] of chosen.agents)
       loaded.push(await make_agent(parts, id, each, model_entries(settings), options));
-    const shell = options.bare ? undefined : await at("sandbox", () => make_shell(parts, settings, options));
-    storage = await at("storage", () => make_storage(parts, settings.storage));
+    const shell = options.bare
+      ? undefined
+      : await at("sandbox", () => make_shell(parts, settings, options), settings.sandbox);
+    storage = await at("storage", () => make_storage(parts, settings.storage), settings.storage);
     const opened = storage;
     const project = await at("storage", () => identify_project(settings, root, opened));
     const groups = [];
@@ -46,7 +51,8 @@ export async function load_host(options: LoadHostOptions = {}): Promise<Host> {
       groups.push(await make_group(parts, id, each, { members, storage, project, on_log: options.on_log }));
     }
     // Workspaces come last, so that they protect all the code that has loaded.
-    const create_workspace = workspace_maker(parts, settings, { id: project.id, root, storage, shell });
+    const env_file = typeof settings.workspace.env_file === "string" ? secrets_file : settings.workspace.env_file;
+    const create_workspace = workspace_maker(parts, settings, { id: project.id, root, env_file, storage, shell });
     const reload = reloader(file, parts, loaded);
     const models = [...chosen.agents.map(([, each]) => each.model), ...model_entries(settings)];
     const own = { parts, storage, agents: loaded, groups, models, create_workspace, reload };

@@ -14,6 +14,8 @@ export interface LoadHostOptions extends ConfigOptions, Pick<AgentOptions, "on_l
   group?: string;
   /** Leaves out plugins and the sandbox, for a program that only reads and moves sessions. */
   bare?: boolean;
+  /** Is given the project's folder once the config is trusted, and returns a copy of it to work in. */
+  work_in?(path: string): Promise<string>;
   /** Told of slow set-up, such as pulling an image. */
   on_progress?(message: string): void;
   /** The Shell's option of that name. */

@@ -3,7 +3,7 @@ import { run_all } from "@downcity/support";
 import { DowncityError } from "@downcity/workspace/protocol";
 import { installed_package } from "./code/packages.ts";
 import type { ConfigFile } from "./config-file.ts";
-import { at_key } from "./file/errors.ts";
+import { at_entry } from "./file/errors.ts";
 import type { PluginEntry } from "./file/schema.ts";
 import type { Parts } from "./parts/make.ts";
 import { type LoadedEntry, load_entry, plugins_in } from "./parts/plugins.ts";
@@ -65,7 +65,7 @@ async function load_again(parts: Parts, { agent, loaded }: Running, entries: Plu
   const unmatched = new Set(loaded.keys());
   for (const [index, entry] of entries.entries()) {
     if (!stale.includes(entry)) continue;
-    const fresh = await at_key(parts.config_path, `agents.${agent.id}.plugins[${index}]`, () =>
+    const fresh = await at_entry(parts.config_path, `agents.${agent.id}.plugins[${index}]`, entry, () =>
       load_entry(parts, entry),
     );
     const names = new Set(fresh.plugins.map(({ name }) => name));
@@ -88,7 +88,10 @@ async function load_again(parts: Parts, { agent, loaded }: Running, entries: Plu
 /** A file that no plugin is known to import may be any local plugin's, through a computed import. */
 function stale_entries({ loader, config_path }: Parts, entries: PluginEntry[], changed: string[]): PluginEntry[] {
   const local = entries
-    .map((entry) => ({ entry, path: loader.find(typeof entry.use === "string" ? entry.use : config_path) }))
+    .map((entry) => ({
+      entry,
+      path: loader.find(typeof entry.use === "string" ? entry.use : config_path, entry.origin?.path),
+    }))
     .filter(({ path }) => !installed_package(path) && loader.graph.files.has(path))
     .map(({ entry, path }) => ({ entry, files: loader.graph.reach(path) }));
   const unclaimed = changed.some((path) => !local.some(({ files }) => files.has(path)));

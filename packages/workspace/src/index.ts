@@ -1,7 +1,8 @@
 export { check_options, type OptionRule, POSITIVE_INTEGER } from "./checks/options.ts";
 export { is_setting } from "./env/credentials.ts";
-export { read_env_file } from "./env/env-file.ts";
+export { is_env_file, read_env_file } from "./env/env-file.ts";
 export { holds_home } from "./files/home.ts";
+export { image_type } from "./files/image-type.ts";
 export type { WorkspaceLimits } from "./files/limits.ts";
 export { folders_from, is_within } from "./files/paths.ts";
 export * from "./protocol/index.ts";

@@ -1,7 +1,8 @@
 import { find_config, type Host } from "@downcity/agent/config";
-import { message_of } from "@downcity/workspace/protocol";
+import { is_downcity_error, message_of } from "@downcity/workspace/protocol";
 import { type Flags, open_host } from "../host/open.ts";
 import { type Probe, probe, probe_shipped, SANDBOXES } from "../host/probe.ts";
+import { NO_KEY } from "../host/starter.ts";
 import { print, print_json } from "../terminal/output.ts";
 import { plain } from "../terminal/text.ts";
 
@@ -33,14 +34,15 @@ export default async function doctor(_args: string[], flags: Flags & { image: st
 async function check_config(flags: Flags, report: Report): Promise<string | undefined> {
   let loaded: Host;
   try {
-    if (!find_config(process.cwd()))
-      return void report("config", { ok: false, detail: "none: run `downcity init`" }, false);
     loaded = await open_host(flags, { run_jobs: false, interactive: false });
   } catch (error) {
-    return void report("config", { ok: false, detail: message_of(error) });
+    return void report("config", { ok: false, detail: message_of(error) }, !is_downcity_error(error, "NO_PROJECT"));
   }
   await using host = loaded;
-  report("config", { ok: true, detail: host.config_path });
+  report("config", {
+    ok: true,
+    detail: find_config(process.cwd()) ?? `none, so the defaults serve ${host.agent().workspace.path}`,
+  });
   report("storage", await attempt(() => try_storage(host)));
   for (const [id, { agent, workspace }] of host.agents) {
     report(`agent ${id}`, await attempt(async () => `${(await agent.list_tools({ workspace })).length} tools`));
@@ -49,6 +51,7 @@ async function check_config(flags: Flags, report: Report): Promise<string | unde
     if (!model_name) continue;
     report(`model of ${id}`, await attempt(() => check_model().then(() => `${model_name} (not called)`)));
   }
+  if (!find_config(process.cwd()) && !host.agent().model_name) report("model", { ok: false, detail: NO_KEY });
   const sandbox = host.agent().workspace.shell?.sandbox;
   if (sandbox) report(`sandbox ${sandbox.name}`, await probe(async () => sandbox));
   return sandbox?.name;

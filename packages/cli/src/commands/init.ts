@@ -3,17 +3,13 @@ import { dirname, join } from "node:path";
 import { find_config, type TrustRequest, trust_config } from "@downcity/agent/config";
 import { holds_home, read_env_file } from "@downcity/workspace";
 import { DowncityError, is_downcity_error } from "@downcity/workspace/protocol";
-import { type Flags, resolve_from } from "../host/open.ts";
+import { CONFIG, type Flags } from "../host/open.ts";
 import { probe_shipped, SANDBOXES } from "../host/probe.ts";
+import { has_env_modes, MODELS, model_by_key, PRESET } from "../host/starter.ts";
 import { note, print, print_json, style } from "../terminal/output.ts";
 import { plain } from "../terminal/text.ts";
 
 const IMAGE = "node:24";
-const MODELS = [
-  { key: "ANTHROPIC_API_KEY", model: "anthropic/claude-sonnet-5" },
-  { key: "OPENAI_API_KEY", model: "openai/gpt-5.5" },
-  { key: "GOOGLE_GENERATIVE_AI_API_KEY", model: "google/gemini-pro-latest" },
-] as const;
 
 export default async function init(_args: string[], flags: Flags): Promise<void> {
   const folder = realpathSync(process.cwd());
@@ -29,10 +25,10 @@ export default async function init(_args: string[], flags: Flags): Promise<void>
     throw new DowncityError("INVALID_ARGUMENT", `--model takes <provider>/<model id>, such as ${MODELS[0].model}.`);
   }
   const variables = { ...read_env_file(join(folder, ".env")), ...process.env };
-  const model = flags.model ?? (MODELS.find(({ key }) => variables[key]) ?? MODELS[0]).model;
+  const model = flags.model ?? model_by_key(folder) ?? MODELS[0].model;
   const sandbox = await choose_sandbox(flags.sandbox?.replace(/^@downcity\/sandbox-/, ""));
   const config_path = join(folder, "downcity.config.yaml");
-  writeFileSync(config_path, template(sandbox, model), { flag: "wx" });
+  writeFileSync(config_path, template(sandbox, model, has_env_modes(folder)), { flag: "wx" });
   const trusted = await trust_written(config_path);
   if (flags.json) return print_json({ config_path, sandbox, model, trusted });
 
@@ -59,24 +55,25 @@ async function trust_written(config_path: string): Promise<boolean> {
   const on_trust = ({ changes }: TrustRequest) =>
     changes.every(({ path, change }) => path === config_path || change === "removed");
   try {
-    return Boolean(await trust_config({ resolve_from, on_trust }));
+    return Boolean(await trust_config({ ...CONFIG, on_trust }));
   } catch (error) {
     if (is_downcity_error(error, "CONFIG_UNTRUSTED")) return false;
     throw error;
   }
 }
 
-function template(sandbox: string, model: string): string {
+function template(sandbox: string, model: string, has_modes: boolean): string {
   const use = `"@downcity/sandbox-${sandbox}"`;
   const name = /^[\w./-]+$/.test(model) ? model : JSON.stringify(model);
   const local_server = `{ use: ${name}, options: { base_url: "http://localhost:11434/v1" } }`;
+  const workspace = "workspace: { env_file: false } # The project chooses among its .env files by itself.\n";
   return `# After you edit this file, run \`downcity trust\`. \`downcity doctor\` checks it.
 sandbox: ${sandbox === "docker" ? `{ use: ${use}, options: { image: "${IMAGE}" } }` : use}
-agents:
+${has_modes ? workspace : ""}agents:
   main:
     model: ${model.startsWith("openai-compatible/") ? local_server : name}
-    instruction: You work on this project. Read before you change, and check what you change.
     plugins:
+      - "${PRESET}"
       # - ./plugins/notes.ts
 `;
 }

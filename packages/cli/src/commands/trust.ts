@@ -1,5 +1,5 @@
 import { revoke_trust, type TrustRequest, trust_config } from "@downcity/agent/config";
-import { type Flags, resolve_from } from "../host/open.ts";
+import { CONFIG, type Flags } from "../host/open.ts";
 import { note, print, print_json } from "../terminal/output.ts";
 import { plain } from "../terminal/text.ts";
 import { describe_trust } from "../view/trust.ts";
@@ -11,7 +11,7 @@ export default async function trust(_args: string[], flags: Flags & { revoke?: b
     if (!flags.json) note(describe_trust(request));
     return true;
   };
-  const config_path = flags.revoke ? revoke_trust() : await trust_config({ resolve_from, on_trust });
+  const config_path = flags.revoke ? revoke_trust(CONFIG) : await trust_config({ ...CONFIG, on_trust });
   if (flags.json) print_json({ config_path, trusted: !flags.revoke, changes });
   else print(`${flags.revoke ? "No longer trusted" : "Trusted"}: ${plain(config_path)}`);
 }

@@ -1,10 +1,11 @@
 import type { LogEntry } from "@downcity/agent";
-import { type Host, type LoadHostOptions, load_host, type OnTrust } from "@downcity/agent/config";
+import { type ConfigOptions, type Host, type LoadHostOptions, load_host, type OnTrust } from "@downcity/agent/config";
 import { confirm, has_terminal } from "../terminal/input.ts";
 import { note, style } from "../terminal/output.ts";
 import { plain } from "../terminal/text.ts";
 import { log_uncaught } from "../terminal/uncaught.ts";
 import { describe_trust } from "../view/trust.ts";
+import { starter_config } from "./starter.ts";
 
 /** The flags that several commands share. A command's own are typed where it is written. */
 export interface Flags {
@@ -16,10 +17,15 @@ export interface Flags {
   session?: string;
   yes?: boolean;
   json?: boolean;
+  worktree?: boolean;
+  worktreeName?: string;
 }
 
 /** Packages that the project lacks are taken from the CLI's own. */
 export const resolve_from = import.meta.url;
+
+/** How every command finds its config. */
+export const CONFIG = { resolve_from, user_defaults: true, fallback: starter_config } satisfies ConfigOptions;
 
 export interface OpenOptions extends LoadHostOptions {
   /** False when stdin is not the user's to type on. Default: whether there is a terminal. */
@@ -38,7 +44,7 @@ export async function open_host(
   };
   const on_log = options.on_log ?? ((entry: LogEntry) => describe_log(entry).forEach(note));
   const host = await load_host({
-    resolve_from,
+    ...CONFIG,
     on_trust: ask,
     assume_trust: process.env.DOWNCITY_TRUST === "1",
     agent: flags.agent,
@@ -47,6 +53,10 @@ export async function open_host(
     sandbox: flags.sandbox,
     on_progress: (message) => note(style("dim", plain(message))),
     on_log,
+    work_in: async (path) =>
+      flags.worktree || flags.worktreeName !== undefined
+        ? (await import("./worktree.ts")).open_worktree(path, flags)
+        : path,
     ...options,
     ...(flags.yes && { on_approval: () => true }),
   });

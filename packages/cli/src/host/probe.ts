@@ -15,7 +15,7 @@ export interface Probe {
 }
 
 /** Tries one of the CLI's own sandboxes. A copy in the project is not trusted yet, so it is never imported here. */
-export async function probe_shipped(name: string, image: string): Promise<Probe> {
+export async function probe_shipped(name: string, image?: string): Promise<Probe> {
   const specifier = `@downcity/sandbox-${name}`;
   try {
     import.meta.resolve(specifier);

@@ -24,7 +24,10 @@ export async function talk_to_agent(host: Host, flags: TalkFlags, output: Conver
   const limits = flags.maxSteps === undefined ? undefined : { steps: flags.maxSteps };
   return {
     id: session.id,
-    send: async (query) => (await session.prompt({ query, limits })).finished,
+    async send(text) {
+      const query = flags.attach ? [...flags.attach, { type: "text" as const, text }] : text;
+      return (await session.prompt({ query, limits, output: flags.outputSchema })).finished;
+    },
     async command({ command, args }) {
       const { text, turn } = await session.command({ name: command.own_name, args });
       return { text, work: turn?.finished };

@@ -2,9 +2,10 @@ import type { Approval, Question } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace/protocol";
 import { ToolDisplays } from "../host/displays.ts";
 import { open_for_command } from "../host/open.ts";
+import { error_info } from "../terminal/execute.ts";
 import { confirm, has_terminal, line_input } from "../terminal/input.ts";
 import { note, print, print_json } from "../terminal/output.ts";
-import { interrupt_signal } from "../terminal/signals.ts";
+import { interrupt_signal, stop_command } from "../terminal/signals.ts";
 import { plain, safe_json } from "../terminal/text.ts";
 import { describe_question } from "../view/questions.ts";
 import { describe_approval } from "../view/tools.ts";
@@ -15,11 +16,11 @@ import { open_conversation } from "./open.ts";
 import { ask_question } from "./questions.ts";
 import { Requests } from "./requests.ts";
 
-export type BatchFlags = TalkFlags & { events?: boolean };
+export type BatchFlags = TalkFlags & { events?: boolean; timeout?: number };
 
 /** Gives each prompt in turn, and stops at the first that fails. No prompt at all carries on an unfinished turn. */
 export async function run_batch(prompts: readonly string[], flags: BatchFlags): Promise<number> {
-  const live = process.stdout.isTTY && !flags.json && !flags.events;
+  const live = process.stdout.isTTY && !flags.json && !flags.events && !flags.outputSchema;
   const display = live ? stream_display(process.stdout) : progress_display();
   const unanswered = Promise.withResolvers<Outcome>();
   const tools = new ToolDisplays();
@@ -55,6 +56,9 @@ export async function run_batch(prompts: readonly string[], flags: BatchFlags): 
       "--max-steps cannot limit a command. Set the agent's `max_steps` instead.",
     );
   }
+  if ((flags.attach || flags.outputSchema) && !calls.includes(undefined)) {
+    throw new DowncityError("INVALID_ARGUMENT", "--attach and --output-schema need a prompt for the model.");
+  }
   // A command may need no model.
   if (prompts.length === 0 || calls.includes(undefined)) await require_model(host, flags);
   const on_event = flags.events ? (event: object) => print(safe_json(event)) : undefined;
@@ -62,22 +66,33 @@ export async function run_batch(prompts: readonly string[], flags: BatchFlags): 
   const conversation = await open_conversation(host, flags, output);
   if (signal.aborted) return 1;
   signal.addEventListener("abort", () => void conversation.stop().catch(unanswered.reject));
+  const late = new DowncityError("LIMIT_REACHED", `--timeout ended the work after ${flags.timeout} ms.`);
+  const timer = flags.timeout === undefined ? undefined : setTimeout(stop_command, flags.timeout, late).unref();
 
   const start = (prompt: string | undefined, call: CommandCall | undefined) => {
     if (call) return run_command(conversation, call, output);
     return prompt === undefined ? conversation.resume() : conversation.send(prompt);
   };
   for (const [index, prompt] of (prompts.length > 0 ? prompts : [undefined]).entries()) {
-    const outcome = await Promise.race([start(prompt, calls[index]), unanswered.promise]);
-    if (!outcome) throw new DowncityError("INVALID_ARGUMENT", "That session has nothing unfinished. Give a prompt.");
+    const ended = await Promise.race([start(prompt, calls[index]), unanswered.promise]);
+    if (!ended) throw new DowncityError("INVALID_ARGUMENT", "That session has nothing unfinished. Give a prompt.");
+    clearTimeout(timer);
+    const is_late = signal.aborted && signal.reason === late;
+    const outcome = is_late ? { ...ended, success: false, stop_reason: "limit", error: error_info(late) } : ended;
     if (live) display.lines();
     else display.discard?.();
     if (flags.json) print_json({ session_id: conversation.id, ...outcome, shown: await conversation.shown() });
-    else if (!live && !flags.events && outcome.text) print(plain(outcome.text));
+    else if (!live && !flags.events) print_answer(outcome, flags);
     note(describe_finish(outcome));
     if (!outcome.success || signal.aborted) return 1;
   }
   return 0;
+}
+
+/** With a schema, stdout gets JSON that fits it, or nothing. */
+function print_answer({ text, output }: Outcome, { outputSchema }: BatchFlags): void {
+  if (output !== undefined) print(safe_json(output));
+  else if (text && !outputSchema) print(plain(text));
 }
 
 function left_waiting(request: { approval: Approval } | { question: Question }, again: string): Outcome {

@@ -1,12 +1,14 @@
-import type { Host } from "@downcity/agent/config";
+import { defaults_path, type Host } from "@downcity/agent/config";
 import type { Shown } from "@downcity/plugin-api";
 import { DowncityError, is_downcity_error } from "@downcity/workspace/protocol";
 import type { ToolDisplays } from "../host/displays.ts";
 import type { Flags } from "../host/open.ts";
+import { NO_KEY } from "../host/starter.ts";
 import { error_info } from "../terminal/execute.ts";
 import { plain, shell_word } from "../terminal/text.ts";
 import type { Display, Outcome } from "../view/turn.ts";
 import type { CommandCall } from "./commands.ts";
+import type { Attachment } from "./prompt-files.ts";
 import type { Requests } from "./requests.ts";
 
 /** An agent's session or a group's, as `run` and `chat` see it. */
@@ -56,7 +58,7 @@ export async function run_command(
   }
 }
 
-export type TalkFlags = Flags & { maxSteps?: number };
+export type TalkFlags = Flags & { maxSteps?: number; attach?: Attachment[]; outputSchema?: Record<string, unknown> };
 
 /** The id of the session that the flags ask to carry on, if they do. */
 export async function chosen_session(flags: Flags, latest: () => Promise<{ items: { id: string }[] }>) {
@@ -71,12 +73,15 @@ export async function require_model(host: Host, { group }: Flags): Promise<void>
   if (group !== undefined) return host.group(group).check_model();
   const { agent, check_model } = host.agent();
   if (agent.model) return check_model();
+  if (host.config_path === defaults_path()) {
+    throw new DowncityError("MODEL_MISSING", `${NO_KEY} To choose for good, put \`model:\` in ${host.config_path}.`);
+  }
   const remedy = "Add `model: <provider>/<model id>` to it, or pass --model.";
   throw new DowncityError("MODEL_MISSING", `The agent ${agent.id} in ${host.config_path} has no model. ${remedy}`);
 }
 
 /** The flags that carry a session on. */
-export function flags_for(session_id: string, { agent, group, model, sandbox }: Flags): string {
-  const given = Object.entries({ agent, group, model, sandbox, session: session_id });
+export function flags_for(session_id: string, { agent, group, model, sandbox, worktreeName }: Flags): string {
+  const given = Object.entries({ agent, group, model, sandbox, "worktree-name": worktreeName, session: session_id });
   return given.flatMap(([name, value]) => (value === undefined ? [] : `--${name} ${shell_word(value)}`)).join(" ");
 }

@@ -15,3 +15,9 @@ export function with_exec_separator(exec: Command, args: readonly string[]): rea
   const is_program = /^[^\s-]\S*$/.test(args[start] ?? "");
   return is_program && after_flags(start + 1) !== args.length ? args.toSpliced(start, 0, "--") : args;
 }
+
+/** With no command, or only flags, it chats. An unknown word stays an error, so that a typo is never sent to a model. */
+export function with_default_command(args: readonly string[]): readonly string[] {
+  const [first = "--"] = args;
+  return first.startsWith("-") && !["-h", "--help", "-V", "--version"].includes(first) ? ["chat", ...args] : args;
+}

@@ -10,6 +10,8 @@ import { describe_call, describe_result } from "./tools.ts";
 export interface Outcome {
   success: boolean;
   text: string;
+  /** The answer, if the prompt gave a schema for it. */
+  output?: unknown;
   stop_reason: string;
   error?: ErrorInfo;
   /** Said in place of "Done." */

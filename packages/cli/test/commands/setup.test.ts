@@ -1,6 +1,7 @@
 // @module-tag slow
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { load_host } from "@downcity/agent/config";
 import { expect, test } from "vitest";
 import { missing_programs } from "../../../../test/support/index.ts";
 import { KEY, project } from "../support/index.ts";
@@ -30,6 +31,15 @@ test("init writes a config that works and is trusted, and overwrites nothing", a
     "sandbox docker": false,
     "sandbox vm": true,
   });
+});
+
+test("init writes the preset, and passes no .env where there are files for several modes", async () => {
+  const shop = project({ ".env": `DB=dev\nOPENAI_API_KEY=${KEY}`, ".env.test": "DB=test" }, { trusted: false });
+  await shop.run(["init", "--sandbox", "vm"]);
+  expect((await shop.run(["exec", "echo [$DB]"])).stdout).toBe("[]\n");
+  expect((await shop.run(["tools"])).stdout).toContain("todo_write");
+  await using host = await load_host({ cwd: shop.path, bare: true });
+  await expect(host.agent().check_model()).resolves.toBeUndefined();
 });
 
 test("init falls back on the isolate where nothing is installed, and trusts no package of the project's", async () => {

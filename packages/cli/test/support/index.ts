@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -69,6 +69,21 @@ export async function provider_server(replies) {
   onTestFinished(() => server.stop());
   const model = { use: "anthropic/claude-sonnet-5", options: { base_url: `${server.url}/v1` } };
   return { url: server.url, requests, model };
+}
+
+/** A git repository with these files committed and no trust, whose user has exported only the key for `server`. */
+export function fresh_clone(files, server) {
+  const shop = project(files, { trusted: false });
+  if (server) Object.assign(shop.env, { ANTHROPIC_API_KEY: KEY, ANTHROPIC_BASE_URL: `${server.url}/v1` });
+  const identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"];
+  const git = (...args) => execFileSync("git", [...identity, ...args], { cwd: shop.path, encoding: "utf8" });
+  for (const args of [
+    ["init", "-qb", "main"],
+    ["add", "-Af"],
+    ["commit", "-qm", "First", "--allow-empty"],
+  ])
+    git(...args);
+  return { ...shop, git, write_own: (name, text) => writeFileSync(join(shop.home, name), text) };
 }
 
 /** The files of a project whose one agent talks to `server`, with its key in `.env`. */

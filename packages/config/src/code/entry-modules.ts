@@ -1,5 +1,5 @@
 import { statSync } from "node:fs";
-import { resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { is_object } from "@downcity/workspace/checks";
 import type { Entry, Settings } from "../file/schema.ts";
 import type { ConfigSource } from "../file/source.ts";
@@ -18,14 +18,18 @@ const PROGRAM = /\.([cm]?[jt]s|py|sh|rb)$/;
 /** Builds the module graph from the modules that a config names. */
 export class EntryModules {
   readonly graph: ModuleGraph;
-  readonly #source: ConfigSource;
+  readonly #path: string;
   readonly #host: HostCode;
 
-  /** A data config comes with its `settings`. A script has none until it is trusted, so its text is searched. */
-  constructor(source: ConfigSource, host: HostCode, settings: Settings | undefined) {
-    this.#source = source;
+  /** Names start from the config at `path`. */
+  constructor(path: string, host: HostCode, graph = new ModuleGraph(host)) {
+    this.#path = path;
     this.#host = host;
-    this.graph = new ModuleGraph(host);
+    this.graph = graph;
+  }
+
+  /** A data config comes with its `settings`. A script has none until it is trusted, so its text is searched. */
+  add_config(source: ConfigSource, settings: Settings | undefined): void {
     this.graph.add_bytes(source.real_path, source.bytes);
     if (settings) this.#add_settings(settings);
     else this.#add_script(source.text);
@@ -33,14 +37,14 @@ export class EntryModules {
 
   /** Returns the module's path, unless it is missing or the host's own. So does `add_model`. */
   add_module(use: unknown): string | undefined {
-    return typeof use === "string" ? this.graph.add_named(use, this.#source.path) : undefined;
+    return typeof use === "string" ? this.graph.add_named(use, this.#path) : undefined;
   }
 
   add_model(use: unknown): string | undefined {
     const provider = typeof use === "string" && /^([\w-]+)\//.exec(use)?.[1];
     if (!provider) return this.add_module(use);
     if (provider === "federation") return this.add_module(FEDERATION);
-    const found = find_provider(provider, this.#source.path, this.#host.path);
+    const found = find_provider(provider, this.#path, this.#host.path);
     return found && !found.shipped ? this.add_module(found.path) : undefined;
   }
 
@@ -87,7 +91,7 @@ export class EntryModules {
       for (const value of Object.values(table)) tables.add(value);
       for (const word of [table.command, table.args].flat()) {
         if (typeof word !== "string" || !PROGRAM.test(word)) continue;
-        const path = resolve(this.#source.folder, typeof table.cwd === "string" ? table.cwd : "", word);
+        const path = resolve(dirname(this.#path), typeof table.cwd === "string" ? table.cwd : "", word);
         if (statSync(path, { throwIfNoEntry: false })?.isFile()) this.add_module(path);
       }
     }

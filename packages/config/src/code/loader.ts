@@ -51,15 +51,15 @@ export class CodeLoader {
   }
 
   /** The file that a name in the config means: from the config's folder, else among the host's packages. */
-  find(specifier: string): string {
-    const found = locate(specifier, this.#config_path, this.#host.path);
-    if (!found) throw not_found(specifier, this.#config_path);
+  find(specifier: string, config_path = this.#config_path): string {
+    const found = locate(specifier, config_path, this.#host.path);
+    if (!found) throw not_found(specifier, config_path);
     if (!found.shipped) this.#admit(found.path);
     return found.path;
   }
 
-  import(specifier: string): Promise<Record<string, unknown>> {
-    const path = this.find(specifier);
+  import(specifier: string, config_path?: string): Promise<Record<string, unknown>> {
+    const path = this.find(specifier, config_path);
     return native.native_import(this.#versioned(pathToFileURL(path).href, path)).catch((cause) => {
       throw load_failure(cause, this.#graph.files.keys());
     });

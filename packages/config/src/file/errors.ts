@@ -26,3 +26,9 @@ export async function at_key<T>(path: string, key: string, build: () => T): Prom
     throw new DowncityError(code, [path, key, message_of(cause)].filter(Boolean).join(": "), { cause });
   }
 }
+
+/** As `at_key`, for an entry that may have come from the user's defaults. */
+export function at_entry<T>(path: string, key: string, entry: object | undefined, build: () => T) {
+  const { origin = { path, key } } = (entry ?? {}) as { origin?: { path: string; key: string } };
+  return at_key(origin.path, origin.key, build);
+}

@@ -148,12 +148,32 @@ const config = section({
   }
 });
 
-export type Settings = z.output<typeof config>;
-export type Entry = z.output<typeof part>;
-export type PluginEntry = z.output<typeof plugin>;
+const { agents: _agents, groups: _groups, workspace, ...shared } = config.out.shape;
+const { name: _name, description: _description, ...for_agents } = agent.out.shape;
+const { path: _path, id: _id, ...for_workspaces } = workspace.out.shape;
+const no_agents = z.never("Write an agent's keys, such as `model`, at the top of this file.").optional();
+const defaults = section({ ...for_agents, ...shared, workspace: section(for_workspaces), agents: no_agents });
 
-export function validate_config(path: string, value: unknown): Settings {
-  const result = config.safeParse(value);
+/** Set on an entry that is not from the project's config: its file, where its name starts from, and its key there. */
+interface Origin {
+  origin?: { path: string; key: string };
+}
+
+export type Settings = z.output<typeof config> & { sandbox?: Origin };
+export type Entry = z.output<typeof part> & Origin;
+export type PluginEntry = z.output<typeof plugin> & Origin;
+
+export const validate_config = (path: string, value: unknown): Settings => validate(config, path, value);
+
+/** The user's defaults have an agent's keys beside the others. They come back as a config with one agent, `main`. */
+export function validate_defaults(path: string, value: unknown): Settings {
+  const all = Object.entries(validate(defaults, path, value));
+  const part_of = (is_agent: boolean) => Object.fromEntries(all.filter(([key]) => key in for_agents === is_agent));
+  return { ...part_of(false), agents: { main: part_of(true) }, groups: {} } as unknown as Settings;
+}
+
+function validate<Value>(schema: z.ZodType<Value>, path: string, value: unknown): Value {
+  const result = schema.safeParse(value);
   if (result.success) return result.data;
   const faults = result.error.issues.map((issue) => [path, toDotPath(issue.path), issue.message]);
   throw new DowncityError("CONFIG_INVALID", faults.map((fault) => fault.filter(Boolean).join(": ")).join("\n"));

@@ -45,7 +45,9 @@ export function read_source(path: string, max_bytes = 1_000_000): ConfigSource {
     throw new DowncityError("CONFIG_INVALID", `${path} must be a text file of at most ${max_bytes} bytes.`);
   }
   const bytes = readFileSync(path);
-  if (!isUtf8(bytes)) throw new DowncityError("CONFIG_INVALID", `${path} is not UTF-8 text. Save it as UTF-8.`);
+  if (!isUtf8(bytes) || bytes.includes(0)) {
+    throw new DowncityError("CONFIG_INVALID", `${path} is not UTF-8 text. Save it as UTF-8.`);
+  }
   const text = new TextDecoder().decode(bytes);
   const is_script = !DATA.includes(extname(path));
   return { path, real_path: realpathSync(path), folder: dirname(path), bytes, text, is_script };

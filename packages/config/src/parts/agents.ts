@@ -1,6 +1,6 @@
 import { Agent, type AgentOptions, host_of } from "@downcity/host";
 import type { Approval, Question } from "@downcity/plugin-api";
-import { at_key } from "../file/errors.ts";
+import { at_entry } from "../file/errors.ts";
 import type { Entry, Settings } from "../file/schema.ts";
 import type { LoadHostOptions } from "../load-options.ts";
 import type { Parts } from "./make.ts";
@@ -17,9 +17,10 @@ export async function make_agent(
   all_models: Entry[],
   options: LoadHostOptions,
 ) {
-  const at = <T>(key: string, build: () => T) => at_key(parts.config_path, `agents.${id}${key}`, build);
+  const at = <T>(key: string, build: () => T, entry?: Entry) =>
+    at_entry(parts.config_path, `agents.${id}${key}`, entry, build);
   // A fault in a model that replaces the config's is not the config's.
-  const at_model = async <T>(build: () => T) => (options.model ? build() : at(".model", build));
+  const at_model = async <T>(build: () => T) => (options.model ? build() : at(".model", build, settings.model));
   const { model: configured, models: named, plugins: entries, model_settings, ...rest } = settings;
 
   const own = [configured, ...Object.values(named)];
@@ -29,11 +30,11 @@ export async function make_agent(
   const model_name = options.model ?? (typeof entry?.use === "string" ? entry.use : model?.modelId);
   const models = new Map(model && model_name ? [[model_name, model]] : []);
   for (const [name, each] of Object.entries(named)) {
-    if (each !== entry) models.set(name, await at(`.models.${name}`, () => language_model(parts, each)));
+    if (each !== entry) models.set(name, await at(`.models.${name}`, () => language_model(parts, each), each));
   }
   const loaded = [];
   for (const [index, each] of options.bare ? [] : entries.entries()) {
-    loaded.push(await at(`.plugins[${index}]`, () => load_entry(parts, each)));
+    loaded.push(await at(`.plugins[${index}]`, () => load_entry(parts, each), each));
   }
   const { on_approval, on_question } = options;
   const agent_options = {

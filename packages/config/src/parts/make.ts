@@ -12,8 +12,8 @@ export interface Parts {
   secrets: Secrets;
 }
 
-export async function default_export(loader: CodeLoader, specifier: string): Promise<unknown> {
-  const { default: value } = await loader.import(specifier);
+export async function default_export(loader: CodeLoader, specifier: string, from?: string): Promise<unknown> {
+  const { default: value } = await loader.import(specifier, from);
   // CommonJS that was compiled from a module keeps its default export one level down.
   const exported = (value as { __esModule?: boolean })?.__esModule ? (value as { default: unknown }).default : value;
   if (exported) return exported;
@@ -21,8 +21,8 @@ export async function default_export(loader: CodeLoader, specifier: string): Pro
 }
 
 /** Builds an entry's object. `use` gives the object itself, or a factory or a class that takes `options`. */
-export async function make(parts: Parts, { use, options }: Entry): Promise<object> {
-  const thing = typeof use === "string" ? await default_export(parts.loader, use) : use;
+export async function make(parts: Parts, { use, options, origin }: Entry): Promise<object> {
+  const thing = typeof use === "string" ? await default_export(parts.loader, use, origin?.path) : use;
   const filled = parts.secrets.fill(options);
   const is_plugin = "api_version" in Object(thing) && !("open" in Object(thing));
   if (is_plugin) return filled ? { ...Object(thing), given_options: filled } : Object(thing);

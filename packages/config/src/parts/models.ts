@@ -28,7 +28,7 @@ export function entry_for(use: string, configured: readonly (Entry | undefined)[
   const provider = parse_model_name(use)?.provider;
   const same =
     configured.find((entry) => entry?.use === use) ?? configured.find((entry) => provider_of(entry) === provider);
-  return { use, options: same?.options };
+  return { use, options: same?.options, origin: same?.origin };
 }
 
 /**
@@ -59,7 +59,7 @@ export async function language_model(parts: Parts, entry: Entry): Promise<Langua
 export async function model_of(parts: Parts, entry: Entry, kind: Kind): Promise<object> {
   const name = typeof entry.use === "string" ? parse_model_name(entry.use) : undefined;
   if (!name) return make(parts, entry);
-  const found = find_provider(name.provider, parts.config_path, parts.host.path);
+  const found = find_provider(name.provider, entry.origin?.path ?? parts.config_path, parts.host.path);
   let model: Record<string, unknown> | undefined;
   const load = () => {
     if (!found) throw provider_missing(name.provider);

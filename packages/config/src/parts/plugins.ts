@@ -9,9 +9,22 @@ export interface LoadedEntry {
   /** Undefined for what a script holds itself. */
   use: string | undefined;
   plugins: Plugin[];
+  kind: "plugin" | "isolated" | "preset";
+  /** The file that names it, unless that is the project's config. */
+  origin: string | undefined;
 }
 
-export const plugins_in = (entries: readonly LoadedEntry[]) => entries.flatMap(({ plugins }) => plugins);
+/**
+ * A plugin that one file names takes the place of its namesake in another file's preset. An isolated one chose its own
+ * name, and must not get rid of a guard in that way.
+ */
+export function plugins_in(entries: readonly LoadedEntry[]): Plugin[] {
+  const is_replaced = (name: string, by: LoadedEntry["origin"]) =>
+    entries.some(({ kind, origin, plugins }) => kind === "plugin" && origin !== by && plugins[0]?.name === name);
+  return entries.flatMap(({ kind, origin, plugins }) =>
+    kind === "preset" ? plugins.filter(({ name }) => !is_replaced(name, origin)) : plugins,
+  );
+}
 
 export async function load_entry(parts: Parts, entry: PluginEntry): Promise<LoadedEntry> {
   const made = await (entry.isolate ? isolated(parts, entry) : make(parts, entry));
@@ -32,16 +45,20 @@ export async function load_entry(parts: Parts, entry: PluginEntry): Promise<Load
   return {
     use: typeof use === "string" ? use : undefined,
     plugins: as ? [rename_plugin(made as Plugin, as)] : plugins,
+    kind: Array.isArray(made) ? "preset" : entry.isolate ? "isolated" : "plugin",
+    origin: entry.origin?.path,
   };
 }
 
 /** The plugin's file is only looked for: none of its code runs in the host. */
-async function isolated(parts: Parts, { use, options, isolate }: PluginEntry): Promise<unknown> {
+async function isolated(parts: Parts, { use, options, isolate, origin }: PluginEntry): Promise<unknown> {
   if (typeof use !== "string") {
     const fault = "An isolated plugin is named by its path or package. One that the config imports has already run.";
     throw new DowncityError("CONFIG_INVALID", fault);
   }
-  const path = parts.loader.find(use);
-  const isolate_plugin = (await parts.loader.import(ISOLATOR)).isolate_plugin as (options: object) => unknown;
+  const path = parts.loader.find(use, origin?.path);
+  const isolate_plugin = (await parts.loader.import(ISOLATOR, origin?.path)).isolate_plugin as (
+    options: object,
+  ) => unknown;
   return isolate_plugin({ ...(isolate === true ? {} : isolate), path, options: parts.secrets.fill(options) });
 }

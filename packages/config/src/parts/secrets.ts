@@ -11,12 +11,12 @@ const is_reference = (value: unknown): value is EnvReference =>
 export class Secrets {
   /** What the Workspaces must withhold and redact. A name that is not set yet has an empty value. */
   readonly found: Record<string, string> = {};
-  readonly #env_file: string | undefined;
+  readonly #env_file: string;
   readonly #variables: Record<string, string>;
 
-  constructor(env_file: string | undefined) {
+  constructor(env_file: string) {
     this.#env_file = env_file;
-    this.#variables = env_file ? read_env_file(env_file) : {};
+    this.#variables = read_env_file(env_file);
   }
 
   get(name: string): string | undefined {
@@ -26,8 +26,7 @@ export class Secrets {
   require(name: string): string {
     const value = this.get(name);
     if (value) return value;
-    const remedy = this.#env_file ? `Export it, or add it to ${this.#env_file}.` : "Export it.";
-    throw new DowncityError("SECRET_MISSING", `${name} is not set. ${remedy}`);
+    throw new DowncityError("SECRET_MISSING", `${name} is not set. Export it, or add it to ${this.#env_file}.`);
   }
 
   /** Notes every `{ env: NAME }` in a value, set or not. */

@@ -8,8 +8,8 @@ import { make, type Parts } from "./make.ts";
 import { sandbox_package, short_options } from "./names.ts";
 import { default_id, id_from_path } from "./workspace-id.ts";
 
-export function workspace_path(config_path: string, { workspace }: Settings): string {
-  const path = resolve(dirname(config_path), workspace.path ?? ".");
+export function workspace_path(folder: string, { workspace }: Settings): string {
+  const path = resolve(folder, workspace.path ?? ".");
   if (workspace.path === undefined && holds_home(path)) {
     const fault = `The project would be ${path}, which is or holds your home folder, so the agent could read your keys`;
     const remedy = 'Move the config into a project\'s folder, or set `workspace.path`: to "." if you mean all of it.';
@@ -19,8 +19,9 @@ export function workspace_path(config_path: string, { workspace }: Settings): st
   throw new DowncityError("CONFIG_INVALID", `There is no folder ${path}.`);
 }
 
-export function env_file_path(root: string, { workspace: { env_file = true } }: Settings): string | undefined {
-  return env_file === false ? undefined : resolve(root, env_file === true ? ".env" : env_file);
+/** Where the host looks for secrets. `env_file: false` only keeps the file's variables from commands. */
+export function env_file_path(root: string, { workspace: { env_file } }: Settings): string {
+  return resolve(root, typeof env_file === "string" ? env_file : ".env");
 }
 
 /** The project, with its id. It serves to find the project's storage, and nobody enters it. */
@@ -35,7 +36,7 @@ export async function make_storage(parts: Parts, entry: Entry = { use: "local" }
   if (entry.use === "memory") return new MemoryStorage();
   if (entry.use === "local") {
     const options = parts.secrets.fill(entry.options ?? {});
-    return new LocalStorage({ ...options, ...from_config(parts, options, ["root"]) });
+    return new LocalStorage({ ...options, ...from_config(parts, entry, options, ["root"]) });
   }
   const storage = (await make(parts, entry)) as WorkspaceStorageProvider | undefined;
   if (typeof storage?.scope === "function") return storage;
@@ -52,18 +53,19 @@ export async function make_shell(
   if (use === undefined) return undefined;
   const kept = use === sandbox_package(sandbox?.use) && { ...short_options(sandbox?.use), ...sandbox?.options };
   const given = { ...(override === "docker" && { image: "node:24" }), ...kept, ...short_options(override) };
-  const paths = from_config(parts, given, ["read_paths", "write_paths"]);
+  const paths = from_config(parts, sandbox, given, ["read_paths", "write_paths"]);
   const options = Object.keys(given).length > 0 ? { ...given, ...paths } : undefined;
   return new Shell({
     ...shell,
-    sandbox: (await make(parts, { use, options })) as Sandbox,
+    sandbox: (await make(parts, { use, options, origin: override ? undefined : sandbox?.origin })) as Sandbox,
     on_progress,
     stream_whole_output,
   });
 }
 
 /** Paths start from the config's folder, wherever the command was typed. */
-function from_config({ config_path }: Parts, options: Record<string, unknown>, keys: string[]) {
+function from_config(parts: Parts, entry: Entry | undefined, options: Record<string, unknown>, keys: string[]) {
+  const config_path = entry?.origin?.path ?? parts.config_path;
   const absolute = (path: unknown): unknown => {
     if (Array.isArray(path)) return path.map(absolute);
     return typeof path === "string" && /^[^~]/.test(path) ? resolve(dirname(config_path), path) : path;
@@ -85,10 +87,16 @@ export type WorkspaceMaker = (place?: { id: string; path: string }) => Workspace
 export function workspace_maker(
   parts: Parts,
   settings: Settings,
-  shared: { id: string; root: string; storage: WorkspaceStorageProvider; shell: Shell | undefined },
+  shared: {
+    id: string;
+    root: string;
+    env_file: string | boolean | undefined;
+    storage: WorkspaceStorageProvider;
+    shell: Shell | undefined;
+  },
 ): WorkspaceMaker {
-  const { id, root, storage, shell } = shared;
-  const { env, env_file, limits } = settings.workspace;
+  const { id, root, env_file, storage, shell } = shared;
+  const { env, limits } = settings.workspace;
   return (place) =>
     new Workspace({
       ...(place ?? { id, path: root, env_file }),

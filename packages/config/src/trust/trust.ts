@@ -18,6 +18,7 @@ export interface TrustChange {
 }
 
 export interface TrustRequest {
+  /** The project's folder, if it has no config. */
   config_path: string;
   /** The user has never trusted a config at this path. */
   first_time: boolean;
@@ -48,16 +49,17 @@ export class Trust {
     this.#file = join(new LocalStorage().local_root, "trust", `${hash("sha256", config_path)}.json`);
   }
 
-  /** Completes the graph, and returns once the user trusts all of it. */
-  async check(graph: ModuleGraph, on_trust: OnTrust, also: string[] = []): Promise<void> {
+  /** Completes the graph, and returns once the user trusts all of it but what is their `own`. */
+  async check(graph: ModuleGraph, on_trust: OnTrust, also: string[], own: ReadonlySet<string>): Promise<void> {
     const record = this.#read();
     const wanted = [...new Set([...(record?.wanted ?? []), ...also])].filter((path) => existsSync(path));
     for (const path of wanted) graph.add(path);
 
     const before = record?.code ?? {};
     const code: TrustRecord["code"] = {};
-    for (const [path, digest] of graph.files) code[path] = { digest };
-    for (const folder of graph.packages) code[folder] = fingerprint_package(folder, before[folder]);
+    for (const [path, digest] of graph.files) if (!own.has(path)) code[path] = { digest };
+    for (const folder of graph.packages.difference(own)) code[folder] = fingerprint_package(folder, before[folder]);
+    if (Object.keys(code).length === 0) return;
 
     const changes = Object.keys({ ...code, ...before })
       .filter((path) => code[path]?.digest !== before[path]?.digest)
@@ -72,9 +74,8 @@ export class Trust {
 
   /** The error for an untrusted file that trusted code tried to load. The next check asks the user about it. */
   refuse(path: string): DowncityError {
-    const record = this.#read();
-    const known = record?.code[path] !== undefined;
-    if (record && !known && !record.wanted.includes(path)) this.#write({ ...record, wanted: [...record.wanted, path] });
+    const known = this.#read()?.code[path] !== undefined;
+    if (!known) this.#want(path);
     const changes: TrustChange[] = [{ path, change: known ? "changed" : "new" }];
     return untrusted({ config_path: this.#config_path, first_time: false, changes });
   }
@@ -95,14 +96,18 @@ export class Trust {
 
   /** The error for a file that `is_suspect`. The next check asks the user about it. */
   refuse_suspect(path: string): DowncityError {
-    const record = this.#read() ?? { format: FORMAT, config_path: this.#config_path, code: {}, wanted: [] };
-    this.#write({ ...record, wanted: [...new Set([...record.wanted, path])] });
+    this.#want(path);
     const fault = `${path} changed while an agent could write it, so DOWNCITY_TRUST=1 does not cover it`;
     return new DowncityError("CONFIG_UNTRUSTED", `${fault}. Read it, then run \`downcity trust\`.`);
   }
 
   revoke(): void {
     rmSync(this.#file, { force: true });
+  }
+
+  #want(path: string): void {
+    const record = this.#read() ?? { format: FORMAT, config_path: this.#config_path, code: {}, wanted: [] };
+    if (!record.wanted.includes(path)) this.#write({ ...record, wanted: [...record.wanted, path] });
   }
 
   /** A record that cannot be read trusts nothing. */

@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { setImmediate as next_turn } from "node:timers/promises";
 import type { Guard } from "../files/guard.ts";
+import { image_type } from "../files/image-type.ts";
 import {
   character_start,
   count_lines,
@@ -26,14 +27,6 @@ interface ReadInput {
 const NEWLINE = 10;
 const SCAN_BYTES = 256 * 1024;
 
-/** By the first bytes, in hex: providers refuse an image whose type is not the one declared. */
-const IMAGE_TYPES = Object.entries({
-  "image/png": /^89504e470d0a1a0a/,
-  "image/jpeg": /^ffd8ff/,
-  "image/gif": /^474946383[79]61/,
-  "image/webp": /^52494646.{8}57454250/,
-});
-
 export async function read(guard: Guard, input: ReadInput, context: WorkspaceToolContext) {
   const { signal, seen } = context;
   const { file_path, offset, limit = 2000, column = 1 } = input;
@@ -41,8 +34,7 @@ export async function read(guard: Guard, input: ReadInput, context: WorkspaceToo
   await check_reading(guard, context, "read", file_path);
   return guard.reading<string | ContentResult>(file_path, async (file) => {
     seen?.set(guard.relative(guard.readable(file_path)), version_of(file.stats, file.fd));
-    const signature = read_at(file.fd, 0, 12).toString("hex");
-    const media_type = IMAGE_TYPES.find(([, pattern]) => pattern.test(signature))?.[0];
+    const media_type = image_type(read_at(file.fd, 0, 12));
     if (media_type) {
       const data = read_whole(file, max_image_bytes, file_path).toString("base64");
       return { type: "content", parts: [{ type: "image", data, media_type }] };
