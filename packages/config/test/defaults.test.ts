@@ -64,7 +64,7 @@ test("a plugin of the user's takes the place of its namesake in a preset, unless
   home({ plugins: ["./todo.ts"] }, { "todo.ts": todo });
   expect(await call(await load(temp_folder(), { user_defaults: true, fallback }), "todo_it")).toBe("mine");
   home({ plugins: [{ use: "./todo.ts", isolate: true }] }, { "todo.ts": todo });
-  await expect(load(temp_folder(), { user_defaults: true, fallback })).rejects.toMatchObject({
+  await expect(call(await load(temp_folder(), { user_defaults: true, fallback }), "todo_it")).rejects.toMatchObject({
     code: "PLUGIN_NAME_COLLISION",
   });
 });

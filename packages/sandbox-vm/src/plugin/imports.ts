@@ -3,7 +3,7 @@
 import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, relative, resolve, sep } from "node:path";
-import { folders_from, is_within } from "@downcity/workspace";
+import { folders_from, is_within, LocalStorage } from "@downcity/workspace";
 
 const PACKAGE_FOLDER = /^.*[\\/]node_modules[\\/](@[^\\/]+[\\/])?[^\\/]+(?=[\\/]|$)/;
 /** In a checkout of Downcity these are links to its packages. */
@@ -15,14 +15,15 @@ export function installed_folder(path: string): string | undefined {
 
 /**
  * The plugin's own code: its package if it is installed, else its folder. A file that lies among the user's own, at the
- * top of a project or of the home folder, has only itself.
+ * top of a project, of the home folder or of private storage, has only itself.
  */
 export function own_code(entry: string): string {
   const installed = installed_folder(entry);
   if (installed) return installed;
   const folder = dirname(entry);
   const is_project = readdirSync(folder).some((name) => name.startsWith("downcity.config."));
-  return is_project || is_within(folder, resolve(homedir())) ? entry : folder;
+  const is_private = [resolve(homedir()), new LocalStorage().local_root].some((it) => is_within(folder, it));
+  return is_project || is_private ? entry : folder;
 }
 
 /** The real folder of the package that Node would find by this name. */
