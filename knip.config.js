@@ -50,7 +50,7 @@ export default {
     "plugins/*": { entry: ["test/*.mjs"], ignoreDependencies: for_tests("agent") },
     "plugins/preset-coding": { ignoreDependencies: for_tests("agent", "sandbox-local") },
     "plugins/mcp": {
-      entry: ["test/servers/{host,http,stdio}.mjs", "test/servers/plain.cjs"],
+      entry: ["test/servers/{host,http,many,stdio}.mjs", "test/servers/plain.cjs"],
       // The tests start the reference servers by path.
       ignoreDependencies: ["@modelcontextprotocol/server-.+", ...for_tests("agent", "sandbox-local", "sandbox-vm")],
     },

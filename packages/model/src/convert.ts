@@ -15,6 +15,7 @@ import {
   type UserPart,
 } from "@downcity/plugin-api";
 import type { ImagePart, JsonValue } from "@downcity/workspace/protocol";
+import { as_made } from "./deferred.ts";
 import type { LanguageModel } from "./model.ts";
 import { is_content } from "./output.ts";
 
@@ -66,7 +67,7 @@ export function result_part(
   const part: LanguageModelV4ToolResultPart = {
     type: "tool-result",
     toolCallId: call_id_of(call, native),
-    toolName: legal_name(call.name),
+    toolName: legal_name(as_made(call).name),
     output: result_output(output, failed, target),
   };
   if (native && call.metadata) part.providerOptions = call.metadata;
@@ -82,7 +83,8 @@ function assistant_part(part: AssistantPart, native: boolean, target: Target): A
   if (part.type === "text") return { type: "text", text: part.text };
   if (part.type === "tool_call") {
     const toolCallId = call_id_of(part, native);
-    const call = { type: "tool-call", toolCallId, toolName: legal_name(part.name), input: part.input } as const;
+    const { name, input } = as_made(part);
+    const call = { type: "tool-call", toolCallId, toolName: legal_name(name), input } as const;
     if (!part.provider_executed) return call;
     return native ? { ...call, providerExecuted: true } : undefined;
   }

@@ -1,5 +1,14 @@
 export { mark_breakpoints } from "./caching.ts";
 export { type CallOptions, call_model, stream_reply, with_retries } from "./call.ts";
+export {
+  FIND_TOOLS,
+  read_intent,
+  search_specs,
+  search_tool,
+  type ToolSpec,
+  USE_TOOL,
+  without_deferred,
+} from "./deferred.ts";
 export { model_error, remedy_for } from "./errors.ts";
 export { type FactOptions, type ModelFacts, model_facts } from "./facts/facts.ts";
 export { check_prices, type Prices } from "./facts/prices.ts";
@@ -11,6 +20,7 @@ export { RequestHistory } from "./history/request-history.ts";
 export { first_kept, type Keep, kept_prompts, SUMMARY_SHARE, step_text, transcript_of } from "./history/transcript.ts";
 export * from "./model.ts";
 export { is_content, output_text } from "./output.ts";
+export { check_repeats, warn_of_repeats } from "./repeats.ts";
 export { type OnDelta, Reply } from "./reply.ts";
 export { add_usage, NO_USAGE } from "./usage.ts";
 export { type ProviderWays, ways_of } from "./ways.ts";

@@ -18,6 +18,7 @@ const ACTION_FIELDS = [
   "paths",
   "display",
   "hidden",
+  "deferred",
   "repeatable",
   "pinned",
 ];

@@ -10,6 +10,7 @@ import type {
 import type { Shown } from "./events.ts";
 import type { ModelChoice, Usage } from "./messages.ts";
 import type { Session, SessionOptions, SessionPage, SessionRef } from "./session.ts";
+import type { ToolInfo } from "./tool-info.ts";
 
 export type Logger = Record<"debug" | "info" | "warn" | "error", (message: string, data?: object) => void>;
 
@@ -181,4 +182,9 @@ export interface CallContext<Options = unknown, State = unknown> extends UserCon
   /** Set in a call that another call made. */
   readonly parent_call_id: string | undefined;
   readonly caller: Caller;
+  /**
+   * The tools that the model may call in the step that this call is part of, the deferred ones too. Outside a step, all
+   * that are not hidden. `call_tool` reaches more, so a tool that makes calls for the model should keep to these.
+   */
+  list_tools(): Promise<ToolInfo[]>;
 }

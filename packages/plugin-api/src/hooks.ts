@@ -13,9 +13,7 @@ import type {
   UserPart,
 } from "./messages.ts";
 import type { Query } from "./session.ts";
-
-/** The owner of a tool. The host's only one is `read_result`. */
-export type ToolSource = "host" | "workspace" | "agent" | `plugin:${string}`;
+import type { ToolSource } from "./tool-info.ts";
 
 export interface ToolCall {
   readonly call_id: string;

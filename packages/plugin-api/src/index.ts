@@ -28,3 +28,4 @@ export type * from "./messages.ts";
 export * from "./plugin.ts";
 export type * from "./session.ts";
 export * from "./text.ts";
+export type * from "./tool-info.ts";

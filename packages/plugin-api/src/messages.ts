@@ -20,6 +20,8 @@ export interface ToolCallPart {
   input: JsonValue;
   /** What the model wrote, when that was not a JSON object. The call then fails without running. */
   malformed?: string;
+  /** The model made this call through `use_tool`, as it does for a deferred tool, and is sent it back that way. */
+  wrapped?: boolean;
   /** The provider ran this call itself. */
   provider_executed?: boolean;
   metadata?: ProviderMetadata;

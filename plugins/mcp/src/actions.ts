@@ -6,6 +6,8 @@ import type { Server } from "./server.ts";
 
 /** The longest tool name that providers take. */
 const MAX_NAME = 64;
+/** About 4,000 tokens. Below that, sending every tool at each step costs less than the steps that searches take. */
+const MAX_SENT_CHARACTERS = 16_000;
 
 /** Tool `get.x` of server `db` becomes the action `db_get_x`, which the host offers as `mcp_db_get_x`. */
 export function actions_of(servers: Server[], plugin_name: string): Record<string, Action> {
@@ -24,7 +26,15 @@ export function actions_of(servers: Server[], plugin_name: string): Record<strin
     throw new DowncityError("TOOL_NAME_COLLISION", `Tools share a name:\n${lines.join("\n")}\n${remedy}`);
   }
 
-  return Object.fromEntries(offers.map(({ server, tool, name }) => [name, to_action(server, tool)]));
+  const undecided = offers.filter(({ server }) => server.config.deferred === undefined);
+  const specs = undecided.map(({ name, tool }) => [name, tool.description, tool.inputSchema]);
+  const are_large = JSON.stringify(specs).length > MAX_SENT_CHARACTERS;
+  return Object.fromEntries(
+    offers.map(({ server, tool, name }) => [
+      name,
+      { ...to_action(server, tool), deferred: server.config.deferred ?? are_large },
+    ]),
+  );
 }
 
 function wanted_tools({ tools, config }: Server): Tool[] {

@@ -29,6 +29,8 @@ const server = z
     /** Offers only these tools, by the server's names for them. */
     tools: z.array(z.string()).optional(),
     exclude_tools: z.array(z.string()).default([]),
+    /** Whether the model finds its tools by search. By default it does when all servers' tools together are large. */
+    deferred: z.boolean().optional(),
     /** Asks before every call, or before calls of these tools. */
     approval: z.union([z.boolean(), z.array(z.string())]).default(false),
     /** Believes a tool's `readOnlyHint`: such tools run side by side, and `approval: true` passes over them. */

@@ -1,28 +1,17 @@
 import type { LanguageModel } from "@downcity/model";
-import { type CommandInfo, plugins_of, type ToolSource } from "@downcity/plugin-api";
+import { type CommandInfo, plugins_of, type ToolInfo } from "@downcity/plugin-api";
 import { run_all } from "@downcity/support";
 import { refuse_unknown } from "@downcity/workspace/checks";
-import { DowncityError, type JsonSchema, type ToolDisplay, type WorkspaceLike } from "@downcity/workspace/protocol";
+import { DowncityError, type WorkspaceLike } from "@downcity/workspace/protocol";
 import { ModelNames } from "../model/names.ts";
 import { type AgentPlugins, PluginRegistry } from "../plugins/registry.ts";
-import { offer } from "../tools/compose.ts";
+import { offer, tool_info } from "../tools/compose.ts";
 import type { DirectCall } from "../tools/direct.ts";
 import { hosts } from "./host.ts";
 import { AgentLog, logger_for } from "./log.ts";
 import { type AgentOptions, read_options } from "./options.ts";
 import { type AgentSessions, agent_sessions, type InWorkspace } from "./sessions.ts";
 import { Workspaces } from "./workspaces.ts";
-
-export interface ToolInfo {
-  name: string;
-  description: string;
-  source: ToolSource;
-  input_schema: JsonSchema;
-  read_only: boolean;
-  display?: ToolDisplay;
-  /** The model is not offered it. */
-  hidden?: true;
-}
 
 /** An identity, a model, tools and plugins. It works in any number of Workspaces, entering each on first use. */
 export class Agent {
@@ -74,15 +63,7 @@ export class Agent {
   }
 
   async list_tools(options: InWorkspace): Promise<ToolInfo[]> {
-    return [...(await this.#toolset("list_tools()", options)).tools.values()].map(({ name, source, tool, about }) => ({
-      name,
-      description: about.description,
-      source,
-      input_schema: { ...structuredClone(about.inputSchema), type: "object" },
-      read_only: tool.read_only === true,
-      ...(tool.display && { display: structuredClone(tool.display) }),
-      ...(tool.hidden && { hidden: true }),
-    }));
+    return [...(await this.#toolset("list_tools()", options)).tools.values()].map(tool_info);
   }
 
   async list_commands(options: InWorkspace): Promise<CommandInfo[]> {

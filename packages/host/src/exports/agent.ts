@@ -1,8 +1,9 @@
 // The Agent, and what packages that are built on it need of one.
 
 export { is_content } from "@downcity/model";
+export type { ToolInfo } from "@downcity/plugin-api";
 export { Redactor } from "@downcity/support/secrets";
-export { Agent, type ToolInfo } from "../agent/agent.ts";
+export { Agent } from "../agent/agent.ts";
 export { type EnteredWorkspace, host_of } from "../agent/host.ts";
 export { type LogEntry, logger_for, WorkspaceLog } from "../agent/log.ts";
 export type { AgentOptions } from "../agent/options.ts";

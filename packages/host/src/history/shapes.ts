@@ -60,7 +60,14 @@ const user_message = object<UserMessage>({
 const assistant_part = by_type<AssistantPart>({
   text: { text, metadata },
   reasoning: { text, metadata },
-  tool_call: { ...call, input: json, malformed: optional(text), provider_executed: optional(boolean), metadata },
+  tool_call: {
+    ...call,
+    input: json,
+    malformed: optional(text),
+    wrapped: optional(boolean),
+    provider_executed: optional(boolean),
+    metadata,
+  },
   tool_result: { ...result, metadata },
   file: { ...file, reasoning: optional(boolean), metadata },
   custom: { kind: kind("text with a dot", (value) => /\./.test(String(value))), metadata },

@@ -19,7 +19,7 @@ interface ModelOutputPart {
 interface KnownFields
   extends AiTool,
     Pick<LanguageModelV4FunctionTool, "strict" | "inputExamples" | "providerOptions">,
-    Pick<Tool, "read_only" | "timeout_ms" | "paths" | "display" | "hidden" | "repeatable" | "pinned"> {
+    Pick<Tool, "read_only" | "timeout_ms" | "paths" | "display" | "hidden" | "deferred" | "repeatable" | "pinned"> {
   id: LanguageModelV4ProviderTool["id"];
   args: LanguageModelV4ProviderTool["args"];
   needsApproval?: boolean | ((input: unknown, options: object) => boolean | PromiseLike<boolean>);
@@ -47,7 +47,7 @@ export function is_plain_ai_tool(tool: object): boolean {
 export function from_ai_tool(given: AiTool): HostTool<ToolContext & { call_id: string }> {
   const tool = given as KnownFields;
   const { description = "", needsApproval, execute, toModelOutput, strict, inputExamples, providerOptions } = tool;
-  const { read_only, timeout_ms, paths, display, hidden, repeatable, pinned } = tool;
+  const { read_only, timeout_ms, paths, display, hidden, deferred, repeatable, pinned } = tool;
   const by_provider = tool.type === "provider";
   const run: Tool<unknown, ToolContext & { call_id: string }>["execute"] = (input, { call_id, signal }) => {
     const output = execute?.call(tool, input, { toolCallId: call_id, messages: [], abortSignal: signal });
@@ -56,7 +56,7 @@ export function from_ai_tool(given: AiTool): HostTool<ToolContext & { call_id: s
   return {
     description: typeof description === "function" ? description({}) : description,
     input: tool.inputSchema as Schema,
-    ...{ read_only, timeout_ms, paths, display, hidden, repeatable, pinned },
+    ...{ read_only, timeout_ms, paths, display, hidden, deferred, repeatable, pinned },
     approval: typeof needsApproval === "function" ? (input) => needsApproval(input, { messages: [] }) : needsApproval,
     // With no `execute`, composition refuses the tool, unless the provider runs it.
     execute: execute ? run : ((by_provider ? refuse_direct_call : undefined) as typeof run),

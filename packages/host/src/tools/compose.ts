@@ -1,6 +1,6 @@
-import type { LanguageModelV4FunctionTool, LanguageModelV4ProviderTool } from "@ai-sdk/provider";
-import { READ_RESULT } from "@downcity/model";
-import { LEGAL_NAME, type ToolSource } from "@downcity/plugin-api";
+import type { LanguageModelV4FunctionTool } from "@ai-sdk/provider";
+import { FIND_TOOLS, READ_RESULT, type ToolSpec, USE_TOOL } from "@downcity/model";
+import { LEGAL_NAME, type ToolInfo, type ToolSource } from "@downcity/plugin-api";
 import { copy_plain } from "@downcity/support";
 import { compile_schema, type Validator } from "@downcity/support/schema";
 import type { Redactor } from "@downcity/support/secrets";
@@ -8,7 +8,7 @@ import { is_object, number_option } from "@downcity/workspace/checks";
 import { DowncityError, type JsonSchema } from "@downcity/workspace/protocol";
 import { from_ai_tool, type HostTool, is_ai_tool } from "./ai-tool.ts";
 
-export type ToolSpec = LanguageModelV4FunctionTool | LanguageModelV4ProviderTool;
+export type { ToolSpec };
 
 const RENAME = "a plugin: with `as` in a config, or rename_plugin() in code.";
 
@@ -56,7 +56,8 @@ export function check_names(tools: readonly OfferedTool[]): void {
       `${fault}. Providers take 1 to 64 letters, digits, \`_\` and \`-\`. Rename it.`,
     );
   }
-  const clashes = clashes_in([{ name: READ_RESULT, owner: "the host" }, ...tools]);
+  const own = tools.some(({ tool }) => Object(tool).deferred) ? [READ_RESULT, FIND_TOOLS, USE_TOOL] : [READ_RESULT];
+  const clashes = clashes_in([...own.map((name) => ({ name, owner: "the host" })), ...tools]);
   if (clashes)
     throw new DowncityError("TOOL_NAME_COLLISION", `Tools share a name:\n${clashes}\nRename a tool, or ${RENAME}`);
 }
@@ -100,5 +101,27 @@ function function_spec(name: string, tool: HostTool<unknown>, about: ComposedToo
     throw new DowncityError("INVALID_SCHEMA", `The input of ${label} is of type ${json.type}. ${remedy}`);
   }
   const extras = tool.spec as Partial<LanguageModelV4FunctionTool> | undefined;
-  return { ...extras, type: "function", name, description, inputSchema: { ...json, type: "object" } };
+  const spec: ToolSpec = { ...extras, type: "function", name, description, inputSchema: { ...json, type: "object" } };
+  return tool.deferred ? { ...spec, deferred: true } : spec;
+}
+
+/** One of the session's own tools. It checks its input itself. */
+export function host_tool(spec: LanguageModelV4FunctionTool, execute: (input: unknown) => unknown): ComposedTool {
+  const about = { description: spec.description ?? "", inputSchema: spec.inputSchema as JsonSchema };
+  const validator: Validator = { json: about.inputSchema, validate: (value) => ({ value }) };
+  const tool = { description: about.description, read_only: true, execute };
+  return { name: spec.name, source: "host", tool, execute, validator, about, spec };
+}
+
+export function tool_info({ name, source, tool, about }: ComposedTool): ToolInfo {
+  return {
+    name,
+    description: about.description,
+    source,
+    input_schema: { ...structuredClone(about.inputSchema), type: "object" },
+    read_only: tool.read_only === true,
+    ...(tool.display && { display: structuredClone(tool.display) }),
+    ...(tool.hidden && { hidden: true }),
+    ...(tool.deferred && { deferred: true }),
+  };
 }

@@ -28,6 +28,7 @@ import {
   type SeenFiles,
   type Stdio,
 } from "@downcity/workspace/protocol";
+import { tool_info } from "./compose.ts";
 import { type Asker, ask_user } from "./questions.ts";
 import type { Toolset, ToolsetPlugin } from "./toolset.ts";
 
@@ -73,6 +74,8 @@ export interface Origin {
   readonly generating?: boolean;
   readonly stdio?: Stdio | undefined;
   readonly seen?: SeenFiles | undefined;
+  /** The tools that the model may call in this step, if those are not all. */
+  readonly offered?: readonly string[] | undefined;
   /** What hooks have narrowed for this call and for those that it is nested in. */
   narrowed?: Narrowed | undefined;
   show(shown: Omit<Shown, "position">): Awaitable<void>;
@@ -176,8 +179,12 @@ function make_context(snapshot: Snapshot, origin: Origin, plugin: ToolsetPlugin 
 
 /** The contexts of a tool call. */
 export function call_contexts(snapshot: Snapshot, origin: Origin, parent_call_id: string | undefined) {
-  const { call_id, caller, report = ignore } = origin;
-  return new Contexts<CallContext>(snapshot, origin, { call_id, parent_call_id, caller, report });
+  const { call_id, caller, offered, report = ignore } = origin;
+  const list_tools = async () =>
+    [...snapshot.toolset.tools.values()]
+      .filter(({ name, tool }) => offered?.includes(name) ?? !tool.hidden)
+      .map(tool_info);
+  return new Contexts<CallContext>(snapshot, origin, { call_id, parent_call_id, caller, report, list_tools });
 }
 
 function read_shown(options: ShowOptions, plugin: string | undefined, redactor: Redactor): Omit<Shown, "position"> {

@@ -242,11 +242,12 @@ export function unknown_tool(name: string, known: Iterable<string>): DowncityErr
 async function read_call(snapshot: Snapshot, target: Target, call_id: string, given: unknown): Promise<ToolCall> {
   const { name, source, tool, validator } = target;
   const result = await validator.validate(given);
-  if (result.issues)
-    throw new DowncityError(
-      "INVALID_TOOL_INPUT",
-      `The input for ${name} is not valid: ${describe_issues(result.issues)}`,
-    );
+  if (result.issues) {
+    const fault = `The input for ${name} is not valid: ${describe_issues(result.issues)}`;
+    // The model may never have seen this schema, or may have lost it to a compaction.
+    const schema = tool.deferred ? `\nIts input: ${JSON.stringify(target.about.inputSchema)}` : "";
+    throw new DowncityError("INVALID_TOOL_INPUT", fault + schema);
+  }
   const input = result.value as ToolCall["input"];
   // Only hooks read the paths, and finding them takes the file system.
   const declared = (snapshot.toolset.plugins.length > 0 && (await tool.paths?.(input))) || [];

@@ -22,7 +22,7 @@ export interface ToolsetPlugin {
 /** One Workspace's tools and hooks at one moment. It never changes: a change to the plugins makes a new one. */
 export class Toolset<Member extends ToolsetPlugin = ToolsetPlugin> {
   readonly tools: ReadonlyMap<string, ComposedTool & { plugin?: Member }>;
-  /** What the model is offered. */
+  /** What the model may call. */
   readonly specs: readonly ToolSpec[];
   readonly plugins: readonly Member[];
   readonly hooks: Hooks<ToolsetPlugin>;
@@ -39,4 +39,6 @@ export class Toolset<Member extends ToolsetPlugin = ToolsetPlugin> {
     this.plugins = plugins;
     this.hooks = new Hooks<ToolsetPlugin>(plugins, limit);
   }
+
+  readonly can_change = (name: string): boolean => this.tools.has(name) && !this.tools.get(name)?.tool.read_only;
 }

@@ -1,10 +1,11 @@
-import { READ_RESULT } from "@downcity/model";
+import { READ_RESULT, search_tool, warn_of_repeats } from "@downcity/model";
 import { as_downcity_error, finish_all, head_of } from "@downcity/support";
 import { LiveOutput } from "@downcity/support/secrets";
 import { DowncityError, type JsonValue, type SeenFiles } from "@downcity/workspace/protocol";
 import { cut_off, is_suspended, result_record } from "../history/endings.ts";
 import type { ResultRecord } from "../history/records.ts";
 import type { OpenCall } from "../history/state.ts";
+import { host_tool } from "../tools/compose.ts";
 import type { Origin, Snapshot } from "../tools/context.ts";
 import { type CallRequest, run_tool, unknown_tool } from "../tools/pipeline.ts";
 import { emit, type TurnRun } from "./context.ts";
@@ -39,7 +40,11 @@ async function run_call(run: TurnRun, snapshot: Snapshot, call: OpenCall, refusa
   const versions = new Map<string, string>();
   const seen: SeenFiles = { get: (path) => journal.state.seen.get(path), set: versions.set.bind(versions) };
 
-  const tool = name === READ_RESULT ? read_result_tool(journal.state, limit) : snapshot.toolset.tools.get(name);
+  const { toolset } = snapshot;
+  const { offered } = journal.state.turn?.reply ?? {};
+  const search = search_tool(name, () => toolset.specs.filter((spec) => offered?.includes(spec.name) ?? true));
+  const own = name === READ_RESULT ? read_result_tool(journal.state, limit) : search && host_tool(...search);
+  const tool = toolset.tools.get(name) ?? own;
   const repeatable = tool?.tool.repeatable || undefined;
   const asker = session_asker(run.requests, () => {
     if (!ended) return { asked_by: call_id };
@@ -48,6 +53,7 @@ async function run_call(run: TurnRun, snapshot: Snapshot, call: OpenCall, refusa
 
   const origin: Origin = {
     ...run.link.origin(signal, asker, MODEL),
+    offered,
     report(chunk) {
       if (ended) return;
       live ??= new LiveOutput(host.redactor, MAX_LIVE_CHARACTERS, (clean) =>
@@ -71,7 +77,6 @@ async function run_call(run: TurnRun, snapshot: Snapshot, call: OpenCall, refusa
     if (call.started && !repeatable) throw cut_off(journal.state, call);
     if (run.link.is_unbound) throw unbound(name);
     if (part.malformed !== undefined) throw malformed(name, part.malformed);
-    const { offered } = journal.state.turn?.reply ?? {};
     if (offered && !offered.includes(name)) throw unknown_tool(name, offered);
     const refused = refusal?.(call);
     if (refused) throw refused;
@@ -92,6 +97,9 @@ async function run_call(run: TurnRun, snapshot: Snapshot, call: OpenCall, refusa
   // What a call makes of being left for the next process is not its result.
   if (is_suspended(signal) && journal.state.survives(call)) return;
   if ((tool?.tool.pinned && !record.message.error) || journal.state.requests.has_words(call_id)) record.pinned = true;
+  const shown = record.for_model ?? record.message.output;
+  const warned = warn_of_repeats(journal.state.messages, record.message, shown, toolset.can_change);
+  if (warned) record.for_model = warned;
   record.cut = cut_result(call_id, record.for_model ?? record.message.output, limit);
   return journal.commit([record]);
 }

@@ -117,7 +117,7 @@ export interface StepPlan {
   instruction: string;
   /** From 1 in each turn. */
   readonly step: number;
-  /** The only tools that the model is offered, and may call. */
+  /** The only tools that the model may call. It is sent those that are not deferred. */
   tools: readonly ToolSpec[];
   settings: ModelSettings | undefined;
   reminders: string[];

@@ -2,7 +2,7 @@ import { is_content, output_text, READ_RESULT, step_text } from "@downcity/model
 import { head_of, tail_of } from "@downcity/support";
 import { DowncityError, type JsonValue } from "@downcity/workspace/protocol";
 import type { SessionState } from "../history/state.ts";
-import type { ComposedTool, ToolSpec } from "../tools/compose.ts";
+import { type ComposedTool, host_tool, type ToolSpec } from "../tools/compose.ts";
 import type { SessionSettings } from "./context.ts";
 
 /** Offered from a session's first step, because a tool that appeared later would cost the prompt cache. */
@@ -40,17 +40,7 @@ export function cut_result(call_id: string, output: JsonValue, limit: number): J
 
 /** The tool itself, on one session's results. */
 export function read_result_tool(state: SessionState, limit: number): ComposedTool {
-  const { description, inputSchema } = READ_RESULT_SPEC;
-  const execute = (input: unknown) => read_result(state, input, limit);
-  return {
-    name: READ_RESULT,
-    source: "host",
-    tool: { description, read_only: true, execute },
-    execute,
-    validator: { json: inputSchema, validate: (value) => ({ value }) },
-    about: { description, inputSchema },
-    spec: READ_RESULT_SPEC,
-  };
+  return host_tool(READ_RESULT_SPEC, (input) => read_result(state, input, limit));
 }
 
 function read_result(state: SessionState, input: unknown, limit: number): string {

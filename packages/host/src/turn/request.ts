@@ -8,6 +8,8 @@ import {
   mark_breakpoints,
   name_of,
   request_settings,
+  search_specs,
+  without_deferred,
 } from "@downcity/model";
 import { is_text_list, type Message, type StepPatch, type StepRequest } from "@downcity/plugin-api";
 import { abortable, deep_freeze } from "@downcity/support";
@@ -97,7 +99,7 @@ function narrow_tools(plan: StepPlan, names: readonly string[] | undefined): voi
 }
 
 export function offered_in({ tools }: StepPlan): ToolSpec[] {
-  return tools.length > 0 ? [...tools, READ_RESULT_SPEC] : [];
+  return tools.length > 0 ? [...tools, ...search_specs(tools), READ_RESULT_SPEC] : [];
 }
 
 export function build_request(run: Run, plan: StepPlan, model: LanguageModel, fallback: HistoryFallback): ModelRequest {
@@ -110,7 +112,7 @@ export function build_request(run: Run, plan: StepPlan, model: LanguageModel, fa
   }
   const request = request_settings(model, id, plan.settings) as ModelRequest;
   request.prompt = prompt;
-  if (plan.tools.length > 0) request.tools = offered_in(plan);
+  if (plan.tools.length > 0) request.tools = without_deferred(offered_in(plan));
   if (state.turn?.output) ask_for_json(request, model, state.turn.output);
   return request;
 }

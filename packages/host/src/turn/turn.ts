@@ -1,4 +1,5 @@
 import {
+  check_repeats,
   type HistoryFallback,
   type Keep,
   key_of,
@@ -8,6 +9,7 @@ import {
   name_of,
   type OnDelta,
   Reply,
+  read_intent,
   remedy_for,
 } from "@downcity/model";
 import { type AssistantPart, text_of } from "@downcity/plugin-api";
@@ -57,6 +59,8 @@ export async function run_turn(run: TurnRun, turn: TurnState): Promise<Ending> {
     }
     signal.throwIfAborted();
     check_limits(run);
+    const is_models_move = turn.reply && deliveries(state, turn.id).length === 0;
+    if (is_models_move) check_repeats(state.messages, host.snapshot().toolset.can_change);
 
     // The checkpoint: what has changed takes effect here, and the step runs on a frozen snapshot.
     await commands.drain(run);
@@ -214,10 +218,12 @@ function reply_record(
   const model = name_of(plan.model);
   const message = { role: "assistant" as const, id: unique_id(), turn_id: run.turn_id, at, content, model, usage };
   const record: ReplyRecord = { type: "reply", message, finish_reason, model_ms: Date.now() - at };
-  const offered = offered_in(plan).map((tool) => tool.name);
+  const tools = offered_in(plan);
+  const offered = tools.map((tool) => tool.name);
   if (plan.is_narrowed) record.offered = offered;
   for (const part of content) {
     if (part.type !== "tool_call" || part.provider_executed) continue;
+    read_intent(part, tools);
     const { input, masked } = run.host.redactor.mask_input(part.input);
     part.input = input;
     if (masked) record.masked = { ...record.masked, [part.call_id]: masked };

@@ -79,6 +79,7 @@ function proxy_action(runtime: Runtime, shape: shapes.ActionShape, found_in: Sco
     has_paths,
     display,
     hidden,
+    deferred,
     repeatable,
     pinned,
   } = shape;
@@ -113,6 +114,7 @@ function proxy_action(runtime: Runtime, shape: shapes.ActionShape, found_in: Sco
     paths: has_paths ? paths : undefined,
     display: display as ToolDisplay | undefined,
     hidden,
+    deferred,
     repeatable,
     pinned,
     execute: (value, context) => runtime.invoke("execute", params(value), context.state as Scope, context),

@@ -41,6 +41,7 @@ export const ACTIONS = z
       // The host checks its fields, as it does for any plugin.
       display: z.looseObject({ title: PROSE.optional() }).optional(),
       hidden: z.boolean().optional(),
+      deferred: z.boolean().optional(),
       repeatable: z.boolean().optional(),
       pinned: z.boolean().optional(),
     }),

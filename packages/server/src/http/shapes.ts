@@ -86,6 +86,7 @@ export const tool_info = z.object({
     .object({ kind: text.optional(), title: text.optional(), fields: z.record(text, text).optional() })
     .optional(),
   hidden: z.literal(true).optional(),
+  deferred: z.literal(true).optional(),
 });
 export const command_info = z.object({ name: text, description: text, argument_hint: text.optional(), plugin: text });
 export const group_info = z.object({

@@ -73,6 +73,8 @@ export interface Tool<Input = unknown, Context = ToolContext> {
   display?: ToolDisplay;
   /** The model is not offered it, and cannot call it. Everybody else can. */
   hidden?: boolean;
+  /** It is left out of requests, and the model finds it by search. For many tools, of which a job needs few. */
+  deferred?: boolean;
   /** A call that a restart cut off runs again, with the same `call_id` and the answers that it had been given. */
   repeatable?: boolean;
   /** Its results are instructions that go on applying, so they stay in the request when old steps are cleared. */

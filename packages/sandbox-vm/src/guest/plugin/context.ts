@@ -81,7 +81,10 @@ export function context_of(scope: Scope, options: unknown, invocation: Invocatio
     sessions: sessions_of(use),
     call_tool: (request: object) => use("call_tool", request),
     ...(held !== undefined && user_members(use, members.session_id)),
-    ...(members.caller && { report: (chunk: object) => host.notify("report", { ...chunk, call }) }),
+    ...(members.caller && {
+      report: (chunk: object) => host.notify("report", { ...chunk, call }),
+      list_tools: () => use("list_tools"),
+    }),
   };
   // Not enumerable, so that copying a context does not throw.
   return Object.defineProperties(context, {

@@ -83,6 +83,7 @@ export function describe_actions(actions: Record<string, Action>) {
       paths,
       display,
       hidden,
+      deferred,
       repeatable,
       pinned,
     } = action;
@@ -96,6 +97,7 @@ export function describe_actions(actions: Record<string, Action>) {
       has_paths: paths !== undefined,
       display,
       hidden,
+      deferred,
       repeatable,
       pinned,
     };

@@ -102,6 +102,11 @@ export const WORKSPACE_SERVICES: Record<string, Service> = {
     return wait((is_live ? context : (scope.context as EnterContext)).call_tool(call));
   }),
 
+  list_tools: service({}, (_, { context, require_grant }) => {
+    require_grant("list tools", "call_tool");
+    return (context as Partial<CallContext>).list_tools?.() ?? [];
+  }),
+
   refresh_actions: service({}, (_, { context }) => context.refresh_actions()),
 
   "schedule.list": service({}, (_, use) => schedule_of(use).list()),
