@@ -1,4 +1,5 @@
 import type {
+  Awaitable,
   Env,
   JsonValue,
   OutputOf,
@@ -29,8 +30,8 @@ export interface AgentContext<Options = unknown> {
 export interface PluginStorage {
   get<Value = JsonValue>(key: string): Promise<Value | undefined>;
   set(key: string, value: unknown): Promise<void>;
-  /** Changes a value with no other `update` of that key in between, in any process. */
-  update<Value = JsonValue>(key: string, change: (value: Value | undefined) => Value): Promise<Value>;
+  /** Changes a value with no other `update` of that key in between, in any process. Other updates wait for `change`. */
+  update<Value = JsonValue>(key: string, change: (value: Value | undefined) => Awaitable<Value>): Promise<Value>;
   delete(key: string): Promise<void>;
   keys(): Promise<string[]>;
 }

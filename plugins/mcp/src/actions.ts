@@ -1,18 +1,16 @@
-import { createHash } from "node:crypto";
 import { type Action, DowncityError } from "@downcity/plugin-api";
 import type { Tool } from "@modelcontextprotocol/client";
+import { legal_name } from "./names.ts";
 import { to_output } from "./output.ts";
 import type { Server } from "./server.ts";
 
-/** The longest tool name that providers take. */
-const MAX_NAME = 64;
 /** About 4,000 tokens. Below that, sending every tool at each step costs less than the steps that searches take. */
 const MAX_SENT_CHARACTERS = 16_000;
 
 /** Tool `get.x` of server `db` becomes the action `db_get_x`, which the host offers as `mcp_db_get_x`. */
 export function actions_of(servers: Server[], plugin_name: string): Record<string, Action> {
   const offers = servers.flatMap((server) =>
-    wanted_tools(server).map((tool) => ({ server, tool, name: action_name(plugin_name, server.name, tool.name) })),
+    wanted_tools(server).map((tool) => ({ server, tool, name: legal_name(plugin_name, server.name, tool.name) })),
   );
 
   // A record keeps one action for each name, so the host would never see these clashes.
@@ -46,16 +44,6 @@ function wanted_tools({ tools, config }: Server): Tool[] {
       // A server may list in any order, and a new order would cost the prompt cache.
       .toSorted((a, b) => (a.name < b.name ? -1 : 1))
   );
-}
-
-/** A name that is too long, or in another script, ends in a hash of the original, which keeps it distinct. */
-function action_name(plugin_name: string, server: string, tool: string): string {
-  const original = `${server}_${tool}`;
-  const legal = original.replace(/[^\w-]+/g, "_");
-  const room = MAX_NAME - `${plugin_name}_`.length;
-  if (legal.length <= room && /^\p{ASCII}*$/u.test(original)) return legal;
-  const hash = createHash("sha256").update(original).digest("hex").slice(0, 8);
-  return `${legal.slice(0, Math.max(room - hash.length - 1, 0))}_${hash}`;
 }
 
 function to_action(server: Server, tool: Tool): Action {

@@ -3,10 +3,20 @@ import { z } from "zod";
 const positive = z.int().positive();
 const variables = z.record(z.string(), z.union([z.string(), z.number(), z.boolean()]).transform(String));
 
-const server = z
+const oauth = z.strictObject({
+  /** For a server that does not let clients register themselves. */
+  client_id: z.string().min(1).optional(),
+  client_secret: z.string().min(1).optional(),
+  /** For a client that is registered with the address `http://localhost:<port>/callback`. */
+  callback_port: z.int().min(1).max(65_535).optional(),
+  /** Separated by spaces. By default, what the server asks for. */
+  scope: z.string().min(1).optional(),
+});
+
+export const server = z
   .strictObject({
-    /** Other clients need it. Here `command` or `url` decides. */
-    type: z.enum(["stdio", "http", "streamable-http", "streamableHttp"]).optional(),
+    /** Only `sse` matters, which is the older transport over HTTP. Otherwise `command` or `url` decides. */
+    type: z.enum(["stdio", "http", "streamable-http", "streamableHttp", "sse"]).optional(),
 
     command: z.string().min(1).optional(),
     args: z.array(z.union([z.string(), z.number().transform(String)])).default([]),
@@ -20,6 +30,8 @@ const server = z
 
     url: z.url({ protocol: /^https?$/ }).optional(),
     headers: variables.default({}),
+    /** How to sign in. There is no sign-in with `false`, or with an `Authorization` header. */
+    oauth: z.union([z.literal(false), oauth]).default({}),
 
     disabled: z.boolean().default(false),
     /** If the server cannot start, log that and go on without its tools. */
@@ -31,6 +43,8 @@ const server = z
     exclude_tools: z.array(z.string()).default([]),
     /** Whether the model finds its tools by search. By default it does when all servers' tools together are large. */
     deferred: z.boolean().optional(),
+    /** Lets the model list and read its resources. By default it may, unless `tools` is given. */
+    resources: z.boolean().optional(),
     /** Asks before every call, or before calls of these tools. */
     approval: z.union([z.boolean(), z.array(z.string())]).default(false),
     /** Believes a tool's `readOnlyHint`: such tools run side by side, and `approval: true` passes over them. */
@@ -40,6 +54,8 @@ const server = z
 
 export const options = z.strictObject({
   mcpServers: z.record(z.string().min(1), server).default({}),
+  /** Servers as another client writes them, such as those of a `.mcp.json`. One that is faulty is logged and left out. */
+  imported: z.record(z.string().min(1), z.unknown()).default({}),
   /** Under the host's limit for entering a Workspace, so that the error can name the server. */
   connect_timeout_ms: positive.default(25_000),
   /** How long a call may go with neither a result nor progress. */

@@ -23,7 +23,7 @@ export function to_output({ content, structuredContent: data, isError }: CallToo
   return extra.length > 0 ? { text: extra.join("\n"), data } : data;
 }
 
-function to_part(block: ContentBlock): Part {
+export function to_part(block: ContentBlock): Part {
   switch (block.type) {
     case "text":
       return { type: "text", text: block.text };

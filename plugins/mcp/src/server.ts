@@ -1,17 +1,26 @@
-import { type CallContext, DowncityError, type EnterContext, message_of } from "@downcity/plugin-api";
-import type { CallToolResult, Tool } from "@modelcontextprotocol/client";
-import type { Connection } from "./connection.ts";
+import { DowncityError, type EnterContext, is_downcity_error, message_of } from "@downcity/plugin-api";
+import type { CallToolResult, Prompt, Tool } from "@modelcontextprotocol/client";
+import type { Connection, Send } from "./connection.ts";
+import type { Account } from "./oauth/account.ts";
 import type { Options, ServerOptions } from "./options.ts";
+import type { RequestContext } from "./requests.ts";
+
+const METHOD_NOT_FOUND = -32601;
 
 /** One configured server in one Workspace. When its connection ends, the next call makes another. */
 export class Server {
   readonly name: string;
   readonly config: ServerOptions;
   tools: Tool[] = [];
+  prompts: Prompt[] = [];
+  has_resources = false;
   instructions: string | undefined;
+  /** Why it offers nothing. */
+  failure: unknown;
   readonly #context: EnterContext<Options>;
   readonly #life = new AbortController();
   #connection: Promise<Connection> | undefined;
+  #account: Promise<Account> | undefined;
   #started = false;
 
   constructor(name: string, config: ServerOptions, context: EnterContext<Options>) {
@@ -20,15 +29,94 @@ export class Server {
     this.#context = context;
   }
 
+  get needs_sign_in(): boolean {
+    return is_downcity_error(this.failure, "MCP_SIGN_IN_REQUIRED");
+  }
+
+  /** A server that needs a sign-in does not fail the start, or the user would have nowhere to type the command. */
   async start(): Promise<void> {
-    try {
-      this.instructions = (await this.#connect()).instructions;
-      this.#started = true;
-    } catch (error) {
-      if (!this.config.optional) throw error;
-      this.#context.logger.warn(message_of(error));
-      return;
+    await this.#load();
+    if (!this.failure) return;
+    if (!this.config.optional && !this.needs_sign_in) throw this.failure;
+    this.#context.logger.warn(message_of(this.failure));
+  }
+
+  /** Starts afresh, and offers what the server has now. The outcome is in `failure`. */
+  async reconnect(): Promise<void> {
+    await this.disconnect();
+    await this.#load();
+    await this.#refresh();
+  }
+
+  async disconnect(): Promise<void> {
+    const closing = this.#connection;
+    this.#connection = undefined;
+    await (await closing?.catch(() => undefined))?.close();
+  }
+
+  async stop(): Promise<void> {
+    this.#life.abort();
+    (await this.#account)?.sign_in.stop();
+    await this.disconnect();
+  }
+
+  /** Undefined for a server that has no sign-in. */
+  async account(): Promise<Account | undefined> {
+    const { url, oauth, headers } = this.config;
+    if (!url || !oauth || Object.keys(headers).some((name) => /^authorization$/i.test(name))) return undefined;
+    this.#account ??= import("./oauth/account.ts").then(({ Account }) => new Account(this.name, url, oauth, this.#context));
+    return this.#account;
+  }
+
+  async call(name: string, input: Record<string, unknown>, context: RequestContext): Promise<CallToolResult> {
+    const send: Send<CallToolResult> = (client, options) => client.callTool({ name, arguments: input }, options);
+    const { result, connection } = await this.#request(name, context, send);
+    return connection.explain(result);
+  }
+
+  async get_prompt(name: string, values: Record<string, string>, context: RequestContext) {
+    const params = { name, arguments: values };
+    return (await this.#request(name, context, (client, options) => client.getPrompt(params, options))).result;
+  }
+
+  async read_resource(uri: string, context: RequestContext) {
+    return (await this.#request(uri, context, (client, options) => client.readResource({ uri }, options))).result;
+  }
+
+  async list_resources(context: RequestContext) {
+    // Many servers have only one of the two lists.
+    const or_none = (error: { code?: unknown }) => (error.code === METHOD_NOT_FOUND ? undefined : Promise.reject(error));
+    const { result } = await this.#request("the listing of resources", context, async (client, options) => ({
+      resources: (await client.listResources(undefined, options).catch(or_none))?.resources ?? [],
+      templates: (await client.listResourceTemplates(undefined, options).catch(or_none))?.resourceTemplates ?? [],
+    }));
+    return result;
+  }
+
+  /** A request that may have reached the server is never sent again. */
+  async #request<Result>(what: string, context: RequestContext, send: Send<Result>) {
+    for (let tries = 0; tries < 2; tries++) {
+      const connection = await this.#connect();
+      const result = await connection.request(what, context, send);
+      if (result) return { result, connection };
     }
+    throw new DowncityError("MCP_SERVER_FAILED", `MCP server "${this.name}" keeps forgetting its session. See its log.`);
+  }
+
+  async #load(): Promise<void> {
+    this.#started = false;
+    try {
+      const { instructions, has_resources } = await this.#connect();
+      this.#check_names();
+      Object.assign(this, { instructions, has_resources, failure: undefined });
+      this.#started = true;
+    } catch (failure) {
+      await this.disconnect();
+      Object.assign(this, { tools: [], prompts: [], instructions: undefined, has_resources: false, failure });
+    }
+  }
+
+  #check_names(): void {
     const names = this.tools.map((tool) => tool.name);
     const its_tools = `Its tools are: ${names.join(", ")}.`;
     // No error, as a server may list more later.
@@ -43,51 +131,43 @@ export class Server {
     throw new DowncityError("INVALID_OPTION", `${fault}. ${its_tools}`);
   }
 
-  async stop(): Promise<void> {
-    this.#life.abort();
-    const connection = await this.#connection?.catch(() => undefined);
-    await connection?.close();
-  }
-
-  /** A call that may have reached the server is never sent again. */
-  async call(tool: string, input: Record<string, unknown>, context: CallContext): Promise<CallToolResult> {
-    const attempt = async () => (await this.#connect()).call(tool, input, context);
-    const result = (await attempt()) ?? (await attempt());
-    if (result) return result;
-    throw new DowncityError(
-      "MCP_SERVER_FAILED",
-      `MCP server "${this.name}" keeps forgetting its session. See its log.`,
-    );
-  }
-
   #connect(): Promise<Connection> {
-    this.#connection ??= this.#open().catch((error) => {
-      this.#connection = undefined;
+    if (this.#connection) return this.#connection;
+    // An earlier connection may end after the next has begun.
+    const forget = () => {
+      if (this.#connection === opening) this.#connection = undefined;
+    };
+    const opening = this.#open(forget).catch((error) => {
+      forget();
       throw error;
     });
-    return this.#connection;
+    this.#connection = opening;
+    return opening;
   }
 
-  async #open(): Promise<Connection> {
+  async #open(on_close: () => void): Promise<Connection> {
     // The SDK is slow to load, so it waits until there is a server to talk to.
     const { Connection } = await import("./connection.ts");
     return Connection.open({
       name: this.name,
       config: this.config,
       context: this.#context,
+      account: await this.account(),
       signal: this.#life.signal,
-      on_tools: (tools) => this.#set_tools(tools),
-      on_close: () => {
-        this.#connection = undefined;
-      },
+      on_tools: (tools) => this.#set("tools", tools),
+      on_prompts: (prompts) => this.#set("prompts", prompts),
+      on_close,
     });
   }
 
-  #set_tools(tools: Tool[]): void {
-    const changed = JSON.stringify(tools) !== JSON.stringify(this.tools);
-    this.tools = tools;
-    if (!changed || !this.#started) return;
-    this.#context.refresh_actions().catch((error) => {
+  #set<List extends "tools" | "prompts">(list: List, items: this[List]): void {
+    const changed = JSON.stringify(items) !== JSON.stringify(this[list]);
+    this[list] = items;
+    if (changed && this.#started) void this.#refresh();
+  }
+
+  #refresh(): Promise<void> {
+    return this.#context.refresh_actions().catch((error) => {
       this.#context.logger.error(`The new tools of MCP server "${this.name}" were refused: ${message_of(error)}`);
     });
   }
