@@ -24,7 +24,7 @@ const MAY_IMPORT = {
   "sandbox-docker": ["workspace"],
   "storage-postgres": ["workspace"],
   "sandbox-vm": ["workspace", "plugin-api", "support"],
-  cli: ["workspace", "plugin-api", "agent"],
+  cli: ["workspace", "plugin-api", "agent", "plugins/mcp"],
   console: ["agent/src/client"],
 };
 
@@ -34,7 +34,8 @@ const PORTABLE = [...CORE, "workspace/src/storage/memory", "federation", "group"
 /** The host's folders, lowest first. None imports a later one. */
 const HOST = "hooks tools model history turn session plugins agent exports".split(" ");
 
-const paths = (names, root = "packages") => names.map((name) => `^${root}/${name}[/.]`);
+const paths = (names, root = "packages") =>
+  names.map((name) => (name.startsWith("plugins/") ? `^${name}/` : `^${root}/${name}[/.]`));
 const OURS = "^(packages|plugins|templates)/";
 const forbid = (name, from, to) => ({ name, severity: "error", from, to });
 

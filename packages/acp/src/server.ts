@@ -68,7 +68,8 @@ function message_stream({ input, output, max_message_bytes }: AcpSettings): Stre
   return { readable, writable: new WritableStream({ write: (message) => writer.write(with_short_error(message)) }) };
 }
 
-function initialize_response({ agent, version }: AcpSettings): InitializeResponse {
+function initialize_response({ agent, version, mcp_plugin }: AcpSettings): InitializeResponse {
+  const has_mcp = mcp_plugin !== undefined;
   return {
     protocolVersion: PROTOCOL_VERSION,
     agentInfo: { name: agent.id, title: agent.name, version },
@@ -76,8 +77,8 @@ function initialize_response({ agent, version }: AcpSettings): InitializeRespons
     agentCapabilities: {
       loadSession: true,
       promptCapabilities: { image: true, embeddedContext: true, audio: false },
-      // The protocol takes stdio servers for granted and has no flag for them. They would run outside the sandbox.
-      mcpCapabilities: { http: false, sse: false, _meta: { "downcity/stdio": false } },
+      // The protocol takes stdio servers for granted and has no flag for them.
+      mcpCapabilities: { http: has_mcp, sse: has_mcp, _meta: { "downcity/stdio": has_mcp } },
       sessionCapabilities: { list: {}, resume: {}, close: {}, delete: {} },
     },
   };

@@ -13,7 +13,8 @@ import type {
 import { host_of } from "@downcity/host";
 import { finish_all } from "@downcity/support";
 import { invalid_option } from "@downcity/workspace/checks";
-import { DowncityError, is_downcity_error } from "@downcity/workspace/protocol";
+import { DowncityError, is_downcity_error, message_of } from "@downcity/workspace/protocol";
+import { EditorServers } from "./editor-servers.ts";
 import type { AcpSettings } from "./options.ts";
 import { find_workspace, require_workspace } from "./paths.ts";
 import { ClientSession } from "./session.ts";
@@ -24,10 +25,12 @@ export class ClientSessions {
   readonly #settings: AcpSettings;
   readonly #connection: AgentConnection;
   readonly #open = new Map<string, ClientSession>();
+  readonly #servers: EditorServers;
 
   constructor(settings: AcpSettings, connection: AgentConnection) {
     this.#settings = settings;
     this.#connection = connection;
+    this.#servers = new EditorServers(settings.agent, settings.mcp_plugin);
   }
 
   async create(request: NewSessionRequest): Promise<NewSessionResponse> {
@@ -79,6 +82,7 @@ export class ClientSessions {
     const attached = this.#open.get(id);
     this.#open.delete(id);
     await attached?.finish();
+    await this.#servers.set(id, []);
   }
 
   /** The request names no folder, so this deletes the open session with that id, or else the first one found. */
@@ -96,11 +100,25 @@ export class ClientSessions {
   }
 
   close_all(): Promise<void> {
-    return finish_all([...this.#open.values()].map((attached) => attached.session.close()));
+    return finish_all([...this.#open.values()].map((attached) => attached.session.close())).finally(() =>
+      this.#servers.close(),
+    );
   }
 
-  /** With no `id`, the session is a new one. */
-  async #attach({ cwd, mcpServers }: Omit<ResumeSessionRequest, "sessionId">, id?: string): Promise<ClientSession> {
+  /** With no `id`, the session is a new one. It opens even if its MCP servers cannot be connected. */
+  async #attach(
+    { cwd, mcpServers = [] }: Omit<ResumeSessionRequest, "sessionId">,
+    id?: string,
+  ): Promise<ClientSession> {
+    const attached = await this.#open_session(cwd, id);
+    await this.#servers.set(attached.session.id, mcpServers).catch((error) => {
+      const names = mcpServers.map(({ name }) => name).join(", ");
+      attached.warnings.push(`The editor's MCP servers (${names}) are not connected. ${message_of(error)}`);
+    });
+    return attached;
+  }
+
+  async #open_session(cwd: string, id: string | undefined): Promise<ClientSession> {
     const { agent, workspaces, max_output_bytes } = this.#settings;
     const connection = this.#connection;
     const { workspace, root } = await require_workspace(workspaces, cwd);
@@ -118,11 +136,6 @@ export class ClientSessions {
     const context = { agent, session, entered, root, connection, capabilities, max_output_bytes };
     const attached = new ClientSession(context, title);
     this.#open.set(session.id, attached);
-    if (mcpServers?.length) {
-      const names = mcpServers.map(({ name }) => name).join(", ");
-      const remedy = "To use them, give them to the agent's MCP plugin.";
-      attached.warnings.push(`This agent does not connect to the editor's MCP servers (${names}). ${remedy}`);
-    }
     return attached;
   }
 }

@@ -6,7 +6,7 @@ import { expect, test } from "vitest";
 import { temp_folder } from "../../../test/support/index.ts";
 import { attach, call, setup } from "./support.ts";
 
-test("a client's MCP servers are not offered, not started, and the user is told once", async () => {
+test("without mcp_plugin, a client's MCP servers are not offered, not started, and the user is told once", async () => {
   const { host, editor } = await setup({ name: "Fixer", replies: ["One.", "Two."] });
   expect(editor.info).toMatchObject({
     agentInfo: { name: "test", title: "Fixer" },
@@ -16,7 +16,7 @@ test("a client's MCP servers are not offered, not started, and the user is told 
   const id = await editor.open(host.path, { mcpServers });
   await editor.prompt(id, "a");
   await editor.prompt(id, "b");
-  expect(editor.text().match(/does not connect to the editor's MCP servers \(helper\)/g)).toHaveLength(1);
+  expect(editor.text().match(/editor's MCP servers \(helper\) are not connected/g)).toHaveLength(1);
   expect(await host.workspace.files.stat("ran")).toBeUndefined();
   expect(JSON.stringify(host.model.requests)).not.toContain("helper");
 });

@@ -14,6 +14,7 @@ import { find_project } from "./file/project.ts";
 import { type Settings, validate_config } from "./file/schema.ts";
 import { find_config, parse_data, read_source, require_config } from "./file/source.ts";
 import type { Config } from "./file/types.ts";
+import { type McpJson, read_mcp_json } from "./mcp-json/file.ts";
 import { default_export } from "./parts/make.ts";
 import { sandbox_package } from "./parts/names.ts";
 import { agent_may_have_written, record_run } from "./trust/runs.ts";
@@ -51,6 +52,7 @@ export interface TrustedConfig {
   graph: ModuleGraph;
   settings: Settings | undefined;
   defaults: Defaults | undefined;
+  mcp_json: McpJson | undefined;
 }
 
 /** The nearest config: reads it, has it trusted, and only then runs it. */
@@ -90,6 +92,10 @@ export class ConfigFile {
     const entries = new EntryModules(this.path, this.host);
     const own = defaults ? this.#add_defaults(defaults, entries.graph) : new Set<string>();
     if (source) entries.add_config(source, settings);
+    // Without trust, a model could write the file and have the next host run its command.
+    const wants_mcp = on_trust && (source?.is_script || (settings?.mcp_json ?? defaults?.settings.mcp_json ?? true));
+    const project = { folder: this.folder, settings, host: this.host, max_bytes: max_config_bytes };
+    const mcp_json = wants_mcp ? read_mcp_json(entries, project) : undefined;
     const overrides = [entries.add_model(model), entries.add_module(sandbox_package(sandbox))];
     const also = overrides.filter((path) => path !== undefined);
     const is_assumed = this.#options.assume_trust && ![...entries.graph.files.keys()].some((it) => this.is_suspect(it));
@@ -99,7 +105,7 @@ export class ConfigFile {
         throw error;
       });
     }
-    return { graph: entries.graph, settings, defaults };
+    return { graph: entries.graph, settings, defaults, mcp_json };
   }
 
   /** Adds the user's code to an empty graph. Returns what needs no trust, as no agent can have written it. */

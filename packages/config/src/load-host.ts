@@ -3,17 +3,11 @@ import { at_entry } from "./file/errors.ts";
 import type { Entry, Settings } from "./file/schema.ts";
 import { Host, pick } from "./host.ts";
 import type { LoadHostOptions } from "./load-options.ts";
+import { ProjectServers } from "./mcp-json/servers.ts";
 import { make_agent } from "./parts/agents.ts";
 import { parse_model_name } from "./parts/providers.ts";
-import { Secrets } from "./parts/secrets.ts";
-import {
-  env_file_path,
-  identify_project,
-  make_shell,
-  make_storage,
-  workspace_maker,
-  workspace_path,
-} from "./parts/workspaces.ts";
+import { env_file_path, Secrets } from "./parts/secrets.ts";
+import { identify_project, make_shell, make_storage, workspace_maker, workspace_path } from "./parts/workspaces.ts";
 import { reloader } from "./reload.ts";
 
 /** Loads the nearest config. It checks trust only when given `on_trust`. */
@@ -32,7 +26,9 @@ export async function load_host(options: LoadHostOptions = {}): Promise<Host> {
     const root = (await options.work_in?.(original)) ?? original;
     await file.record_run(settings, loader, root);
     note_secrets(secrets, settings, options.model);
-    const parts = { config_path: file.path, host: file.host, loader, secrets };
+    const mcp_json = settings.mcp_json === false ? undefined : trusted.mcp_json;
+    const mcp_servers = mcp_json && new ProjectServers(mcp_json, root, secrets, options);
+    const parts = { config_path: file.path, host: file.host, loader, secrets, mcp_servers };
 
     const chosen = choose(settings, options);
     const loaded: Awaited<ReturnType<typeof make_agent>>[] = [];

@@ -140,7 +140,8 @@ export class Connection {
       return await attempt().catch(async (error) => {
         if (!(error instanceof UrlElicitationRequiredError)) throw error;
         // The server has refused the request until the user has visited these pages.
-        for (const page of error.elicitations) if ((await this.#requests.run(request, () => this.#elicit(page))).action !== "accept") throw error;
+        for (const page of error.elicitations)
+          if ((await this.#requests.run(request, () => this.#elicit(page))).action !== "accept") throw error;
         return attempt();
       });
     } catch (cause) {
@@ -231,7 +232,10 @@ export class Connection {
     const { name, account } = this.#settings;
     if (account?.challenge && is_refusal(cause)) {
       const fault = account.challenge.error === "insufficient_scope" ? "more permissions" : "you to sign in";
-      return new DowncityError("MCP_SIGN_IN_REQUIRED", `MCP server "${name}" needs ${fault}. Type ${account.how_to_sign_in}.`);
+      return new DowncityError(
+        "MCP_SIGN_IN_REQUIRED",
+        `MCP server "${name}" needs ${fault}. Type ${account.how_to_sign_in}.`,
+      );
     }
     const detail = this.#transport instanceof ProcessTransport ? this.#transport.stderr_tail : undefined;
     const summary = `MCP server "${name}" ${what} (${reason_of(cause)}). ${remedy}`;

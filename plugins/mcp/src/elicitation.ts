@@ -13,7 +13,10 @@ export async function elicit(server: string, params: ElicitRequestParams, ask: A
     if (params.mode === "url") {
       const { href, protocol, host } = new URL(params.url);
       if (!/^https?:$/.test(protocol)) throw new Error("its address is no web page.");
-      const visited = await agrees(`${message}\n\nIf you trust ${host}, open this page, and then go on:\n${href}`, "Go on");
+      const visited = await agrees(
+        `${message}\n\nIf you trust ${host}, open this page, and then go on:\n${href}`,
+        "Go on",
+      );
       return { action: visited ? "accept" : "decline" };
     }
     if (Object.keys(params.requestedSchema.properties).length > 0) {

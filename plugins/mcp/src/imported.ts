@@ -41,7 +41,10 @@ function in_our_words(given: unknown, warn: (fault: string) => void): object {
         return [];
       }),
     );
-  const { oauth, enabled, tools, ...rest } = known(typeof given === "object" ? given : {}, [...Object.keys(server.shape), "enabled"]);
+  const { oauth, enabled, tools, ...rest } = known(typeof given === "object" ? given : {}, [
+    ...Object.keys(server.shape),
+    "enabled",
+  ]);
   const { scopes, ...client } = known(oauth, ["client_id", "client_secret", "callback_port", "scope", "scopes"]);
   return {
     optional: true,

@@ -27,7 +27,10 @@ export default define_plugin({
 
   leave_workspace: ({ state }) => stop_all(state.servers),
 
-  actions: ({ state, plugin_name }) => ({ ...resource_actions(state.servers), ...actions_of(state.servers, plugin_name) }),
+  actions: ({ state, plugin_name }) => ({
+    ...resource_actions(state.servers),
+    ...actions_of(state.servers, plugin_name),
+  }),
 
   commands: ({ state: { servers }, plugin_name, logger }) =>
     servers.length === 0 ? {} : { mcp: manage_command(servers), ...prompt_commands(servers, plugin_name, logger) },

@@ -26,7 +26,10 @@ export function manage_command(servers: Server[]): Command {
 function find_server(servers: Server[], name: string): Server {
   const found = name === "" && servers.length === 1 ? servers[0] : servers.find((server) => server.name === name);
   if (found) return found;
-  throw new DowncityError("INVALID_ARGUMENT", `Name one of the MCP servers: ${servers.map(({ name }) => name).join(", ")}.`);
+  throw new DowncityError(
+    "INVALID_ARGUMENT",
+    `Name one of the MCP servers: ${servers.map(({ name }) => name).join(", ")}.`,
+  );
 }
 
 function status_of({ name, failure, tools, prompts, has_resources }: Server): string {

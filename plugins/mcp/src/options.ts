@@ -65,4 +65,5 @@ export const options = z.strictObject({
 });
 
 export type Options = z.output<typeof options>;
+export type OAuthOptions = z.output<typeof oauth>;
 export type ServerOptions = z.output<typeof server>;

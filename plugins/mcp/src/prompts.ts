@@ -58,7 +58,16 @@ function read_arguments(args: string, names: string[]): Record<string, string> {
   const open = names.filter((name) => !named.has(name));
   for (const [at, name] of open.entries()) {
     const [word, ...more] = at === open.length - 1 ? words.slice(at) : words.slice(at, at + 1);
-    if (word) named.set(name, more.length === 0 ? word.value : [word, ...more].map(({ typed }) => typed).join("").trim());
+    if (word)
+      named.set(
+        name,
+        more.length === 0
+          ? word.value
+          : [word, ...more]
+              .map(({ typed }) => typed)
+              .join("")
+              .trim(),
+      );
   }
   if (names.length > 0 && open.length === 0 && words[0]) {
     throw new DowncityError("INVALID_ARGUMENT", `"${words[0].value}" is left over. Put a value with spaces in quotes.`);
@@ -69,7 +78,17 @@ function read_arguments(args: string, names: string[]): Record<string, string> {
 async function ask_for_missing(prompt: Prompt, given: Record<string, string>, { ask }: SessionContext) {
   const missing = prompt.arguments?.filter(({ name, required }) => required && !Object.hasOwn(given, name)) ?? [];
   if (missing.length === 0) return {};
-  const properties = missing.map(({ name, description }) => [name, { type: "string", ...(description && { description }) }]);
-  const schema = { type: "object", properties: Object.fromEntries(properties), required: missing.map(({ name }) => name) };
-  return (await ask({ message: `Fill in the prompt "${prompt.title ?? prompt.name}".`, schema })) as Record<string, string>;
+  const properties = missing.map(({ name, description }) => [
+    name,
+    { type: "string", ...(description && { description }) },
+  ]);
+  const schema = {
+    type: "object",
+    properties: Object.fromEntries(properties),
+    required: missing.map(({ name }) => name),
+  };
+  return (await ask({ message: `Fill in the prompt "${prompt.title ?? prompt.name}".`, schema })) as Record<
+    string,
+    string
+  >;
 }

@@ -9,7 +9,10 @@ export function resource_actions(all: Server[]): Record<string, Action> {
   if (servers.length === 0) return {};
   const server = z.enum(servers.map(({ name }) => name));
   const named = (name: string) => servers.find((each) => each.name === name) as Server;
-  const shared = { read_only: true, approval: (input: { server: string }) => named(input.server).config.approval === true };
+  const shared = {
+    read_only: true,
+    approval: (input: { server: string }) => named(input.server).config.approval === true,
+  };
 
   const list_resources = define_action({
     ...shared,

@@ -64,7 +64,9 @@ export class Server {
   async account(): Promise<Account | undefined> {
     const { url, oauth, headers } = this.config;
     if (!url || !oauth || Object.keys(headers).some((name) => /^authorization$/i.test(name))) return undefined;
-    this.#account ??= import("./oauth/account.ts").then(({ Account }) => new Account(this.name, url, oauth, this.#context));
+    this.#account ??= import("./oauth/account.ts").then(
+      ({ Account }) => new Account(this.name, url, oauth, this.#context),
+    );
     return this.#account;
   }
 
@@ -85,7 +87,8 @@ export class Server {
 
   async list_resources(context: RequestContext) {
     // Many servers have only one of the two lists.
-    const or_none = (error: { code?: unknown }) => (error.code === METHOD_NOT_FOUND ? undefined : Promise.reject(error));
+    const or_none = (error: { code?: unknown }) =>
+      error.code === METHOD_NOT_FOUND ? undefined : Promise.reject(error);
     const { result } = await this.#request("the listing of resources", context, async (client, options) => ({
       resources: (await client.listResources(undefined, options).catch(or_none))?.resources ?? [],
       templates: (await client.listResourceTemplates(undefined, options).catch(or_none))?.resourceTemplates ?? [],
@@ -100,7 +103,10 @@ export class Server {
       const result = await connection.request(what, context, send);
       if (result) return { result, connection };
     }
-    throw new DowncityError("MCP_SERVER_FAILED", `MCP server "${this.name}" keeps forgetting its session. See its log.`);
+    throw new DowncityError(
+      "MCP_SERVER_FAILED",
+      `MCP server "${this.name}" keeps forgetting its session. See its log.`,
+    );
   }
 
   async #load(): Promise<void> {

@@ -15,6 +15,7 @@ export default async function acp(_args: string[], flags: ProtocolFlags): Promis
     output: Writable.toWeb(output),
     version: VERSION,
     max_message_bytes: flags.maxMessageBytes,
+    mcp_plugin: async (imported) => (await import("@downcity/plugin-mcp")).default({ imported }),
   });
   const reader_gone = new Promise((resolve) => output.once("error", resolve));
   await Promise.race([server.closed, reader_gone, new Promise(on_interrupt)]);

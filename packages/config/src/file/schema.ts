@@ -123,6 +123,7 @@ const config = section({
   sandbox: part.optional(),
   shell: section({ timeout_ms: count, max_output_bytes: count, max_input_bytes: count, max_sessions: count }),
   storage: part.optional(),
+  mcp_json: z.boolean("Expected true or false.").optional(),
   workspace: section({
     path: text.optional(),
     id: text.optional(),

@@ -44,6 +44,8 @@ export interface Config {
   shell?: Omit<ShellOptions, "sandbox" | "on_progress">;
   /** `local` (the default), `memory`, or a provider's package. */
   storage?: Use<WorkspaceStorageProvider>;
+  /** With `false`, the project's `.mcp.json` is not used. */
+  mcp_json?: boolean;
   workspace?: {
     path?: string;
     id?: string;

@@ -36,6 +36,10 @@ export async function make_agent(
   for (const [index, each] of options.bare ? [] : entries.entries()) {
     loaded.push(await at(`.plugins[${index}]`, () => load_entry(parts, each), each));
   }
+  if (parts.mcp_servers && !options.bare) {
+    const plugins = await parts.mcp_servers.beside(plugins_in(loaded), parts);
+    loaded.push({ use: undefined, plugins, kind: "plugin" as const, origin: undefined });
+  }
   const { on_approval, on_question } = options;
   const agent_options = {
     on_approval: on_approval && ((approval: Approval) => on_approval(approval, id)),

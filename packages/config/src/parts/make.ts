@@ -1,3 +1,4 @@
+import type { Plugin } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace/protocol";
 import type { CodeLoader } from "../code/loader.ts";
 import type { HostCode } from "../code/packages.ts";
@@ -10,6 +11,10 @@ export interface Parts {
   host: HostCode;
   loader: CodeLoader;
   secrets: Secrets;
+  /** Gives the servers of the project's `.mcp.json` to the plugin that takes them. */
+  mcp_servers?:
+    | { offer_to(plugin: Plugin): Plugin; beside(plugins: Plugin[], parts: Parts): Promise<Plugin[]> }
+    | undefined;
 }
 
 export async function default_export(loader: CodeLoader, specifier: string, from?: string): Promise<unknown> {

@@ -44,7 +44,7 @@ export async function load_entry(parts: Parts, entry: PluginEntry): Promise<Load
   }
   return {
     use: typeof use === "string" ? use : undefined,
-    plugins: as ? [rename_plugin(made as Plugin, as)] : plugins,
+    plugins: as ? [rename_plugin(made as Plugin, as)] : plugins.map((it) => parts.mcp_servers?.offer_to(it) ?? it),
     kind: Array.isArray(made) ? "preset" : entry.isolate ? "isolated" : "plugin",
     origin: entry.origin?.path,
   };

@@ -1,11 +1,17 @@
+import { resolve } from "node:path";
 import { as_downcity_error } from "@downcity/support";
 import { is_setting, read_env_file } from "@downcity/workspace";
 import { is_object } from "@downcity/workspace/checks";
 import { DowncityError, Masks, message_of } from "@downcity/workspace/protocol";
+import type { Settings } from "../file/schema.ts";
 import type { EnvReference } from "../file/types.ts";
 
 const is_reference = (value: unknown): value is EnvReference =>
   is_object(value) && typeof value.env === "string" && Object.keys(value).length === 1;
+
+export function env_file_path(root: string, { workspace: { env_file } }: Settings): string {
+  return resolve(root, typeof env_file === "string" ? env_file : ".env");
+}
 
 /** Looks secrets up by name. `.env` is never copied into `process.env`, so nothing else in it can steer the host. */
 export class Secrets {

@@ -20,10 +20,6 @@ export function workspace_path(folder: string, { workspace }: Settings): string 
 }
 
 /** Where the host looks for secrets. `env_file: false` only keeps the file's variables from commands. */
-export function env_file_path(root: string, { workspace: { env_file } }: Settings): string {
-  return resolve(root, typeof env_file === "string" ? env_file : ".env");
-}
-
 /** The project, with its id. It serves to find the project's storage, and nobody enters it. */
 export async function identify_project(settings: Settings, root: string, storage: WorkspaceStorageProvider) {
   const named = (id: string) => new Workspace({ id, path: root, storage, env_file: false });

@@ -1,5 +1,6 @@
 import { type ModelFacts, model_facts } from "@downcity/model";
 import {
+  type Awaitable,
   type Caller,
   type LanguageModel,
   type ModelChoice,
@@ -131,7 +132,10 @@ export class Link implements SessionLink {
       const value: JsonValue | undefined = json && this.#store.host.redactor.json(JSON.parse(json));
       await controller.send({ type: "store", record: { type: "value", plugin, key, value }, expected });
     };
-    const update = async <Value>(key: string, change: (value: Value | undefined) => Value): Promise<Value> => {
+    const update = async <Value>(
+      key: string,
+      change: (value: Value | undefined) => Awaitable<Value>,
+    ): Promise<Value> => {
       const old = await get<Value | undefined>(key);
       const expected = JSON.stringify([old]);
       const value = await change(old);

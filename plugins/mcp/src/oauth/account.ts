@@ -2,12 +2,10 @@ import { hash } from "node:crypto";
 import { type EnterContext, message_of, type PluginStorage } from "@downcity/plugin-api";
 import { extractWWWAuthenticateParams } from "@modelcontextprotocol/client";
 import { mcp_command } from "../names.ts";
-import type { ServerOptions } from "../options.ts";
+import type { OAuthOptions } from "../options.ts";
 import { type Grant, has_expired, refresh, revoke } from "./grant.ts";
 import { masked } from "./masking.ts";
 import { SignIn } from "./sign-in.ts";
-
-type Settings = Exclude<ServerOptions["oauth"], false>;
 
 /** Shorter text is no real token, and masking it would damage ordinary messages. */
 const MIN_SECRET = 8;
@@ -18,7 +16,7 @@ const MAX_SECRETS = 12;
 export class Account {
   readonly name: string;
   readonly url: string;
-  readonly settings: Settings;
+  readonly settings: OAuthOptions;
   readonly storage: PluginStorage;
   /** By address: a server that is given another one under the same name gets no token. */
   readonly key: string;
@@ -28,7 +26,7 @@ export class Account {
   challenge: ReturnType<typeof extractWWWAuthenticateParams> | undefined;
   #secrets: string[] = [];
 
-  constructor(name: string, url: string, settings: Settings, { storage, plugin_name }: EnterContext) {
+  constructor(name: string, url: string, settings: OAuthOptions, { storage, plugin_name }: EnterContext) {
     this.name = name;
     this.url = url;
     this.settings = settings;
@@ -76,7 +74,8 @@ export class Account {
     }
     const challenge = extractWWWAuthenticateParams(response);
     const wants_token = response.status === 401 && (stored || response.headers.has("www-authenticate"));
-    if (wants_token || (response.status === 403 && challenge.error === "insufficient_scope")) this.challenge = challenge;
+    if (wants_token || (response.status === 403 && challenge.error === "insufficient_scope"))
+      this.challenge = challenge;
     return this.#secrets.length > 0 ? masked(response, (text) => this.#hide(text)) : response;
   };
 
@@ -89,7 +88,9 @@ export class Account {
   /** A refresh token may be good for one use, so only one request of one process refreshes, and the others take its result. */
   async #renew(old: Grant): Promise<Grant | undefined> {
     const renewed = this.storage.update<Grant | undefined>(this.key, (grant) =>
-      grant?.issued_at === old.issued_at && grant.tokens.access_token === old.tokens.access_token ? refresh(grant) : grant,
+      grant?.issued_at === old.issued_at && grant.tokens.access_token === old.tokens.access_token
+        ? refresh(grant)
+        : grant,
     );
     return renewed.then(
       (grant) => this.#noted(grant),

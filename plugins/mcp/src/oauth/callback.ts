@@ -15,7 +15,11 @@ export async function listen_for_callback(
   const server = createServer(async (request, response) => {
     const url = URL.parse(request.url ?? "", "http://127.0.0.1");
     const text = url?.pathname === "/callback" ? await answer(url.searchParams) : undefined;
-    const headers = { "content-type": "text/plain; charset=utf-8", "x-content-type-options": "nosniff", connection: "close" };
+    const headers = {
+      "content-type": "text/plain; charset=utf-8",
+      "x-content-type-options": "nosniff",
+      connection: "close",
+    };
     response.writeHead(text ? 200 : 404, headers).end(text ?? "No sign-in is waiting for this.");
   });
   // Neither it nor a browser's spare connection may keep the process alive.

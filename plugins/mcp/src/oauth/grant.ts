@@ -54,7 +54,8 @@ export async function revoke({ discovery, client, tokens }: Grant): Promise<bool
   const metadata = Object(discovery.authorizationServerMetadata);
   // A token is sent in the clear only to where tokens already go that way, which the SDK allows on loopback alone.
   const endpoint = URL.parse(metadata.revocation_endpoint);
-  if (!endpoint || (endpoint.protocol !== "https:" && endpoint.origin !== URL.parse(metadata.token_endpoint)?.origin)) return false;
+  if (!endpoint || (endpoint.protocol !== "https:" && endpoint.origin !== URL.parse(metadata.token_endpoint)?.origin))
+    return false;
 
   const { client_id, client_secret = "" } = client;
   const method = selectClientAuthMethod(client, metadata.token_endpoint_auth_methods_supported ?? []);

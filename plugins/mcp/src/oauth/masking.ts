@@ -11,7 +11,10 @@ export function masked(response: Response, hide: (text: string) => string): Resp
     },
     flush: (out) => out.enqueue(hide(held)),
   });
-  const body = response.body.pipeThrough(new TextDecoderStream()).pipeThrough(by_line).pipeThrough(new TextEncoderStream());
+  const body = response.body
+    .pipeThrough(new TextDecoderStream())
+    .pipeThrough(by_line)
+    .pipeThrough(new TextEncoderStream());
   const headers = [...response.headers].map(([name, value]): [string, string] => [name, hide(value)]);
   return new Response(body, { status: response.status, statusText: hide(response.statusText), headers });
 }

@@ -1,6 +1,6 @@
 // The authorisation code flow with PKCE, in two halves. What the second needs is stored, so another process can finish.
 import { randomUUID } from "node:crypto";
-import { DowncityError, message_of } from "@downcity/plugin-api";
+import { DowncityError, message_of, type PluginStorage } from "@downcity/plugin-api";
 import {
   auth,
   computeScopeUnion,
@@ -8,7 +8,7 @@ import {
   type OAuthClientProvider,
   validateAuthorizationResponseIssuer,
 } from "@modelcontextprotocol/client";
-import type { Account } from "./account.ts";
+import type { OAuthOptions } from "../options.ts";
 import { type Callback, listen_for_callback } from "./callback.ts";
 import { type Grant, oauth_fetch } from "./grant.ts";
 
@@ -22,12 +22,26 @@ interface Attempt extends Pick<Grant, "discovery" | "client"> {
   expires_at: number;
 }
 
+/** The account that is signed in to. */
+export interface SignInTarget {
+  name: string;
+  url: string;
+  settings: OAuthOptions;
+  storage: PluginStorage;
+  key: string;
+  how_to_sign_in: string;
+  challenge: { scope?: string; resourceMetadataUrl?: URL } | undefined;
+  grant(): Promise<Grant | undefined>;
+  save(grant: Grant): Promise<void>;
+  reason_of(error: unknown): string;
+}
+
 export class SignIn {
-  readonly #account: Account;
+  readonly #account: SignInTarget;
   readonly #key: string;
   #stop: (() => void) | undefined;
 
-  constructor(account: Account) {
+  constructor(account: SignInTarget) {
     this.#account = account;
     this.#key = `${account.key}-attempt`;
   }
@@ -58,7 +72,10 @@ export class SignIn {
     } catch (error) {
       callback?.close();
       const is_registration = /registration/i.test(message_of(error));
-      throw this.#failure(error, is_registration ? "Register a client there, and give it as `oauth.client_id`." : undefined);
+      throw this.#failure(
+        error,
+        is_registration ? "Register a client there, and give it as `oauth.client_id`." : undefined,
+      );
     }
   }
 
@@ -110,7 +127,8 @@ export class SignIn {
     await auth(provider, {
       serverUrl: url,
       scope: settings.scope ?? computeScopeUnion(before?.tokens.scope, challenge?.scope),
-      resourceMetadataUrl: challenge?.resourceMetadataUrl ?? URL.parse(before?.discovery.resourceMetadataUrl ?? "") ?? undefined,
+      resourceMetadataUrl:
+        challenge?.resourceMetadataUrl ?? URL.parse(before?.discovery.resourceMetadataUrl ?? "") ?? undefined,
       fetchFn: oauth_fetch,
     });
     if (!link || !/^https?:$/.test(link.protocol)) throw new Error("Its sign-in address is no web page");
@@ -141,7 +159,12 @@ export class SignIn {
         redirectUri: attempt.redirect_url,
         fetchFn: oauth_fetch,
       });
-      await this.#account.save({ discovery, client, tokens: { scope: attempt.scope, ...tokens }, issued_at: Date.now() });
+      await this.#account.save({
+        discovery,
+        client,
+        tokens: { scope: attempt.scope, ...tokens },
+        issued_at: Date.now(),
+      });
     } catch (error) {
       throw this.#failure(error);
     }

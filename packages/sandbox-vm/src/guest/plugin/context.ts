@@ -1,6 +1,7 @@
 // The contexts as the plugin sees them. They only forward: the host decides what is allowed.
 
 import {
+  type Awaitable,
   type CallContext,
   DowncityError,
   type Env,
@@ -151,7 +152,7 @@ function shell_of(use: Use): WorkspaceShell {
 const updates = new Queue();
 
 function storage_of(use: Use, member: "storage" | "session_storage"): PluginStorage {
-  async function update<Value>(key: string, change: (value: Value | undefined) => Value): Promise<Value> {
+  async function update<Value>(key: string, change: (value: Value | undefined) => Awaitable<Value>): Promise<Value> {
     for (;;) {
       const current = await use<Value | undefined>(`${member}.get`, { key });
       const expected = JSON.stringify(current);
