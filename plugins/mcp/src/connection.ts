@@ -30,7 +30,8 @@ import { start_in_sandbox, start_on_host } from "./processes.ts";
 import { OpenRequests, type RequestContext } from "./requests.ts";
 import { roots_of } from "./roots.ts";
 
-const { version } = createRequire(import.meta.url)("../package.json");
+const require = createRequire(import.meta.url);
+const { version } = require("../package.json");
 
 /** How common runtimes say that there is no network. */
 const OFFLINE = /EAI_AGAIN|ENOTFOUND|ENETUNREACH|fetch failed|name resolution|network is unreachable|resolve host/i;

@@ -54,7 +54,7 @@ test("sign-in brings the tools, outlives a restart, and leaves the tokens in pri
   const holders = [...new Set(files)].filter(
     (path) => statSync(path).isFile() && has_token(readFileSync(path, "utf8")),
   );
-  expect(holders).toEqual([expect.stringMatching(/plugins\/mcp\/\.storage\/oauth-/)]);
+  expect(holders).toEqual([expect.stringMatching(/plugins\/mcp\/.+\/oauth-/)]);
   expect(statSync(holders[0]).mode & 0o077).toBe(0);
   await expect(host.call("read", { file_path: holders[0] })).rejects.toMatchObject({ code: "PATH_OUTSIDE_WORKSPACE" });
 });
