@@ -12,6 +12,7 @@ export {
 export { model_error, remedy_for } from "./errors.ts";
 export { type FactOptions, type ModelFacts, model_facts } from "./facts/facts.ts";
 export { check_prices, type Prices } from "./facts/prices.ts";
+export { type Quote, quote_of, quoted_text, render_result } from "./for-model.ts";
 export { has_expired, plan_clearing } from "./history/clearing.ts";
 export { ContextUsage, message_tokens } from "./history/context-usage.ts";
 export * from "./history/conversation.ts";

@@ -2,8 +2,8 @@ import type { Awaitable, ContentResult, OutputOf, Schema, Tool } from "@downcity
 import type { CallContext } from "./context.ts";
 
 /** A plugin's tool. Action `add` of plugin `notes` reaches the model as `notes_add`. */
-export interface Action<Input = Schema, Options = unknown, State = unknown>
-  extends Omit<Tool<OutputOf<Input>, CallContext<Options, State>>, "input"> {
+export interface Action<Input = Schema, Options = unknown, State = unknown, Output = unknown>
+  extends Omit<Tool<OutputOf<Input>, CallContext<Options, State>, Output>, "input"> {
   /** A zod (or other Standard Schema) object, or a JSON Schema. Left out, the action takes no arguments. */
   input?: Input & Schema;
 }
@@ -16,9 +16,9 @@ export type ActionsOf<Context, Options, State> = {
 }["find"];
 
 /** Types an action written apart from its plugin. Annotate its context to use options or state. */
-export function define_action<Input extends Schema, Options = unknown, State = unknown>(
-  action: Action<Input, Options, State>,
-): Action<Input, Options, State> {
+export function define_action<Input extends Schema, Options = unknown, State = unknown, Output = unknown>(
+  action: Action<Input, Options, State, Output>,
+): Action<Input, Options, State, Output> {
   return action;
 }
 

@@ -12,6 +12,7 @@ const ACTION_FIELDS = [
   "description",
   "input",
   "execute",
+  "for_model",
   "read_only",
   "approval",
   "timeout_ms",
@@ -52,8 +53,8 @@ export function actions_fault(actions: object = {}, is_foreign = (_action: objec
     // With a misspelt `approval` or `input`, the action would run unasked or unchecked.
     const key = Object.keys(action).find((key) => !ACTION_FIELDS.includes(key));
     if (key) return `has an action "${name}" with ${unknown_field(key, ACTION_FIELDS)}`;
-    if (action.paths && typeof action.paths !== "function")
-      return `has an action "${name}" whose \`paths\` is no function.`;
+    const wrong = ["paths", "for_model"].find((key) => action[key] && typeof action[key] !== "function");
+    if (wrong) return `has an action "${name}" whose \`${wrong}\` is no function.`;
     const fault = action.display && display_fault(action.display);
     if (fault) return `has an action "${name}" whose \`display\` ${fault}`;
   }

@@ -25,6 +25,7 @@ export type * from "./events.ts";
 export { HOOK_NAMES, HOOKS, type HookFunction, type HookName, rule_of } from "./hook-table.ts";
 export type * from "./hooks.ts";
 export type * from "./messages.ts";
+export { plain_text } from "./plain-text.ts";
 export * from "./plugin.ts";
 export type * from "./session.ts";
 export * from "./text.ts";

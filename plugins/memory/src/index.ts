@@ -1,4 +1,4 @@
-import { DowncityError, define_plugin } from "@downcity/plugin-api";
+import { DowncityError, define_plugin, plain_text } from "@downcity/plugin-api";
 import { z } from "zod";
 import { NoteStore } from "./note-store.ts";
 
@@ -32,6 +32,7 @@ from the project: one fact to a note, and never a secret. Correct or forget a no
         id: id.optional().describe("The note to rewrite. Leave it out for a new note."),
       }),
       display: { title: "Remember: {text}" },
+      for_model: (note: { id: string }) => `Saved as ${note.id}.`,
       async execute({ text, id }, { state: store, options }) {
         if (text.length > options.max_note_length) {
           const message = `The note has ${text.length} characters, over max_note_length (${options.max_note_length}).`;
@@ -50,6 +51,7 @@ from the project: one fact to a note, and never a secret. Correct or forget a no
       input: z.object({ query: z.string().min(1).max(1000), limit }),
       display: { kind: "search", title: "Search notes for {query}" },
       read_only: true,
+      for_model: plain_text,
       execute: async ({ query, limit }, { state: store }) => ({ notes: await store.search(query, limit) }),
     },
 
@@ -58,6 +60,7 @@ from the project: one fact to a note, and never a secret. Correct or forget a no
       input: z.object({ limit, offset: z.int().nonnegative().default(0) }),
       display: { title: "List notes" },
       read_only: true,
+      for_model: plain_text,
       async execute({ limit, offset }, { state: store }) {
         const notes = await store.newest_first();
         return { total: notes.length, notes: notes.slice(offset, offset + limit) };
@@ -68,6 +71,7 @@ from the project: one fact to a note, and never a secret. Correct or forget a no
       description: "Delete a note.",
       input: z.object({ id }),
       display: { title: "Forget note {id}" },
+      for_model: plain_text,
       execute: async ({ id }, { state: store }) => ({ forgotten: await store.remove(id) }),
     },
   },

@@ -1,4 +1,4 @@
-import { DowncityError, define_plugin, type WorkspaceContext } from "@downcity/plugin-api";
+import { DowncityError, define_plugin, plain_text, type WorkspaceContext } from "@downcity/plugin-api";
 import { z } from "zod";
 import { type Catalog, find_skills } from "./catalog.ts";
 import { type Options, options } from "./options.ts";
@@ -33,6 +33,14 @@ export default define_plugin({
     ].join("\n");
   },
 
+  // With no skill, its tools would only add to every request.
+  async before_step({ tools }, context) {
+    const { skills, problems } = await catalog_of(context);
+    if (skills.size + problems.length > 0) return undefined;
+    const own = ["load", "read", "list"].map((action) => `${context.plugin_name}_${action}`);
+    return { tools: tools.filter((name) => !own.includes(name)) };
+  },
+
   actions: {
     load: {
       description: "Get a skill's instructions and the names of the files that come with it.",
@@ -60,6 +68,7 @@ export default define_plugin({
     list: {
       description: "List the skills, and what is wrong with any that could not be loaded.",
       display: { title: "List skills" },
+      for_model: plain_text,
       read_only: true,
       async execute(_input, context) {
         const { skills, problems } = await fresh_catalog_of(context);

@@ -21,10 +21,10 @@ export default define_plugin({
     const kinds = [...agents].map(([name, { description }]) => `${name}: ${description}`).join("; ");
     const run = define_action({
       description:
-        "Hand a task to a subagent and get its report. It knows nothing of this conversation. Use it for a wide search or for separable work. Calls in one reply run at once.",
+        "Get a subagent's report on a wide search or separable work. It sees only the prompt. Calls in one reply run at once.",
       input: z.object({
-        title: z.string().describe("A few words, for the user."),
-        prompt: z.string().min(1).describe("The whole task."),
+        title: z.string(),
+        prompt: z.string().min(1),
         agent: z
           .enum([...agents.keys()])
           .optional()

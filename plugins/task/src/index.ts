@@ -1,4 +1,4 @@
-import { DowncityError, define_plugin } from "@downcity/plugin-api";
+import { DowncityError, define_plugin, plain_text } from "@downcity/plugin-api";
 import { z } from "zod";
 import { options } from "./options.ts";
 import { run_task } from "./run.ts";
@@ -27,6 +27,7 @@ export default define_plugin({
         time_zone: z.string().optional().describe("An IANA name, for at and cron. Defaults to this machine's zone."),
       }),
       display: { title: "Schedule: {prompt}" },
+      for_model: plain_text,
       execute(request, context) {
         refuse_in_a_run(context.session_id);
         return schedule_task(request, context);
@@ -36,6 +37,7 @@ export default define_plugin({
     list: {
       description: "List the tasks with their next run and how their latest runs went. Also tells the time.",
       display: { title: "List tasks" },
+      for_model: plain_text,
       read_only: true,
       async execute(_input, context) {
         const jobs = new Map((await context.schedule.list()).map((job) => [job.id, job]));
@@ -60,6 +62,7 @@ export default define_plugin({
       description: "Cancel a task, and stop its run if one is under way.",
       input: z.object({ id }),
       display: { title: "Cancel task {id}" },
+      for_model: plain_text,
       async execute({ id }, context) {
         const task = await change_task(id, (task) => ({ ...task, cancelled: true }), context);
         await context.schedule.remove(id);
@@ -74,6 +77,7 @@ export default define_plugin({
       description: "Run a task now and wait for the outcome. Its schedule stays as it is.",
       input: z.object({ id }),
       display: { kind: "execute", title: "Run task {id}" },
+      for_model: plain_text,
       execute({ id }, context) {
         refuse_in_a_run(context.session_id);
         return run_task(id, context);

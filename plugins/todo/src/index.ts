@@ -14,8 +14,7 @@ export default define_plugin({
 
   actions: {
     write: {
-      description:
-        "Replace your todo list, which the user sees. Use it for work of three or more steps, and keep it up to date.",
+      description: "Replace your todo list, which the user sees. Keep one current for work of 3+ steps.",
       input: z.object({ items: z.array(item).max(MAX_ITEMS) }),
       display: { kind: "other", title: "Update the todo list" },
       // It changes only the session.

@@ -1,4 +1,4 @@
-import type { Clearing, Compaction, HistoryFallback, ResultFacts } from "@downcity/model";
+import type { Clearing, Compaction, HistoryFallback, Quote, ResultFacts } from "@downcity/model";
 import type {
   Approval,
   AssistantMessage,
@@ -56,6 +56,8 @@ export interface ResultRecord extends ResultFacts {
   message: ToolMessage;
   /** What the tool chose to show the model in place of its output. */
   for_model?: JsonValue | undefined;
+  /** Stands for a `for_model` that would repeat the output. */
+  quote?: Quote | undefined;
   /** What the model is given of a result that is too long. */
   cut?: JsonValue | undefined;
 }

@@ -1,5 +1,6 @@
 // What each record of a session must hold to be imported.
 
+import type { Quote } from "@downcity/model";
 import type {
   Approval,
   AssistantMessage,
@@ -154,6 +155,7 @@ export const SESSION_RECORD = by_type<SessionRecord>({
   result: {
     message: object<ToolMessage>({ ...message, ...result, role: one_of("tool") }),
     for_model: optional(json),
+    quote: optional(object<Quote>({ fields: list(text), rest: text })),
     cut: optional(json),
     pinned: optional(boolean),
     read: optional(by_key(text)),

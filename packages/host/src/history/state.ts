@@ -6,6 +6,7 @@ import {
   type Dated,
   type HistoryFallback,
   NO_USAGE,
+  quoted_text,
 } from "@downcity/model";
 import {
   type Message,
@@ -116,7 +117,8 @@ export class SessionState implements Conversation {
   }
 
   readable(result: ToolMessage): JsonValue {
-    return this.facts_of(result)?.for_model ?? result.output;
+    const { for_model, quote } = this.facts_of(result) ?? {};
+    return quote ? quoted_text(quote, result.output) : (for_model ?? result.output);
   }
 
   shown(result: ToolMessage): JsonValue {

@@ -1,5 +1,6 @@
 import type { LanguageModelV4FunctionTool, LanguageModelV4ProviderTool } from "@ai-sdk/provider";
 import { to_base64 } from "@downcity/plugin-api";
+import { json_text } from "@downcity/support/secrets";
 import type { ContentResult, Schema, Tool, ToolContext } from "@downcity/workspace/protocol";
 
 /** What the AI SDK's `tool()`, or a provider's own tool, returns. Recognised by shape: `ai` is no dependency. */
@@ -31,8 +32,6 @@ interface KnownFields
 export interface HostTool<Context = ToolContext> extends Tool<unknown, Context> {
   /** Fields of the provider spec's tool that replace ours. */
   spec?: Partial<LanguageModelV4FunctionTool> | Omit<LanguageModelV4ProviderTool, "name">;
-  /** What the model is shown in place of the output. */
-  for_model?(call: { call_id: string; input: unknown; output: unknown }): Promise<unknown>;
 }
 
 export function is_ai_tool(tool: object): tool is AiTool {
@@ -63,9 +62,11 @@ export function from_ai_tool(given: AiTool): HostTool<ToolContext & { call_id: s
     spec: by_provider ? { type: "provider", id: tool.id, args: tool.args } : { strict, inputExamples, providerOptions },
     for_model:
       toModelOutput &&
-      (async ({ call_id, input, output }) => {
+      (async (given, { call_id, input, original }) => {
+        // It may need a Date or bytes, but what a hook or a mask took out must not come back.
+        const output = json_text(original) === json_text(given) ? original : given;
         const { type, value, reason } = await toModelOutput({ toolCallId: call_id, input, output });
-        return type === "content" ? to_content(value as ModelOutputPart[]) : (value ?? reason);
+        return type === "content" ? to_content(value as ModelOutputPart[]) : ((value ?? reason) as string);
       }),
   };
 }

@@ -2,7 +2,7 @@ import type { LanguageModelV4FunctionTool } from "@ai-sdk/provider";
 import { FIND_TOOLS, READ_RESULT, type ToolSpec, USE_TOOL } from "@downcity/model";
 import { LEGAL_NAME, type ToolInfo, type ToolSource } from "@downcity/plugin-api";
 import { copy_plain } from "@downcity/support";
-import { compile_schema, type Validator } from "@downcity/support/schema";
+import { brief_schema, compile_schema, type Validator } from "@downcity/support/schema";
 import type { Redactor } from "@downcity/support/secrets";
 import { is_object, number_option } from "@downcity/workspace/checks";
 import { DowncityError, type JsonSchema } from "@downcity/workspace/protocol";
@@ -100,8 +100,10 @@ function function_spec(name: string, tool: HostTool<unknown>, about: ComposedToo
     const remedy = "Providers take only objects: wrap it in z.object().";
     throw new DowncityError("INVALID_SCHEMA", `The input of ${label} is of type ${json.type}. ${remedy}`);
   }
+  // An AI SDK tool may be strict, which needs its schema as it is.
+  const schema = tool.spec ? json : brief_schema(json);
   const extras = tool.spec as Partial<LanguageModelV4FunctionTool> | undefined;
-  const spec: ToolSpec = { ...extras, type: "function", name, description, inputSchema: { ...json, type: "object" } };
+  const spec: ToolSpec = { ...extras, type: "function", name, description, inputSchema: { ...schema, type: "object" } };
   return tool.deferred ? { ...spec, deferred: true } : spec;
 }
 

@@ -1,3 +1,4 @@
+import { render_result } from "@downcity/model";
 import { type CallContext, is_text_list, type ToolCall, type Verdict } from "@downcity/plugin-api";
 import { abortable, copy_plain, ignore, within } from "@downcity/support";
 import { describe_issues } from "@downcity/support/schema";
@@ -22,7 +23,7 @@ export interface CallRequest {
 export interface Outcome {
   output: JsonValue;
   /** What the tool shows the model in place of its output. */
-  for_model?: JsonValue;
+  for_model?: JsonValue | undefined;
 }
 
 type Target = ComposedTool & { plugin?: ToolsetPlugin };
@@ -92,10 +93,14 @@ async function pass_through(contexts: Contexts<CallContext>, target: Target, req
   }
 
   await origin.begin?.(call_id, must_ask || !call.read_only);
-  let result: unknown;
-  let output = await run_around(contexts, call, async (own) => {
-    result = await execute(contexts, target, own, narrowings);
-    return to_json(redactor, name, result);
+  let original: unknown;
+  let own: JsonValue | undefined;
+  let output = await run_around(contexts, call, async (inner) => {
+    original = await execute(contexts, target, inner, narrowings);
+    const json = to_json(redactor, name, original);
+    // A hook may change this object in place.
+    if (tool.for_model) own = copy_plain(json);
+    return json;
   });
   await toolset.hooks.call(
     "after_tool",
@@ -107,10 +112,14 @@ async function pass_through(contexts: Contexts<CallContext>, target: Target, req
   );
 
   if (!tool.for_model || origin.caller.type !== "model" || origin.depth) return { output };
-  // What a hook took out of the output must not reach the model.
-  const is_unchanged = JSON.stringify(output) === JSON.stringify(to_json(redactor, name, result));
-  const for_model = await tool.for_model({ call_id, input: call.input, output: is_unchanged ? result : output });
-  return { output, for_model: to_json(redactor, name, for_model) ?? "" };
+  const render = async (part: JsonValue) =>
+    to_json(redactor, name, (await tool.for_model?.(part, { call_id, input: call.input, original })) ?? "");
+  const for_model = await render_result(own, output, render).catch((cause) => {
+    throw new DowncityError("INVALID_TOOL_OUTPUT", `${name} ran, but its for_model failed: ${message_of(cause)}`, {
+      cause,
+    });
+  });
+  return { output, for_model: for_model === output ? undefined : for_model };
 }
 
 /** What the `before_tool` hooks come to, for the session and for each of its ancestors. A denial is thrown. */

@@ -1,4 +1,4 @@
-import { READ_RESULT, search_tool, warn_of_repeats } from "@downcity/model";
+import { quote_of, READ_RESULT, search_tool, warn_of_repeats } from "@downcity/model";
 import { as_downcity_error, finish_all, head_of } from "@downcity/support";
 import { LiveOutput } from "@downcity/support/secrets";
 import { DowncityError, type JsonValue, type SeenFiles } from "@downcity/workspace/protocol";
@@ -101,6 +101,8 @@ async function run_call(run: TurnRun, snapshot: Snapshot, call: OpenCall, refusa
   const warned = warn_of_repeats(journal.state.messages, record.message, shown, toolset.can_change);
   if (warned) record.for_model = warned;
   record.cut = cut_result(call_id, record.for_model ?? record.message.output, limit);
+  record.quote = record.cut === undefined ? quote_of(record.for_model, record.message.output) : undefined;
+  if (record.quote) record.for_model = undefined;
   return journal.commit([record]);
 }
 

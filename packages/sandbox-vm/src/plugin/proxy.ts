@@ -103,6 +103,8 @@ function proxy_action(runtime: Runtime, shape: shapes.ActionShape, found_in: Sco
   const asks = async (value: object) => (await runtime.invoke("approval", params(value), found_in)) !== false;
   const paths = async (value: object) =>
     read(shapes.PATHS, (await runtime.invoke("paths", params(value), found_in)) ?? [], "paths");
+  const for_model: Action["for_model"] = (output, { call_id, input }) =>
+    runtime.invoke("for_model", { ...params(input), call_id, output }, found_in) as Promise<string>;
 
   return {
     description,
@@ -112,6 +114,7 @@ function proxy_action(runtime: Runtime, shape: shapes.ActionShape, found_in: Sco
     approval: approval === "asks" ? asks : approval,
     timeout_ms,
     paths: has_paths ? paths : undefined,
+    for_model: shape.has_for_model ? for_model : undefined,
     display: display as ToolDisplay | undefined,
     hidden,
     deferred,

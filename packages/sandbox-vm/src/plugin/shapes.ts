@@ -38,6 +38,7 @@ export const ACTIONS = z
       approval: z.union([z.boolean(), z.literal("asks")]).optional(),
       timeout_ms: z.number().positive().optional(),
       has_paths: z.boolean(),
+      has_for_model: z.boolean(),
       // The host checks its fields, as it does for any plugin.
       display: z.looseObject({ title: PROSE.optional() }).optional(),
       hidden: z.boolean().optional(),

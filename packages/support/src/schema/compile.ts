@@ -116,3 +116,5 @@ export function describe_issues(issues: readonly SchemaIssue[]): string {
   });
   return lines.join("; ");
 }
+
+export { brief_schema } from "./brief.ts";

@@ -59,7 +59,18 @@ export interface ToolDisplay {
   fields?: Record<string, "path" | "line" | "content" | "edits" | "command" | "workdir">;
 }
 
-export interface Tool<Input = unknown, Context = ToolContext> {
+/** The call whose output `for_model` is given. */
+export interface FinishedCall<Input = unknown, Output = unknown> {
+  readonly call_id: string;
+  readonly input: Input;
+  /**
+   * The very value that `execute` returned, for what JSON cannot carry. No hook or mask has changed it, so show none of
+   * its text. In an isolate it is the output.
+   */
+  readonly original: Output;
+}
+
+export interface Tool<Input = unknown, Context = ToolContext, Output = unknown> {
   description: string;
   /** Must describe an object. Left out, the tool takes no arguments. */
   input?: Schema;
@@ -82,5 +93,11 @@ export interface Tool<Input = unknown, Context = ToolContext> {
   /** It deals with secrets' masks in its input. Any other tool that changes something is never given one. */
   restores_masks?: boolean;
   /** Returns JSON, text or a `ContentResult`. A throw reaches the model as a tool error. */
-  execute(input: Input, context: Context): unknown;
+  execute(input: Input, context: Context): Awaitable<Output>;
+  /**
+   * What the model reads in place of the output, which callers, events and the history keep. `output` is JSON, as hooks
+   * and secrets' masks left it. Fields that a hook put beside it follow this text, and an output of another shape that
+   * a hook put in its place goes to the model as it is. A throw withholds the result.
+   */
+  for_model?(output: Output, call: FinishedCall<Input, Output>): Awaitable<string | ContentResult>;
 }

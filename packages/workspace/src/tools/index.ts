@@ -6,52 +6,51 @@ import type { WorkspaceToolContext } from "../protocol/workspace.ts";
 type FileTool<Input = unknown> = Tool<Input, WorkspaceToolContext>;
 type Run<Input> = (guard: Guard, input: Input, context: WorkspaceToolContext) => Promise<unknown>;
 
-const text = (description: string) => ({ type: "string", description });
-const flag = (description: string) => ({ type: "boolean", description });
-const count = (minimum: number, description: string) => ({ type: "integer", minimum, description });
+const TEXT = { type: "string" };
+const FLAG = { type: "boolean" };
+const count = (minimum: number) => ({ type: "integer", minimum });
 
 function object(properties: Record<string, JsonSchema>, ...required: string[]): JsonSchema {
   return { type: "object", properties, required, additionalProperties: false };
 }
 
-const file_path = { ...text("Relative to the project's root, or absolute and inside it."), minLength: 1 };
-const GLOB = "`*.ts` matches at any depth; a glob with a slash, such as `src/**/*.{ts,tsx}`, matches from `path`.";
+const file_path = { ...TEXT, minLength: 1 };
 
-type Definition = Omit<Tool<{ file_path?: string; path?: string }>, "execute">;
+/** Every request pays for these descriptions, so they leave out what a name, a result or an error says. */
+type Definition<Output = unknown> = Omit<Tool<{ file_path?: string; path?: string }, unknown, Output>, "execute">;
 
 const paths: Definition["paths"] = (input) => [input.file_path ?? input.path ?? "."];
 
 const READ: Definition = {
   paths,
   display: { kind: "read", title: "{file_path}", fields: { file_path: "path", offset: "line" } },
-  description:
-    "Read a text file, or view a PNG, JPEG, GIF or WebP image. Each line comes after its number and a tab, which are not part of the file. A long file comes in pages, and a note at the end says how to go on.",
+  description: "Read a project file or image. Lines get a number and a tab. offset and limit count lines.",
   read_only: true,
   input: object(
     {
       file_path,
-      offset: count(0, "The first line to show, counting from 1."),
-      limit: count(1, "The most lines to show. Default 2000."),
-      column: count(1, "The byte of the first line to start at, for a line too long for one page."),
+      offset: count(0),
+      limit: count(1),
+      column: count(1),
     },
     "file_path",
   ),
 };
 
-const WRITE: Definition = {
+const WRITE: Definition<{ created?: boolean }> = {
   paths,
   display: { kind: "edit", title: "{file_path}", fields: { file_path: "path", content: "content" } },
-  description:
-    "Create a file, with any missing folders, or replace all of one that you have read. To change part of a file, use edit.",
+  description: "Create a file and its folders, or replace one that you have read.",
+  for_model: ({ created }) => (created ? "Created." : "Written."),
   restores_masks: true,
-  input: object({ file_path, content: text("The whole file.") }, "file_path", "content"),
+  input: object({ file_path, content: TEXT }, "file_path", "content"),
 };
 
-const EDIT: Definition = {
+const EDIT: Definition<{ replacements?: number }> = {
   paths,
   display: { kind: "edit", title: "{file_path}", fields: { file_path: "path", edits: "edits" } },
-  description:
-    "Replace exact text in a file. The edits apply in order, each to the result of the one before; if one fails, the file is left as it was. Line endings are matched and kept for you.",
+  description: "Replace text in a file. old_text must match exactly and once. Edits apply in order, all or none.",
+  for_model: ({ replacements = 1 }) => (replacements === 1 ? "Edited." : `Edited in ${replacements} places.`),
   restores_masks: true,
   input: object(
     {
@@ -61,9 +60,9 @@ const EDIT: Definition = {
         minItems: 1,
         items: object(
           {
-            old_text: text("Copied from the file with its indentation, without line numbers. It must occur only once."),
-            new_text: text("What takes its place. Empty deletes it."),
-            replace_all: flag("Replace every occurrence."),
+            old_text: TEXT,
+            new_text: TEXT,
+            replace_all: FLAG,
           },
           "old_text",
           "new_text",
@@ -78,20 +77,19 @@ const EDIT: Definition = {
 const GREP: Definition = {
   paths,
   display: { kind: "search", title: "{query}" },
-  description:
-    "Search the content of files. Returns `path:line:text` in path order. Skips binary files and what .gitignore lists, unless `path` names it.",
+  description: "Search file contents with a one-line ripgrep regex. Skips gitignored files unless path names them.",
   read_only: true,
   input: object(
     {
-      query: { ...text("A regular expression in ripgrep's syntax, matched within one line."), minLength: 1 },
-      path: text("A folder or file to search. Default: the whole project."),
-      glob: text(`Only files that match, or with a leading ! those that do not. ${GLOB}`),
-      literal: flag("Take the query as plain text."),
-      ignore_case: flag("Match upper and lower case alike."),
-      context: { ...count(0, "Lines to show before and after each match."), maximum: 100 },
-      files_only: flag("List the files that match instead of the lines."),
-      limit: count(1, "The most matches to show. Default 100."),
-      offset: count(0, "Matches to skip, for the next page."),
+      query: { ...TEXT, minLength: 1 },
+      path: TEXT,
+      glob: TEXT,
+      literal: FLAG,
+      ignore_case: FLAG,
+      context: { ...count(0), maximum: 100 },
+      files_only: FLAG,
+      limit: count(1),
+      offset: count(0),
     },
     "query",
   ),
@@ -100,15 +98,14 @@ const GREP: Definition = {
 const FIND: Definition = {
   paths,
   display: { kind: "search", title: "{pattern}" },
-  description:
-    "List the files whose paths match a glob, in order. Skips what .gitignore lists, unless `path` names it.",
+  description: "List files by glob; *.ts matches at any depth. Skips gitignored files unless path names them.",
   read_only: true,
   input: object(
     {
-      pattern: { ...text(GLOB), minLength: 1 },
-      path: text("The folder to look in. Default: the whole project."),
-      limit: count(1, "The most files to show. Default 200."),
-      offset: count(0, "Files to skip, for the next page."),
+      pattern: { ...TEXT, minLength: 1 },
+      path: TEXT,
+      limit: count(1),
+      offset: count(0),
     },
     "pattern",
   ),

@@ -95,6 +95,7 @@ export function describe_actions(actions: Record<string, Action>) {
       approval: typeof approval === "function" ? "asks" : Boolean(approval),
       timeout_ms,
       has_paths: paths !== undefined,
+      has_for_model: action.for_model !== undefined,
       display,
       hidden,
       deferred,

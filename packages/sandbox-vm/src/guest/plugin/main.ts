@@ -162,6 +162,12 @@ Object.assign(handlers, model_handlers, {
     return action.paths?.(await input_of(call, action));
   }),
 
+  for_model: with_context<ActionCall & { call_id: string; output: unknown }>(async (call, context, scope) => {
+    const action = await action_of(call, context, scope);
+    const { call_id, output } = call;
+    return action.for_model?.(output, { call_id, input: await input_of(call, action), original: output });
+  }),
+
   validate: with_context<ActionCall>(async (call, context, scope) =>
     validate_for_host((await action_of(call, context, scope)).input as Schema, call.input),
   ),
