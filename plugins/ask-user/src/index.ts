@@ -10,10 +10,15 @@ export default define_plugin({
 
   actions: {
     user: {
-      description: "Ask the user, only about a choice that is theirs and that the project does not settle.",
+      description:
+        "Ask the user, and wait for the answer. Use it only for a choice that is theirs, and that the project does not settle.",
       input: z.object({
         question: z.string().trim().min(1).max(4000),
-        choices: z.array(z.string().trim().min(1).max(200)).max(8).optional(),
+        choices: z
+          .array(z.string().trim().min(1).max(200))
+          .max(8)
+          .optional()
+          .describe("They can still answer otherwise."),
       }),
       display: { kind: "other", title: "{question}" },
       read_only: true,
