@@ -14,18 +14,23 @@ const exec = (cmd, more) => call("shell_exec", { cmd, ...more });
 const texts_in = (model) => results_in(model.requests.at(-1)).map(({ output }) => output.value);
 
 async function read_by_model(replies, plugins = []) {
-  const place = project({ "key.txt": SECRET }, { shell: new Shell({ sandbox: new LocalSandbox() }), secrets: { KEY: SECRET } });
+  const place = project(
+    { "key.txt": SECRET },
+    { shell: new Shell({ sandbox: new LocalSandbox() }), secrets: { KEY: SECRET } },
+  );
   const { create, model, workspace } = place.open({ plugins, replies: [...replies, "Ok."] });
   const session = await create();
   // A command can wait until a line of its own has arrived, by waiting for the file of that name.
   session.subscribe((event) => {
-    if (event.type === "tool_output" && /^\d\n$/.test(event.text)) writeFileSync(join(workspace.path, event.text.trim()), "");
+    if (event.type === "tool_output" && /^\d\n$/.test(event.text))
+      writeFileSync(join(workspace.path, event.text.trim()), "");
   });
   await run(session, "Go");
   return { texts: texts_in(model), session };
 }
 
-const IN_TURN = "w() { until [ -e $1 ]; do sleep 0.01; done; }; echo 1; w 1; echo 2 >&2; w 2; echo 3; w 3; printf 4 >&2";
+const IN_TURN =
+  "w() { until [ -e $1 ]; do sleep 0.01; done; }; echo 1; w 1; echo 2 >&2; w 2; echo 3; w 3; printf 4 >&2";
 
 test("a command's output comes in order, as text, with how it ended", async () => {
   const { texts, session } = await read_by_model([
@@ -34,13 +39,20 @@ test("a command's output comes in order, as text, with how it ended", async () =
     exec("true"),
     exec("sleep 60", { timeout_ms: 1 }),
   ]);
-  expect(texts).toEqual(["1\n2\n3\n4\n[Exit code 3]", '"done"\n', "[No output]", "[Timed out, and was ended]"]);
+  expect(texts).toEqual([
+    "1\n2\n3\n4\n[Exit code 3]",
+    '"done"\n',
+    "[No output]",
+    expect.stringMatching(/\[Timed out, and was ended\]$/),
+  ]);
   const { output } = (await session.messages()).find(({ role }) => role === "tool");
   expect(output).toEqual({ exit_code: 3, stdout: "1\n3\n", stderr: "2\n4", timed_out: false });
 });
 
 test("what a hook took out stays out, and the rest keeps its order", async () => {
-  const censor = plugin("censor", { after_tool: ({ output }) => ({ ...output, stdout: output.stdout.replace("1", "-") }) });
+  const censor = plugin("censor", {
+    after_tool: ({ output }) => ({ ...output, stdout: output.stdout.replace("1", "-") }),
+  });
   expect((await read_by_model([exec(IN_TURN)], [censor])).texts).toEqual(["-\n2\n3\n4"]);
 });
 

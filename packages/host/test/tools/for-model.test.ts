@@ -56,9 +56,16 @@ test("a secret reaches neither for_model nor toModelOutput, nor the model if the
   const text = ({ key, halves }) => `${key.toUpperCase()} ${halves.join("")}`;
   const tools = {
     own: action(execute, { for_model: text }),
-    ai: tool({ inputSchema: z.object({}), execute, toModelOutput: ({ output }) => ({ type: "text", value: text(output) }) }),
+    ai: tool({
+      inputSchema: z.object({}),
+      execute,
+      toModelOutput: ({ output }) => ({ type: "text", value: text(output) }),
+    }),
   };
-  const { create, model } = project({}, { secrets: { KEY: SECRET } }).open({ tools, replies: [calls("own", "ai"), "Ok."] });
+  const { create, model } = project({}, { secrets: { KEY: SECRET } }).open({
+    tools,
+    replies: [calls("own", "ai"), "Ok."],
+  });
   await run(await create(), "Go");
   expect(results_in(model.requests[1]).map(({ output }) => output.type)).toEqual(["text", "text"]);
   expect(JSON.stringify(model.requests).toLowerCase()).not.toContain(SECRET);
@@ -68,7 +75,11 @@ test("read_result pages the text", async () => {
   const text = Array.from({ length: 400 }, (_, n) => `"line" ${n}`).join("\n");
   const tools = { look: action(() => ({ text }), { for_model: (output) => output.text }) };
   const read_on = calls({ name: "read_result", input: { call_id: "c1", offset: 2000 } });
-  const { create, model } = host({ tools, max_result_bytes: 1000, replies: [calls({ name: "look", id: "c1" }), read_on, "Ok."] });
+  const { create, model } = host({
+    tools,
+    max_result_bytes: 1000,
+    replies: [calls({ name: "look", id: "c1" }), read_on, "Ok."],
+  });
   await run(await create(), "Go");
   const [cut, page] = results_in(model.requests[2]).map(({ output }) => output.value);
   expect(cut).toContain(`of ${text.length} characters are cut`);
