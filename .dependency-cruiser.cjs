@@ -24,7 +24,7 @@ const MAY_IMPORT = {
   "sandbox-docker": ["workspace"],
   "storage-postgres": ["workspace"],
   "sandbox-vm": ["workspace", "plugin-api", "support"],
-  cli: ["workspace", "plugin-api", "agent", "plugins/mcp"],
+  cli: ["workspace", "plugin-api", "agent", "plugins/mcp", "sandbox-vm/src/plugin"],
   console: ["agent/src/client"],
 };
 

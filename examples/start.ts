@@ -18,7 +18,7 @@ if (args.length === 0) {
   show("call", "notes_list");
   show("sessions");
   console.log("\nNext, `npm start -- serve` shows this project in the browser, also with no API key.");
-  console.log("For a project of your own, go to its folder and run `npm start --prefix <this checkout> -- init`.");
+  console.log("For a project of your own, go to its folder and run `npm start --prefix <this checkout> -- chat`.");
 } else if (args[0] === "serve") {
   console.error("Serving a copy of examples/shop with scripted models. It is thrown away when you stop.");
   enter_copy();

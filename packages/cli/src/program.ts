@@ -90,6 +90,7 @@ function build(json: boolean): Command {
     .option("--allow-host <name...>", "further names that it is reached by, such as a load balancer's")
     .option("--allow-origin <origin...>", "other sites whose pages may use it");
   add_protocols(program);
+  add_plugins(program.command("plugins").description("list, add and remove plugins"));
   add_sessions(program.command("sessions").description("list, read and move an agent's sessions"));
   command(program, "doctor", "check the config and try each sandbox", () => import("./commands/doctor.ts"), [
     "sandbox",
@@ -111,6 +112,26 @@ function add_protocols(program: Command): void {
     .option("--max-result-bytes <count>", "cut a result's text to this", count, 50_000)
     .option("--max-image-bytes <count>", "leave out a result's images beyond this", count, 8_000_000)
     .option("--approval-timeout <ms>", "end a call whose approval or question waits this long", count, 600_000);
+}
+
+function add_plugins(plugins: Command): void {
+  const load = (name: "list" | "add" | "remove") => async () => ({
+    default: (await import("./commands/plugins.ts"))[name],
+  });
+  const user = ["--user", "in your defaults for all projects, as is the case where there is no config"] as const;
+  command(plugins, "list", "those of the config and of your defaults (the default)", load("list"), ["json"], true);
+  command(plugins, "add <source>", "install a tarball, folder or git URL, to run isolated", load("add"), [
+    "agent",
+    "json",
+  ])
+    .option(...user)
+    .option("-y, --yes", "allow what it asks for, with no question")
+    .option("--no-isolate", "run it as you, with no limit")
+    .option("--as <name>", "rename it, and so its tools")
+    .option("--options <json>", "its options");
+  command(plugins, "remove <name>", "take a plugin out, and uninstall it", load("remove"), ["json"])
+    .option("-a, --agent <id>", "from this agent alone")
+    .option(...user);
 }
 
 function add_sessions(sessions: Command): void {

@@ -1,11 +1,12 @@
 import { realpathSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { find_config, type TrustRequest, trust_config } from "@downcity/agent/config";
+import { find_config } from "@downcity/agent/config";
 import { holds_home, read_env_file } from "@downcity/workspace";
-import { DowncityError, is_downcity_error } from "@downcity/workspace/protocol";
-import { CONFIG, type Flags } from "../host/open.ts";
+import { DowncityError } from "@downcity/workspace/protocol";
+import type { Flags } from "../host/open.ts";
 import { probe_shipped, SANDBOXES } from "../host/probe.ts";
 import { has_env_modes, MODELS, model_by_key, PRESET } from "../host/starter.ts";
+import { trust_written } from "../host/trust.ts";
 import { note, print, print_json, style } from "../terminal/output.ts";
 import { plain } from "../terminal/text.ts";
 
@@ -48,18 +49,6 @@ async function choose_sandbox(wanted: string | undefined): Promise<string> {
     note(style("dim", plain(`The ${name} sandbox does not work here: ${detail}`)));
   }
   throw new DowncityError("SANDBOX_UNAVAILABLE", "No sandbox that was tried works, so nothing was written. See above.");
-}
-
-/** Trusts the written file alone. A package that came with a cloned project, under a name it uses, is not ours to trust. */
-async function trust_written(config_path: string): Promise<boolean> {
-  const on_trust = ({ changes }: TrustRequest) =>
-    changes.every(({ path, change }) => path === config_path || change === "removed");
-  try {
-    return Boolean(await trust_config({ ...CONFIG, on_trust }));
-  } catch (error) {
-    if (is_downcity_error(error, "CONFIG_UNTRUSTED")) return false;
-    throw error;
-  }
 }
 
 function template(sandbox: string, model: string, has_modes: boolean): string {
