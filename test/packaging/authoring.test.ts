@@ -51,6 +51,13 @@ test("the plugin template installs, tests and packs, and runs in another project
   // Now the project has a plugin-api of its own, beside the command's.
   await sh(user, `npm install ${tarball("@downcity/plugin-memory")}`);
   await call();
+
+  // A project with no package.json and no node_modules.
+  const other = write_files(join(root, "python"), { "README.md": "one two three" });
+  await sh(other, "downcity init --sandbox vm");
+  const added = await sh(other, `downcity plugins add ${user}/downcity-plugin-words-0.1.0.tgz --yes --json`);
+  expect(JSON.parse(added).isolate).toEqual({ allow: ["files:read", "before_step", "commands"] });
+  expect(JSON.parse(await sh(other, `downcity ${trial}`))).toEqual({ words: 3, too_long: false });
 });
 
 test("the sandbox template installs, conforms and packs, and runs in another project", async () => {

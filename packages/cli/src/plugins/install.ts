@@ -6,18 +6,17 @@ import { resolveModulePath } from "exsolve";
 import { run_program } from "../host/programs.ts";
 
 const GIT_URL = /^(git\+)?(https?|ssh|git|file):\/\/|^\w[\w.-]*@[\w.-]+:/;
-/** npm fails on an address of this scheme without a request. The `@downcity` names on the public registry are not ours. */
-const NO_REGISTRY = "not-on-any-registry";
 /**
  * A git dependency is refused because npm prepares it by that repository's own settings, which can name programs.
- * Peers are left out because the host supplies its own.
+ * Peers are left out because the host supplies its own. The `@downcity` names on the public registry are not ours, so
+ * that scope gets no address, and npm fails on one with no request.
  */
 const NPM_SETTINGS = [
   "ignore-scripts=true",
   "allow-git=none",
   "legacy-peer-deps=true",
   "bin-links=false",
-  `@downcity:registry=${NO_REGISTRY}://downcity/`,
+  "@downcity:registry=none",
 ];
 
 export interface Installed {
@@ -60,7 +59,7 @@ export async function install(source: string, scratch: string, project: string |
   renameSync(join(folder, filename), join(folder, "package.tgz"));
   write_manifest({ [name]: "file:package.tgz" });
   await npm(`${name} could not be installed.`, "install", "--no-audit", "--no-fund").catch((error) => {
-    if (!error.message.includes(NO_REGISTRY)) throw error;
+    if (!error.message.includes("ERR_INVALID_URL")) throw error;
     const remedy = "Its author should list it under `peerDependenciesMeta` alone, as the host supplies it.";
     throw failed(`${name} depends on an @downcity package, whose name on the registry is not ours. ${remedy}`);
   });
