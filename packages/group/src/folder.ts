@@ -1,4 +1,5 @@
 import {
+  Blobs,
   folder_key,
   inbox_key,
   type LogHead,
@@ -69,6 +70,7 @@ export async function remove_chats(
       // Children go first, since only their parents name them.
       for (const each of new Set([id, ...(await family_logs(scope, id)).keys()].reverse())) {
         for (const key of [running_key, inbox_key, title_key, session_key]) await scope.remove(key(each));
+        await new Blobs(scope, each).remove();
       }
     }
   }

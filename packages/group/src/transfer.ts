@@ -1,5 +1,5 @@
-import { children_in, read_session_export } from "@downcity/host/session";
-import { parse_records, read_import, rehomed, session_key } from "@downcity/records";
+import { children_in, read_session_export, type SessionRecord } from "@downcity/host/session";
+import { Blobs, parse_records, read_import, rehomed, session_key, whole_lines } from "@downcity/records";
 import { text_option } from "@downcity/workspace/checks";
 import { DowncityError, type ProjectPlace, type StorageScope } from "@downcity/workspace/protocol";
 import { session_exists, session_not_found } from "./chat/errors.ts";
@@ -37,12 +37,17 @@ export async function export_chat(group: GroupContext, id: string): Promise<stri
   if (lines.length === 0) throw session_not_found(id);
   // Read after the chat, so that they hold every turn that it has a reply from.
   const members = members_chosen(lines, id).map(async (agent_id) => {
-    const logs = await family_logs(member_scope(group, agent_id), id);
-    return [...logs.values()].map((records) =>
-      JSON.stringify({ type: "member", agent_id, records } satisfies MemberLog),
+    const scope = member_scope(group, agent_id);
+    return Array.fromAsync(await family_logs(scope, id), async ([own_id, stored]) =>
+      JSON.stringify({ type: "member", agent_id, records: await whole(scope, own_id, stored) } satisfies MemberLog),
     );
   });
-  return [...lines, ...(await Promise.all(members)).flat()];
+  const [own, ...others] = await Promise.all([whole(group.scope, id, lines), ...members]);
+  return [...own, ...others.flat()];
+}
+
+function whole(scope: StorageScope, id: string, lines: readonly string[]): Promise<string[]> {
+  return Array.fromAsync(whole_lines(new Blobs(scope, id), lines));
 }
 
 /** Returns the session's id. */
@@ -67,9 +72,12 @@ export async function import_chat(
     }
     // The chat comes last, so that an import which was cut short can be run again.
     for (const { scope, own_id, records } of logs) {
-      await scope.replace(session_key(own_id), lines_at(records, { place: home.place }));
+      await scope.replace(
+        session_key(own_id),
+        await lines_at(new Blobs(scope, own_id), records, { place: home.place }),
+      );
     }
-    await lease.append(lines_at(chat, home));
+    await lease.append(await lines_at(new Blobs(group.scope, id), chat, home));
     await lease.sync();
   } finally {
     await lease?.release();
@@ -77,20 +85,25 @@ export async function import_chat(
   return id;
 }
 
+type MemberRecords = [{ type: string; id: string; parent?: string }, ...SessionRecord[]];
+
 async function read_export(lines: readonly string[]) {
   const { CHAT_RECORD: check } = await import("./chat/shapes.ts");
-  const all = read_import(lines, { kind: "group_session", owner: "a Group", check }) as [
+  const all = (await Array.fromAsync(read_import(lines, { kind: "group_session", owner: "a Group", check }))) as [
     ChatHeader,
     ...(ChatRecord | MemberLog)[],
   ];
-  const members: { agent_id: string; records: Awaited<ReturnType<typeof read_session_export>> }[] = [];
+  const members: { agent_id: string; records: MemberRecords }[] = [];
   for (const { agent_id, records } of all.filter((record) => record.type === "member")) {
     const what = `the session of member "${text_option("agent_id", agent_id).slice(0, 200)}"`;
-    members.push({ agent_id, records: await read_session_export(records, what) });
+    members.push({ agent_id, records: (await Array.fromAsync(read_session_export(records, what))) as MemberRecords });
   }
   return { id: text_option("id", all[0].id), chat: all.filter((record) => record.type !== "member"), members };
 }
 
-function lines_at([header, ...rest]: readonly { type: string }[], home: object): string[] {
-  return rehomed({ ...header }, rest, home).map((record) => JSON.stringify(record));
+/** Stores the records' large values, and returns the lines of their log. */
+function lines_at(blobs: Blobs, [header, ...rest]: readonly { type: string }[], home: object): Promise<string[]> {
+  return Array.fromAsync(rehomed({ ...header }, rest, home), async (record) =>
+    JSON.stringify(await blobs.store(record)),
+  );
 }

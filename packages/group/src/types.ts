@@ -25,6 +25,8 @@ export interface GroupMessage {
   readonly at: number;
   /** The images and files of a user's message. */
   readonly attachments?: readonly (ImagePart | FilePart)[];
+  /** Its attachments were not loaded, and their `data` is empty. */
+  readonly partial?: true;
   /** The dispatch that led to a member's or the system's message. */
   readonly dispatch_id?: string;
   /** The turn of the member's own session that a reply or a failure ends. */
@@ -86,7 +88,7 @@ export interface DispatchInput {
   readonly group: { readonly id: string; readonly name: string; readonly instruction: string | undefined };
   readonly trigger: DispatchTrigger;
   readonly members: readonly MemberInfo[];
-  /** The whole chat, pending messages included. It is copied when first read. */
+  /** The whole chat, pending messages included. Beyond the newest 32 MB of attachments, messages are `partial`. */
   readonly history: readonly GroupMessage[];
   readonly pending_messages: readonly GroupMessage[];
   /** Aborts on new input, a stop or a timeout. The result is then ignored. */
@@ -177,7 +179,8 @@ export interface GroupSession extends AsyncDisposable {
   prompt(options: GroupPromptOptions): Promise<GroupMessage>;
   /** Resolves when nothing is pending, or the session is closed. It waits through a round's approvals and questions, and for another writer. */
   idle(): Promise<void>;
-  messages(): Promise<GroupMessage[]>;
+  /** With `max_bytes`, only the newest attachments are loaded, and older messages are `partial`. */
+  messages(options?: { max_bytes?: number }): Promise<GroupMessage[]>;
   dispatches(): Promise<Dispatch[]>;
   checkpoint(): Promise<GroupCheckpoint>;
   /** Returns the function that unsubscribes. */

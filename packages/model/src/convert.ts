@@ -22,8 +22,9 @@ import { is_content } from "./output.ts";
 /** The model that stored messages are converted for. */
 export interface Target {
   model: LanguageModel;
-  /** Leaves out all that a provider can refuse: attachments, reasoning, signatures and the provider's own calls. */
+  /** Leaves out reasoning, signatures and the provider's own calls, any of which a provider can refuse. */
   plain: boolean;
+  leaves_out(attachment: ImagePart | FilePart): boolean;
 }
 
 type AssistantContent = Extract<LanguageModelV4Message, { role: "assistant" }>["content"];
@@ -99,6 +100,7 @@ function assistant_part(part: AssistantPart, native: boolean, target: Target): A
       return { type: "tool-result", toolCallId: part.call_id, toolName: part.name, output };
     }
     case "file":
+      if (target.leaves_out(part)) return undefined;
       if (!part.reasoning) return file_part(part, target);
       return v4
         ? { type: "reasoning-file", data: { type: "data", data: part.data }, mediaType: part.media_type }
@@ -115,7 +117,7 @@ function result_output(output: JsonValue, failed: boolean, target: Target): Lang
   if (parts.length === 0) return { type: "text", value: "(empty)" };
   const value = parts.map((part) => {
     if (part.type === "text") return part;
-    if (target.plain || target.model.specificationVersion === "v4") return attachment(part, target);
+    if (target.leaves_out(part) || target.model.specificationVersion === "v4") return attachment(part, target);
     return { type: "image-data", data: part.data, mediaType: part.media_type } as never;
   });
   return { type: "content", value };
@@ -126,7 +128,7 @@ function attachment(part: ImagePart | FilePart, target: Target) {
   // Few providers take a text file as a file, and all take it as text.
   if (TEXT_MEDIA.test(part.media_type))
     return { type: "text", text: `File ${name}:\n${base64_to_text(part.data)}` } as const;
-  if (!target.plain) return file_part(part, target);
+  if (!target.leaves_out(part)) return file_part(part, target);
   return { type: "text", text: `[An attachment (${name}) was left out, as the provider refused it.]` } as const;
 }
 

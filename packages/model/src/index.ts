@@ -1,3 +1,5 @@
+export { PromptAttachments } from "./attachments/prompt.ts";
+export { images_to_read } from "./attachments/read.ts";
 export { mark_breakpoints } from "./caching.ts";
 export { type CallOptions, call_model, stream_reply, with_retries } from "./call.ts";
 export {
@@ -16,6 +18,7 @@ export { type Quote, quote_of, quoted_text, render_result } from "./for-model.ts
 export { has_expired, plan_clearing } from "./history/clearing.ts";
 export { ContextUsage, message_tokens } from "./history/context-usage.ts";
 export * from "./history/conversation.ts";
+export { AS_STORED, fallbacks_after, left_out_notice, sends_attachments } from "./history/fallbacks.ts";
 export { READ_RESULT } from "./history/folding.ts";
 export { RequestHistory } from "./history/request-history.ts";
 export { first_kept, type Keep, kept_prompts, SUMMARY_SHARE, step_text, transcript_of } from "./history/transcript.ts";

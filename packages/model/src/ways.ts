@@ -35,6 +35,8 @@ export interface CacheWays {
 export interface ImageWays {
   /** False where the provider's package would send an image in a tool's result as JSON text. */
   readonly in_results: boolean;
+  /** The API refuses a user's message, which such images then go in, right after a result. */
+  readonly needs_reply?: boolean;
   readonly media_types: readonly string[];
   /** The longest side that is accepted, however many images the request has. */
   readonly max_side_px: number;
@@ -89,7 +91,7 @@ const IMAGES: Record<Api, Omit<ImageWays, "media_types"> & Partial<ImageWays>> =
   },
   "openai-responses": { ...OPENAI_IMAGES, in_results: true },
   "openai-chat": { ...OPENAI_IMAGES, in_results: false },
-  mistral: { ...ANY_IMAGES, max_count: 8, in_results: false },
+  mistral: { ...ANY_IMAGES, max_count: 8, in_results: false, needs_reply: true },
   openrouter: { ...ANY_IMAGES, in_results: false },
   gateway: { ...ANY_IMAGES, in_results: true },
   chat: { ...ANY_IMAGES, in_results: false },

@@ -79,6 +79,8 @@ interface MessageBase {
   turn_id: string;
   /** Milliseconds since 1970. */
   at: number;
+  /** What is stored beside the log was not loaded: an attachment's `data` is empty, and a large `output` is only its start. */
+  partial?: true;
 }
 
 export interface UserMessage extends MessageBase {

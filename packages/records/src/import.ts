@@ -1,5 +1,8 @@
+import { ignore } from "@downcity/support";
 import { invalid_option, parse_json } from "@downcity/workspace/checks";
-import { DowncityError, is_downcity_error, message_of } from "@downcity/workspace/protocol";
+import { DowncityError, is_downcity_error, message_of, type StorageScope } from "@downcity/workspace/protocol";
+import { Blobs } from "./blobs/blobs.ts";
+import { has_blobs } from "./blobs/places.ts";
 import { check_format } from "./record-log.ts";
 
 /** A kind of log that can be exported. */
@@ -15,34 +18,69 @@ export interface ExportKind {
 /** A record holds a tool's whole result, so it may be larger and deeper than a request. */
 const RECORD_LIMITS = { max_depth: 1000, max_values: 2_000_000 };
 
+export type ExportLines = readonly string[] | AsyncIterable<string>;
+
 /** The records of an export, each checked against its type. `what` names them in errors. */
-export function read_import(
-  lines: readonly string[],
+export async function* read_import(
+  lines: ExportLines,
   { kind, owner, check }: ExportKind,
   what = "the import",
-): unknown[] {
-  const given = Array.isArray(lines) ? lines.map((line) => String(line).trim()).filter(Boolean) : [];
+): AsyncGenerator<unknown> {
   const no_export = () => invalid_option("records", `what ${owner}'s sessions.export() returns`, lines);
-  if (given.length === 0) throw no_export();
-  return given.map((line, index) => {
-    const name = `Record ${index + 1} of ${what}`;
-    let type: unknown;
+  if (!Array.isArray(lines) && !(Symbol.asyncIterator in Object(lines))) throw no_export();
+  let count = 0;
+  for await (const given of lines) {
+    const line = String(given).trim();
+    if (!line) continue;
+    const name = `Record ${++count} of ${what}`;
+    let record: Record<string, unknown> = {};
     try {
-      const record = Object(parse_json(line, name, RECORD_LIMITS));
-      type = record.type;
-      if (index === 0 && type !== undefined && type !== kind) throw no_export();
+      record = Object(parse_json(line, name, RECORD_LIMITS));
+      if (count === 1 && record.type !== undefined && record.type !== kind) throw no_export();
       // A newer format is refused as that, whatever its fields are.
       if (typeof record.format === "number") check_format(record.format, what);
-      if (index > 0 && type === kind) throw new Error("it begins a second session");
+      if (count > 1 && record.type === kind) throw new Error("it begins a second session");
       check(record, "");
-      return record;
+      if ([record, record.messages ?? []].flat().some((each) => has_blobs(Object(each))))
+        throw new Error("it is a line of a stored log, without the attachment or result that lies beside that");
     } catch (cause) {
       if (is_downcity_error(cause)) throw cause;
-      const named = typeof type === "string" ? `${name} (${type.slice(0, 40)})` : name;
+      const named = typeof record.type === "string" ? `${name} (${record.type.slice(0, 40)})` : name;
       const message = `${named} is damaged: ${message_of(cause)}. Nothing of it was stored. Export the session again.`;
       throw new DowncityError("STORAGE_CORRUPT", message, { cause });
     }
-  });
+    yield record;
+  }
+  if (count === 0) throw no_export();
+}
+
+/**
+ * Stores the large values of an import as its records come, and then has `create` store the log. `check_new` throws if
+ * the id is taken. An import that fails leaves nothing behind.
+ */
+export async function import_log<Header extends { id: string }, Entry extends object, Result>(
+  scope: StorageScope,
+  records: AsyncIterable<unknown>,
+  check_new: (id: string) => Promise<void>,
+  create: (header: Header, rest: Entry[]) => Promise<Result>,
+): Promise<Result> {
+  let log: { header: Header; blobs: Blobs } | undefined;
+  const rest: Entry[] = [];
+  try {
+    for await (const record of records) {
+      if (log) rest.push(await log.blobs.store(record as Entry));
+      else {
+        const header = record as Header;
+        await check_new(header.id);
+        log = { header, blobs: new Blobs(scope, header.id) };
+      }
+    }
+    return await create(log?.header as Header, rest);
+  } catch (error) {
+    // If the id has been taken meanwhile, the values may be that session's.
+    if (log) await check_new(log.header.id).then(log.blobs.remove.bind(log.blobs)).catch(ignore);
+    throw error;
+  }
 }
 
 /** Records for an import: the header names `home` as the project, and earlier moves are dropped. */

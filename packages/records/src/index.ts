@@ -1,4 +1,8 @@
-export { read_import, rehomed } from "./import.ts";
+export { Blobs } from "./blobs/blobs.ts";
+export { has_blobs } from "./blobs/places.ts";
+export { load_messages, RecentMessages } from "./blobs/recent.ts";
+export { export_log, whole_lines } from "./export.ts";
+export { type ExportLines, import_log, read_import, rehomed } from "./import.ts";
 export { folder_key, inbox_key, running_key, SUFFIX, session_key, TITLES, title_key } from "./keys.ts";
 export { HEAD_RECORDS, type ListOptions, type LogHead, list_logs, title_of } from "./listing.ts";
 export { with_lock } from "./lock.ts";

@@ -12,3 +12,5 @@ export const inbox_key = (id: string): StorageKey => ["inbox", id + SUFFIX];
 export const running_key = (id: string): StorageKey => [...RUNNING, id];
 /** A copy of a session's title for listings, where the first records of its log do not give it. */
 export const title_key = (id: string): StorageKey => [...TITLES, id];
+/** The folder of a session's attachments and large results. It stays in place when the session is archived. */
+export const blobs_key = (id: string): StorageKey => ["blobs", id];

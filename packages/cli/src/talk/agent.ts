@@ -3,6 +3,7 @@ import { type Outcome, TurnView } from "../view/turn.ts";
 import { type Conversation, type ConversationOutput, chosen_session, DONE, type TalkFlags } from "./conversation.ts";
 
 const RECAP_MESSAGES = 12;
+const RECAP_BYTES = 8_000_000;
 
 export async function talk_to_agent(host: Host, flags: TalkFlags, output: ConversationOutput): Promise<Conversation> {
   const { agent, workspace } = host.agent();
@@ -40,7 +41,7 @@ export async function talk_to_agent(host: Host, flags: TalkFlags, output: Conver
       return outcome;
     },
     async recap() {
-      const messages = await session.messages();
+      const messages = await session.messages({ max_bytes: RECAP_BYTES });
       const start = messages.findIndex(({ role }, at) => at >= messages.length - RECAP_MESSAGES && role !== "tool");
       view.replay(messages, start < 0 ? messages.length - RECAP_MESSAGES : start, await session.shown());
     },

@@ -32,7 +32,7 @@ export async function talk_to_group(
   });
   const settle = async (after: string | undefined) => {
     await chat.idle();
-    const messages = await chat.messages();
+    const messages = await chat.messages({ max_bytes: 0 });
     return outcome_of(messages.slice(messages.findIndex((message) => message.id === after) + 1));
   };
   return {
@@ -46,7 +46,7 @@ export async function talk_to_group(
     async resume() {
       const [pending] = (await chat.checkpoint()).pending_message_ids;
       let outcome: Outcome | undefined = pending === undefined ? undefined : await settle(pending);
-      const last = (await chat.messages()).at(-1)?.id;
+      const last = (await chat.messages({ max_bytes: 0 })).at(-1)?.id;
       for await (const _ of requests.settle_waiting(chat, group_id)) {
         const next = await settle(last);
         outcome = next.messages.length > 0 ? next : (outcome ?? DONE);
@@ -54,7 +54,7 @@ export async function talk_to_group(
       return outcome;
     },
     async recap() {
-      const messages = await chat.messages();
+      const messages = await chat.messages({ max_bytes: 0 });
       for (const item of with_shown(messages, messages.length - RECAP_MESSAGES, await chat.shown())) {
         if ("message" in item) view.message(item.message);
         else view.member(item.shown.agent_id).show({ ...item.shown, type: "show" });

@@ -196,7 +196,7 @@ export class ChatController extends LogController<ChatRecord, GroupEvent, ChatCo
 
   /** Stores the prompt of a plugin's command. A `close` that holds the queue may be waiting for that very command. */
   async #post(message: GroupMessage): Promise<void> {
-    const command = { type: "prompt", message } as const;
+    const command = { type: "prompt", message: await this.journal.blobs.store(message) } as const;
     await (this.writer?.is_open ? this.writer.execute(command) : this.command(() => command));
   }
 

@@ -1,6 +1,6 @@
 import { check_response, read_question_answer } from "@downcity/host/session";
 import type { ApprovalAnswer, QuestionAnswer } from "@downcity/plugin-api";
-import { title_of } from "@downcity/records";
+import { load_messages, title_of } from "@downcity/records";
 import {
   check_function,
   check_optional_text,
@@ -57,8 +57,9 @@ export class ChatSession implements GroupSession {
     if (is_object(options)) refuse_unknown("A group's prompt()", options, ["query", "id"]);
     const message = user_message(options, this.#context);
     check_can_decide(this.#context.settings);
-    await this.controller.command(() => ({ type: "prompt", message }));
-    return this.controller.journal.state.message(message.id) ?? message;
+    const { journal } = this.controller;
+    await this.controller.command(async () => ({ type: "prompt", message: await journal.blobs.store(message) }));
+    return journal.blobs.load(journal.state.message(message.id) ?? message);
   }
 
   idle(): Promise<void> {
@@ -66,8 +67,8 @@ export class ChatSession implements GroupSession {
   }
 
   /** The messages are frozen. */
-  async messages(): Promise<GroupMessage[]> {
-    return [...(await this.#current()).messages];
+  async messages(options: { max_bytes?: number } = {}): Promise<GroupMessage[]> {
+    return load_messages(this.controller.journal.blobs, (await this.#current()).messages, options);
   }
 
   async dispatches(): Promise<Dispatch[]> {
@@ -132,7 +133,10 @@ export class ChatSession implements GroupSession {
     const member = this.controller.members.get(text_option("agent_id", agent_id));
     const { text } = await this.controller.for_command(agent_id, () => member.command({ name, args }, id));
     const message = this.controller.journal.state.message(id);
-    return { ...(text !== undefined && { text }), ...(message && { message }) };
+    return {
+      ...(text !== undefined && { text }),
+      ...(message && { message: await this.controller.journal.blobs.load(message) }),
+    };
   }
 
   /** For the server, which reads requests and displays in one go. */

@@ -13,6 +13,7 @@ const chat_message = object<GroupMessage>({
   text,
   at: number,
   attachments: optional(list<readonly (ImagePart | FilePart)[]>(by_type({ image, file }))),
+  partial: () => {},
   dispatch_id: optional(text),
   turn_id: optional(text),
   reason: optional(one_of("member_failed", "dispatch_failed", "max_rounds", "repeated_content", "stopped")),

@@ -1,3 +1,4 @@
+import { Blobs, RecentMessages } from "@downcity/records";
 import { abortable, within } from "@downcity/support";
 import { DowncityError, is_downcity_error, message_of } from "@downcity/workspace/protocol";
 import { notice } from "../chat/entries.ts";
@@ -65,17 +66,15 @@ async function choose(context: ChatContext, state: ChatState, abort_signal: Abor
     abort_signal.throwIfAborted();
     return select(settings, trigger, response);
   }
-  const { length } = messages;
-  let history: GroupMessage[] | undefined;
+  const waiting = [...state.pending];
+  const history = await new RecentMessages(new Blobs(context.scope, context.id)).load(messages);
+  abort_signal.throwIfAborted();
   const input: DispatchInput = {
     group: { id: settings.id, name: settings.name, instruction: settings.instruction },
     trigger,
     members: settings.members.map(member_info),
-    get history() {
-      history ??= messages.slice(0, length);
-      return history;
-    },
-    pending_messages: [...state.pending],
+    history,
+    pending_messages: waiting.map(({ id }) => history[state.positions.get(id) ?? -1] as GroupMessage),
     abort_signal,
   };
   return settings.dispatch_strategy.decide_dispatch(input);

@@ -1,6 +1,7 @@
 import type { UserPart } from "@downcity/plugin-api";
 import { estimate_tokens } from "@downcity/support";
-import type { ChatState, Round } from "../chat/state.ts";
+import type { ChatJournal } from "../chat/journal.ts";
+import type { Round } from "../chat/state.ts";
 import type { GroupSettings } from "../options.ts";
 import { group_sections, HOW_TO_READ, json_line, message_line, section } from "../transcript.ts";
 import type { GroupMessage } from "../types.ts";
@@ -21,7 +22,12 @@ export interface Reader {
 }
 
 /** A member's prompt for one round. */
-export function briefing(settings: GroupSettings, state: ChatState, round: Round, reader: Reader): UserPart[] {
+export async function briefing(
+  settings: GroupSettings,
+  { state, blobs }: ChatJournal,
+  round: Round,
+  reader: Reader,
+): Promise<UserPart[]> {
   const { dispatch, request } = round;
   const { agent_id, seen, context_window } = reader;
   const line = (message: GroupMessage, max_bytes?: number) =>
@@ -52,5 +58,5 @@ export function briefing(settings: GroupSettings, state: ChatState, round: Round
       ? section("Latest user request", [line(request)])
       : section("Latest user request (you have had it before)", [line(request, context_window / 8)]),
   ].join("\n\n");
-  return [{ type: "text", text }, ...attached.flatMap((message) => message.attachments ?? [])];
+  return [{ type: "text", text }, ...(await blobs.load_all(attached)).flatMap((message) => message.attachments ?? [])];
 }

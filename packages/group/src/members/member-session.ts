@@ -94,7 +94,7 @@ export class MemberSession {
         seen,
         context_window: (await abortable(session.context(), signal)).window,
       };
-      const query = briefing(this.#context.settings, state, round, reader);
+      const query = await briefing(this.#context.settings, this.#journal, round, reader);
       signal.throwIfAborted();
       // A `before_prompt` hook may be waiting for the user.
       const turn = await abortable(session.prompt({ id: dispatch.id, query }), signal);

@@ -21,8 +21,10 @@ export interface AgentSessions {
   remove(id: string, options: InWorkspace): Promise<void>;
   /** The session's log, a line of JSON for each record. */
   export(id: string, options: InWorkspace): Promise<string[]>;
+  /** The same lines one at a time, for a session whose attachments would not fit in memory. */
+  export_stream(id: string, options: InWorkspace): AsyncIterable<string>;
   /** Stores an exported session under its own id, as a session of this Workspace's project. */
-  import(records: readonly string[], options: InWorkspace): Promise<AgentSession>;
+  import(records: readonly string[] | AsyncIterable<string>, options: InWorkspace): Promise<AgentSession>;
 }
 
 export function agent_sessions(workspaces: Workspaces): AgentSessions {
@@ -38,7 +40,10 @@ export function agent_sessions(workspaces: Workspaces): AgentSessions {
     archive: async (id, options) => (await only_workspace("archive", options)).archive(id),
     restore: async (id, options) => (await only_workspace("restore", options)).restore(id),
     remove: async (id, options) => (await only_workspace("remove", options)).remove(id),
-    export: async (id, options) => (await only_workspace("export", options)).export(id),
+    export: async (id, options) => Array.fromAsync((await only_workspace("export", options)).export(id)),
+    async *export_stream(id, options) {
+      yield* (await only_workspace("export_stream", options)).export(id);
+    },
     import: async (records, options) => (await only_workspace("import", options)).import(records),
   };
 }

@@ -1,4 +1,5 @@
 import type { SessionEvent } from "@downcity/plugin-api";
+import type { Awaitable } from "@downcity/workspace/protocol";
 
 /** One turn's events. Each reader gets all of them, from the first, at its own pace. */
 export class EventFeed implements AsyncIterable<SessionEvent> {
@@ -6,6 +7,11 @@ export class EventFeed implements AsyncIterable<SessionEvent> {
   #ended = false;
   /** What readers who have caught up wait for. */
   #more: PromiseWithResolvers<void> | undefined;
+  readonly #for_reader: (event: SessionEvent) => Awaitable<SessionEvent>;
+
+  constructor(for_reader = (event: SessionEvent): Awaitable<SessionEvent> => event) {
+    this.#for_reader = for_reader;
+  }
 
   push(event: SessionEvent): void {
     this.events.push(event);
@@ -22,7 +28,7 @@ export class EventFeed implements AsyncIterable<SessionEvent> {
       const event = this.events[position];
       if (event) {
         position++;
-        yield event;
+        yield this.#for_reader(event);
       } else {
         this.#more ??= Promise.withResolvers();
         await this.#more.promise;

@@ -1,5 +1,6 @@
 import { NO_USAGE } from "@downcity/model";
-import type { SessionEvent, Turn, TurnResult } from "@downcity/plugin-api";
+import type { SessionEvent, ToolMessage, Turn, TurnResult } from "@downcity/plugin-api";
+import { has_blobs } from "@downcity/records";
 import { deep_freeze } from "@downcity/support";
 import { EventFeed } from "./event-feed.ts";
 import { id_of, type SessionRecord } from "./records.ts";
@@ -29,10 +30,10 @@ export function events_of(
       }
       break;
     case "result": {
-      const { call_id, name, error } = record.message;
+      const { call_id, name, error, blobs } = record.message as ToolMessage & { blobs?: object };
       // The model is sent this same object.
       const output = deep_freeze(record.message.output);
-      const event = { type: "tool_result", call_id, name, output, ...address } as const;
+      const event = { type: "tool_result", call_id, name, output, ...(blobs && { blobs }), ...address } as const;
       events.push(error ? { ...event, error } : event);
       break;
     }
@@ -98,8 +99,9 @@ export class TurnFeed extends EventFeed implements Turn {
   result: TurnResult | undefined;
   readonly #resolve: (result: TurnResult) => void;
 
-  constructor(id: string) {
-    super();
+  /** It keeps events without their images and large results, which the journal loads for each reader. */
+  constructor(id: string, journal: { whole(event: SessionEvent): Promise<SessionEvent> }) {
+    super((event) => (has_blobs(event) ? journal.whole(event) : event));
     const { promise, resolve } = Promise.withResolvers<TurnResult>();
     this.id = id;
     this.finished = promise;

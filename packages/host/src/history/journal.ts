@@ -52,21 +52,17 @@ export class SessionJournal extends Journal<SessionState, SessionRecord, Session
     return this.#next_commit.promise;
   }
 
-  override emit(event: SessionEvent): void {
-    this.tell(event);
-    this.#audience.observe?.(event);
-  }
-
-  override tell(event: SessionEvent): void {
-    this.feeds.get(event.turn_id)?.push(event);
+  protected override deliver(event: SessionEvent, stored: SessionEvent, is_own: boolean): void {
+    this.feeds.get(event.turn_id)?.push(stored);
     if (event.type === "turn_finish") this.feeds.delete(event.turn_id);
-    super.tell(event);
+    super.deliver(event, stored, is_own);
+    if (is_own) this.#audience.observe?.(event);
   }
 
   feed(turn_id: string): TurnFeed {
     let feed = this.feeds.get(turn_id);
     if (feed) return feed;
-    feed = new TurnFeed(turn_id);
+    feed = new TurnFeed(turn_id, this);
     for (const event of replay_turn(this.state, this.id, turn_id)) feed.push(event);
     if (turn_id && !this.state.results.has(turn_id)) this.feeds.set(turn_id, feed);
     return feed;

@@ -51,7 +51,7 @@ export const file = { ...image, name: optional(text) };
 const call = { call_id: text, name: text };
 const result = { ...call, output: json, error: optional(text) };
 const metadata = optional(any_object<ProviderMetadata>());
-const message = { id: text, turn_id: text, at: number };
+const message = { id: text, turn_id: text, at: number, partial: () => {} };
 const user_message = object<UserMessage>({
   ...message,
   role: one_of("user"),
@@ -164,7 +164,13 @@ export const SESSION_RECORD = by_type<SessionRecord>({
   correction: { message: user_message },
   compaction: { summary: text, before: number, prompts: optional(list(number)), usage },
   clear: { before: number, carried: list(number), freed: number },
-  plain: { model: text, before: number, withheld: list(text) },
+  plain: {
+    model: text,
+    before: number,
+    withheld: list(text),
+    attachments_before: optional(number),
+    refused: optional(object({ names: list(text), before: number })),
+  },
   turn_finish: {
     result: object({
       turn_id: text,

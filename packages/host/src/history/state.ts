@@ -116,13 +116,9 @@ export class SessionState implements Conversation {
     return [...new Set(open.concat(this.waiting.map((input) => input.message.turn_id)))];
   }
 
-  readable(result: ToolMessage): JsonValue {
-    const { for_model, quote } = this.facts_of(result) ?? {};
-    return quote ? quoted_text(quote, result.output) : (for_model ?? result.output);
-  }
-
   shown(result: ToolMessage): JsonValue {
-    return this.facts_of(result)?.cut ?? this.readable(result);
+    const { cut, for_model, quote } = this.facts_of(result) ?? {};
+    return cut ?? (quote ? quoted_text(quote, result.output) : (for_model ?? result.output));
   }
 
   facts_of(result: ToolMessage): ResultRecord | undefined {

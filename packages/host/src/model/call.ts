@@ -46,7 +46,7 @@ export interface AgentCall {
   /** The model that is tried now. When the call has ended, it is the one that answered or failed. */
   model: LanguageModel;
   /** Makes each try's request, for the model that takes it. */
-  request(model: LanguageModel, facts: ModelFacts): ModelRequest;
+  request(model: LanguageModel, facts: ModelFacts): ModelRequest | Promise<ModelRequest>;
   new_reply?(): Reply;
   on_retry?: CallOptions["on_retry"];
 }
@@ -93,7 +93,7 @@ export function call_with_hooks(host: ModelHost, contexts: Contexts<UserContext>
       const facts = await abortable(model_facts(unwrapped, host.settings), signal);
       const new_priced_reply = () => Object.assign(new_reply(), { prices: facts.prices });
       try {
-        return await stream_reply(call.model, call.request(call.model, facts), {
+        return await stream_reply(call.model, await call.request(call.model, facts), {
           ...options,
           new_reply: new_priced_reply,
         });

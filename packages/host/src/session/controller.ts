@@ -23,6 +23,9 @@ export interface StoreContext extends LinkStore {
   not_found(id: string): Promise<DowncityError>;
 }
 
+export const session_exists = (id: string) =>
+  new DowncityError("SESSION_EXISTS", `Session "${id}" exists already. Use get(), or another id.`);
+
 /** A session's log, and what becomes of its turns when a writer comes, goes or dies. */
 export class SessionController extends LogController<
   SessionRecord,
@@ -57,8 +60,7 @@ export class SessionController extends LogController<
   }
 
   async create(records: readonly SessionRecord[]): Promise<void> {
-    if (await this.task(() => this.begin(records))) return;
-    throw new DowncityError("SESSION_EXISTS", `Session "${this.journal.id}" exists already. Use get(), or another id.`);
+    if (!(await this.task(() => this.begin(records)))) throw session_exists(this.journal.id);
   }
 
   /** If a dead writer left calls under way, their outcome is recorded as unknown. */

@@ -16,7 +16,7 @@ import type {
   Shown,
   Turn,
 } from "@downcity/plugin-api";
-import { title_of } from "@downcity/records";
+import { load_messages, title_of } from "@downcity/records";
 import { ignore, Queue } from "@downcity/support";
 import { compile_schema } from "@downcity/support/schema";
 import { check_function, check_optional_text, refuse_unknown, text_option } from "@downcity/workspace/checks";
@@ -119,8 +119,9 @@ export class AgentSession implements OwnSession {
   }
 
   /** Each message is a copy, but what it holds is the session's own: read it, and do not change it. */
-  async messages(): Promise<Message[]> {
-    return (await this.#state()).messages.map((message) => ({ ...message }));
+  async messages(options: { max_bytes?: number } = {}): Promise<Message[]> {
+    const messages = await load_messages(this.#controller.journal.blobs, (await this.#state()).messages, options);
+    return messages.map((message) => ({ ...message }));
   }
 
   active_turn(): Promise<Turn | undefined> {
@@ -224,10 +225,13 @@ export class AgentSession implements OwnSession {
   }
 
   #send_prompt(input: Input, { output, signal }: PromptOptions) {
-    const sending = this.#controller.command(async () => {
+    // Attachments are stored only for a session that is known to exist.
+    const send = input.content.every(({ type }) => type === "text") ? "command" : "decide";
+    const sending = this.#controller[send](async () => {
       const validator = output && (await compile_schema(output, "the prompt's output"));
       await validator?.load?.();
-      return { type: "prompt", input: { ...input, output: validator?.json }, validate: validator?.validate };
+      const stored = await this.#controller.journal.blobs.store(input);
+      return { type: "prompt", input: { ...stored, output: validator?.json }, validate: validator?.validate };
     });
     // Queued right behind the prompt, so that the model is never asked.
     if (signal?.aborted)

@@ -7,8 +7,12 @@ import {
   type SessionSummary,
 } from "@downcity/plugin-api";
 import {
+  Blobs,
+  type ExportLines,
+  export_log,
   FORMAT,
   folder_key,
+  import_log,
   inbox_key,
   type ListOptions,
   type LogHead,
@@ -37,7 +41,7 @@ import {
 import { inherited_records } from "../history/fork.ts";
 import type { HeaderRecord, SessionRecord } from "../history/records.ts";
 import type { SessionHost } from "../turn/context.ts";
-import { SessionController, type StoreContext } from "./controller.ts";
+import { SessionController, type StoreContext, session_exists } from "./controller.ts";
 import { LeaseHolders } from "./lease-holders.ts";
 import { session_id } from "./link.ts";
 import { AgentSession, settings_record } from "./session.ts";
@@ -111,7 +115,7 @@ export class SessionStore implements StoreContext {
   async list(options: SessionListOptions = {}): Promise<SessionPage> {
     refuse_unknown("sessions.list()", options, ["workspace", "limit", "cursor", "archived", "parent"]);
     const parent = options.parent === undefined ? undefined : session_id(options.parent);
-    const children = parent === undefined ? undefined : children_in(await this.export(parent));
+    const children = parent === undefined ? undefined : children_in(await this.lines(parent));
     const titled = new Set((await this.scope.list(TITLES)).map(({ name }) => name));
     const describe = async (head: LogHead<SessionRecord>) => {
       const summary = summarise(head, parent);
@@ -123,10 +127,12 @@ export class SessionStore implements StoreContext {
   }
 
   async fork(id: string, message_id?: string): Promise<AgentSession> {
-    const records = parse_records<SessionRecord>(await this.export(id), `session "${id}"`);
+    const records = parse_records<SessionRecord>(await this.lines(id), `session "${id}"`);
     const { instruction, tools, parent, narrowed } = records[0] as HeaderRecord;
     const header = this.#header({ instruction, tools, parent, narrowed, forked_from: id });
-    const fork = await this.#create([header, ...inherited_records(records, message_id)]);
+    const blobs = new Blobs(this.scope, header.id);
+    const inherited = await blobs.adopt(inherited_records(records, message_id), new Blobs(this.scope, id));
+    const fork = await this.#create([header, ...inherited]);
     const model = this.models.get(id);
     if (model) await fork.set({ model });
     return this.#bound(this.controller(fork.id), this.#open.get(id)?.link.narrowed);
@@ -150,11 +156,19 @@ export class SessionStore implements StoreContext {
         if ((await this.#parent_of(child)) === id) await this.remove(child);
       await this.scope.remove(title_key(id));
       await this.scope.remove(session_key(id, archived));
+      await new Blobs(this.scope, id).remove();
     };
     await (archived ? remove() : this.#with_lease(id, remove));
   }
 
-  async export(id: string): Promise<string[]> {
+  async *export(id: string): AsyncGenerator<string> {
+    const archived = !(await this.#exists(text_option("id", id)));
+    if (archived && !(await this.#exists(id, true))) throw await this.not_found(id);
+    yield* export_log(this.scope, id, archived);
+  }
+
+  /** The log as it is stored. */
+  async lines(id: string): Promise<string[]> {
     for (const archived of [false, true]) {
       const page = await this.scope.read(session_key(text_option("id", id), archived));
       if (page?.records.length) return page.records;
@@ -162,13 +176,17 @@ export class SessionStore implements StoreContext {
     throw await this.not_found(id);
   }
 
-  async import(lines: readonly string[]): Promise<AgentSession> {
-    const [header, ...records] = await read_session_export(lines);
-    await this.#check_not_archived(text_option("id", header.id));
-    // A child that comes without its parent becomes a session of its own.
-    if (header.parent !== undefined && !(await this.#exists(header.parent)))
-      Object.assign(header, { parent: undefined, narrowed: undefined });
-    return this.#create(rehomed(header, records, { place: this.#place() }));
+  import(lines: ExportLines): Promise<AgentSession> {
+    const check_new = async (id: string) => {
+      await this.#check_not_archived(text_option("id", id));
+      if (await this.#exists(id)) throw session_exists(id);
+    };
+    return import_log(this.scope, read_session_export(lines), check_new, async (header: HeaderRecord, records) => {
+      // A child that comes without its parent becomes a session of its own.
+      if (header.parent !== undefined && !(await this.#exists(header.parent)))
+        Object.assign(header, { parent: undefined, narrowed: undefined });
+      return this.#create(rehomed(header, records as SessionRecord[], { place: this.#place() }));
+    });
   }
 
   /** Parents close first, so that one which waits does not take its child's end for an outcome. */
@@ -273,12 +291,9 @@ export class SessionStore implements StoreContext {
 }
 
 /** The records of a session's export. The code that checks them loads late. */
-export async function read_session_export(lines: readonly string[], what?: string) {
+export async function* read_session_export(lines: ExportLines, what?: string) {
   const { SESSION_RECORD } = await import("../history/shapes.ts");
-  return read_import(lines, { kind: "session", owner: "an Agent", check: SESSION_RECORD }, what) as [
-    HeaderRecord,
-    ...SessionRecord[],
-  ];
+  yield* read_import(lines, { kind: "session", owner: "an Agent", check: SESSION_RECORD }, what);
 }
 
 /** The ids of the children in a log, which may be damaged elsewhere. */

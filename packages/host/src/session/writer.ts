@@ -183,7 +183,7 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
     await journal.commit([child, ...ended.map(({ id }) => ({ type: "withdrawn" as const, id })), ...added]);
   }
 
-  async #prompt({ id, content, output, limits, plugin }: Input, validate?: Validator["validate"]): Promise<Turn> {
+  async #prompt({ id, output, limits, plugin, ...parts }: Input, validate?: Validator["validate"]): Promise<Turn> {
     const { journal } = this.#parts;
     const earlier = journal.state.inputs.get(id);
     if (earlier !== undefined) {
@@ -193,7 +193,7 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
     this.#settle_leftovers();
     const last = this.turns.get(journal.state.unfinished_turns().at(-1) ?? "");
     const turn_id = last && !last.closing && !output && !limits ? last.turn_id : unique_id();
-    const message = { role: "user" as const, id, turn_id, at: Date.now(), content, ...(plugin && { plugin }) };
+    const message = { role: "user" as const, id, turn_id, at: Date.now(), ...parts, ...(plugin && { plugin }) };
     const stored = journal.commit([{ type: "input", message, output, limits }], true);
     this.#take_on(turn_id).validate ??= validate;
     const feed = journal.feed(turn_id);

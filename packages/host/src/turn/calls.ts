@@ -43,7 +43,7 @@ async function run_call(run: TurnRun, snapshot: Snapshot, call: OpenCall, refusa
   const { toolset } = snapshot;
   const { offered } = journal.state.turn?.reply ?? {};
   const search = search_tool(name, () => toolset.specs.filter((spec) => offered?.includes(spec.name) ?? true));
-  const own = name === READ_RESULT ? read_result_tool(journal.state, limit) : search && host_tool(...search);
+  const own = name === READ_RESULT ? read_result_tool(journal, limit) : search && host_tool(...search);
   const tool = toolset.tools.get(name) ?? own;
   const repeatable = tool?.tool.repeatable || undefined;
   const asker = session_asker(run.requests, () => {
@@ -103,7 +103,7 @@ async function run_call(run: TurnRun, snapshot: Snapshot, call: OpenCall, refusa
   record.cut = cut_result(call_id, record.for_model ?? record.message.output, limit);
   record.quote = record.cut === undefined ? quote_of(record.for_model, record.message.output) : undefined;
   if (record.quote) record.for_model = undefined;
-  return journal.commit([record]);
+  return journal.commit([await journal.blobs.store(record)]);
 }
 
 /** A tool gets a copy of what was stored, with its secrets back: the very input that was put up for approval, if one was. */

@@ -1,4 +1,5 @@
 import {
+  AS_STORED,
   add_usage,
   first_kept,
   has_expired,
@@ -17,8 +18,8 @@ import { type StepContext, text_of } from "@downcity/plugin-api";
 import { abortable, cut_middle, deep_freeze, estimate_tokens } from "@downcity/support";
 import { call_with_hooks, plain_request } from "../model/call.ts";
 import type { Contexts } from "../tools/context.ts";
+import { loaded_by } from "./attachments.ts";
 import { contexts_of, type Run, tell_retries } from "./context.ts";
-import { AS_STORED } from "./history-fallback.ts";
 import { build_request } from "./request.ts";
 
 const INSTRUCTION = `Summarise this conversation between a user and an AI agent, so that the agent can carry on with \
@@ -58,11 +59,11 @@ export async function compact(run: Run, keep: Keep): Promise<boolean> {
   }
   using snapshot = await run.host.checkpoint(run.signal);
   const contexts = contexts_of(run, snapshot);
-  const messages = state.messages.slice(from, before);
   const instructions = [INSTRUCTION];
   let given: string | undefined;
   const hooks = snapshot.toolset.hooks.call("before_compact", async (before_compact, plugin) => {
     if (given) return;
+    const messages = await loaded_by(run).messages.load(state.messages.slice(from, before));
     const compaction = { messages: deep_freeze(messages), earlier_summary: earlier?.summary };
     const result: { summary?: string; instruction?: string } =
       (await before_compact(compaction, contexts.of(plugin))) ?? {};
@@ -94,8 +95,8 @@ async function summarise_from_cache(run: Run, contexts: Contexts<StepContext>, i
   const call = tell_retries(run, {
     purpose: "summary",
     model,
-    request: (model) => ({
-      ...build_request(run, asking, model, state.fallbacks.get(key_of(model)) ?? AS_STORED),
+    request: async (model) => ({
+      ...(await build_request(run, asking, model, state.fallbacks.get(key_of(model)) ?? AS_STORED)),
       responseFormat: undefined,
     }),
   });

@@ -4,6 +4,7 @@ import {
   type LanguageModel,
   type ModelFacts,
   model_error,
+  type PromptAttachments,
   type RequestHistory,
 } from "@downcity/model";
 import type {
@@ -16,6 +17,7 @@ import type {
   StepContext,
   Turn,
 } from "@downcity/plugin-api";
+import type { RecentMessages } from "@downcity/records";
 import type { Validator } from "@downcity/support/schema";
 import type { Redactor } from "@downcity/support/secrets";
 import { DowncityError, type Narrowed } from "@downcity/workspace/protocol";
@@ -123,6 +125,8 @@ export interface StepPlan {
   reminders: string[];
   /** It offers fewer tools than the Agent has. */
   is_narrowed?: boolean;
+  /** The request has left out images, which the model must be able to ask for even if it has no other tool. */
+  lacks_images?: boolean;
 }
 
 /** Work on a session that can be stopped: a turn, or a compaction between turns. */
@@ -137,6 +141,7 @@ export interface Run extends SessionParts {
   /** For its hooks. */
   readonly asker?: Asker;
   contexts?: Contexts<StepContext>;
+  loaded?: { attachments: PromptAttachments; messages: RecentMessages };
 }
 
 export interface TurnRun extends Run {

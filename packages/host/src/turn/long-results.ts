@@ -1,7 +1,8 @@
-import { is_content, output_text, READ_RESULT, step_text } from "@downcity/model";
+import { images_to_read, is_content, output_text, READ_RESULT, step_text } from "@downcity/model";
+import type { ToolMessage } from "@downcity/plugin-api";
 import { head_of, tail_of } from "@downcity/support";
 import { DowncityError, type JsonValue } from "@downcity/workspace/protocol";
-import type { SessionState } from "../history/state.ts";
+import type { SessionJournal } from "../history/journal.ts";
 import { type ComposedTool, host_tool, type ToolSpec } from "../tools/compose.ts";
 import type { SessionSettings } from "./context.ts";
 
@@ -9,7 +10,7 @@ import type { SessionSettings } from "./context.ts";
 export const READ_RESULT_SPEC = {
   type: "function",
   name: READ_RESULT,
-  description: "Reads on in a result that was cut, or gives back a step that was cleared.",
+  description: "Reads on in a result that was cut, or gives back a step or an image that was cleared.",
   inputSchema: {
     type: "object",
     properties: { call_id: { type: "string" }, step: { type: "integer" }, offset: { type: "integer" } },
@@ -39,15 +40,23 @@ export function cut_result(call_id: string, output: JsonValue, limit: number): J
 }
 
 /** The tool itself, on one session's results. */
-export function read_result_tool(state: SessionState, limit: number): ComposedTool {
-  return host_tool(READ_RESULT_SPEC, (input) => read_result(state, input, limit));
+export function read_result_tool(journal: SessionJournal, limit: number): ComposedTool {
+  return host_tool(READ_RESULT_SPEC, (input) => read_result(journal, input, limit));
 }
 
-function read_result(state: SessionState, input: unknown, limit: number): string {
+async function read_result({ state, blobs }: SessionJournal, input: unknown, limit: number) {
   const { call_id, step, offset } = input as { call_id?: unknown; step?: unknown; offset?: number };
   const result = state.messages.findLast((message) => message.role === "tool" && message.call_id === call_id);
-  const text = result?.role === "tool" ? output_text(state.readable(result)) : step_text(state, Number(step ?? -1));
+  const whole = async (message: ToolMessage) => {
+    const facts = state.facts_of(message);
+    if (facts?.cut === undefined) return state.shown(message);
+    const record = await blobs.load(facts);
+    return record.for_model ?? record.message.output;
+  };
+  const text = result?.role === "tool" ? output_text(await whole(result)) : step_text(state, Number(step ?? -1));
   const start = offset ?? 0;
+  const images = start === 0 ? await images_to_read(state, { call_id, step }, blobs) : [];
+  if (text === undefined && images.length > 0) return { type: "content", parts: images };
   if (text === undefined || !Number.isInteger(start) || start < 0) {
     const remedy =
       "Give the call_id and the offset from the note in a result that was cut, or the number of a cleared step.";
@@ -55,9 +64,9 @@ function read_result(state: SessionState, input: unknown, limit: number): string
   }
   const page = head_of(text.slice(start), limit - NOTE_BYTES).toWellFormed();
   const end = start + page.length;
-  return end < text.length
-    ? `${page}\n[${text.length - end} characters more. ${read_on(result ? { call_id } : { step }, end)}]`
-    : page;
+  const more = `\n[${text.length - end} characters more. ${read_on(result ? { call_id } : { step }, end)}]`;
+  const shown = end < text.length ? page + more : page;
+  return images.length > 0 ? { type: "content", parts: [{ type: "text", text: shown }, ...images] } : shown;
 }
 
 function read_on(what: object, offset: number): string {

@@ -16,6 +16,7 @@ import { abortable, deep_freeze } from "@downcity/support";
 import { invalid_option } from "@downcity/workspace/checks";
 import type { ToolSpec } from "../tools/compose.ts";
 import type { Snapshot } from "../tools/context.ts";
+import { loaded_by } from "./attachments.ts";
 import { contexts_of, type Run, type StepPlan, type TurnRun } from "./context.ts";
 import { READ_RESULT_SPEC } from "./long-results.ts";
 
@@ -46,7 +47,7 @@ export async function plan_step(run: TurnRun, snapshot: Snapshot, step: number):
     plan.instruction = texts.join("\n\n");
     let request: StepRequest | undefined;
     await hooks.call("before_step", async (before_step, plugin) => {
-      request ??= view_of(run, plan);
+      request ??= await view_of(run, plan);
       const patch = await before_step(request, contexts.of(plugin));
       if (!patch) return;
       request = undefined;
@@ -60,8 +61,13 @@ export async function plan_step(run: TurnRun, snapshot: Snapshot, step: number):
   return plan;
 }
 
-function view_of({ journal: { state }, turn_id }: TurnRun, plan: StepPlan): StepRequest {
-  const [from, to] = [state.compaction?.before ?? 0, state.messages.length];
+async function view_of(run: TurnRun, plan: StepPlan): Promise<StepRequest> {
+  const {
+    journal: { state },
+    turn_id,
+  } = run;
+  const from = state.compaction?.before ?? 0;
+  const loaded = await loaded_by(run).messages.load(state.messages.slice(from));
   let messages: readonly Message[] | undefined;
   return Object.freeze({
     turn_id,
@@ -71,9 +77,9 @@ function view_of({ journal: { state }, turn_id }: TurnRun, plan: StepPlan): Step
     tools: Object.freeze(plan.tools.map((tool) => tool.name)),
     model_settings: deep_freeze(plan.settings ? structuredClone(plan.settings) : {}),
     cleared: first_whole(state) - from,
-    // Only a hook that looks at the history pays for its length.
+    // Only a hook that looks at the history pays for freezing it.
     get messages() {
-      messages ??= deep_freeze(state.messages.slice(from, to));
+      messages ??= deep_freeze(loaded);
       return messages;
     },
   });
@@ -98,11 +104,11 @@ function narrow_tools(plan: StepPlan, names: readonly string[] | undefined): voi
   plan.tools = plan.tools.filter((tool) => wanted.has(tool.name));
 }
 
-export function offered_in({ tools }: StepPlan): ToolSpec[] {
-  return tools.length > 0 ? [...tools, ...search_specs(tools), READ_RESULT_SPEC] : [];
+export function offered_in({ tools, lacks_images }: StepPlan): ToolSpec[] {
+  return tools.length > 0 || lacks_images ? [...tools, ...search_specs(tools), READ_RESULT_SPEC] : [];
 }
 
-export function build_request(run: Run, plan: StepPlan, model: LanguageModel, fallback: HistoryFallback): ModelRequest {
+export async function build_request(run: Run, plan: StepPlan, model: LanguageModel, fallback: HistoryFallback) {
   const { state, id } = run.journal;
   const prompt = run.history.build(state, model, plan.instruction, fallback);
   mark_breakpoints(prompt, model, run.history.cache_points(state));
@@ -111,8 +117,10 @@ export function build_request(run: Run, plan: StepPlan, model: LanguageModel, fa
     prompt.push({ role: "user", content });
   }
   const request = request_settings(model, id, plan.settings) as ModelRequest;
-  request.prompt = prompt;
-  if (plan.tools.length > 0) request.tools = without_deferred(offered_in(plan));
+  const fitted = await loaded_by(run).attachments.fit(prompt, model, run.signal);
+  request.prompt = fitted.prompt;
+  plan.lacks_images = fitted.left_out > 0;
+  if (plan.tools.length > 0 || plan.lacks_images) request.tools = without_deferred(offered_in(plan));
   if (state.turn?.output) ask_for_json(request, model, state.turn.output);
   return request;
 }

@@ -1,9 +1,12 @@
 import {
   check_repeats,
+  AS_STORED,
+  fallbacks_after,
   type HistoryFallback,
   type Keep,
   key_of,
   type LanguageModel,
+  left_out_notice,
   model_error,
   NO_USAGE,
   name_of,
@@ -11,6 +14,7 @@ import {
   Reply,
   read_intent,
   remedy_for,
+  sends_attachments,
 } from "@downcity/model";
 import { type AssistantPart, text_of } from "@downcity/plugin-api";
 import { abortable, deep_freeze, next_tick, unique_id } from "@downcity/support";
@@ -26,7 +30,6 @@ import { run_calls } from "./calls.ts";
 import { compact, make_room } from "./compaction.ts";
 import { contexts_of, emit, type StepPlan, type TurnRun, tell_retries } from "./context.ts";
 import { old_step_refusal } from "./format-1.ts";
-import { AS_STORED, next_fallback, sends_attachments } from "./history-fallback.ts";
 import { type Input, read_prompt, review_prompt } from "./input.ts";
 import { build_request, offered_in, plan_step } from "./request.ts";
 
@@ -119,7 +122,8 @@ async function after_step(run: TurnRun, turn: TurnState, ending: Ending | undefi
   const records: SessionRecord[] = [];
   for (const { id, plugin, content: given } of inputs) {
     const content = await review_prompt(host, contexts, { id, plugin, content: given });
-    records.push({ type: "continue", message: { role: "user", id, turn_id, at: Date.now(), content, plugin } });
+    const message = { role: "user" as const, id, turn_id, at: Date.now(), content, plugin };
+    records.push({ type: "continue", message: await journal.blobs.store(message) });
   }
   if (records.length > 0) await journal.commit(records);
 }
@@ -149,9 +153,9 @@ async function ask_model(run: TurnRun, snapshot: Snapshot, plan: StepPlan): Prom
   const { state } = journal;
   const ways_to_shorten: Keep[] = ["recent", "prompts", "unanswered"];
   /** What is left out now for each model that has refused the history, by its key. */
-  const refusals = new Map<string, { fallback: HistoryFallback; error: unknown }>();
-  const fallback_for = (model: LanguageModel) =>
-    refusals.get(key_of(model))?.fallback ?? state.fallbacks.get(key_of(model)) ?? AS_STORED;
+  const refusals = new Map<string, { fallback: HistoryFallback; untried: HistoryFallback[]; error: unknown }>();
+  const stored_for = (model: LanguageModel) => state.fallbacks.get(key_of(model)) ?? AS_STORED;
+  const fallback_for = (model: LanguageModel) => refusals.get(key_of(model))?.fallback ?? stored_for(model);
   let streaming: Reply | undefined;
 
   for (;;) {
@@ -165,13 +169,17 @@ async function ask_model(run: TurnRun, snapshot: Snapshot, plan: StepPlan): Prom
     const record_of = (reply: Parameters<typeof reply_record>[2]) =>
       reply_record(run, { ...plan, model: call.model }, reply, started_at);
     try {
-      const record = record_of(await call_with_hooks(host, contexts_of(run, snapshot), call));
+      const reply = await call_with_hooks(host, contexts_of(run, snapshot), call);
+      const record = await journal.blobs.store(record_of(reply));
       run.latest.plan = plan;
       const refusal = refusals.get(key_of(call.model));
       if (!refusal) return [record];
       const outcome = "What it refused of earlier turns is now left out for this model.";
       host.logger.warn(`${model_error(call.model, refusal.error).message} ${outcome}`, { session_id: journal.id });
-      return [{ type: "plain", model: key_of(call.model), ...refusal.fallback }, record];
+      const markdown = left_out_notice(state, stored_for(call.model), refusal.fallback);
+      const notice = { type: "show", id: unique_id(), place: "message", position: state.messages.length } as const;
+      const plain = { type: "plain", model: key_of(call.model), ...refusal.fallback } as const;
+      return markdown ? [plain, { ...notice, markdown }, record] : [plain, record];
     } catch (error) {
       // The user has read what came before a stop, so the model should know that it said it.
       const text =
@@ -186,9 +194,10 @@ async function ask_model(run: TurnRun, snapshot: Snapshot, plan: StepPlan): Prom
       const too_heavy = Object(error).statusCode === 413 && sends_attachments(state, fallback_for(call.model));
       const remedy = too_heavy ? "simplify" : remedy_for(error);
       if (remedy === "compact" && (await shorten(run, ways_to_shorten))) continue;
-      const fallback = remedy === "simplify" && next_fallback(state, fallback_for(call.model));
-      if (!fallback) throw model_error(call.model, error);
-      refusals.set(key_of(call.model), { fallback, error });
+      const [fallback, ...untried] =
+        refusals.get(key_of(call.model))?.untried ?? fallbacks_after(stored_for(call.model), state, call.model);
+      if (remedy !== "simplify" || !fallback) throw model_error(call.model, error);
+      refusals.set(key_of(call.model), { fallback, untried, error });
     }
   }
 }

@@ -1,5 +1,6 @@
-import type { AssistantMessage, Message, ToolCallPart, ToolMessage } from "@downcity/plugin-api";
+import type { AssistantMessage, FilePart, ImagePart, Message, ToolCallPart, ToolMessage } from "@downcity/plugin-api";
 import type { JsonSchema, JsonValue } from "@downcity/workspace/protocol";
+import { is_content } from "../output.ts";
 
 /** The summary stands for the first `before` messages. */
 export interface Compaction {
@@ -19,8 +20,12 @@ export interface Clearing {
 }
 
 export interface HistoryFallback {
-  /** The first `before` messages go without attachments, reasoning and signatures. */
+  /** The first `before` messages go without reasoning and signatures. */
   before: number;
+  /** This many go without attachments. By default `before`. */
+  attachments_before?: number | undefined;
+  /** The names of attachments that are left out of the first `before` messages. */
+  refused?: { names: readonly string[]; before: number } | undefined;
   /** The ids of prompts and results that go as a note in place of their content. */
   withheld: readonly string[];
 }
@@ -46,9 +51,7 @@ export interface Conversation {
   readonly clearings: readonly Dated<Clearing>[];
   /** The schemas of prompts that asked for a structured answer, by message id. */
   readonly schemas: ReadonlyMap<string, JsonSchema>;
-  /** All of a result that the model may read. */
-  readable(result: ToolMessage): JsonValue;
-  /** As much of it as a request holds. */
+  /** As much of a result as a request holds. */
   shown(result: ToolMessage): JsonValue;
   facts_of(result: ToolMessage): ResultFacts | undefined;
 }
@@ -56,6 +59,13 @@ export interface Conversation {
 /** The index of the first message that is neither summarised nor cleared. */
 export function first_whole({ compaction, clearings }: Conversation): number {
   return clearings.at(-1)?.before ?? compaction?.before ?? 0;
+}
+
+/** The images and files that the model is shown of a message. */
+export function attachments_of(conversation: Conversation, message: Message): (ImagePart | FilePart)[] {
+  const shown = message.role === "tool" && conversation.shown(message);
+  const parts = message.role !== "tool" ? message.content : is_content(shown) ? shown.parts : [];
+  return parts.filter((part) => part.type === "image" || part.type === "file");
 }
 
 export interface Exchange {

@@ -3,6 +3,7 @@ import type { AssistantMessage, Message, UserPart } from "@downcity/plugin-api";
 import { assistant_message, result_part, type Target, user_message } from "../convert.ts";
 import { json_instruction, key_of, type LanguageModel } from "../model.ts";
 import { type Conversation, exchanges_at, type HistoryFallback } from "./conversation.ts";
+import { leaves_out } from "./fallbacks.ts";
 import { carried, type Entry, folded, summary_note } from "./folding.ts";
 
 /** Anthropic looks back 20 blocks. */
@@ -99,7 +100,11 @@ function convert(
   if ("note" in entry) return [{ role: "user", content: [{ type: "text", text: entry.note }] }];
   const { index, message } = entry;
   if (message.role === "tool") return [];
-  const target = { model, plain: index < fallback.before };
+  const target: Target = {
+    model,
+    plain: index < fallback.before,
+    leaves_out: (part) => leaves_out(fallback, index, part),
+  };
   if (message.role === "assistant") return step_messages(state, index, message, target, fallback);
   const withheld = fallback.withheld.includes(message.id);
   return [user_message(withheld ? [{ type: "text", text: WITHHELD }] : with_schema(state, message), target)];

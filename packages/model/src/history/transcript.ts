@@ -83,7 +83,7 @@ function render(conversation: Conversation, entry: Entry, clip: (text: string) =
   const results = exchanges_at(conversation.messages, index, message).flatMap(({ result }) => {
     if (!result) return [];
     const outcome = result.error ? "Error from" : "Result of";
-    return `${outcome} ${result.name} (${result.call_id}): ${clip(output_text(conversation.readable(result)))}`;
+    return `${outcome} ${result.name} (${result.call_id}): ${clip(output_text(conversation.shown(result)))}`;
   });
   return [`Agent: ${lines.join("\n")}`, ...results];
 }

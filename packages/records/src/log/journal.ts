@@ -1,5 +1,8 @@
-import { ignore } from "@downcity/support";
+import { ignore, Queue } from "@downcity/support";
 import { type Awaitable, message_of } from "@downcity/workspace/protocol";
+import { Blobs } from "../blobs/blobs.ts";
+import { has_blobs } from "../blobs/places.ts";
+import { without_blobs } from "../blobs/recent.ts";
 import { session_key } from "../keys.ts";
 import { RecordLog } from "../record-log.ts";
 import type { Handled, LogAddress } from "./inbox.ts";
@@ -16,16 +19,21 @@ export abstract class Journal<State extends LogState<Entry>, Entry, Event> {
   readonly id: string;
   readonly address: LogAddress;
   readonly log: RecordLog<Entry | Handled>;
+  /** Give it a record that may be large before committing that. The state holds only stand-ins. */
+  readonly blobs: Blobs;
   readonly listeners = new Set<(event: Event) => unknown>();
   state: State;
   /** Called when the state may hold records that the log does not. */
   on_diverged: (error: unknown) => void = ignore;
   readonly #new_state: () => State;
+  /** An event whose values are being loaded, and those that wait behind it. */
+  readonly #loading = new Queue();
 
   constructor(address: LogAddress, new_state: () => State) {
     this.id = address.id;
     this.address = address;
     this.log = new RecordLog(address.scope, session_key(address.id), address.what);
+    this.blobs = new Blobs(address.scope, address.id);
     this.#new_state = new_state;
     this.state = new_state();
   }
@@ -60,6 +68,7 @@ export abstract class Journal<State extends LogState<Entry>, Entry, Event> {
       this.log.rewind();
       throw error;
     }
+    await this.#loading.pending;
     return true;
   }
 
@@ -80,11 +89,26 @@ export abstract class Journal<State extends LogState<Entry>, Entry, Event> {
 
   /** Publishes an event that this process made. */
   emit(event: Event): void {
-    this.tell(event);
+    this.tell(event, true);
   }
 
-  /** A listener's failure is its own: the other listeners and the writer go on. */
-  tell(event: Event): void {
+  /** Listeners get events in order, each with its stored values. */
+  tell(event: Event, is_own = false): void {
+    if (this.#loading.pending || has_blobs(event))
+      this.#loading.run(async () => this.deliver(await this.whole(event), event, is_own)).catch(this.#listener_failed);
+    else this.deliver(event, event, is_own);
+  }
+
+  /** An event with its stored values. If they cannot be loaded it goes without, and that is logged. */
+  whole(event: Event): Promise<Event> {
+    return this.blobs.load(event).catch((error) => {
+      this.address.logger.error(message_of(error), { session_id: this.id });
+      return without_blobs(event);
+    });
+  }
+
+  /** `stored` is the event with stand-ins, for keeping. A listener's failure is its own: the others and the writer go on. */
+  protected deliver(event: Event, _stored: Event, _is_own: boolean): void {
     for (const listener of this.listeners) {
       try {
         (listener(event) as Promise<void> | undefined)?.catch?.(this.#listener_failed);
@@ -114,5 +138,6 @@ export abstract class Journal<State extends LogState<Entry>, Entry, Event> {
     }
     if (synced) await this.log.sync();
     for (const event of events) publish(event);
+    if (this.#loading.pending) await this.#loading.pending;
   }
 }

@@ -5,7 +5,7 @@ import {
   type StorageKey,
   type WorkspaceStorageProvider,
 } from "@downcity/workspace/protocol";
-import { folder_key, inbox_key, running_key, SUFFIX, session_key } from "../keys.ts";
+import { blobs_key, folder_key, inbox_key, running_key, SUFFIX, session_key } from "../keys.ts";
 import { with_lock } from "../lock.ts";
 import { parse_records } from "../record-log.ts";
 import { job_key, SCHEDULE, type StoredJob, schedule_lines } from "../schedule/job-store.ts";
@@ -65,7 +65,8 @@ export async function move_session(
     throw new DowncityError("SESSION_LOCKED", `${message} End that process, and try again.`);
   }
   try {
-    for (const key of [inbox_key(id), running_key(id), log]) {
+    const blobs = (await root.list([...from, ...blobs_key(id)])).map(({ name }) => [...blobs_key(id), name]);
+    for (const key of [inbox_key(id), running_key(id), ...blobs, log]) {
       if (await exists(key)) await root.move([...from, ...key], [...to, ...key]);
     }
   } finally {

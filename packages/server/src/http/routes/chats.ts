@@ -56,7 +56,7 @@ export function chat_routes(server: Server): Route[] {
       async prompt_of(id: string) {
         await session.controller.refresh();
         const message = session.controller.journal.state.message(id);
-        return message ? { message } : {};
+        return message ? { message: await session.controller.journal.blobs.load(message) } : {};
       },
     };
   });

@@ -27,11 +27,13 @@ export function log_routes(server: Server, log: Pick<Resource<OpenLog>, "get">, 
       summary: "A page of the history, from its end.",
       query: shapes.history_range,
       result: shapes.history_of(by_kind(shapes.message, shapes.group_message)),
-      run({ controller, query: { limit, before = Infinity } }) {
-        const { messages } = controller.journal.state;
+      async run({ controller, query: { limit, before = Infinity } }) {
+        const { blobs, state } = controller.journal;
+        const { messages } = state;
         const end = Math.min(before, messages.length);
         const start = Math.max(end - limit, 0);
-        return { items: messages.slice(start, end), start, total: messages.length };
+        const total = messages.length;
+        return { items: await blobs.load_all(messages.slice(start, end)), start, total };
       },
     }),
     log.get("/approvals", by_kind("list_approvals", "list_group_approvals"), {

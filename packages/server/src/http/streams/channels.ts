@@ -1,3 +1,4 @@
+import type { Blobs } from "@downcity/records";
 import type { Limits } from "../options.ts";
 import { type EventStream, frame, type Notifier, resume_position } from "./event-stream.ts";
 import { ResumeCache } from "./resume-cache.ts";
@@ -5,7 +6,7 @@ import { ResumeCache } from "./resume-cache.ts";
 /** What streams need of the controller of a session or of a chat. Closing the session empties `listeners`. */
 export interface Log {
   listen(listener: (event: unknown) => void): () => void;
-  readonly journal: { listeners: ReadonlySet<unknown>; state: { messages: readonly unknown[] } };
+  readonly journal: { blobs: Blobs; listeners: ReadonlySet<unknown>; state: { messages: readonly unknown[] } };
 }
 
 /** How often a reader checks whether its session was closed. */

@@ -1,7 +1,8 @@
 // The views of sessions and chats: their stored messages, and what running turns have not stored yet.
 import { type ChatSession, type Round, requests_of, shown_by } from "@downcity/group";
 import type { SessionController, SessionJournal } from "@downcity/host/session";
-import type { Turn } from "@downcity/plugin-api";
+import type { Turn, UserMessage } from "@downcity/plugin-api";
+import { RecentMessages } from "@downcity/records";
 import { next_tick } from "@downcity/support";
 import type { GroupState, MemberProgress, Progress, SessionState } from "../../client/types.ts";
 import { MessageWindow } from "./views.ts";
@@ -62,6 +63,7 @@ function progress_of({ feeds, state }: SessionJournal): Progress {
 export function session_view_reader(controller: SessionController, limit: number): () => Promise<SessionState> {
   const { journal } = controller;
   const window = new MessageWindow(limit);
+  const recent = new RecentMessages(journal.blobs);
   let joined: string | undefined;
   return async () => {
     const [first] = journal.state.unfinished_turns();
@@ -73,7 +75,7 @@ export function session_view_reader(controller: SessionController, limit: number
     const { state, feeds } = journal;
     const [turn_id] = state.unfinished_turns();
     const is_running = turn_id !== joined || feeds.has(turn_id ?? "");
-    return {
+    const view: SessionState = {
       ...window.of(state.messages),
       ...progress_of(journal),
       queued: state.waiting.map((input) => input.message),
@@ -87,6 +89,8 @@ export function session_view_reader(controller: SessionController, limit: number
       children: [...state.children.values()].map(({ id, busy }) => ({ id, busy })),
       result: turn_id === undefined ? state.results.get(state.last_turn?.id ?? "") : undefined,
     };
+    const loaded = await recent.load([...view.messages, ...view.queued]);
+    return { ...view, queued: loaded.splice(view.messages.length) as UserMessage[], messages: loaded };
   };
 }
 
@@ -94,6 +98,12 @@ export function session_view_reader(controller: SessionController, limit: number
 export function chat_view_reader(session: ChatSession, limit: number): () => Promise<GroupState> {
   const { journal, members } = session.controller;
   const window = new MessageWindow(limit);
+  const readers = new WeakMap<object, RecentMessages>();
+  const recent = (log: typeof journal | SessionJournal) => {
+    const reader = readers.get(log) ?? new RecentMessages(log.blobs);
+    readers.set(log, reader);
+    return reader;
+  };
   const at_work = () =>
     (journal.state.round?.member_ids ?? []).flatMap((id) => {
       const own = members.journal_of(id);
@@ -107,14 +117,18 @@ export function chat_view_reader(session: ChatSession, limit: number): () => Pro
     const { round } = state;
     const shown = window.of(state.messages);
     const first = state.dispatches.findLastIndex((dispatch) => state.seen_by(dispatch) <= shown.start) + 1;
-    return {
+    const working = round ? at_work().map(({ id, own }) => ({ id, own, progress: member_progress(own, round) })) : [];
+    const view = {
       ...shown,
       ...state.status,
       dispatches: state.dispatches.slice(first),
       ...requests_of(states),
       shown: shown_by(states),
-      members: Object.fromEntries(round ? at_work().map(({ id, own }) => [id, member_progress(own, round)]) : []),
     };
+    const progress: [string, MemberProgress][] = [];
+    for (const { id, own, progress: each } of working)
+      progress.push([id, { ...each, messages: await recent(own).load(each.messages) }]);
+    return { ...view, messages: await recent(journal).load(shown.messages), members: Object.fromEntries(progress) };
   };
 }
 

@@ -64,10 +64,10 @@ async function replay({ controller, session, store }: OpenSession, turn_id: stri
     throw new DowncityError("TURN_NOT_FOUND", `Session "${session.id}" has no turn ${turn_id}. ${remedy}`);
   }
   const state = new SessionState();
-  for (const record of parse_records<SessionRecord>(await store.export(session.id), `session "${session.id}"`)) {
+  for (const record of parse_records<SessionRecord>(await store.lines(session.id), `session "${session.id}"`)) {
     if (!state.results.has(turn_id)) state.apply(record);
   }
-  const feed = new TurnFeed(turn_id);
+  const feed = new TurnFeed(turn_id, journal);
   for (const event of replay_turn(state, session.id, turn_id)) feed.push(event);
   return feed;
 }
