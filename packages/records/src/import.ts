@@ -64,21 +64,24 @@ export async function import_log<Header extends { id: string }, Entry extends ob
   check_new: (id: string) => Promise<void>,
   create: (header: Header, rest: Entry[]) => Promise<Result>,
 ): Promise<Result> {
-  let log: { header: Header; blobs: Blobs } | undefined;
+  let header: Header | undefined;
+  /** Set if the id is free. If it is not, the rest is still checked, and `check_new` then says so. */
+  let blobs: Blobs | undefined;
+  const is_free = (id: string) => check_new(id).then(() => true, ignore);
   const rest: Entry[] = [];
   try {
     for await (const record of records) {
-      if (log) rest.push(await log.blobs.store(record as Entry));
-      else {
-        const header = record as Header;
-        await check_new(header.id);
-        log = { header, blobs: new Blobs(scope, header.id) };
-      }
+      if (blobs) rest.push(await blobs.store(record as Entry));
+      if (header) continue;
+      header = record as Header;
+      if (await is_free(header.id)) blobs = new Blobs(scope, header.id);
     }
-    return await create(log?.header as Header, rest);
+    await check_new((header as Header).id);
+    if (!blobs) throw new DowncityError("SESSION_EXISTS", "The session existed when the import began. Import it again.");
+    return await create(header as Header, rest);
   } catch (error) {
     // If the id has been taken meanwhile, the values may be that session's.
-    if (log) await check_new(log.header.id).then(log.blobs.remove.bind(log.blobs)).catch(ignore);
+    if (header && (await is_free(header.id))) await blobs?.remove().catch(ignore);
     throw error;
   }
 }

@@ -1,4 +1,5 @@
 import { abortable, image_info } from "@downcity/support";
+import { unless_failed } from "@downcity/workspace/checks";
 import type { PhotonImage } from "@silvia-odwyer/photon-node";
 
 export interface Image {
@@ -24,12 +25,11 @@ const MAX_PIXELS = 110_000_000;
  */
 export async function scale_image(data: string, side: number, max_bytes: number, signal: AbortSignal) {
   const info = image_info(data);
-  if (!info || info.width * info.height > MAX_PIXELS || !globalThis.process?.getBuiltinModule) return undefined;
+  const library = unless_failed(() =>
+    process.getBuiltinModule("node:module").createRequire(import.meta.url).resolve("@silvia-odwyer/photon-node"),
+  );
+  if (!info || info.width * info.height > MAX_PIXELS || !library) return undefined;
   const { Worker } = process.getBuiltinModule("node:worker_threads");
-  const library = process
-    .getBuiltinModule("node:module")
-    .createRequire(import.meta.url)
-    .resolve("@silvia-odwyer/photon-node");
   const { orientation = 1, media_type } = info;
   const workerData: Job = { library, data, side, max_bytes, orientation, is_photo: media_type === "image/jpeg" };
   const worker = new Worker(`(${in_thread})(require)`, { eval: true, execArgv: [], workerData });
