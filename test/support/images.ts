@@ -3,7 +3,10 @@ import { crc32, deflateSync } from "node:zlib";
 
 /** A PNG as base64. `row` gives each row's RGBA bytes. By default they are noise from `seed`, which does not compress. */
 export function png(width, height, { seed = 0, row = undefined } = {}) {
-  const noise = (y) => createHash("shake128", { outputLength: width * 4 }).update(`${seed} ${y}`).digest();
+  const noise = (y) =>
+    createHash("shake128", { outputLength: width * 4 })
+      .update(`${seed} ${y}`)
+      .digest();
   const rows = Array.from({ length: height }, (_, y) => [Buffer.of(0), (row ?? noise)(y)]);
   const header = Buffer.from([...number(width), ...number(height), 8, 6, 0, 0, 0]);
   const pixels = deflateSync(Buffer.concat(rows.flat()), { level: row ? 1 : 0 });

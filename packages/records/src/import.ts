@@ -77,7 +77,8 @@ export async function import_log<Header extends { id: string }, Entry extends ob
       if (await is_free(header.id)) blobs = new Blobs(scope, header.id);
     }
     await check_new((header as Header).id);
-    if (!blobs) throw new DowncityError("SESSION_EXISTS", "The session existed when the import began. Import it again.");
+    if (!blobs)
+      throw new DowncityError("SESSION_EXISTS", "The session existed when the import began. Import it again.");
     return await create(header as Header, rest);
   } catch (error) {
     // If the id has been taken meanwhile, the values may be that session's.

@@ -1,6 +1,6 @@
 import {
-  check_repeats,
   AS_STORED,
+  check_repeats,
   fallbacks_after,
   type HistoryFallback,
   type Keep,

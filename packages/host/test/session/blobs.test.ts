@@ -44,8 +44,8 @@ function watched(before) {
 test("images and large results are not in the log, and the model, callers, events and hooks get them whole", async () => {
   const seen = { events: [] };
   const watcher = plugin("watcher", {
-    before_step: ({ messages }) => void (seen.step = messages),
-    before_compact: ({ messages }) => ((seen.compacted = messages), { summary: "So far" }),
+    before_step: ({ messages }) => void Object.assign(seen, { step: messages }),
+    before_compact: ({ messages }) => Object.assign(seen, { compacted: messages }) && { summary: "So far" },
     on_event: (event) => void seen.events.push(event),
   });
   const { scope, session, turn, told, model, open } = await worked(project(), { plugins: [watcher] });
@@ -119,7 +119,9 @@ test("an import that fails leaves nothing, and takes nothing from a session of i
 
 test("opening loads no value, and a stream or `max_bytes` only those that it gives", async () => {
   let loads = 0;
-  const storage = watched(async (name, [folder]) => void (loads += Number(name === "read" && folder === "blobs")));
+  const storage = watched(async (name, [folder]) => {
+    if (name === "read" && folder === "blobs") loads++;
+  });
   const { session, open } = await worked(project({}, { storage }));
   await session.close();
   loads = 0;
@@ -182,4 +184,12 @@ test("a log that holds its images still opens, and its fork stores them beside i
   expect(stored_in(scope)).toEqual([]);
   expect_whole(await (await old.fork()).messages());
   expect(stored_in(scope)).toHaveLength(3);
+});
+
+test("a command that fails again and again with a long output is still stopped", async () => {
+  const failing = { build: action(() => ({ exit_code: 1, output: long })) };
+  const session = await project()
+    .open({ tools: failing, replies: () => calls("build") })
+    .create();
+  expect((await run(session, "Build")).error.message).toContain("same failing call");
 });

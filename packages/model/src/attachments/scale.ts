@@ -26,7 +26,10 @@ const MAX_PIXELS = 110_000_000;
 export async function scale_image(data: string, side: number, max_bytes: number, signal: AbortSignal) {
   const info = image_info(data);
   const library = unless_failed(() =>
-    process.getBuiltinModule("node:module").createRequire(import.meta.url).resolve("@silvia-odwyer/photon-node"),
+    process
+      .getBuiltinModule("node:module")
+      .createRequire(import.meta.url)
+      .resolve("@silvia-odwyer/photon-node"),
   );
   if (!info || info.width * info.height > MAX_PIXELS || !library) return undefined;
   const { Worker } = process.getBuiltinModule("node:worker_threads");

@@ -1,5 +1,5 @@
 import { deep_freeze, head_of, reference_to } from "@downcity/support";
-import { unless_failed } from "@downcity/workspace/checks";
+import { is_object, unless_failed } from "@downcity/workspace/checks";
 import { DowncityError, type StorageKey, type StorageScope } from "@downcity/workspace/protocol";
 import { blobs_key } from "../keys.ts";
 import {
@@ -14,7 +14,7 @@ import {
 } from "./places.ts";
 
 const MAX_INLINE_RESULT = 64 * 1024;
-/** How much of a stored result stays in the log. */
+/** How much of each text of a stored result stays in the log. */
 const PREVIEW_BYTES = 1000;
 
 /**
@@ -112,10 +112,19 @@ export class Blobs {
     }
     const result = result_key ? stored[result_key] : undefined;
     const line = JSON.stringify(result) ?? "";
-    if (result_key && line.length > MAX_INLINE_RESULT)
-      await move([result_key], line, () => head_of(typeof result === "string" ? result : line, PREVIEW_BYTES));
+    if (result_key && line.length > MAX_INLINE_RESULT) await move([result_key], line, () => start_of(result, line));
     return blobs.length > 0 ? { ...stored, blobs } : holder;
   }
+}
+
+/** An object keeps its small fields, such as an exit code. */
+function start_of(result: unknown, line: string): unknown {
+  const head = (text: string) => head_of(text, PREVIEW_BYTES);
+  if (!is_object(result)) return head(typeof result === "string" ? result : line);
+  const fields = Object.entries(result).filter(([key, value]) => key.length < 100 && Object(value) !== value);
+  return Object.fromEntries(
+    fields.slice(0, 20).map(([key, value]) => [key, typeof value === "string" ? head(value) : value]),
+  );
 }
 
 async function hash_of(text: string): Promise<string> {
