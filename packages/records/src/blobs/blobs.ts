@@ -99,7 +99,7 @@ export class Blobs {
   async #store(holder: Holder, result_key: string | false, written: Set<string>): Promise<Holder> {
     const blobs: BlobPlace[] = [];
     let stored = holder;
-    const move = async (path: Path, line: string, stand_in: (id: string) => string) => {
+    const move = async (path: Path, line: string, stand_in: (id: string) => unknown) => {
       const id = await hash_of(line);
       if (!written.has(id)) await this.#scope.replace(this.#key(id), [line]);
       written.add(id);
