@@ -1,5 +1,7 @@
+import { readdirSync, readFileSync } from "node:fs";
 import { MemoryStorage } from "@downcity/workspace";
 import { expect, test } from "vitest";
+import { image, png } from "../../../test/support/images.ts";
 import { action, calls } from "../../host/test/support/index.ts";
 import { briefings, member, new_chat, new_group, new_storage, new_workspace, say, soon, story } from "./support.ts";
 
@@ -45,4 +47,32 @@ test.each([
   const { sessions, here } = elsewhere();
   await expect(sessions.import(damage((await exported()).lines), here)).rejects.toMatchObject({ code });
   expect((await sessions.list()).items).toEqual([]);
+});
+
+test("a chat's attachments lie beside its logs, and reach its strategy, members, listeners and export", async () => {
+  const attachments = [image(png(60, 60))];
+  const [{ data }] = attachments;
+  const storage = new_storage();
+  const { group, chat, workspace, events, inputs, members } = await new_chat({ members: [member("a")], storage });
+  const sent = await chat.prompt({ query: [{ type: "text", text: "Look" }, ...attachments] });
+  await chat.idle();
+  const lines = await group.sessions.export(chat.id, { workspace });
+  const { sessions, here } = elsewhere();
+  const [imported] = await (await sessions.import(lines, here)).messages();
+  const told = events.find(({ type }) => type === "message").message;
+  for (const message of [sent, told, imported, inputs[0].history[0], inputs[0].pending_messages[0]])
+    expect(message).toEqual({
+      id: sent.id,
+      at: sent.at,
+      sender_type: "user",
+      sender_id: "user",
+      text: "Look",
+      attachments,
+    });
+  expect(JSON.stringify(members[0].model.requests[0].prompt)).toContain(data);
+  expect((await sessions.export(chat.id, here)).filter((line) => line.includes(data))).toHaveLength(2);
+
+  const files = readdirSync(storage.local_root, { recursive: true, withFileTypes: true }).filter((it) => it.isFile());
+  const holders = files.filter((it) => readFileSync(`${it.parentPath}/${it.name}`, "utf8").includes(data));
+  expect(holders.map((it) => it.parentPath.endsWith(`/blobs/${chat.id}`))).toEqual([true, true]);
 });

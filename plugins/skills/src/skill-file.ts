@@ -50,16 +50,27 @@ async function parse_fields(lines: string[]): Promise<Record<string, unknown>> {
     return read(lines);
   } catch (error) {
     try {
-      return read(lines.map(as_block));
+      return read(as_blocks(lines));
     } catch {
       throw invalid(`does not begin with valid YAML: ${message_of(error)}`);
     }
   }
 }
 
-/** `description: Use when: …` is not YAML, yet it is common. As a folded block, it says what its author meant. */
-function as_block(line: string): string {
-  return line.replace(/^([\w-]+):[ \t]+([^\s"'|>].*)$/, "$1: >-\n $2");
+/**
+ * `description: Use when: …` is not YAML, yet it is common, and so is wrapping it, with or without an indent. As a folded
+ * block, it says what its author meant.
+ */
+function as_blocks(lines: string[]): string[] {
+  let in_block = false;
+  return lines.map((line, index) => {
+    const [, key, value = ""] = /^([\w-]+):(?:[ \t]+(.*))?\s*$/.exec(line) ?? [];
+    if (key === undefined) return in_block && !line.startsWith("#") ? ` ${line.trim()}` : line;
+    // A description may begin on the next line. Below any other key there is a list or a map.
+    const start = value || (key === "description" ? lines[index + 1]?.trim() : "");
+    in_block = /^[^\s"'|>]/.test(start ?? "");
+    return in_block ? `${key}: >-${value && `\n ${value}`}` : line;
+  });
 }
 
 function one_line(value: unknown): string {

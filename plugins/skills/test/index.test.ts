@@ -104,6 +104,13 @@ describe.each(["the project", "the home folder"])("skills in %s", (place) => {
     ["as UTF-16", Buffer.from(`\uFEFF${clean}`, "utf16le")],
     ["with a blank line first and spaces after the fences", `\n${clean.replace("---\n", "--- \n")}`],
     ["with no-break spaces", clean.replaceAll(" ", "\u00A0")],
+    ["with its description wrapped", clean.replace("asked for", "asked\n    for")],
+    [
+      "with its description wrapped after the colon, and CRLF",
+      clean.replace("when: ", "when:\n\t").replaceAll("\n", "\r\n"),
+    ],
+    ["with its description wrapped and not indented", clean.replace("asked for", "asked\nfor")],
+    ["with its description on the next line", clean.replace(" Use when: asked for", "\n  Use when: asked\n  for")],
     ["with a folded description", clean.replace("Use when: asked", ">\n  Use when:\n  asked")],
   ])("a SKILL.md saved %s reads the same", async (_, text) => {
     const host = await host_with({ "report/SKILL.md": text });

@@ -1,10 +1,7 @@
-import { createReadStream } from "node:fs";
-import { createInterface } from "node:readline";
 import type { AgentSessions } from "@downcity/agent";
 import type { Host } from "@downcity/agent/config";
-import { is_text_list, type SessionSummary, type Shown } from "@downcity/plugin-api";
-import { parse_json, unless_failed } from "@downcity/workspace/checks";
-import { DowncityError, is_downcity_error, type WorkspaceLike } from "@downcity/workspace/protocol";
+import type { SessionSummary, Shown } from "@downcity/plugin-api";
+import { is_downcity_error, type WorkspaceLike } from "@downcity/workspace/protocol";
 import { type Flags, open_for_command } from "../host/open.ts";
 import { note, print, print_json } from "../terminal/output.ts";
 import { counted, one_line, plain, safe_json, table } from "../terminal/text.ts";
@@ -12,6 +9,7 @@ import { describe_message } from "../view/messages.ts";
 import { describe_question } from "../view/questions.ts";
 import { describe_shown, with_shown } from "../view/shown.ts";
 import { describe_approval } from "../view/tools.ts";
+import { type Exported, print_family, read_families } from "./export-lines.ts";
 
 interface SessionFlags extends Flags {
   limit?: number;
@@ -28,12 +26,6 @@ type Work = (
 ) => Promise<number | void>;
 
 type Listed = SessionSummary & { children?: Listed[] };
-
-interface Exported {
-  id: string;
-  archived: boolean;
-  records: string[];
-}
 
 /** Reading history starts no plugin and no sandbox, so it works while one of them is broken. */
 const open_bare = (flags: Flags) => open_for_command(flags, { bare: true });
@@ -110,10 +102,7 @@ export const archive = change("archive");
 export const restore = change("restore");
 export const remove = change("remove");
 
-/**
- * One line for each session: `{ id, archived, records, children? }`. The oldest comes first, so that an import keeps the
- * order. `children` has all its descendants in the same form, each after its parent.
- */
+/** The oldest comes first, so that an import keeps the order. */
 export async function export_sessions(ids: string[], flags: Flags): Promise<void> {
   await using host = await open_bare(flags);
   const { sessions, archive, here } = sessions_of(host, flags);
@@ -132,12 +121,12 @@ export async function export_sessions(ids: string[], flags: Flags): Promise<void
   for (const id of chosen) families.set(id, await descendants(id));
   // A child that is named beside its parent goes with the parent, or an import would make it a session of its own.
   for (const child of [...families.values()].flat()) families.delete(child.id);
+  async function* records_of(id: string) {
+    yield* archive?.export_stream(id, here) ?? (await sessions.export(id, here));
+  }
   for (const [id, family] of families) {
-    const children = [];
-    for (const child of family) children.push({ ...child, records: await sessions.export(child.id, here) });
-    const own = { id, archived: archived.has(id), records: await sessions.export(id, here) };
-    const line = safe_json(children.length > 0 ? { ...own, children } : own);
-    await new Promise((written) => process.stdout.write(`${line}\n`, written));
+    const members = [{ id, archived: archived.has(id) }, ...family];
+    await print_family(members.map((each) => ({ ...each, records: records_of(each.id) })));
   }
   note(`Exported ${counted(families.size + [...families.values()].flat().length, "session")}.`);
 }
@@ -147,12 +136,12 @@ export async function import_sessions([file = "-"]: string[], flags: Flags): Pro
   await using host = await open_bare(flags);
   const { sessions, archive, here } = sessions_of(host, flags);
   const result = { imported: [] as string[], existing: [] as string[] };
-  for await (const family of read_export(file)) {
+  for await (const family of read_families(file)) {
     // A child is imported as a child only while its parent is not archived.
     const to_archive = [];
     for (const { id, archived, records } of family) {
       try {
-        const session = await sessions.import(records, here);
+        const session = await (archive?.import(records, here) ?? sessions.import(await Array.fromAsync(records), here));
         await session.close();
         if (archived) to_archive.push(session.id);
         result.imported.push(session.id);
@@ -173,24 +162,4 @@ function sessions_of(host: Host, { group }: Flags) {
   const { agent, workspace } = host.agent();
   if (group === undefined) return { sessions: agent.sessions, archive: agent.sessions, here: { workspace } };
   return { sessions: host.group(group).group.sessions, here: { workspace } };
-}
-
-async function* read_export(file: string): AsyncGenerator<Exported[]> {
-  if (file === "-" && process.stdin.isTTY) throw new DowncityError("INVALID_ARGUMENT", "Name a file, or pipe one in.");
-  let number = 0;
-  for await (const line of createInterface({
-    input: file === "-" ? process.stdin : createReadStream(file),
-    crlfDelay: Infinity,
-  })) {
-    number++;
-    if (line.trim() === "") continue;
-    const limits = { max_depth: 4, max_values: 2_000_000 };
-    const entry = unless_failed(() => Object(parse_json(line.trim(), "The line", limits)));
-    const family = [entry, entry?.children ?? []].flat();
-    if (!family.every((each) => is_text_list(each?.records))) {
-      const fault = `Line ${number} is not what \`downcity sessions export\` prints, as UTF-8. The lines before it were imported.`;
-      throw new DowncityError("INVALID_ARGUMENT", fault);
-    }
-    yield family;
-  }
 }

@@ -6,6 +6,7 @@ import { file_error } from "./errors.ts";
 import type { WorkspaceLimits } from "./limits.ts";
 import { canonical, is_within, may_be_within, peek } from "./paths.ts";
 import { type OpenFile, open_file } from "./pinned.ts";
+import { as_on_disk } from "./spelling.ts";
 
 /** Git's executable settings, known by name so that they cannot be planted before a repository exists. */
 const GIT_SETTING =
@@ -33,7 +34,8 @@ export class Guard {
   /** See `WorkspaceLike.names_of`. */
   names_of(path: string): string[] {
     const absolute = resolve(this.root, path);
-    const names = [...(is_within(this.root, absolute) ? [absolute] : []), canonical(absolute)];
+    const stored = as_on_disk(this.root, absolute);
+    const names = [...(is_within(this.root, absolute) ? [absolute, stored] : []), canonical(stored)];
     return [...new Set(names)].map((name) => this.relative(name) || ".");
   }
 
@@ -47,7 +49,7 @@ export class Guard {
     if (typeof path !== "string" || path.includes("\0") || path.length > MAX_PATH_LENGTH) {
       throw new DowncityError("INVALID_PATH", `A path is text of up to ${MAX_PATH_LENGTH} characters, with no NUL.`);
     }
-    const absolute = resolve(this.root, path);
+    const absolute = as_on_disk(this.root, resolve(this.root, path));
     const real = follow ? canonical(absolute) : join(canonical(dirname(absolute)), basename(absolute));
     // Whoever writes `~/x` means the home folder. A new folder named `~` would invite `rm -r ~`.
     const means_home = path.startsWith("~/") && !peek(join(this.root, "~"));

@@ -5,8 +5,8 @@ const DEFAULTS = {
   max_result_bytes: 40_000,
   /** A file that has to be held in memory whole, as for an edit. Default 128 MiB. */
   max_file_bytes: 128 * 1024 * 1024,
-  /** An image that `read` shows. Default 3,750,000, which is 5 MB as base64. */
-  max_image_bytes: 3_750_000,
+  /** An image that `read` shows. Default 20,000,000. The model is sent a copy that its provider takes. */
+  max_image_bytes: 20_000_000,
   /** One run of ripgrep. Default 60,000. */
   search_timeout_ms: 60_000,
   /** The wait for another process that is changing the same file. Default 10,000. */

@@ -52,12 +52,14 @@ export function read_file(path: string, max_bytes: number): Buffer {
 
 export const read_settings = (path: string) => decode_text(read_file(path, 4 * 1024 * 1024));
 
+export function view_of(text: string): TextView {
+  const bytes = Buffer.from(text);
+  return { size: bytes.length, read: (position, length) => bytes.subarray(position, position + length) };
+}
+
 export function text_view(file: OpenFile, max_bytes: number, shown: string): TextView {
   const start = read_at(file.fd, 0, 3);
-  if (encoding_of(start) !== "utf-8") {
-    const bytes = Buffer.from(decode_text(read_whole(file, max_bytes, shown)));
-    return { size: bytes.length, read: (position, length) => bytes.subarray(position, position + length) };
-  }
+  if (encoding_of(start) !== "utf-8") return view_of(decode_text(read_whole(file, max_bytes, shown)));
   const mark = start.toString() === "\uFEFF" ? 3 : 0;
   const size = file.stats.size - mark;
   let scratch = Buffer.of();

@@ -2,14 +2,18 @@ import { isUtf8 } from "node:buffer";
 import { setImmediate as next_turn } from "node:timers/promises";
 import type { Guard } from "../files/guard.ts";
 import { image_type } from "../files/image-type.ts";
+import type { OpenFile } from "../files/pinned.ts";
 import {
   character_start,
+  check_size,
   count_lines,
+  decode_text,
   is_binary,
   read_at,
   read_whole,
   type TextView,
   text_view,
+  view_of,
 } from "../files/text.ts";
 import { DowncityError } from "../protocol/errors.ts";
 import type { ContentResult } from "../protocol/tool.ts";
@@ -39,7 +43,9 @@ export async function read(guard: Guard, input: ReadInput, context: WorkspaceToo
       const data = read_whole(file, max_image_bytes, file_path).toString("base64");
       return { type: "content", parts: [{ type: "image", data, media_type }] };
     }
-    const view = text_view(file, max_file_bytes, file_path);
+    const document = await document_text(file, max_file_bytes, file_path, signal);
+    const view =
+      document === undefined ? text_view(file, max_file_bytes, file_path) : view_of(document.replaceAll("\0", ""));
     if (view.size === 0) return "[The file is empty.]";
     require_text(view, file_path);
     const line = offset || 1;
@@ -47,6 +53,17 @@ export async function read(guard: Guard, input: ReadInput, context: WorkspaceToo
     const page = { line, column, limit, max_bytes: max_result_bytes };
     return format_page(view, await column_start(view, start, page, file_path), page);
   });
+}
+
+/** The text of a PDF or a notebook. Undefined for any other file. */
+async function document_text(file: OpenFile, max_bytes: number, path: string, signal?: AbortSignal) {
+  const whole = () => {
+    check_size(file.stats.size, max_bytes, path);
+    return read_at(file.fd, 0, file.stats.size);
+  };
+  if (/^%PDF-\d\.\d/.test(read_at(file.fd, 0, 8).toString("latin1")))
+    return (await import("./documents/pdf.ts")).pdf_text(whole(), path, signal);
+  if (/\.ipynb$/i.test(path)) return (await import("./documents/notebook.ts")).notebook_text(decode_text(whole()));
 }
 
 export function require_text(view: TextView, path: string): void {

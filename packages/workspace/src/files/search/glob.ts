@@ -18,7 +18,7 @@ export interface Glob {
 export function parse_glob(pattern: string): Glob {
   if (pattern.length > MAX_LENGTH) throw invalid_glob(`is over ${MAX_LENGTH} characters long`);
   const is_negated = pattern.startsWith("!");
-  const alternatives = expand_braces(pattern.slice(is_negated ? 1 : 0)).map(segments_of);
+  const alternatives = expand_braces(pattern.slice(is_negated ? 1 : 0).normalize()).map(segments_of);
   let group = 0;
 
   /** Joins fixed pieces with a wildcard. Each inner piece takes its first fit for good, which is always enough. */
@@ -44,7 +44,7 @@ export function parse_glob(pattern: string): Glob {
   const expression = new RegExp(`^(?:${sources.join("|")})$`, "u");
   const names = alternatives.map((segments) => segments.at(-1) ?? "*");
   const can_narrow = !is_negated && names.every((name) => /^[\w.*-]+$/.test(name) && !name.includes("**"));
-  return { matches: (path) => expression.test(`${path}/`) !== is_negated, names: can_narrow ? names : [] };
+  return { matches: (path) => expression.test(`${path.normalize()}/`) !== is_negated, names: can_narrow ? names : [] };
 }
 
 function segments_of(pattern: string): string[] {
