@@ -3,6 +3,7 @@ import type {
   Env,
   JsonValue,
   OutputOf,
+  PathPolicy,
   Schema,
   ToolContext,
   WorkspaceFiles,
@@ -86,6 +87,11 @@ export interface EnterContext<Options = unknown> extends AgentContext<Options> {
   readonly data_path: string;
   /** Makes a project file read-only to tools and commands. Use it for code that the plugin runs outside the sandbox. */
   protect(path: string): void;
+  /**
+   * What tools and commands may not read or change right now, for a plugin that works on the folder without `files`.
+   * Undefined if the Workspace is no folder on this machine, and in an isolated plugin.
+   */
+  readonly policy?: (() => PathPolicy) | undefined;
   /** Calls the `actions` and `commands` functions again. The new sets take effect at the next checkpoint, unless they collide. */
   refresh_actions(): Promise<void>;
   /** A prompt waits until every plugin has entered, so do not await one in `enter_workspace`. Use `background`. */

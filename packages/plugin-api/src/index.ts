@@ -8,6 +8,7 @@ export type {
   JsonSchema,
   JsonValue,
   OutputChunk,
+  PathPolicy,
   Schema,
   StandardSchema,
   TextPart,

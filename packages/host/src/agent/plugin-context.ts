@@ -47,6 +47,7 @@ export async function plugin_context(parts: ContextParts, plugin: EnteredPlugin)
     schedule: scheduler.for_plugin(name, (action) => typeof actions === "function" || Object.hasOwn(actions, action)),
     storage: plugin_storage(scope, name),
     protect: (path: string) => workspace.protect?.(path),
+    policy: workspace.policy?.bind(workspace),
     refresh_actions: () => parts.refresh_actions(plugin),
     async call_tool(call: { name: string; input?: unknown }) {
       refuse_unknown("call_tool()", call, ["name", "input"]);

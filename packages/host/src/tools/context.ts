@@ -123,7 +123,7 @@ function make_context(snapshot: Snapshot, origin: Origin, plugin: ToolsetPlugin 
   const { caller, session, signal, depth = 0 } = origin;
   const base = plugin?.context ?? (snapshot.context as CallContext);
   const { agent_id, plugin_name, options, logger, workspace_id, workspace_path, files } = base;
-  const { schedule, storage, protect, refresh_actions, state } = base;
+  const { schedule, storage, protect, policy, refresh_actions, state } = base;
   // Each call makes one of these for each plugin, and a literal is ten times quicker than a spread.
   const context: Record<Exclude<keyof UserContext, "data_path">, unknown> = {
     agent_id,
@@ -136,6 +136,7 @@ function make_context(snapshot: Snapshot, origin: Origin, plugin: ToolsetPlugin 
     schedule,
     storage,
     protect,
+    policy,
     refresh_actions,
     state,
     env,

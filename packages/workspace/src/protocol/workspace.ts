@@ -1,4 +1,4 @@
-import type { WorkspaceFiles } from "./files.ts";
+import type { PathPolicy, WorkspaceFiles } from "./files.ts";
 import type { WorkspaceShell } from "./shell.ts";
 import type { StorageKey, StorageScope, WorkspaceStorageProvider } from "./storage.ts";
 import type { Env, Tool, ToolContext } from "./tool.ts";
@@ -28,6 +28,8 @@ export interface WorkspaceLike {
   names_of?(path: string): string[];
   /** Makes a path read-only to tools and commands from now on. Needless where the host runs none of the files. */
   protect?(path: string): void;
+  /** What is hidden and what is read-only right now. Left out, `path` is no folder on this machine. */
+  policy?(): PathPolicy;
   /** Left out, a project is known by its path alone. */
   locate?(): Promise<ProjectPlace>;
   /** Whether `place`, which has another path, is where this same project used to be. */

@@ -1,0 +1,95 @@
+// A claim says that a turn is at work, so that a scan in any process knows whose the changes are.
+import { randomUUID } from "node:crypto";
+import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Owner } from "./store/history.ts";
+import type { Change, Doubt } from "./tree/entry.ts";
+import { has_copy } from "./tree/entry.ts";
+import { PLACEHOLDER } from "./tree/git.ts";
+import { is_within, unless_refused } from "./tree/paths.ts";
+import type { Found } from "./tree/scan.ts";
+
+const HEARTBEAT_MS = 200;
+/** A killed host's commands may have lived this long after its last heartbeat. */
+const SLACK_MS = 1000;
+/** After this long with no heartbeat a claim is dead, even if some process has its pid. */
+const SILENCE_MS = 60_000;
+/** File times lag behind the clock by up to this much. */
+const CLOCK_LAG_MS = 50;
+
+export interface Claim extends Owner {
+  /** A turn's claim lasts from its first call to its end. A call's lasts while the call runs. */
+  span: "turn" | "call";
+  /** All that the call can change, if that is known. */
+  paths?: readonly string[] | undefined;
+  /** When the turn's first call began. */
+  since: number;
+}
+
+export interface StoredClaim extends Claim {
+  file: string;
+  /** Set if its process has died: the last time at which its call can have changed anything. */
+  ended_at?: number | undefined;
+}
+
+/** The claims of all processes, as a file each. */
+export class Claims {
+  readonly #folder: string;
+  readonly #heartbeats = new Map<string, NodeJS.Timeout>();
+
+  constructor(data_path: string) {
+    this.#folder = join(data_path, "claims");
+    mkdirSync(this.#folder, { recursive: true });
+  }
+
+  /** Returns the file, which `remove` takes. */
+  add(claim: Claim): string {
+    const file = join(this.#folder, randomUUID());
+    writeFileSync(file, JSON.stringify({ ...claim, pid: process.pid }));
+    const beat = () => unless_refused(() => utimesSync(file, new Date(), new Date()));
+    this.#heartbeats.set(file, setInterval(beat, claim.span === "call" ? HEARTBEAT_MS : SILENCE_MS / 6).unref());
+    return file;
+  }
+
+  remove(file: string): void {
+    clearInterval(this.#heartbeats.get(file));
+    this.#heartbeats.delete(file);
+    rmSync(file, { force: true });
+  }
+
+  all(): StoredClaim[] {
+    const read = (file: string): StoredClaim => {
+      const { pid, ...claim } = JSON.parse(readFileSync(file, "utf8"));
+      const seen_at = statSync(file).mtimeMs;
+      const is_running =
+        unless_refused(() => process.kill(pid, 0)) && seen_at >= (pid === process.pid ? performance.timeOrigin : 0);
+      const is_alive = this.#heartbeats.has(file) || (is_running && Date.now() - seen_at < SILENCE_MS);
+      return { ...claim, file, ended_at: is_alive ? undefined : seen_at + SLACK_MS };
+    };
+    return readdirSync(this.#folder).flatMap((name) => unless_refused(() => read(join(this.#folder, name))) ?? []);
+  }
+}
+
+/** Gives each change to the turns that may have made it. One that no turn may have made is the user's. */
+export function* attribute(found: readonly Found[], claims: readonly StoredClaim[]): Generator<[Owner, Change]> {
+  const calls = claims.filter(({ span }) => span === "call");
+  const commands = calls.filter(({ paths }) => !paths);
+  const turns = claims.filter(({ span, ended_at }) => span === "turn" && ended_at === undefined);
+  const copied = new Set(found.flatMap(({ before }) => (before && has_copy(before) ? before.ino : [])));
+
+  for (const { path, before, after, at, born_at = Number.POSITIVE_INFINITY } of found) {
+    if (!before && PLACEHOLDER.test(path) && (after?.kind === "folder" || after?.size === 0)) continue;
+    const named = calls.filter(({ paths }) => paths?.some((each) => is_within(path, each)));
+    const suspects = [named, commands, turns].find(({ length }) => length > 0) ?? [];
+    const by_turn = new Map(suspects.map((claim) => [`${claim.session_id} ${claim.turn_id}`, claim]));
+    const doubt_of = ({ span, since, ended_at = at }: StoredClaim): Doubt | undefined => {
+      if (span === "turn") return "between";
+      if (by_turn.size > 1) return "shared";
+      if (at > ended_at) return "crash";
+      // It is older than the turn, and came from where undo cannot put it back.
+      const is_foreign = after && after.ino !== before?.ino && !copied.has(after.ino);
+      return is_foreign && born_at < since - CLOCK_LAG_MS ? "moved" : undefined;
+    };
+    for (const claim of by_turn.values()) yield [claim, { path, before, after, doubt: doubt_of(claim) }];
+  }
+}
