@@ -49,6 +49,10 @@ export default {
     "packages/workspace": { ignoreDependencies: for_tests("sandbox-local") },
     "plugins/*": { entry: ["test/*.mjs"], ignoreDependencies: for_tests("agent") },
     "plugins/preset-coding": { ignoreDependencies: for_tests("agent", "sandbox-local") },
+    "plugins/undo": {
+      entry: ["test/support/victim.ts"],
+      ignoreDependencies: for_tests("agent", "workspace", "sandbox-local", "sandbox-docker", "sandbox-vm"),
+    },
     "plugins/mcp": {
       entry: ["test/servers/{host,http,many,stdio}.mjs", "test/servers/plain.cjs"],
       // The tests start the reference servers by path.

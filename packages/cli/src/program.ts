@@ -65,6 +65,7 @@ function build(json: boolean): Command {
     () => import("./commands/chat.ts"),
     TALK,
   ).option("-w, --watch", "reload local plugins when you edit them");
+  add_shortcuts(program);
   command(program, "tools", "list an agent's tools", () => import("./commands/tools.ts"), ["agent", "sandbox", "json"]);
   command(program, "commands", "list the commands of an agent's plugins", () => import("./commands/commands.ts"), [
     "agent",
@@ -100,6 +101,19 @@ function build(json: boolean): Command {
     "json",
   ]).option("--revoke", "forget that it was trusted");
   return program;
+}
+
+function add_shortcuts(program: Command): void {
+  const add = (name: string, argument: string, description: string) => {
+    const load = async () => ({ default: (await import("./commands/shortcut.ts")).in_latest_session(name) });
+    command(program, `${name} ${argument}`.trim(), description, load, ["agent", "sandbox", "json"]).option(
+      "-s, --session <id>",
+      "which session (default: the latest)",
+    );
+  };
+  add("diff", "[turns-back]", "show what the last turn changed");
+  add("undo", "[all]", "take back what the last turn changed");
+  add("redo", "", "bring back what was last undone");
 }
 
 function add_protocols(program: Command): void {

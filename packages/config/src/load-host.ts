@@ -33,7 +33,7 @@ export async function load_host(options: LoadHostOptions = {}): Promise<Host> {
     const chosen = choose(settings, options);
     const loaded: Awaited<ReturnType<typeof make_agent>>[] = [];
     for (const [id, each] of chosen.agents)
-      loaded.push(await make_agent(parts, id, each, model_entries(settings), options));
+      loaded.push(await make_agent(parts, id, { undo: settings.undo, ...each }, model_entries(settings), options));
     const shell = options.bare
       ? undefined
       : await at("sandbox", () => make_shell(parts, settings, options), settings.sandbox);

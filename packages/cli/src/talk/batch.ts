@@ -16,7 +16,7 @@ import { open_conversation } from "./open.ts";
 import { ask_question } from "./questions.ts";
 import { Requests } from "./requests.ts";
 
-export type BatchFlags = TalkFlags & { events?: boolean; timeout?: number };
+export type BatchFlags = TalkFlags & { only_commands?: boolean; events?: boolean; timeout?: number };
 
 /** Gives each prompt in turn, and stops at the first that fails. No prompt at all carries on an unfinished turn. */
 export async function run_batch(prompts: readonly string[], flags: BatchFlags): Promise<number> {
@@ -50,6 +50,10 @@ export async function run_batch(prompts: readonly string[], flags: BatchFlags): 
   const signal = interrupt_signal();
   const commands = prompts.some((prompt) => prompt.trimStart().startsWith("/")) ? await list_commands(host, flags) : [];
   const calls = prompts.map((prompt) => find_command(prompt, commands));
+  if (flags.only_commands && calls.includes(undefined)) {
+    const remedy = "See whether the config turns off the plugin that gives it.";
+    throw new DowncityError("COMMAND_NOT_FOUND", `The agent has no command ${prompts[0]?.split(" ")[0]}. ${remedy}`);
+  }
   if (flags.maxSteps !== undefined && calls.some(Boolean)) {
     throw new DowncityError(
       "INVALID_ARGUMENT",

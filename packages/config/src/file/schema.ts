@@ -70,6 +70,8 @@ const model_settings = section({
   provider_options: table.optional(),
 } satisfies Record<keyof ModelSettings, z.ZodType>);
 
+const undo = z.union([z.boolean(), table], "Expected false, or undo's options.").optional();
+
 const agent = section({
   name: z.string().optional(),
   description: z.string().optional(),
@@ -78,6 +80,7 @@ const agent = section({
   models: z.record(text, part, "Expected the models, each under its name.").default({}),
   model_settings: model_settings.optional(),
   plugins: z.array(plugin).default([]),
+  undo,
   tools: table.optional(),
   on_approval: callback,
   on_question: callback,
@@ -95,7 +98,7 @@ const agent = section({
   max_reply_bytes: count,
   plugin_timeout_ms: count,
   max_idle_sessions: count,
-} satisfies Record<Exclude<keyof AgentOptions, "id">, z.ZodType>);
+} satisfies Record<Exclude<keyof AgentOptions, "id"> | "undo", z.ZodType>);
 
 const group = section({
   name: z.string().optional(),
@@ -124,6 +127,7 @@ const config = section({
   shell: section({ timeout_ms: count, max_output_bytes: count, max_input_bytes: count, max_sessions: count }),
   storage: part.optional(),
   mcp_json: z.boolean("Expected true or false.").optional(),
+  undo,
   workspace: section({
     path: text.optional(),
     id: text.optional(),

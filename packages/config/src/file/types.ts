@@ -27,6 +27,8 @@ export interface AgentConfig extends Omit<AgentOptions, "id" | "model" | "models
   /** Further models, by the names with which sessions and plugins choose them. */
   models?: Record<string, Use<LanguageModel>>;
   plugins?: readonly (Use<Plugin, PluginUse> | Use<Preset>)[];
+  /** `false` turns undo off, and an object holds its options. By default as at the top of the config. */
+  undo?: boolean | Record<string, unknown>;
 }
 
 export interface GroupConfig
@@ -46,6 +48,8 @@ export interface Config {
   storage?: Use<WorkspaceStorageProvider>;
   /** With `false`, the project's `.mcp.json` is not used. */
   mcp_json?: boolean;
+  /** For the agents that do not say. On by default. */
+  undo?: AgentConfig["undo"];
   workspace?: {
     path?: string;
     id?: string;

@@ -5,7 +5,8 @@ import type { Entry, Settings } from "../file/schema.ts";
 import type { LoadHostOptions } from "../load-options.ts";
 import type { Parts } from "./make.ts";
 import { entry_for, language_model, model_finder, prepare_model } from "./models.ts";
-import { load_entry, plugins_in } from "./plugins.ts";
+import { type LoadedEntry, load_entry, plugins_in } from "./plugins.ts";
+import { default_undo } from "./undo.ts";
 
 type AgentSettings = Settings["agents"][string];
 
@@ -21,7 +22,7 @@ export async function make_agent(
     at_entry(parts.config_path, `agents.${id}${key}`, entry, build);
   // A fault in a model that replaces the config's is not the config's.
   const at_model = async <T>(build: () => T) => (options.model ? build() : at(".model", build, settings.model));
-  const { model: configured, models: named, plugins: entries, model_settings, ...rest } = settings;
+  const { model: configured, models: named, plugins: entries, model_settings, undo, ...rest } = settings;
 
   const own = [configured, ...Object.values(named)];
   const named_as = (name: string) => (Object.hasOwn(named, name) ? named[name] : undefined);
@@ -32,7 +33,7 @@ export async function make_agent(
   for (const [name, each] of Object.entries(named)) {
     if (each !== entry) models.set(name, await at(`.models.${name}`, () => language_model(parts, each), each));
   }
-  const loaded = [];
+  const loaded: LoadedEntry[] = [];
   for (const [index, each] of options.bare ? [] : entries.entries()) {
     loaded.push(await at(`.plugins[${index}]`, () => load_entry(parts, each), each));
   }
@@ -40,6 +41,8 @@ export async function make_agent(
     const plugins = await parts.mcp_servers.beside(plugins_in(loaded), parts);
     loaded.push({ use: undefined, plugins, kind: "plugin" as const, origin: undefined });
   }
+  // It comes last, so that its snapshots take in what other plugins do after a call.
+  if (!options.bare) loaded.push(...(await at(".undo", () => default_undo(parts, undo, loaded, !!options.on_trust))));
   const { on_approval, on_question } = options;
   const agent_options = {
     on_approval: on_approval && ((approval: Approval) => on_approval(approval, id)),

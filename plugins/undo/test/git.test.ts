@@ -1,0 +1,114 @@
+// @module-tag slow
+import { join } from "node:path";
+import { Agent } from "@downcity/agent";
+import { scripted_model } from "@downcity/agent/testing";
+import { LocalSandbox } from "@downcity/sandbox-local";
+import { LocalStorage, Shell, Workspace } from "@downcity/workspace";
+import { expect, test } from "vitest";
+import { temp_folder } from "../../../test/support/index.ts";
+import undo from "../src/index.ts";
+import { as_user, follow_prompt, GIT_ENV, undo_host, write } from "./support/index.ts";
+
+const REPOSITORY = `git init -qb main; mkdir sub; echo 1 | tee a > sub/s; git add .; git commit -qm one
+  git checkout -qb side; echo 2 > b; git add b; git commit -qm unpushed; git checkout -q main; git pack-refs --all
+  echo stashed > a; git stash -q; echo staged > a; git add a; echo unstaged > a; echo u > untracked`;
+const STATE = "git fsck --no-dangling; git log --all --format='%H %D'; git stash list; git status -s; git diff HEAD";
+const unconfined = { sandbox: new LocalSandbox({ confine: false }) };
+
+test.each([
+  [
+    "git reset --hard; git clean -fd; git branch -D side; git stash clear; git reflog expire --expire=now --all; git gc --prune=now",
+  ],
+  ["git checkout -b new; git commit -am x; git tag v1"],
+  ["rm -rf .git"],
+  ["rm -rf .git", unconfined],
+  ["rm -rf .git; git init; git add .; git commit -m afresh", unconfined],
+])("undo takes back `%s`", async (cmd, options) => {
+  const host = await undo_host(REPOSITORY, options);
+  const before = host.user(STATE);
+  await host.turn(cmd);
+  // It rewrites the index, which is no change of the user's.
+  expect(host.user(`(${STATE}) 2>&1 || true`)).not.toBe(before);
+  expect(await host.run("undo")).not.toMatch(/Left|Conflict/);
+  expect(host.user(STATE)).toBe(before);
+});
+
+test.each(["--object-format=sha256", "; git config index.version 4"])(
+  "the index is read after git init %s",
+  async (how) => {
+    const host = await undo_host(`git init -q ${how}; touch a ab; git add .; git commit -qm one`);
+    await host.turn("git rm -q a");
+    host.user("touch -d 2001-01-01 ab; git status");
+    expect(await host.run("undo")).toMatch(/git: staged changes\n```$/);
+    expect(host.user("git status -s")).toBe("");
+  },
+);
+
+test("the user's commit on top of the turn's stays whole", async () => {
+  const host = await undo_host(REPOSITORY);
+  await host.turn("git checkout -b new; git commit -am agent; git branch -D side");
+  host.user("git add untracked; git commit -qm mine");
+  expect(await host.run("undo")).toMatch(/Conflicts.*\n```\ngit: HEAD, staged changes, branch new\n/);
+  expect(host.user("git fsck --no-dangling; git log --format=%s; git branch")).toBe(
+    "mine\nagent\none\n  main\n* new\n  side\n",
+  );
+});
+
+test("a branch that the turn made stays once the user has switched to it", async () => {
+  const host = await undo_host(REPOSITORY);
+  await host.turn("git branch made");
+  host.user("git switch -q made");
+  expect(await host.run("undo")).toContain("branch made");
+  expect(host.user("git log --format=%s")).toBe("one\n");
+});
+
+test("a repository that the turn made goes, unless the user has worked in it", async () => {
+  const host = await undo_host();
+  await host.turn("git init -q inner; cd inner; touch f; git add f; git commit -m agent", "true");
+  await host.run("undo");
+  expect(host.tree()).toEqual({});
+  await host.run("redo");
+  host.user("cd inner; git commit -q --allow-empty -m mine");
+  expect(await host.run("undo")).toContain("git in inner");
+  expect(host.user("cd inner; git fsck --no-dangling; git log --format=%s")).toBe("mine\nagent\n");
+});
+
+test("a restore never brings back hooks or settings that an agent wrote", async () => {
+  const host = await undo_host("", unconfined);
+  await host.turn("git init -q r; cd r; echo true > .git/hooks/pre-commit; git config core.pager ./pager");
+  await host.turn("rm -rf r");
+  expect(await host.run("undo")).toMatch(/protected.*\n```\ngit in r: config, hooks\/pre-commit\n/);
+  expect(["config", "hooks/pre-commit", "HEAD"].map((name) => host.has(`r/.git/${name}`))).toEqual([
+    false,
+    false,
+    true,
+  ]);
+});
+
+test("snapshots and restores change nothing in the repository, and run nothing from it", async () => {
+  const host = await undo_host(
+    `${REPOSITORY}; echo '* filter=f' > .gitattributes
+    for key in core.fsmonitor filter.f.clean filter.f.smudge; do git config $key 'touch ran'; done`,
+    { sandbox: undefined },
+  );
+  const times = () => host.user("find .git -printf '%p %C@ %n\\n'");
+  const before = times();
+  await host.turn(write("new", "x"));
+  for (const name of ["diff", "undo", "redo"]) await host.run(name);
+  expect([times(), host.has("ran")]).toEqual([before, false]);
+});
+
+test.each(["repository/sub", "tree"])("branches come back when git's folder lies outside %s", async (place) => {
+  const folder = temp_folder();
+  as_user(folder, `mkdir repository; cd repository; ${REPOSITORY}; git worktree add -q ../tree`);
+  const [path, storage] = [join(folder, place), new LocalStorage({ root: join(folder, "storage") })];
+  const shell = new Shell({ sandbox: new LocalSandbox() });
+  const workspace = new Workspace({ id: "w", path, storage, shell, env: GIT_ENV });
+  await using agent = new Agent({ id: "a", model: scripted_model(follow_prompt), plugins: [undo] });
+  const session = await agent.sessions.create({ workspace });
+  const before = as_user(path, STATE);
+  const query = JSON.stringify(["git branch -D side; git stash drop; touch n; git add n; git commit -m n n"]);
+  await (await session.prompt({ query })).finished;
+  expect((await session.command({ name: "undo" })).text).toMatch(/git: .*branches and tags/);
+  expect(as_user(path, STATE)).toBe(before);
+});

@@ -1,0 +1,80 @@
+// @module-tag slow
+import { Agent } from "@downcity/agent";
+import { scripted_model } from "@downcity/agent/testing";
+import { define_action } from "@downcity/plugin-api";
+import { describe, expect, onTestFinished, test } from "vitest";
+import undo from "../src/index.ts";
+import { follow_prompt, undo_host, write } from "./support/index.ts";
+
+const PATIENT = { timeout: 45_000 };
+const WAIT = "touch started; until [ -e ../go ] || [ -e go ]; do sleep 0.02; done";
+
+/** A second session on the folder. A second host shares nothing with the first but the disk, as another process would. */
+async function second_session(host, where) {
+  let { agent, workspace } = host;
+  if (where === "another host") {
+    agent = new Agent({ id: agent.id, model: scripted_model(follow_prompt), plugins: [undo] });
+    workspace = workspace.sibling();
+    onTestFinished(() => agent.dispose());
+  }
+  const session = await agent.sessions.create({ workspace });
+  return {
+    turn: async (...steps) => (await session.prompt({ query: JSON.stringify(steps) })).finished,
+    run: async (name, args) => (await session.command({ name, args })).text,
+  };
+}
+
+describe.each(["one host", "another host"])("two sessions, the second in %s", (where) => {
+  test("undoing one keeps the other's work, or reports the conflict", async () => {
+    const host = await undo_host("seq 9 | tee apart > same");
+    const other = await second_session(host, where);
+    await host.turn("sed -i s/2/first/ apart same; touch first");
+    expect(await other.run("undo")).toContain(`The latest are in session ${(await host.session()).id}`);
+    await other.turn("sed -i s/8/second/ apart; sed -i s/first/second/ same; touch second");
+    expect(await host.run("undo")).toMatch(/Conflicts.*\n```\nsame\n```$/);
+    expect(host.user("grep [a-z] apart same; ls")).toBe("apart:second\nsame:second\napart\nsame\nsecond\n");
+  });
+
+  test("what the other changes during a command is not taken for that command's", async () => {
+    const host = await undo_host();
+    const other = await second_session(host, where);
+    const running = host.turn(`${WAIT}; rm go; touch first`);
+    await expect.poll(() => host.has("started"), PATIENT).toBe(true);
+    await expect((await host.session()).command({ name: "undo" })).rejects.toThrow(/still changing files/);
+    await other.turn(write("written", "x"), "touch commanded");
+    host.user("touch go");
+    await running;
+    expect(await host.run("undo")).toMatch(/Another session.*\n```\ncommanded\n```$/);
+    expect(Object.keys(host.tree())).toEqual(["commanded", "written"]);
+    await other.run("undo", "all");
+    expect(host.tree()).toEqual({});
+  });
+});
+
+test("children's changes are their parent's turn's", async () => {
+  const delegate = define_action({
+    description: "Delegates.",
+    input: { type: "object" },
+    read_only: true,
+    async execute({ steps }, { sessions, session }) {
+      const child = await sessions.create({ parent: session });
+      return (await (await child.prompt({ query: JSON.stringify(steps) })).finished).text;
+    },
+  });
+  const host = await undo_host("touch old", { tools: { delegate } });
+  const before = host.tree();
+  await host.turn(["delegate", { steps: ["touch child", ["delegate", { steps: ["rm old"] }]] }], "touch parent");
+  expect(Object.keys(host.tree())).toEqual(["child", "parent"]);
+  await host.run("undo");
+  expect(host.tree()).toEqual(before);
+});
+
+test("a stopped turn can be undone", async () => {
+  const host = await undo_host();
+  const running = host.prompt(JSON.stringify([WAIT]));
+  await expect.poll(() => host.has("started"), PATIENT).toBe(true);
+  await (await host.session()).stop();
+  await running;
+  await host.run("undo");
+  expect(host.tree()).toEqual({});
+});
