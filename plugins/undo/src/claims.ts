@@ -73,7 +73,8 @@ export class Claims {
 /** Gives each change to the turns that may have made it. One that no turn may have made is the user's. */
 export function* attribute(found: readonly Found[], claims: readonly StoredClaim[]): Generator<[Owner, Change]> {
   const calls = claims.filter(({ span }) => span === "call");
-  const commands = calls.filter(({ paths }) => !paths);
+  // A killed tool may have left a temporary file.
+  const commands = calls.filter(({ paths, ended_at }) => !paths || ended_at);
   const turns = claims.filter(({ span, ended_at }) => span === "turn" && ended_at === undefined);
   const copied = new Set(found.flatMap(({ before }) => (before && has_copy(before) ? before.ino : [])));
 

@@ -7,7 +7,8 @@ import { LocalSandbox } from "@downcity/sandbox-local";
 import { expect, test } from "vitest";
 import { temp_folder } from "../../../test/support/index.ts";
 import undo from "../src/index.ts";
-import { as_user, follow_prompt, read_tree, undo_host, write } from "./support/index.ts";
+import { as_user, read_tree, undo_host } from "./support/index.ts";
+import { follow_prompt, write } from "./support/script.ts";
 
 const SECRET = "ghp_4fJ9sKq2Lm8Zx7Vb1Nc6Td3Rw5Yh0PaEuGoI";
 

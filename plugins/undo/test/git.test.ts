@@ -1,13 +1,10 @@
 // @module-tag slow
-import { join } from "node:path";
-import { Agent } from "@downcity/agent";
-import { scripted_model } from "@downcity/agent/testing";
 import { LocalSandbox } from "@downcity/sandbox-local";
-import { LocalStorage, Shell, Workspace } from "@downcity/workspace";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { temp_folder } from "../../../test/support/index.ts";
-import undo from "../src/index.ts";
-import { as_user, follow_prompt, GIT_ENV, undo_host, write } from "./support/index.ts";
+import { open_agent } from "./support/agent.ts";
+import { as_user, undo_host } from "./support/index.ts";
+import { write } from "./support/script.ts";
 
 const REPOSITORY = `git init -qb main; mkdir sub; echo 1 | tee a > sub/s; git add .; git commit -qm one
   git checkout -qb side; echo 2 > b; git add b; git commit -qm unpushed; git checkout -q main; git pack-refs --all
@@ -101,10 +98,9 @@ test("snapshots and restores change nothing in the repository, and run nothing f
 test.each(["repository/sub", "tree"])("branches come back when git's folder lies outside %s", async (place) => {
   const folder = temp_folder();
   as_user(folder, `mkdir repository; cd repository; ${REPOSITORY}; git worktree add -q ../tree`);
-  const [path, storage] = [join(folder, place), new LocalStorage({ root: join(folder, "storage") })];
-  const shell = new Shell({ sandbox: new LocalSandbox() });
-  const workspace = new Workspace({ id: "w", path, storage, shell, env: GIT_ENV });
-  await using agent = new Agent({ id: "a", model: scripted_model(follow_prompt), plugins: [undo] });
+  const { agent, workspace } = await open_agent(folder, "local", place);
+  onTestFinished(() => agent.dispose());
+  const { path } = workspace;
   const session = await agent.sessions.create({ workspace });
   const before = as_user(path, STATE);
   const query = JSON.stringify(["git branch -D side; git stash drop; touch n; git add n; git commit -m n n"]);

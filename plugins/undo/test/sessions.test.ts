@@ -4,7 +4,8 @@ import { scripted_model } from "@downcity/agent/testing";
 import { define_action } from "@downcity/plugin-api";
 import { describe, expect, onTestFinished, test } from "vitest";
 import undo from "../src/index.ts";
-import { follow_prompt, undo_host, write } from "./support/index.ts";
+import { undo_host } from "./support/index.ts";
+import { follow_prompt, write } from "./support/script.ts";
 
 const PATIENT = { timeout: 45_000 };
 const WAIT = "touch started; until [ -e ../go ] || [ -e go ]; do sleep 0.02; done";

@@ -2,6 +2,7 @@ import * as fs from "node:fs";
 import { setImmediate as next_turn } from "node:timers/promises";
 import type { Project } from "../project.ts";
 import { type Change, type Entry, is_untouched } from "../tree/entry.ts";
+import { LOCK } from "../tree/git.ts";
 import { DRAFT, for_system, name_of, parent_of, unless_refused } from "../tree/paths.ts";
 import { leave, type Plan } from "./plan.ts";
 
@@ -60,7 +61,12 @@ const is_relinked = ({ ino, size, ctime }: Entry, stats: fs.Stats) =>
 function remove({ place }: Project, folder: string, { path, before }: Change): void {
   const entry = for_system(`${folder}/${name_of(path)}`);
   if (before?.kind === "folder") {
-    place.in_folder(path, (pinned) => fs.rmSync(for_system(`${pinned}/${DRAFT}`), { force: true }));
+    // Snapshots pass over these, which only a killed process leaves.
+    const is_leftover = (name: string) => name === DRAFT || LOCK.test(`${path}/${name}`);
+    place.in_folder(path, (pinned) => {
+      const names = fs.readdirSync(for_system(pinned), "latin1");
+      if (names.every(is_leftover)) for (const name of names) fs.unlinkSync(for_system(`${pinned}/${name}`));
+    });
     fs.rmdirSync(entry);
   } else {
     expect_unchanged(entry, before);

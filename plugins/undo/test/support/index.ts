@@ -5,13 +5,7 @@ import { test_host } from "@downcity/agent/testing";
 import { LocalSandbox } from "@downcity/sandbox-local";
 import { onTestFinished } from "vitest";
 import undo from "../../src/index.ts";
-
-export const GIT_ENV = {
-  GIT_AUTHOR_NAME: "A",
-  GIT_AUTHOR_EMAIL: "a@example.com",
-  GIT_COMMITTER_NAME: "A",
-  GIT_COMMITTER_EMAIL: "a@example.com",
-};
+import { follow_prompt, GIT_ENV } from "./script.ts";
 
 /** Runs a script as the user would, outside any sandbox. */
 export function as_user(cwd, script) {
@@ -37,19 +31,6 @@ export function read_tree(root, folder = "", tree = {}) {
 }
 
 export const only = (tree, keep) => Object.fromEntries(Object.entries(tree).filter(([path]) => keep(path)));
-
-/** A model's script. Each prompt is JSON: a list of steps, each a command or `[tool, input]`. */
-export function follow_prompt({ prompt }) {
-  const at = prompt.findLastIndex(({ role }) => role === "user");
-  const step = JSON.parse(prompt[at].content[0].text.split("\n")[0])[
-    prompt.slice(at).filter(({ role }) => role === "assistant").length
-  ];
-  if (step === undefined) return "Done.";
-  const [name, input] = typeof step === "string" ? ["shell_exec", { cmd: step }] : step;
-  return { calls: [{ name, input }] };
-}
-
-export const write = (file_path, content) => ["write", { file_path, content }];
 
 /** A host with undo, on a project that `setup` has made. */
 export async function undo_host(setup = "", { options, plugins = [], ...more } = {}) {
