@@ -5,7 +5,7 @@ import { mkdirSync, readdirSync, readlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { engine_problem, GIT_IMAGE, start_engine } from "../../../packages/sandbox-docker/test/support/engine.ts";
 import { temp_folder } from "../../../test/support/index.ts";
@@ -39,7 +39,7 @@ function make_project(setup) {
 
 /** Undo leaves git's objects and locks, and the sandbox's empty stand-ins. An index counts by what it stages. */
 function state_of(path) {
-  const tree = only(read_tree(path), (each) => !/\.git\/(objects\/|.*\.lock$|config\.worktree$|hooks$)/.test(each));
+  const tree = only(read_tree(path), (each) => !/\.git\/(objects(\/|$)|.*\.lock$|config\.worktree$|hooks$)/.test(each));
   for (const index of Object.keys(tree).filter((each) => each.endsWith(".git/index")))
     tree[index] = as_user(path, `GIT_INDEX_FILE=$PWD/${index} git --git-dir=../reader ls-files --stage`);
   return tree;
@@ -150,7 +150,7 @@ describe.for(
   test.for(stages)("so it does after a kill during a %s", SLOW, async (stage, context) => {
     if (problem) context.skip(problem);
     const moments = fc.tuple(turn, turn, fc.nat(100), fc.nat(30));
-    for (const [first, second, place, delay_ms] of fc.sample(moments, { seed, numRuns: KILLS })) {
+    for (const [first, second, place, delay_ms] of await fc.sample(moments, { seed, numRuns: KILLS })) {
       const { folder, path } = make_project(setup);
       const before = state_of(path);
       const steps = ["printf x > turn", ...first, ...second];

@@ -1,4 +1,5 @@
 import type { Project } from "../project.ts";
+import type { MadeBy, Turn } from "../store/history.ts";
 import { type Change, type Doubt, has_copy, is_same, type Version } from "../tree/entry.ts";
 import { merge } from "./merge.ts";
 
@@ -11,17 +12,18 @@ export interface Plan {
   left: Map<string, Reason>;
 }
 
-/** How to reverse `changes` on the project as it is now, keeping what has been changed since. */
-export function plan_reversal({ snapshot, contents }: Project, changes: Change[], with_doubts: boolean): Plan {
+/** How to reverse a turn or its undo on the project as it is now, keeping what has been changed since. */
+export function plan_reversal(project: Project, turn: Turn, made_by: MadeBy, with_doubts: boolean): Plan {
+  const { snapshot, contents, history } = project;
   const plan: Plan = { steps: new Map(), left: new Map() };
-  for (const { path, before, after, doubt } of changes.toReversed()) {
+  for (const { path, before, after, doubt } of history.changes(turn, made_by).reverse()) {
     const present = snapshot.get(path);
     const now = plan.steps.has(path) ? plan.steps.get(path)?.after : present;
     const aim_at = (target: Version) => plan.steps.set(path, { path, before: present, after: target });
     if (is_same(now, before) || plan.left.get(path) === "conflict") continue;
     if (doubt && !with_doubts) plan.left.set(path, doubt);
     else if (!has_copy(before) || !has_copy(after)) plan.left.set(path, "limit");
-    else if (is_same(now, after) || (!now && is_half_replaced(before, after))) aim_at(before);
+    else if (is_same(now, after) || (turn.is_restoring && !now && is_half_replaced(before, after))) aim_at(before);
     else {
       const merged = merge(contents, after, before, now);
       if (merged) aim_at(merged);

@@ -16,6 +16,8 @@ export interface Turn extends Owner {
   has_doubts: number;
   /** Whether the model last heard that it is undone. */
   told_undone: number;
+  /** An undo or a redo of it has begun and not ended. */
+  is_restoring: number;
 }
 
 /** The turn's own changes, which an undo reverses, or those of its undo, which a redo reverses. */
@@ -77,8 +79,13 @@ export class History {
     database.run(insert, id, made_by, path, to_json(before), to_json(after), doubt ?? null);
   }
 
+  mark_restoring({ id }: Turn): void {
+    this.#database.run("UPDATE turns SET is_restoring = 1 WHERE id = ?", id);
+  }
+
   mark_undone({ id }: Turn, number: number, has_doubts: boolean): void {
-    this.#database.run("UPDATE turns SET undone = ?, has_doubts = ? WHERE id = ?", number, Number(has_doubts), id);
+    const sql = "UPDATE turns SET undone = ?, has_doubts = ?, is_restoring = 0 WHERE id = ?";
+    this.#database.run(sql, number, Number(has_doubts), id);
   }
 
   mark_redone(turn: Turn): void {

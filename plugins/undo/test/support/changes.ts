@@ -1,5 +1,5 @@
 // Random things that an agent or a user does to a project.
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { write } from "./script.ts";
 
 const NAMES = ["a", "b", "d", "d/a", "d/e", "d/e/f", ".env", "x.log", "-rf", "two words", "it's", "新\n行", "*"];
