@@ -40,7 +40,9 @@ async function open(root, id, plugins) {
   const turn = async (n) => {
     own.thought_ms = 0;
     const query = `echo '// ${id} ${n}' | tee -a ${file_of((n * 397) % FILES)} > pkg0/${id}-${n}.ts`;
-    return (await timed(async () => assert((await (await session.prompt({ query })).finished).success))) - own.thought_ms;
+    return (
+      (await timed(async () => assert((await (await session.prompt({ query })).finished).success))) - own.thought_ms
+    );
   };
   return Object.assign(own, { agent, session, turn });
 }
@@ -85,8 +87,18 @@ await in_scratch(async (root) => {
   const work = `Waiting added to a turn, ${files}, a model that takes 1 s`;
   print_row(work, ms(waited_ms), `shadow git ${ms(median(theirs))}`, ratio, "≥ 2×", ratio >= 2);
   const instant_ms = median(instant) - median(without);
-  print_row("The same, with an instant model", ms(instant_ms), `shadow git ${ms(median(theirs))}`, median(theirs) / instant_ms);
+  print_row(
+    "The same, with an instant model",
+    ms(instant_ms),
+    `shadow git ${ms(median(theirs))}`,
+    median(theirs) / instant_ms,
+  );
   print_row("The first snapshot", ms(first_ms), `shadow git ${ms(git_first_ms)}`, git_first_ms / first_ms);
-  print_row(`Disk after ${TURNS} turns`, mib(last_mib), `shadow git after ${ROUNDS}: ${mib(git_mib)}`, git_mib / last_mib);
+  print_row(
+    `Disk after ${TURNS} turns`,
+    mib(last_mib),
+    `shadow git after ${ROUNDS}: ${mib(git_mib)}`,
+    git_mib / last_mib,
+  );
   print_row("Undoing a turn", ms(undo_ms));
 });

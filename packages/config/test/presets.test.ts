@@ -21,7 +21,11 @@ const names = (host) =>
     .join(" ");
 
 async function running(list) {
-  const folder = temp_folder({ ...config(["./set.ts", "./say.ts"]), "set.ts": preset(list), "say.ts": plugin("0") });
+  const folder = temp_folder({
+    ...config(["./set.ts", "./say.ts"], { undo: false }),
+    "set.ts": preset(list),
+    "say.ts": plugin("0"),
+  });
   const host = await load(folder);
   await call(host, "say_it");
   let version = 1;
@@ -39,7 +43,7 @@ test("a preset is a list, or a function of the options, in a module or in a scri
     export default { agents: { main: { plugins: [list, [], { use: made, options: { name: "c" } }] } } };`;
   for (const more of [data, { "downcity.config.ts": script }]) {
     const host = await load(temp_folder({ ...files, ...more }));
-    expect([names(host), await call(host, "b_it")]).toEqual(["a b c", 1]);
+    expect([names(host), await call(host, "b_it")]).toEqual(["a b c undo", 1]);
   }
 });
 

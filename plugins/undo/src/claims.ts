@@ -1,7 +1,7 @@
 // A claim says that a turn is at work, so that a scan in any process knows whose the changes are.
 import { randomUUID } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import type { Owner } from "./store/history.ts";
 import type { Change, Doubt } from "./tree/entry.ts";
 import { has_copy } from "./tree/entry.ts";
@@ -30,14 +30,24 @@ export interface StoredClaim extends Claim {
   file: string;
   /** Set if its process has died: the last time at which its call can have changed anything. */
   ended_at?: number | undefined;
+  /** The calls of other Agents that have run at the same time. */
+  beside: Claim[];
 }
+
+/**
+ * The calls under way in this process, by their claims' files. Each Agent has claims of its own, so only here do a Group's
+ * members learn that they worked on one project at once.
+ */
+const running = new Map<string, { project: string; claim: Claim; beside: Claim[] }>();
 
 /** The claims of all processes, as a file each. */
 export class Claims {
   readonly #folder: string;
+  readonly #project: string;
   readonly #heartbeats = new Map<string, NodeJS.Timeout>();
 
-  constructor(data_path: string) {
+  constructor(data_path: string, project: string) {
+    this.#project = project;
     this.#folder = join(data_path, "claims");
     mkdirSync(this.#folder, { recursive: true });
   }
@@ -48,12 +58,20 @@ export class Claims {
     writeFileSync(file, JSON.stringify({ ...claim, pid: process.pid }));
     const beat = () => unless_refused(() => utimesSync(file, new Date(), new Date()));
     this.#heartbeats.set(file, setInterval(beat, claim.span === "call" ? HEARTBEAT_MS : SILENCE_MS / 6).unref());
+    if (claim.span === "call") {
+      const others = [...running]
+        .filter(([other, { project }]) => project === this.#project && dirname(other) !== this.#folder)
+        .map(([, other]) => other);
+      for (const other of others) other.beside.push(claim);
+      running.set(file, { project: this.#project, claim, beside: others.map((other) => other.claim) });
+    }
     return file;
   }
 
   remove(file: string): void {
     clearInterval(this.#heartbeats.get(file));
     this.#heartbeats.delete(file);
+    running.delete(file);
     rmSync(file, { force: true });
   }
 
@@ -64,7 +82,12 @@ export class Claims {
       const is_running =
         unless_refused(() => process.kill(pid, 0)) && seen_at >= (pid === process.pid ? performance.timeOrigin : 0);
       const is_alive = this.#heartbeats.has(file) || (is_running && Date.now() - seen_at < SILENCE_MS);
-      return { ...claim, file, ended_at: is_alive ? undefined : seen_at + SLACK_MS };
+      return {
+        ...claim,
+        file,
+        beside: running.get(file)?.beside ?? [],
+        ended_at: is_alive ? undefined : seen_at + SLACK_MS,
+      };
     };
     return readdirSync(this.#folder).flatMap((name) => unless_refused(() => read(join(this.#folder, name))) ?? []);
   }
@@ -80,12 +103,13 @@ export function* attribute(found: readonly Found[], claims: readonly StoredClaim
 
   for (const { path, before, after, at, born_at = Number.POSITIVE_INFINITY } of found) {
     if (!before && PLACEHOLDER.test(path) && (after?.kind === "folder" || after?.size === 0)) continue;
-    const named = calls.filter(({ paths }) => paths?.some((each) => is_within(path, each)));
+    const names_it = ({ paths }: Claim) => paths?.some((each) => is_within(path, each));
+    const named = calls.filter(names_it);
     const suspects = [named, commands, turns].find(({ length }) => length > 0) ?? [];
     const by_turn = new Map(suspects.map((claim) => [`${claim.session_id} ${claim.turn_id}`, claim]));
-    const doubt_of = ({ span, since, ended_at = at }: StoredClaim): Doubt | undefined => {
+    const doubt_of = ({ span, since, paths, beside, ended_at = at }: StoredClaim): Doubt | undefined => {
       if (span === "turn") return "between";
-      if (by_turn.size > 1) return "shared";
+      if (by_turn.size > 1 || beside.some((other) => names_it(other) ?? !paths)) return "shared";
       if (at > ended_at) return "crash";
       // It is older than the turn, and came from where undo cannot put it back.
       const is_foreign = after && after.ino !== before?.ino && !copied.has(after.ino);

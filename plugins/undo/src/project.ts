@@ -38,7 +38,7 @@ export class Project implements Store {
     this.contents = new Contents(database);
     this.snapshot = new Snapshot(database);
     this.history = new History(database);
-    this.claims = new Claims(context.data_path);
+    this.claims = new Claims(context.data_path, context.workspace_path);
     this.options = context.options;
     this.#locate = () => new Place(context.workspace_path, policy());
   }
@@ -83,7 +83,8 @@ export class Project implements Store {
     const watchers = this.#watch();
     const found = await new Scan({ place, snapshot, contents, options, watchers, is_full, by_agent, signal }).run();
     const others = restored ? found.filter(({ path }) => !restored.has(path)) : found;
-    for (const [owner, change] of attribute(others, claims)) this.history.add(owner, "turn", change);
+    for (const [owner, change] of attribute(others, claims))
+      this.history.add(this.history.turn_of(owner), "turn", change);
     for (const { file, ended_at } of claims) if (ended_at !== undefined) this.claims.remove(file);
   }
 

@@ -51,6 +51,14 @@ test("the user's commit on top of the turn's stays whole", async () => {
   );
 });
 
+test("a branch that the turn packed does not go back past the user's commit", async () => {
+  const host = await undo_host(`${REPOSITORY}; git commit -qm two`);
+  await host.turn("git pack-refs --all");
+  host.user("git commit -qam mine; git pack-refs --all");
+  await host.run("undo");
+  expect(host.user("git log --format=%s")).toBe("mine\ntwo\none\n");
+});
+
 test("a branch that the turn made stays once the user has switched to it", async () => {
   const host = await undo_host(REPOSITORY);
   await host.turn("git branch made");

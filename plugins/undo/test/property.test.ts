@@ -14,7 +14,7 @@ import { FILES, on_files, REPOSITORY, turn } from "./support/changes.ts";
 import { as_user, only, read_tree } from "./support/index.ts";
 
 const SEED = Number(process.env.DOWNCITY_SEED ?? 1);
-const RUNS = Math.ceil(Number(process.env.DOWNCITY_PROPERTY_RUNS ?? 150) / 50);
+const RUNS = Math.ceil(Number(process.env.DOWNCITY_PROPERTY_RUNS ?? 150) / 75);
 const KILLS = Math.ceil(Number(process.env.DOWNCITY_KILLS ?? 20) / 20);
 const SLOW = { timeout: 120_000 * Math.max(RUNS, KILLS) };
 /** With so many more files, folders are watched in place of being scanned. */

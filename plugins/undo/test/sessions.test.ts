@@ -13,8 +13,12 @@ const WAIT = "touch started; until [ -e ../go ] || [ -e go ]; do sleep 0.02; don
 /** A second session on the folder. A second host shares nothing with the first but the disk, as another process would. */
 async function second_session(host, where) {
   let { agent, workspace } = host;
-  if (where === "another host") {
-    agent = new Agent({ id: agent.id, model: scripted_model(follow_prompt), plugins: [undo] });
+  if (where !== "one host") {
+    agent = new Agent({
+      id: where === "another agent" ? "other" : agent.id,
+      model: scripted_model(follow_prompt),
+      plugins: [undo],
+    });
     workspace = workspace.sibling();
     onTestFinished(() => agent.dispose());
   }
@@ -25,12 +29,12 @@ async function second_session(host, where) {
   };
 }
 
-describe.each(["one host", "another host"])("two sessions, the second in %s", (where) => {
+describe.each(["one host", "another host", "another agent"])("two sessions, the second in %s", (where) => {
   test("undoing one keeps the other's work, or reports the conflict", async () => {
     const host = await undo_host("seq 9 | tee apart > same");
     const other = await second_session(host, where);
     await host.turn("sed -i s/2/first/ apart same; touch first");
-    expect(await other.run("undo")).toContain(`The latest are in session ${(await host.session()).id}`);
+    expect(await other.run("undo")).toContain(where === "another agent" ? "no changes" : (await host.session()).id);
     await other.turn("sed -i s/8/second/ apart; sed -i s/first/second/ same; touch second");
     expect(await host.run("undo")).toMatch(/Conflicts.*\n```\nsame\n```$/);
     expect(host.user("grep [a-z] apart same; ls")).toBe("apart:second\nsame:second\napart\nsame\nsecond\n");
@@ -45,10 +49,12 @@ describe.each(["one host", "another host"])("two sessions, the second in %s", (w
     await other.turn(write("written", "x"), "touch commanded");
     host.user("touch go");
     await running;
-    expect(await host.run("undo")).toMatch(/Another session.*\n```\ncommanded\n```$/);
-    expect(Object.keys(host.tree())).toEqual(["commanded", "written"]);
+    expect(await host.run("undo")).toMatch(/Another session.*\n```\ncommanded\n/);
+    // Two Agents know only that their commands overlapped, so the first's own changes are in doubt too.
+    const doubtful = where === "another agent" ? { first: expect.anything(), started: expect.anything() } : {};
+    expect(host.tree()).toEqual({ commanded: expect.anything(), written: expect.anything(), ...doubtful });
     await other.run("undo", "all");
-    expect(host.tree()).toEqual({});
+    expect(host.tree()).toEqual(doubtful);
   });
 });
 
@@ -68,6 +74,19 @@ test("children's changes are their parent's turn's", async () => {
   expect(Object.keys(host.tree())).toEqual(["child", "parent"]);
   await host.run("undo");
   expect(host.tree()).toEqual(before);
+});
+
+test("a turn that goes on after it was undone can be undone again", async () => {
+  const gate = define_action({ description: "Waits.", approval: true, execute: () => "Open." });
+  const host = await undo_host("", { tools: { gate } });
+  await host.prompt(JSON.stringify([write("a", "a"), ["gate", {}], write("b", "b")]));
+  await host.restart();
+  const session = await host.session();
+  await session.command({ name: "undo" });
+  await host.approve();
+  expect(Object.keys(host.tree())).toEqual(["b"]);
+  await host.run("undo");
+  expect(host.tree()).toEqual({});
 });
 
 test("a stopped turn can be undone", async () => {

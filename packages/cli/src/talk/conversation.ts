@@ -65,7 +65,10 @@ export async function chosen_session(flags: Flags, latest: () => Promise<{ items
   if (!flags.continue) return flags.session;
   const id = (await latest()).items[0]?.id;
   if (id !== undefined) return id;
-  throw new DowncityError("SESSION_NOT_FOUND", "There is no session here to continue. Leave out --continue.");
+  throw new DowncityError(
+    "SESSION_NOT_FOUND",
+    "There is no session here to continue. Start one with a prompt, and no --continue.",
+  );
 }
 
 /** Fails before a session is stored for a prompt that could get no answer. A group's members are not checked. */

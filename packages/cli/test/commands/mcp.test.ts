@@ -91,7 +91,7 @@ describe.for([
     const { client, call, questions } = await connect(folder, { mode, on_question });
     const logged = [];
     client.setNotificationHandler("notifications/message", ({ params }) => void logged.push(params.data));
-    expect((await client.listPrompts()).prompts).toMatchObject([{ name: "check", arguments: [{ name: "args" }] }]);
+    expect((await client.listPrompts()).prompts[0]).toMatchObject({ name: "check", arguments: [{ name: "args" }] });
     expect((await client.getPrompt({ name: "check" })).messages).toEqual([
       { role: "user", content: { type: "text", text: "Do this, and tick it off: milk" } },
     ]);

@@ -8,7 +8,7 @@ test("diff, undo and redo work on the latest session, and the model is told", as
   expect(await run(["undo"])).toMatchObject({ code: 1, stderr: expect.stringContaining("no session") });
   await run(["run", "Tidy up"]);
   expect((await run(["diff"])).stdout).toMatch(/"Tidy up".*\+new.*-mine/s);
-  expect(await run(["undo"])).toMatchObject({ code: 0, stderr: "" });
+  expect(await run(["undo"])).toMatchObject({ code: 0, stdout: expect.stringContaining("removed   made") });
   expect(read("notes")).toBe("mine\n");
   await run(["run", "-c", "Go on"]);
   expect(JSON.stringify(server.requests.at(-1))).toContain("The user undid");

@@ -12,6 +12,7 @@ export function keep_repositories_whole(project: Project, plan: Plan): void {
       continue;
     }
     for (const path of paths) if (OBJECT.test(path) && removes(plan, path)) plan.steps.delete(path);
+    keep_packed_refs(project, plan, folder, paths);
     const work_trees = [...(project.snapshot.listing(`${folder}/worktrees`)?.keys() ?? [])];
     for (const own of [folder, ...work_trees.map((name) => `${folder}/worktrees/${name}`)])
       keep_position(project, plan, folder, own);
@@ -34,12 +35,18 @@ function remove_whole_or_not({ snapshot }: Project, plan: Plan, folder: string, 
   }
 }
 
+/** A ref's own file goes before its line in `packed-refs`, so an old one would hide where the user has moved it. */
+function keep_packed_refs(project: Project, plan: Plan, folder: string, paths: string[]): void {
+  if (!plan.left.has(`${folder}/packed-refs`)) return;
+  const lines = text_at(project, `${folder}/packed-refs`).split("\n");
+  const packed = new Set(lines.map((line) => `${folder}/${line.split(" ")[1]}`));
+  for (const path of paths) if (packed.has(path) && !plan.steps.get(path)?.before) leave(plan, path, "conflict");
+}
+
 /** If the user has switched or committed since, then HEAD, their branch and the index stay together. */
-function keep_position({ snapshot, contents }: Project, plan: Plan, common: string, own: string): void {
+function keep_position(project: Project, plan: Plan, common: string, own: string): void {
   const head = `${own}/HEAD`;
-  const entry = snapshot.get(head);
-  const text = entry?.kind === "file" && entry.size < 4096 ? contents.read(entry.content ?? "").toString("latin1") : "";
-  const name = /^ref: (.+)/.exec(text)?.[1];
+  const name = /^ref: (.+)/.exec(text_at(project, head))?.[1];
   const branch = `${common}/${name}`;
   const has_moved = plan.left.has(head) || plan.left.has(branch);
   // The user has switched to a branch that the turn made. Had the turn done so, HEAD or its log would go back too.
@@ -48,4 +55,9 @@ function keep_position({ snapshot, contents }: Project, plan: Plan, common: stri
   if (!has_moved && !loses_branch) return;
   for (const path of [head, `${own}/index`, `${own}/logs/HEAD`, branch, `${common}/logs/${name}`])
     leave(plan, path, "conflict");
+}
+
+function text_at({ snapshot, contents }: Project, path: string): string {
+  const entry = snapshot.get(path);
+  return entry?.kind === "file" ? contents.read(entry.content ?? "").toString("latin1") : "";
 }

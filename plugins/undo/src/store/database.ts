@@ -10,7 +10,8 @@ const TABLES = `
   CREATE TABLE IF NOT EXISTS turns (
     id INTEGER PRIMARY KEY AUTOINCREMENT, session_id TEXT NOT NULL, turn_id TEXT NOT NULL, at INTEGER NOT NULL,
     undone INTEGER NOT NULL DEFAULT 0, has_doubts INTEGER NOT NULL DEFAULT 0, told_undone INTEGER NOT NULL DEFAULT 0,
-    is_restoring INTEGER NOT NULL DEFAULT 0, UNIQUE (session_id, turn_id));
+    is_restoring INTEGER NOT NULL DEFAULT 0);
+  CREATE INDEX IF NOT EXISTS turns_of_session ON turns (session_id, turn_id);
   CREATE TABLE IF NOT EXISTS changes (
     turn INTEGER NOT NULL REFERENCES turns ON DELETE CASCADE, made_by TEXT NOT NULL, path TEXT NOT NULL,
     before TEXT, after TEXT, doubt TEXT);

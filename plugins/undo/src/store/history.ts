@@ -59,14 +59,18 @@ export class History {
     return this.#database.all<Row>(sql, id, made_by).map(to_change);
   }
 
+  /** Where this owner's changes go. A turn that is resumed after it was undone counts as a new one. */
+  turn_of({ session_id, turn_id }: Owner): Turn {
+    const find = "SELECT * FROM turns WHERE session_id = ? AND turn_id = ? AND undone = 0 ORDER BY id DESC";
+    const create = "INSERT INTO turns (session_id, turn_id, at) VALUES (?, ?, ?) RETURNING *";
+    const found = this.#database.get<Turn>(find, session_id, turn_id);
+    return found ?? (this.#database.get(create, session_id, turn_id, Date.now()) as Turn);
+  }
+
   /** A change that follows on from the path's last one is joined with it. */
-  add({ session_id, turn_id }: Owner, made_by: MadeBy, change: Change): void {
+  add({ id }: Turn, made_by: MadeBy, change: Change): void {
     const database = this.#database;
     const { path, after, doubt } = change;
-    const find = "SELECT id FROM turns WHERE session_id = ? AND turn_id = ?";
-    const create = "INSERT INTO turns (session_id, turn_id, at) VALUES (?, ?, ?) RETURNING id";
-    const { id } = (database.get(find, session_id, turn_id) ??
-      database.get(create, session_id, turn_id, Date.now())) as Turn;
     const latest =
       "SELECT rowid, * FROM changes WHERE turn = ? AND made_by = ? AND path = ? ORDER BY rowid DESC LIMIT 1";
     const row = database.get<Row>(latest, id, made_by, path);
