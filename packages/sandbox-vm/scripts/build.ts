@@ -11,7 +11,7 @@ const INSIDE_JUST_BASH =
 
 const libraries: string[] = [];
 mkdirSync(out, { recursive: true });
-for (const program of ["shell", "script", "plugin"] as const) {
+for (const program of ["shell", "script", "plugin", "code"] as const) {
   const { code, inputs } = await bundle_guest(program);
   writeFileSync(join(out, `${program}.js`), `/* Holds third-party code: see ${NOTICES} */\n${code}`);
   for (const library of libraries_of(inputs).filter((folder) => existsSync(folder))) {

@@ -1,7 +1,7 @@
 import type { Packet } from "./peer.ts";
 
 /** The code that an isolate starts with: a folder of src/guest. */
-export type Program = "shell" | "script" | "plugin";
+export type Program = "shell" | "script" | "plugin" | "code";
 
 export interface IsolateLimits {
   memory_mb: number;
