@@ -4,8 +4,8 @@ import { options } from "./options.ts";
 
 const DESCRIPTION = `Runs JavaScript that calls your other tools. Use it for many calls, or to filter large results: you \
 see only what it returns or passes to console.log. \`await tools.<name>(input)\` gives a tool's result, as text or an \
-object, and throws if the call fails. A command gives { exit_code, stdout, stderr }. It has no imports, files or \
-network of its own, and keeps nothing between runs.`;
+object, and throws if the call fails. A command gives { exit_code, stdout, stderr }; a file comes with line numbers, a \
+page at a time. The script has no imports, files or network, and keeps nothing between runs.`;
 
 export default define_plugin({
   name: "code",

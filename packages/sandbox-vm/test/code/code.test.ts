@@ -1,5 +1,5 @@
 // @module-tag slow
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { image_result, rename_plugin } from "@downcity/plugin-api";
 import { expect, test, vi } from "vitest";
 import {
@@ -121,10 +121,11 @@ test("a failure gives its line, what was printed and what was done, and the call
 });
 
 test("calls that are not awaited still run, in order, and their failure is the script's", async () => {
-  const { call } = project({ "a.txt": "0" }).open({ plugins: [code] });
+  const { open, path } = project({ "a.txt": "0" });
+  const { call } = open({ plugins: [code] });
   const edit = "tools.edit({ file_path: 'a.txt', edits: [{ old_text: `${n}`, new_text: `${n + 1}` }] })";
   expect(await call("code_run", { code: `[0, 1, 2].forEach(async (n) => { await ${edit} })` })).toContain("3 of edit");
-  expect(await call("read", { file_path: "a.txt" })).toBe("3");
+  expect(readFileSync(`${path}/a.txt`, "utf8")).toBe("3");
   await expect(call("code_run", { code: `const n = 7; ${edit}; return "Fine."` })).rejects.toThrow(/a\.txt/);
 });
 
