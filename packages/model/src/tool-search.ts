@@ -4,7 +4,7 @@ import { cut_middle } from "@downcity/support";
 
 const OUTLINE_BYTES = 1200;
 const MAX_DESCRIBED = 5;
-const MAX_NAMED = 15;
+const MAX_NAMED = 8;
 /** A match is described in full if it scores this share of the best one's score. */
 const NEAR_BEST = 0.75;
 /** How much a word counts in a tool's name, its description and its arguments' names. */

@@ -18,11 +18,11 @@ function staged_sandbox(stand_in) {
   return sandbox;
 }
 
-export async function open({ folder, url, model_id, window, stand_in, tool_ended }) {
+export async function open({ folder, url, model_id, window, stand_in, tool_ended, plugins = [] }) {
   const agent = new Agent({
     id: "bench",
     model: createAnthropic({ baseURL: `${url}/v1`, apiKey: "none" })(model_id),
-    plugins: coding(),
+    plugins: [...coding(), ...plugins],
     context_window: window,
     max_steps: Infinity,
     ...JSON.parse(process.env.AGENT_OPTIONS ?? "{}"),
