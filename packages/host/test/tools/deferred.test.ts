@@ -75,6 +75,20 @@ test("a tool needs no search before it is called, so a compaction, a fork or an 
   expect(results_in(model.requests.at(-1))[1].toolName).toBe("use_tool");
 });
 
+test("a tool can still be called once the search that found it is cleared", async () => {
+  const look = action(({ n }) => `${n} ${"data ".repeat(800)}`);
+  const looks = Array.from({ length: 50 }, (_, n) => calls({ name: "look", input: { n } }));
+  const ship = calls(use("ship", { stage: "live" }));
+  const { create, model } = host({
+    tools: { ...tools, look },
+    replies: [calls(find("ship")), ...looks, ship, "Done."],
+  });
+  await run(await create(), "Go.");
+  expect(JSON.stringify(model.requests.at(-1))).not.toContain("Deploys");
+  expect(new Set(model.requests.map((request) => JSON.stringify(request.tools))).size).toBe(1);
+  expect(last_result(model)).toBe("Shipped to live.");
+});
+
 test("hidden, before_step and a child's tools bind both the search and the call", async () => {
   const tries = calls(find("ship wipe secret"), use("wipe"), "wipe", use("secret"), use("ship", { stage: "a" }));
   const expected = ["ok", "TOOL_NOT_FOUND", "TOOL_NOT_FOUND", "TOOL_NOT_FOUND", "ok"];
