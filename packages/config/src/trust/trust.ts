@@ -127,7 +127,7 @@ function untrusted({ config_path, first_time, changes }: TrustRequest): Downcity
   const listed = changes.slice(0, 5).map(({ path, change }) => `${path} (${change})`);
   if (changes.length > listed.length) listed.push(`${changes.length - listed.length} more`);
   const fault = first_time
-    ? "is not trusted yet, and a config can run code and widen the sandbox"
+    ? `is not trusted yet, and a config can run code and widen the sandbox. Trust would cover ${listed.join(", ")}`
     : `is no longer trusted, because of ${listed.join(", ")}`;
   const remedy = "Read it, then run `downcity trust`. In CI, set DOWNCITY_TRUST=1.";
   return new DowncityError("CONFIG_UNTRUSTED", `${config_path} ${fault}. ${remedy}`);
