@@ -109,6 +109,18 @@ test("an approval waits through a reload and runs once; a denied call does not r
   expect(app.has_file("shipped-2\u202e")).toBe(false);
 });
 
+test("Always is there only when a plugin offers it, and reaches that plugin", async () => {
+  const page = await app.open_session();
+  await send(page, script(ship("3"), ship("nightly"), "Over."));
+  await button(page, "Deny").waitFor();
+  expect(await button(page, "Always").count()).toBe(0);
+  await button(page, "Deny").click();
+  await page.getByText("nightly releases").waitFor();
+  await button(page, "Always").click();
+  await said(page, "Over.");
+  expect([app.has_file("remembered"), app.has_file("shipped-nightly")]).toEqual([true, true]);
+});
+
 test("a message sent during a turn steers it, and Stop ends one", async () => {
   const page = await app.open_session();
   await send(page, script({ text: ["Busy", "gate:steer"] }));

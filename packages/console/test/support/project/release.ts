@@ -6,6 +6,10 @@ import { z } from "zod";
 export default define_plugin({
   name: "release",
   description: "Ships the project.",
+  before_tool: ({ input }, { files }) =>
+    input.version === "nightly"
+      ? { decision: "allow", always: { allows: "nightly releases", remember: () => files.write("remembered", "") } }
+      : undefined,
   actions: {
     ship: {
       description: "Ship a version.",
