@@ -15,6 +15,8 @@ export class Permissions {
   readonly #translator: UpdateTranslator;
   /** The "always" answers, that no plugin keeps. Each holds for the same tool, input and reason alone. */
   readonly #remembered = new Map<string, boolean>();
+  /** The plugins' offers that were accepted while other requests waited. */
+  readonly #accepted = new Set<string>();
 
   constructor(context: SessionContext, updates: UpdateQueue, translator: UpdateTranslator) {
     this.#context = context;
@@ -26,6 +28,7 @@ export class Permissions {
     const rule = JSON.stringify([approval.name, approval.input, approval.reason]);
     const remembered = this.#remembered.get(rule);
     if (remembered !== undefined) return { approved: remembered };
+    if (approval.always_allows && this.#accepted.has(approval.always_allows)) return { approved: true };
     const content = await preview(approval, this.#context);
     signal.throwIfAborted();
     const calls = this.#translator.calls_for(approval);
@@ -35,10 +38,16 @@ export class Permissions {
       approved = choice === "allow_once" || choice === "allow_always";
       const always = choice === "allow_always";
       if (choice === "reject_always" || (always && !approval.always_allows)) this.#remembered.set(rule, approved);
+      if (always && approval.always_allows) this.#accepted.add(approval.always_allows);
       return { approved, always };
     } finally {
       calls.answered(approval.call_id, approved);
     }
+  }
+
+  /** No request waits any more. From now on, it is the plugins that know what is always allowed. */
+  settled(): void {
+    this.#accepted.clear();
   }
 
   /** The id of the option that the user chose. */

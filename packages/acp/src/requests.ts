@@ -77,7 +77,12 @@ export class Requests {
         entered.logger.error(`An answer could not be recorded: ${message_of(error)}`);
         return void this.#owner.cancel();
       });
-    this.#owner.follow(settled.finally(() => this.#open.delete(id)));
+    this.#owner.follow(
+      settled.finally(() => {
+        this.#open.delete(id);
+        if (this.#open.size === 0) this.#permissions.settled();
+      }),
+    );
   }
 
   async #settle(request: Request, signal: AbortSignal): Promise<Turn | undefined> {

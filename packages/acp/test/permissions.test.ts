@@ -52,13 +52,27 @@ test('"always" covers no other input, and goes to a plugin that offers to rememb
     decision: "ask",
     always: file_path === "c" ? { allows: "writing c", remember: () => kept.push(file_path) } : undefined,
   });
-  const replies = [..."aabcc"].map((file_path) => call("write", { file_path, content: "" })).concat("Done.");
+  const replies = [..."aabc"].map((file_path) => call("write", { file_path, content: "" })).concat("Done.");
   const options = { plugins: [plugin("guard", { before_tool })], replies };
   const { editor, id } = await setup(options, { on_permission: () => select("allow_always") });
   await editor.prompt(id, "Write.");
   const [same, offered] = ["Allow this same call for this session", "Always allow writing c"];
-  expect(editor.questions.map(({ options }) => options[1].name)).toEqual([same, same, offered, offered]);
-  expect(kept).toEqual(["c", "c"]);
+  expect(editor.questions.map(({ options }) => options[1].name)).toEqual([same, same, offered]);
+  expect(kept).toEqual(["c"]);
+});
+
+test("an accepted offer also covers the calls that already wait with it", async () => {
+  const offering = plugin("offer", {
+    before_tool: () => ({ decision: "ask", always: { allows: "it", remember() {} } }),
+  });
+  const answer = async () => {
+    const session = await host.agent.sessions.get(id, { workspace: host.workspace });
+    await vi.waitFor(async () => expect(await session.approvals()).toHaveLength(2), PATIENT);
+    return select("allow_always");
+  };
+  const { host, editor, id, shipped } = await shipping(2, answer, { plugins: [offering] });
+  await editor.prompt(id, "Ship.");
+  expect([editor.questions.length, shipped.length]).toEqual([1, 2]);
 });
 
 test("a cancel while the user is asked takes the question back, though the client never answers", async () => {

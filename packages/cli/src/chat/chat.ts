@@ -1,5 +1,5 @@
 import type { Host } from "@downcity/agent/config";
-import { type Approval, parse_command, type Question } from "@downcity/plugin-api";
+import { type Approval, parse_command, type Question, title_of_call } from "@downcity/plugin-api";
 import type { ToolDisplays } from "../host/displays.ts";
 import { find_command, type ListedCommand, list_commands } from "../talk/commands.ts";
 import {
@@ -14,7 +14,7 @@ import { ask_question, DECLINE } from "../talk/questions.ts";
 import type { Asker, Decision, Requests } from "../talk/requests.ts";
 import { describe_error } from "../terminal/execute.ts";
 import { style } from "../terminal/output.ts";
-import { one_line, table } from "../terminal/text.ts";
+import { one_line, safe_json, table } from "../terminal/text.ts";
 import { describe_approval, describe_tool } from "../view/tools.ts";
 import { describe_finish, type Outcome } from "../view/turn.ts";
 import { BUILT_IN, completions, help } from "./commands.ts";
@@ -80,8 +80,9 @@ export class Chat implements Asker {
     this.screen.lines(
       style("dim", `  "always" allows ${one_line(always_allows ?? "this same call, until you leave", 2000)}`),
     );
+    const subject = one_line(`${name} ${title_of_call(display, input) || safe_json(input)}`, 160);
     let answer: string | undefined = "";
-    while (answer === "") answer = await this.#read("Allow? y(es), n(o), a(lways), or say why not:", signal);
+    while (answer === "") answer = await this.#read("Allow? y(es), n(o), a(lways), or say why not:", signal, subject);
     if (answer === undefined || answer === DECLINE || /^no?$/i.test(answer)) return { approved: false };
     if (/^y(es)?$/i.test(answer)) return { approved: true };
     if (!/^a(lways)?$/i.test(answer)) return { approved: false, reason: answer };
@@ -92,14 +93,14 @@ export class Chat implements Asker {
   answer(question: Question, agent_id: string, signal: AbortSignal): Promise<unknown> {
     return ask_question(question, this.#flags.group && agent_id, {
       say: (...lines) => this.screen.lines(...lines),
-      read: (prompt) => this.#read(prompt, signal),
+      read: (prompt) => this.#read(prompt, signal, one_line(question.message, 160)),
     });
   }
 
   /** The next line that is no command. Commands run meanwhile. Undefined if the request is taken back. */
-  async #read(prompt: string, signal: AbortSignal): Promise<string | undefined> {
+  async #read(prompt: string, signal: AbortSignal, subject: string): Promise<string | undefined> {
     for (;;) {
-      const line = await this.screen.ask(prompt, signal);
+      const line = await this.screen.ask(prompt, signal, subject);
       if (line === undefined || line === DECLINE || !parse_command(line, [...BUILT_IN, ...this.#commands])) return line;
       this.enter(line);
     }
@@ -116,6 +117,7 @@ export class Chat implements Asker {
       const conversation = await this.#open();
       if (!call) return conversation.send(text);
       const outcome = await run_command(conversation, call, this.#output);
+      if (outcome.success && outcome.command?.text && !outcome.usage) return void this.screen.aside("");
       const is_declined = outcome.error?.code === "QUESTION_DECLINED";
       // Other work may still be under way, and then only its end is reported.
       if (outcome.stop_reason !== "error" || outcome.usage) return outcome;

@@ -29,7 +29,7 @@ export class Screen implements Display {
   readonly #events: ScreenEvents;
   readonly #on_key = (_text: string, key: Key) => this.#key(key);
   readonly #pins = new Map<string, { place: "panel" | "status"; lines: string[] }>();
-  #questions: { text: string; answer(line: string | undefined): void }[] = [];
+  #questions: { text: string; subject?: string; is_buried?: boolean; answer(line: string | undefined): void }[] = [];
   #unwritten: string[] = [];
   /** The earlier lines of a message of several. */
   #draft: string[] = [];
@@ -100,8 +100,11 @@ export class Screen implements Display {
     this.#draw();
   }
 
-  /** The next line that is entered, or undefined if the signal aborts first. */
-  ask(text: string, signal?: AbortSignal): Promise<string | undefined> {
+  /**
+   * The next line that is entered, or undefined if the signal aborts first. Once other output has come between a
+   * question and its prompt, `subject` stays above the prompt, so that the answer is not given to the wrong thing.
+   */
+  ask(text: string, signal?: AbortSignal, subject?: string): Promise<string | undefined> {
     if (signal?.aborted) return Promise.resolve(undefined);
     const { promise, resolve: answer } = Promise.withResolvers<string | undefined>();
     const withdraw = () => {
@@ -110,7 +113,7 @@ export class Screen implements Display {
       this.#draw();
     };
     signal?.addEventListener("abort", withdraw);
-    this.#questions.push({ text, answer });
+    this.#questions.push({ text, subject, answer });
     this.#draw();
     return promise.finally(() => signal?.removeEventListener("abort", withdraw));
   }
@@ -168,6 +171,7 @@ export class Screen implements Display {
     if (this.#closed) return void process.stdout.write(above);
     process.stdout.cork();
     if (above) {
+      for (const question of this.#questions) question.is_buried = true;
       const rows = this.#erase();
       // readline moves up as many rows as it last drew, so they are put back, empty.
       process.stdout.write(above + "\n".repeat(rows));
@@ -187,7 +191,9 @@ export class Screen implements Display {
   #live_lines(): string[] {
     const partial = this.#reply.partial ? [this.#reply.partial.slice(-PARTIAL_CHARACTERS).toWellFormed()] : [];
     const above = [...partial, ...this.#pinned_lines()];
-    if (!this.#busy || this.#questions.length > 0) return above;
+    const [question] = this.#questions;
+    if (question?.is_buried && question.subject) above.push(`${style("yellow", "?")} ${question.subject}`);
+    if (!this.#busy || question) return above;
     const ms = Date.now() - this.#busy.since;
     const spinner = style("cyan", FRAMES[Math.floor(ms / FRAME_MS) % FRAMES.length] ?? "");
     return [

@@ -31,6 +31,8 @@ export class Requests {
   readonly #open = new Map<string, AbortController>();
   /** The ids that the conversation is known to list while they wait. Others come from jobs, or from other sessions. */
   readonly #listed = new Set<string>();
+  /** For each offer of "always" that approvals wait with, whether the user has accepted it since. */
+  readonly #offers = new Map<string, { accepted: boolean }>();
 
   constructor(asker: Asker) {
     this.#asker = asker;
@@ -74,7 +76,16 @@ export class Requests {
   }
 
   #approve(approval: Approval, agent_id: string) {
-    return this.#ask(approval.approval_id, (signal) => this.#asker.approve(approval, agent_id, signal));
+    const key = JSON.stringify([agent_id, approval.always_allows]);
+    const offer = this.#offers.get(key) ?? { accepted: false };
+    this.#offers.set(key, offer);
+    return this.#ask(approval.approval_id, async (signal): Promise<Decision> => {
+      if (offer.accepted) return { approved: true };
+      const decision = await this.#asker.approve(approval, agent_id, signal);
+      offer.accepted = Boolean(decision.always && approval.always_allows);
+      if (offer.accepted) this.#offers.delete(key);
+      return decision;
+    });
   }
 
   #answer(question: Question, agent_id: string) {
