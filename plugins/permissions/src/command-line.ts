@@ -20,6 +20,7 @@ export interface FoundCommand {
 }
 
 const MAX_LENGTH = 200_000;
+const MAX_PATH_LENGTH = 4096;
 const MAX_DEPTH = 8;
 const MAX_FOLDERS = 8;
 
@@ -76,7 +77,7 @@ export function commands_in(line: string): FoundCommand[] {
       is_wrapper,
       is_unclear: (is_wrapper ? words : words.slice(0, 1)).includes(undefined) || script === UNKNOWN,
       stands_alone: !is_changed && !is_fed && is_literal,
-      names: in_folders(values.filter(Boolean)),
+      names: in_folders(values.filter((value) => value && value.length <= MAX_PATH_LENGTH)),
     });
     if (typeof script === "string") read(script, depth + 1);
     is_changed ||= !node.name || STATEFUL.has(program);

@@ -34,6 +34,7 @@ export class Chat implements Asker {
   /** Opened at the first message, so that a chat with none stores no session. */
   #conversation: Promise<Conversation> | undefined;
   #under_way = 0;
+  #has_left = false;
 
   constructor(host: Host, flags: TalkFlags, parts: { tools: ToolDisplays; requests: Requests }) {
     this.#host = host;
@@ -50,6 +51,7 @@ export class Chat implements Asker {
   /** Resolves when the user leaves, with the flags that carry the session on if there is one. */
   async ended(): Promise<string | undefined> {
     await this.#ended.promise;
+    this.#has_left = true;
     const conversation = await this.#conversation?.catch(() => undefined);
     return conversation && flags_for(conversation.id, this.#flags);
   }
@@ -141,7 +143,8 @@ export class Chat implements Asker {
     void this.read_commands();
     if (--this.#under_way > 0) return;
     this.screen.busy = false;
-    if (outcome) this.screen.lines(describe_finish(outcome), "");
+    // Work that waits for the user is kept when they leave, though its turn reports a stop.
+    if (outcome && !this.#has_left) this.screen.lines(describe_finish(outcome), "");
   }
 
   #cancel(key: "ctrl-c" | "escape"): void {
