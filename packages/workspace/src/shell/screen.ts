@@ -7,23 +7,26 @@ const CONTROL = new RegExp(`([\\n\\r\\b]|${ESCAPE}\\[\\d{0,4}[ABEFGJK])`);
 /** What a terminal would be left showing: no colour codes, and of a line that was drawn again only its last state. */
 export function as_on_screen(printed: string): string {
   if (![ESCAPE, "\r", "\b"].some((control) => printed.includes(control))) return printed;
-  const lines = [""];
+  // A line is a list of pieces, so that a backspace does not copy all of it.
+  const lines: string[][] = [[]];
   let row = 0;
   /** The cursor has come back to the line, so the next text takes the place of what is there. */
   let is_back = false;
   for (const [index, piece] of printed.split(CONTROL).entries()) {
-    const line = lines[row] ?? "";
+    const line = lines[row] ?? [];
     const code = piece.at(-1) ?? "";
     const count = piece.length > 3 ? Number(piece.slice(2, -1)) : undefined;
     if (index % 2 === 0) {
       const text = stripVTControlCharacters(piece);
       if (text === "") continue;
-      lines[row] = is_back ? text : line + text;
+      if (is_back) line.length = 0;
+      line.push(text);
       is_back = false;
     } else if (code === "\b") {
-      lines[row] = line.slice(0, -1);
+      const left = line.pop()?.slice(0, -1);
+      if (left) line.push(left);
     } else if (code === "K" || code === "J") {
-      if (code === "K" ? is_back || count : is_back && !count) lines[row] = "";
+      if (code === "K" ? is_back || count : is_back && !count) line.length = 0;
       // The screen is not cleared upwards: what a command printed before that may be what the model needs.
       if (code === "J" && !count) lines.length = row + 1;
     } else if (code === "G") {
@@ -32,9 +35,9 @@ export function as_on_screen(printed: string): string {
       if (code === "\n") row++;
       else if (code === "A" || code === "F") row = Math.max(0, row - (count || 1));
       else if (code !== "\r") row = Math.min(lines.length - 1, row + (count || 1));
-      lines[row] ??= "";
+      lines[row] ??= [];
       is_back = true;
     }
   }
-  return lines.join("\n");
+  return lines.map((line) => line.join("")).join("\n");
 }
