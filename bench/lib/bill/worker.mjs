@@ -6,7 +6,6 @@ import { install_clock } from "./clock.mjs";
 const { subject, sessions } = await json(process.stdin);
 const clock = install_clock();
 const { open } = await import(`./subjects/${subject}.mjs`);
-let cpu_ms = 0;
 
 for (const { folder, url, turns, commands } of sessions) {
   clock.restart();
@@ -23,15 +22,14 @@ for (const { folder, url, turns, commands } of sessions) {
       return `printf %s '${output.replaceAll("\0", "").replaceAll("'", "'\\''")}'; exit ${exit_code}`;
     },
   });
-  const before = process.cpuUsage();
   for (const { user, seconds } of turns) {
     await clock.wait_until(seconds);
     await session.turn(user);
   }
-  const { user, system } = process.cpuUsage(before);
-  cpu_ms += (user + system) / 1000;
   await session.close?.();
   assert.equal(commands.length, 0, "Some of the recorded commands were not called.");
 }
-console.log(JSON.stringify({ cpu_ms }));
+// From the start of the process, as one framework loads at its first use what another loads on import.
+const { user, system } = process.cpuUsage();
+console.log(JSON.stringify({ cpu_ms: (user + system) / 1000 }));
 process.exit();
