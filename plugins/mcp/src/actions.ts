@@ -1,7 +1,7 @@
 import { type Action, DowncityError } from "@downcity/plugin-api";
 import type { Tool } from "@modelcontextprotocol/client";
 import { legal_name } from "./names.ts";
-import { to_output } from "./output.ts";
+import { for_model, to_output } from "./output.ts";
 import type { Server } from "./server.ts";
 
 /** About 4,000 tokens. Below that, sending every tool at each step costs less than the steps that searches take. */
@@ -56,6 +56,7 @@ function to_action(server: Server, tool: Tool): Action {
     input: { properties: {}, ...input },
     read_only,
     approval: Array.isArray(approval) ? approval.includes(tool.name) : approval && !read_only,
+    for_model,
     execute: async (input, context) => to_output(await server.call(tool.name, input, context)),
   };
 }

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { type ContentResult, DowncityError } from "@downcity/plugin-api";
+import { type ContentResult, DowncityError, plain_text } from "@downcity/plugin-api";
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/client";
 
 type Part = ContentResult["parts"][number];
@@ -21,6 +21,12 @@ export function to_output({ content, structuredContent: data, isError }: CallToo
 
   const extra = texts.filter((text) => !repeats(text, data));
   return extra.length > 0 ? { text: extra.join("\n"), data } : data;
+}
+
+/** Structured content stays JSON, whose types the server's other tools may expect, unless its text would be escaped. */
+export function for_model(output: unknown): string | undefined {
+  const is_data = typeof output === "object" && Object(output).type !== "content";
+  return is_data && JSON.stringify(output).includes("\\") ? plain_text(output) : undefined;
 }
 
 export function to_part(block: ContentBlock): Part {

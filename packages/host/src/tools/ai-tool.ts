@@ -66,7 +66,7 @@ export function from_ai_tool(given: AiTool): HostTool<ToolContext & { call_id: s
         // It may need a Date or bytes, but what a hook or a mask took out must not come back.
         const output = json_text(original) === json_text(given) ? original : given;
         const { type, value, reason } = await toModelOutput({ toolCallId: call_id, input, output });
-        return type === "content" ? to_content(value as ModelOutputPart[]) : ((value ?? reason) as string);
+        return type === "content" ? to_content(value as ModelOutputPart[]) : ((value ?? reason ?? "") as string);
       }),
   };
 }

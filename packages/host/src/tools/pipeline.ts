@@ -112,8 +112,10 @@ async function pass_through(contexts: Contexts<CallContext>, target: Target, req
   );
 
   if (!tool.for_model || origin.caller.type !== "model" || origin.depth) return { output };
-  const render = async (part: JsonValue) =>
-    to_json(redactor, name, (await tool.for_model?.(part, { call_id, input: call.input, original })) ?? "");
+  const render = async (part: JsonValue) => {
+    const shown = await tool.for_model?.(part, { call_id, input: call.input, original });
+    return shown === undefined || shown === null ? undefined : to_json(redactor, name, shown);
+  };
   const for_model = await render_result(own, output, render).catch((cause) => {
     throw new DowncityError("INVALID_TOOL_OUTPUT", `${name} ran, but its for_model failed: ${message_of(cause)}`, {
       cause,

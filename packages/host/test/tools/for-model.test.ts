@@ -43,6 +43,15 @@ test.each([
   expect((await shown_with({ around_tool })).value).toEqual(value);
 });
 
+test("with no text, the model reads the output", async () => {
+  expect(
+    await shown_with(
+      {},
+      action(() => ({ n: 1 }), { for_model() {} }),
+    ),
+  ).toEqual({ type: "json", value: { n: 1 } });
+});
+
 test("a throw withholds the result, and says that the tool ran", async () => {
   const broken = action(() => ({ private: "notes" }), { for_model: ({ missing }) => missing.text });
   expect(await shown_with({}, broken)).toEqual({

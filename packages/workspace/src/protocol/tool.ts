@@ -97,7 +97,8 @@ export interface Tool<Input = unknown, Context = ToolContext, Output = unknown> 
   /**
    * What the model reads in place of the output, which callers, events and the history keep. `output` is JSON, as hooks
    * and secrets' masks left it. Fields that a hook put beside it follow this text, and an output of another shape that
-   * a hook put in its place goes to the model as it is. A throw withholds the result.
+   * a hook put in its place goes to the model as it is, as does the output if this returns nothing. A throw
+   * withholds the result.
    */
-  for_model?(output: Output, call: FinishedCall<Input, Output>): Awaitable<string | ContentResult>;
+  for_model?(output: Output, call: FinishedCall<Input, Output>): Awaitable<string | ContentResult | undefined>;
 }

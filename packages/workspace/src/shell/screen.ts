@@ -1,8 +1,11 @@
-import { stripVTControlCharacters } from "node:util";
-
 const ESCAPE = "\x1b";
 /** What ends a line or moves the cursor: up (A, F), down (B, E), to a column (G), and erasing (J, K). */
 const CONTROL = new RegExp(`([\\n\\r\\b]|${ESCAPE}\\[\\d{0,4}[ABEFGJK])`);
+/** Any other sequence of ECMA-48. Node's stripVTControlCharacters takes seconds over 100 KB of some unfinished ones. */
+const SEQUENCE = new RegExp(
+  `${ESCAPE}(?:\\[[0-?]*[ -/]*[@-~]|\\][^\\x07${ESCAPE}]*(?:\\x07|${ESCAPE}\\\\)|[ -/]*[0-~])`,
+  "g",
+);
 
 /** What a terminal would be left showing: no colour codes, and of a line that was drawn again only its last state. */
 export function as_on_screen(printed: string): string {
@@ -17,7 +20,7 @@ export function as_on_screen(printed: string): string {
     const code = piece.at(-1) ?? "";
     const count = piece.length > 3 ? Number(piece.slice(2, -1)) : undefined;
     if (index % 2 === 0) {
-      const text = stripVTControlCharacters(piece);
+      const text = piece.replace(SEQUENCE, "");
       if (text === "") continue;
       if (is_back) line.length = 0;
       line.push(text);

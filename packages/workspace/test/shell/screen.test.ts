@@ -4,6 +4,7 @@ import { as_on_screen } from "../../src/shell/screen.ts";
 test.each([
   ["colours", "\x1b[1;31mFAIL\x1b[0m a\n\x1b[38;2;1;2;3mb\x1b[m\n", "FAIL a\nb\n"],
   ["a link", "\x1b]8;;file:///a\x1b\\name\x1b]8;;\x1b\\\n", "name\n"],
+  ["a title, and the reset of tput", "\x1b]0;title\x07a\x1b(B\x1b[m", "a"],
   ["CRLF", "a\r\n\r\nб\r\r\n", "a\n\nб\n"],
   ["a progress bar", "start\n10%\r50%\r100%\r\nend", "start\n100%\nend"],
   ["a line that was erased", "a\nwait\r\x1b[K", "a\n"],
