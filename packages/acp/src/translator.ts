@@ -46,6 +46,10 @@ export class UpdateTranslator {
       case "show":
         this.show(event);
         break;
+      case "waiting":
+        if (capabilities.session?.notices)
+          this.warn(`Still waiting for the model, after ${Math.round(event.silent_ms / 1000)} s.`);
+        break;
       case "retry":
         // The protocol cannot take text back.
         if (this.#message_id) this.warn(`The reply broke off and starts over: ${event.error.message}`);

@@ -1,5 +1,6 @@
 import { createRequire } from "node:module";
 import { Command, InvalidArgumentError, Option } from "commander";
+import { set_up_fetch } from "./host/network.ts";
 import type { Flags } from "./host/open.ts";
 import { with_default_command, with_exec_separator } from "./terminal/arguments.ts";
 
@@ -211,6 +212,7 @@ function port(text: string): number {
 
 /** Runs the `downcity` command, and sets the process's exit code. */
 export async function main(args: readonly string[]): Promise<void> {
+  set_up_fetch();
   const program = build(args.includes("--json"));
   const exec = program.commands.find((each) => each.name() === "exec") as Command;
   await program.parseAsync(with_default_command(with_exec_separator(exec, args)), { from: "user" });

@@ -1,10 +1,12 @@
 // A model call with its retries and limits.
-import type { LanguageModelV4, LanguageModelV4StreamPart } from "@ai-sdk/provider";
+import type { LanguageModelV4, LanguageModelV4StreamPart, SharedV4Warning } from "@ai-sdk/provider";
+import type { Usage } from "@downcity/plugin-api";
 import { abortable, byte_length, ignore, sleep } from "@downcity/support";
-import { DowncityError, MAX_TIMER_MS } from "@downcity/workspace/protocol";
+import { DowncityError } from "@downcity/workspace/protocol";
 import { remedy_for, retry_after_ms } from "./errors.ts";
 import type { LanguageModel, ModelRequest } from "./model.ts";
 import type { Reply } from "./reply.ts";
+import { ways_of } from "./ways.ts";
 
 export interface CallOptions {
   signal: AbortSignal;
@@ -12,6 +14,12 @@ export interface CallOptions {
   /** Makes the reply that one try fills. */
   new_reply(): Reply;
   on_retry(attempt: number, delay_ms: number, error: unknown): void;
+  /** Called now and then while the model has written nothing for so long. */
+  on_waiting?(silent_ms: number): void;
+  /** Called with what the provider's package says it has ignored or changed. */
+  on_warning?(warning: string): void;
+  /** Called with what a reply has cost that is not used. */
+  on_wasted?(usage: Usage): unknown;
 }
 
 const MAX_BACKOFF_MS = 30_000;
@@ -19,6 +27,9 @@ const MAX_BACKOFF_MS = 30_000;
 const MAX_RETRY_AFTER_MS = 3_600_000;
 /** Silence is measured by looking this many times, since a timer for each stream part would cost more than the part. */
 const SILENCE_CHECKS = 5;
+const MAX_CHECK_MS = 10_000;
+/** Keep-alives show that a model is thinking, for at most this many times `stream_timeout_ms`. */
+const KEEP_ALIVE_TIMEOUTS = 12;
 
 /**
  * Streams one reply, and tries again after errors that may pass. Each try has a request of its own, as middleware may
@@ -61,10 +72,17 @@ export async function stream_reply(model: LanguageModel, request: ModelRequest, 
   const outcome = Promise.withResolvers<void>();
   let reader: ReadableStreamDefaultReader<LanguageModelV4StreamPart> | undefined;
   let failed = false;
-  let silent_checks = 0;
+  const check_ms = Math.min(stream_timeout_ms / SILENCE_CHECKS, MAX_CHECK_MS);
+  /** The checks since the last part of any kind, and since the last that was not a keep-alive. */
+  let [silent, idle] = [0, 0];
   const check = () => {
-    if (++silent_checks <= SILENCE_CHECKS) return;
-    const message = `The model sent nothing for ${stream_timeout_ms} ms. Try again, or raise stream_timeout_ms.`;
+    const [silent_ms, idle_ms] = [silent++ * check_ms, idle++ * check_ms];
+    if (silent_ms < stream_timeout_ms && idle_ms < stream_timeout_ms * KEEP_ALIVE_TIMEOUTS) {
+      // Each notice comes after twice the wait of the one before.
+      if (idle > 2 && Number.isInteger(Math.log2(idle - 1))) options.on_waiting?.(Math.round(idle_ms));
+      return;
+    }
+    const message = `The model wrote nothing for ${Math.round(idle_ms)} ms. Try again, or raise stream_timeout_ms.`;
     outcome.reject(new DowncityError("MODEL_TIMEOUT", message));
   };
 
@@ -74,7 +92,11 @@ export async function stream_reply(model: LanguageModel, request: ModelRequest, 
     if (failed) return reader.cancel();
     let room = max_reply_bytes;
     for (let next = await reader.read(); !next.done && !failed; next = await reader.read()) {
-      if (next.value.type !== "ping") silent_checks = 0;
+      silent = 0;
+      if (next.value.type === "ping" || next.value.type === "raw") continue;
+      idle = 0;
+      if (next.value.type === "stream-start")
+        for (const warning of next.value.warnings ?? []) options.on_warning?.(describe_warning(warning));
       room -= size_of(next.value);
       if (room < 0) {
         const message =
@@ -83,13 +105,18 @@ export async function stream_reply(model: LanguageModel, request: ModelRequest, 
       }
       reply.add(next.value);
     }
-    if (reply.finish_reason === undefined || reply.finish_reason === "interrupted") {
-      throw new DowncityError("MODEL_INTERRUPTED", "The model's stream ended before its reply did. Try again.");
-    }
-    if (reply.finish_reason === "error") throw new Error("the provider ended the reply with an error.");
+    // A package whose stream closes early can give `other` for a reason that it never got.
+    const { finish_reason = "interrupted", raw_reason, usage } = reply;
+    const is_cut_off = finish_reason === "other" && ways_of(model).api !== "other";
+    if (finish_reason !== "interrupted" && finish_reason !== "error" && !is_cut_off) return;
+    if (usage.total_tokens > 0) await options.on_wasted?.(usage);
+    const fault = raw_reason
+      ? `The provider broke off the model's reply, with the reason ${raw_reason}.`
+      : "The model's stream ended before its reply did.";
+    throw new DowncityError("MODEL_INTERRUPTED", `${fault} Try again.`);
   }
 
-  const watchdog = setInterval(check, Math.min(stream_timeout_ms / SILENCE_CHECKS, MAX_TIMER_MS));
+  const watchdog = setInterval(check, check_ms);
   try {
     read().then(outcome.resolve, outcome.reject);
     await abortable(outcome.promise, options.signal);
@@ -102,6 +129,13 @@ export async function stream_reply(model: LanguageModel, request: ModelRequest, 
   } finally {
     clearInterval(watchdog);
   }
+}
+
+function describe_warning(warning: SharedV4Warning): string {
+  const { type, feature, setting, details, message } = warning as Record<string, string | undefined>;
+  return [type === "other" ? undefined : `${feature ?? setting} (${type})`, details ?? message]
+    .filter(Boolean)
+    .join(": ");
 }
 
 /** A part counts as 16 bytes at least, for what is kept of it. */

@@ -18,6 +18,7 @@ import type { ImagePart, JsonValue } from "@downcity/workspace/protocol";
 import { as_made } from "./deferred.ts";
 import type { LanguageModel } from "./model.ts";
 import { is_content } from "./output.ts";
+import { ways_of } from "./ways.ts";
 
 /** The model that stored messages are converted for. */
 export interface Target {
@@ -52,9 +53,18 @@ export function assistant_message(message: AssistantMessage, target: Target): La
     if (!converted) continue;
     if (native && part.metadata) converted.providerOptions = part.metadata;
     content.push(converted);
-    says_something ||= part.type === "text" ? part.text.trim() !== "" : part.type !== "reasoning";
+    says_something ||= is_content_part(part);
   }
+  // Providers refuse reasoning that leads to nothing, as that of a reply that was cut short can.
+  const last = content.findLastIndex(({ type }) => type !== "reasoning" && type !== "custom");
+  if (last !== -1) content.push(...content.splice(last + 1).filter(({ type }) => type === "custom"));
   return says_something ? { role: "assistant", content } : undefined;
+}
+
+/** False for a part that cannot make a message alone. Anthropic's package adds a custom one to every reply. */
+export function is_content_part(part: AssistantPart): boolean {
+  if (part.type === "text") return part.text.trim() !== "";
+  return part.type === "custom" ? part.kind.endsWith(".compaction") : part.type !== "reasoning";
 }
 
 export function result_part(
@@ -67,7 +77,7 @@ export function result_part(
   const native = is_native(from, target);
   const part: LanguageModelV4ToolResultPart = {
     type: "tool-result",
-    toolCallId: call_id_of(call, native),
+    toolCallId: call_id_of(call, native, target),
     toolName: legal_name(as_made(call).name),
     output: result_output(output, failed, target),
   };
@@ -83,7 +93,7 @@ function is_native(message: AssistantMessage, { model, plain }: Target): boolean
 function assistant_part(part: AssistantPart, native: boolean, target: Target): AssistantContent[number] | undefined {
   if (part.type === "text") return { type: "text", text: part.text };
   if (part.type === "tool_call") {
-    const toolCallId = call_id_of(part, native);
+    const toolCallId = call_id_of(part, native, target);
     const { name, input } = as_made(part);
     const call = { type: "tool-call", toolCallId, toolName: legal_name(name), input } as const;
     if (!part.provider_executed) return call;
@@ -139,11 +149,13 @@ function file_part(part: ImagePart | FilePart, { model }: Target): LanguageModel
 }
 
 /** Providers differ in the ids that they make, and in those that they accept. */
-function call_id_of({ call_id }: ToolCallPart, native: boolean): string {
-  if (native || /^[\w-]{1,40}$/.test(call_id)) return call_id;
+function call_id_of({ call_id }: ToolCallPart, native: boolean, { model }: Target): string {
+  const legal = ways_of(model).call_id;
+  if (legal ? legal.test(call_id) : native || /^[\w-]{1,40}$/.test(call_id)) return call_id;
   let hash = 0n;
   for (const character of call_id) hash = BigInt.asUintN(96, hash * 1_114_129n + BigInt(character.codePointAt(0) ?? 0));
-  return `call_${hash.toString(36)}`;
+  const id = `call_${hash.toString(36)}`;
+  return !legal || legal.test(id) ? id : hash.toString(36).padStart(9, "0").slice(-9);
 }
 
 /** A model can make up a name that its own provider would refuse to be sent back. */

@@ -1,7 +1,7 @@
 export { PromptAttachments } from "./attachments/prompt.ts";
 export { images_to_read } from "./attachments/read.ts";
 export { mark_breakpoints } from "./caching.ts";
-export { type CallOptions, call_model, stream_reply, with_retries } from "./call.ts";
+export { type CallOptions, call_model, with_retries } from "./call.ts";
 export {
   FIND_TOOLS,
   read_intent,
@@ -11,7 +11,7 @@ export {
   USE_TOOL,
   without_deferred,
 } from "./deferred.ts";
-export { model_error, remedy_for } from "./errors.ts";
+export { may_be_overflow, model_error, remedy_for, status_of } from "./errors.ts";
 export { type FactOptions, type ModelFacts, model_facts } from "./facts/facts.ts";
 export { check_prices, type Prices } from "./facts/prices.ts";
 export { type Quote, quote_of, quoted_text, render_result } from "./for-model.ts";
@@ -26,5 +26,6 @@ export * from "./model.ts";
 export { is_content, output_text } from "./output.ts";
 export { check_repeats, warn_of_repeats } from "./repeats.ts";
 export { type OnDelta, Reply } from "./reply.ts";
+export { request_sender } from "./send.ts";
 export { add_usage, NO_USAGE } from "./usage.ts";
 export { type ProviderWays, ways_of } from "./ways.ts";

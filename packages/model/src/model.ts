@@ -1,7 +1,8 @@
-import type { LanguageModelV4CallOptions } from "@ai-sdk/provider";
+import type { JSONObject, LanguageModelV4CallOptions } from "@ai-sdk/provider";
 import type { LanguageModel, ModelName, ModelSettings } from "@downcity/plugin-api";
 import { invalid_option, is_object, refuse_unknown } from "@downcity/workspace/checks";
 import type { JsonSchema } from "@downcity/workspace/protocol";
+import { options_key, ways_of } from "./ways.ts";
 
 export type { LanguageModel };
 
@@ -39,10 +40,9 @@ export function request_settings(model: LanguageModel, session_id: string, setti
   for (const key in settings) {
     Object.assign(request, { [REQUEST_KEYS[key as keyof ModelSettings]]: settings[key as keyof ModelSettings] });
   }
-  if (model.provider === "openai.responses") {
+  if (ways_of(model).api === "openai-responses") {
     // A history that points at items kept by OpenAI breaks when they expire. Unstored, reasoning comes back encrypted.
-    const openai = { store: false, promptCacheKey: session_id.slice(0, 64), ...request.providerOptions?.openai };
-    request.providerOptions = { ...request.providerOptions, openai };
+    add_options(request, model, { store: false, promptCacheKey: session_id.slice(0, 64) });
   }
   return request;
 }
@@ -56,9 +56,13 @@ export function json_instruction(schema: JsonSchema): string {
 export function ask_for_json(request: ModelRequest, model: LanguageModel, schema: JsonSchema): void {
   if (schema.type !== "object") return;
   request.responseFormat = { type: "json", schema };
-  const provider = /^(.+)\.(chat|responses)$/.exec(model.provider)?.[1];
-  if (!provider) return;
   // OpenAI's strict mode refuses a schema with an optional field. The answer is validated here in any case.
-  const options = { strictJsonSchema: false, ...request.providerOptions?.[provider] };
-  request.providerOptions = { ...request.providerOptions, [provider]: options };
+  if (/\.(chat|responses)$/.test(model.provider)) add_options(request, model, { strictJsonSchema: false });
+}
+
+/** Adds options of the model's provider, under those that the request has. */
+export function add_options(request: Omit<ModelRequest, "prompt">, model: LanguageModel, options: JSONObject): void {
+  const given = request.providerOptions;
+  const key = options_key(model, given);
+  request.providerOptions = { ...given, [key]: { ...options, ...given?.[key] } };
 }

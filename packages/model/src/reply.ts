@@ -4,6 +4,7 @@ import { to_base64 } from "@downcity/plugin-api";
 import { is_object, parse_json } from "@downcity/workspace/checks";
 import type { JsonValue } from "@downcity/workspace/protocol";
 import type { Prices } from "./facts/prices.ts";
+import { read_finish } from "./finish.ts";
 import { NO_USAGE, read_usage } from "./usage.ts";
 
 export type OnDelta = (type: "text_delta" | "reasoning_delta", text: string) => void;
@@ -16,6 +17,8 @@ export class Reply {
   prices: Prices | undefined;
   /** The provider spec's unified reason, or `paused` when the provider asks to be called again. */
   finish_reason: string | undefined;
+  /** The reason in the provider's own word. */
+  raw_reason: string | undefined;
   readonly parts: AssistantPart[] = [];
   readonly #on_delta: OnDelta | undefined;
   readonly #on_end: (() => void) | undefined;
@@ -73,7 +76,8 @@ export class Reply {
       case "finish":
         this.#on_end?.();
         this.usage = read_usage(part.usage, this.prices);
-        this.finish_reason = part.finishReason.raw === "pause_turn" ? "paused" : part.finishReason.unified;
+        this.finish_reason = read_finish(part.finishReason);
+        this.raw_reason = part.finishReason.raw;
         break;
       case "error":
         throw part.error;

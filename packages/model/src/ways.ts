@@ -1,7 +1,7 @@
 // What differs between providers, as each one's package and API documents it. Nothing else tells providers apart.
 import type { LanguageModelV4Message, SharedV4ProviderOptions } from "@ai-sdk/provider";
+import type { LanguageModel } from "@downcity/plugin-api";
 import { unless_failed } from "@downcity/workspace/checks";
-import type { LanguageModel } from "./model.ts";
 
 /** The format of the requests. `chat` is any server that imitates OpenAI's chat completions. */
 export type Api =
@@ -48,6 +48,13 @@ export interface ImageWays {
   readonly max_request_bytes: number;
 }
 
+export interface SchemaWays {
+  /** An object needs `properties`, and an array `items`. */
+  readonly explicit: boolean;
+  /** The names that the root's fields may have. */
+  readonly key?: RegExp;
+}
+
 export interface ProviderWays {
   readonly api: Api;
   readonly is_claude: boolean;
@@ -55,7 +62,23 @@ export interface ProviderWays {
   readonly address: URL | undefined;
   readonly cache: CacheWays;
   readonly images: ImageWays;
+  readonly schemas: SchemaWays;
+  /** The ids of calls that it takes, where it cannot be relied on to take those of its other models. */
+  readonly call_id: RegExp | undefined;
+  /** How a tool's name must start. */
+  readonly name_start: RegExp | undefined;
+  /** Whether a model that is held to a JSON answer can still call tools. */
+  readonly json_with_tools: boolean;
+  /** With no limit in the request, the package or the API stops a reply at 4,096 tokens. */
+  readonly needs_output_limit: boolean;
+  /** A prompt may not follow results directly. */
+  readonly reply_after_results: boolean;
+  /** The model binds its thinking to the request, and the API drops what no longer fits if it is asked to. */
+  readonly drops_unbound_thinking: boolean;
 }
+
+/** Only its maker runs such a model, so its name means the same at any address. */
+export const HOSTED_ONLY = /(^|[./])(claude-|gpt-\d|o\d(-|$)|gemini-|grok-)/i;
 
 const APIS: [provider: RegExp, api: Api][] = [
   [/^anthropic|\.anthropic\.|\.messages$/, "anthropic"],
@@ -98,18 +121,50 @@ const IMAGES: Record<Api, Omit<ImageWays, "media_types"> & Partial<ImageWays>> =
   other: { ...ANY_IMAGES, in_results: true },
 };
 
+const SCHEMAS = {
+  claude: { explicit: true, key: /^[\w.-]{1,64}$/ },
+  explicit: { explicit: true },
+  any: { explicit: false },
+} satisfies Record<string, SchemaWays>;
+
 const known = new WeakMap<LanguageModel, ProviderWays>();
 
 export function ways_of(model: LanguageModel): ProviderWays {
-  let ways = known.get(model);
-  if (!ways) {
-    const api = APIS.find(([provider]) => provider.test(model.provider))?.[1] ?? "other";
-    const is_claude = /claude|anthropic/i.test(model.modelId);
-    const images = { media_types: WEB_IMAGES, ...IMAGES[api] };
-    ways = { api, is_claude, address: address_of(model), cache: cache_ways(api, is_claude, model.modelId), images };
-    known.set(model, ways);
-  }
+  const ways = known.get(model) ?? find_ways(model);
+  known.set(model, ways);
   return ways;
+}
+
+function find_ways(model: LanguageModel): ProviderWays {
+  const { provider, modelId: id } = model;
+  const api = APIS.find(([pattern]) => pattern.test(provider))?.[1] ?? "other";
+  const is_claude = /claude|anthropic/i.test(id);
+  const is_mistral = api === "mistral" || /(^|\/)(mi[sx]|mini|magi|code|dev|pix)s?tral/i.test(id);
+  const is_imitation = api === "chat" || api === "openrouter" || !HOSTED_ONLY.test(id);
+  return {
+    api,
+    is_claude,
+    address: address_of(model),
+    cache: cache_ways(api, is_claude, id),
+    images: { media_types: WEB_IMAGES, ...IMAGES[api] },
+    schemas: SCHEMAS[is_claude ? "claude" : api === "other" ? "any" : "explicit"],
+    call_id: is_mistral ? /^[a-zA-Z0-9]{9}$/ : is_claude ? /^[\w-]{1,64}$/ : undefined,
+    name_start: api === "google" || id.includes("gemini-") ? /^[a-zA-Z_]/ : undefined,
+    json_with_tools: api === "other" || !(is_imitation || /gemini-[12]/.test(id)),
+    // Anthropic's package knows the limits of Claude, and Bedrock gives its other models their own.
+    needs_output_limit: api === "anthropic" ? !is_claude : api === "bedrock" && is_claude,
+    reply_after_results: is_mistral,
+    // For later models the package asks for this by itself.
+    drops_unbound_thinking: provider.startsWith("anthropic") && /claude-((opus|sonnet)-5-5|fable-5-[12])/.test(id),
+  };
+}
+
+/** The key of `providerOptions` that the model's package reads. Azure's reads `azure` if there is one, and else `openai`. */
+export function options_key(model: LanguageModel, given: SharedV4ProviderOptions = {}): string {
+  const { api } = ways_of(model);
+  const [name = ""] = model.provider.split(".");
+  if (api === "anthropic") return "anthropic";
+  return api.startsWith("openai") && !(name === "azure" && given.azure) ? "openai" : name;
 }
 
 /** The AI SDK's models keep their settings in `config`. */

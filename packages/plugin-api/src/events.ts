@@ -76,6 +76,8 @@ export type EventBody =
   | { type: "session_update" }
   /** An event of a child session, as it happens. It is not told again after a restart: the child's own log has it. */
   | { type: "child"; child_id: string; event: SessionEvent }
+  /** The model has written nothing for so long, and its call goes on. */
+  | { type: "waiting"; silent_ms: number }
   /** The step starts over: discard the deltas that it had sent. */
   | { type: "retry"; attempt: number; delay_ms: number; error: ErrorInfo }
   | { type: "compaction"; summary: string; usage: Usage }

@@ -85,6 +85,9 @@ export class TurnView {
         display.status?.("Working");
         break;
       }
+      case "waiting":
+        display.lines(style("dim", `Still waiting for the model, after ${Math.round(event.silent_ms / 1000)} s`));
+        break;
       case "retry": {
         display.discard?.();
         const wait = `Trying again in ${Math.ceil(event.delay_ms / 1000)} s`;

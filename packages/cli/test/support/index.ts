@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { LLMock } from "@copilotkit/aimock";
 import { onTestFinished } from "vitest";
 import { temp_folder } from "../../../../test/support/index.ts";
+import { strict_front } from "../../../host/test/support/provider-server.ts";
 
 export const BIN = join(import.meta.dirname, "../../bin/downcity.cjs");
 export const KEY = "sk-test-0123456789abcdefghijklmnop";
@@ -67,8 +68,9 @@ export async function provider_server(replies) {
   });
   await server.start();
   onTestFinished(() => server.stop());
-  const model = { use: "anthropic/claude-sonnet-5", options: { base_url: `${server.url}/v1` } };
-  return { url: server.url, requests, model };
+  const url = await strict_front(server.url);
+  const model = { use: "anthropic/claude-sonnet-5", options: { base_url: `${url}/v1` } };
+  return { url, requests, model };
 }
 
 /** A git repository with these files committed and no trust, whose user has exported only the key for `server`. */

@@ -41,10 +41,10 @@ export class EntryModules {
   }
 
   add_model(use: unknown): string | undefined {
-    const provider = typeof use === "string" && /^([\w-]+)\//.exec(use)?.[1];
+    const [, provider, id = ""] = (typeof use === "string" && /^([\w-]+)\/(.*)/.exec(use)) || [];
     if (!provider) return this.add_module(use);
     if (provider === "federation") return this.add_module(FEDERATION);
-    const found = find_provider(provider, this.#path, this.#host.path);
+    const found = find_provider({ provider, id }, this.#path, this.#host.path);
     return found && !found.shipped ? this.add_module(found.path) : undefined;
   }
 

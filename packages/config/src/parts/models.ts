@@ -59,7 +59,7 @@ export async function language_model(parts: Parts, entry: Entry): Promise<Langua
 export async function model_of(parts: Parts, entry: Entry, kind: Kind): Promise<object> {
   const name = typeof entry.use === "string" ? parse_model_name(entry.use) : undefined;
   if (!name) return make(parts, entry);
-  const found = find_provider(name.provider, entry.origin?.path ?? parts.config_path, parts.host.path);
+  const found = find_provider(name, entry.origin?.path ?? parts.config_path, parts.host.path);
   let model: Record<string, unknown> | undefined;
   const load = () => {
     if (!found) throw provider_missing(name.provider);

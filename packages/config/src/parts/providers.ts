@@ -34,9 +34,11 @@ export function parse_model_name(name: string): ModelName | undefined {
 }
 
 /** A provider's package. A project's own copy is passed over when it is too old, as it is there for the project's app. */
-export function find_provider(provider: string, config_path: string, host: string) {
+export function find_provider({ provider, id }: Pick<ModelName, "provider" | "id">, config_path: string, host: string) {
+  // Vertex serves Claude in Anthropic's format, which another entry of its package speaks.
+  const entry = provider === "google-vertex" && id.startsWith("claude") ? "/anthropic" : "";
   for (const importer of [config_path, host]) {
-    const path = locate(`@ai-sdk/${provider}`, importer)?.path;
+    const path = locate(`@ai-sdk/${provider}${entry}`, importer)?.path;
     if (!path) continue;
     const range = read_manifest(package_of(path) ?? "").dependencies?.["@ai-sdk/provider"] ?? "4";
     const major = Number(/\d+/.exec(range)?.[0]);

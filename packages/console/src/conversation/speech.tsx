@@ -95,7 +95,7 @@ export function RunningCommands({ calls }: { calls: readonly { name: string }[] 
 
 /** The reply that is being written. */
 export function LiveSpeech({
-  progress: { text, reasoning, retry },
+  progress: { text, reasoning, retry, silent_ms },
   ...speech
 }: { progress: Progress } & Omit<SpeechProps, "children">) {
   return (
@@ -107,7 +107,9 @@ export function LiveSpeech({
           The model call failed. Retry {retry.attempt} follows after {Math.ceil(retry.delay_ms / 1000)} s.
         </Notice>
       )}
-      <Working>{text ? "Writing…" : reasoning ? "Thinking…" : "Working…"}</Working>
+      <Working>
+        {silent_ms ? "Still waiting for the model…" : text ? "Writing…" : reasoning ? "Thinking…" : "Working…"}
+      </Working>
     </AgentSpeech>
   );
 }

@@ -14,16 +14,19 @@ import {
   model_facts,
   name_of,
   Reply,
+  request_sender,
   request_settings,
-  stream_reply,
+  status_of,
   with_retries,
 } from "@downcity/model";
 import {
   type Generated,
   type GenerateOptions,
+  type Logger,
   type ModelContext,
   type ModelSettings,
   text_of,
+  type Usage,
   type UserContext,
 } from "@downcity/plugin-api";
 import { abortable, error_info, ignore } from "@downcity/support";
@@ -37,6 +40,7 @@ import type { ModelNames } from "./names.ts";
 
 export interface ModelHost {
   readonly models: ModelNames;
+  readonly logger: Logger;
   readonly settings: CallOptions["limits"] &
     FactOptions & { id: string; model?: LanguageModel; model_settings?: ModelSettings };
 }
@@ -49,14 +53,26 @@ export interface AgentCall {
   request(model: LanguageModel, facts: ModelFacts): ModelRequest | Promise<ModelRequest>;
   new_reply?(): Reply;
   on_retry?: CallOptions["on_retry"];
+  on_waiting?: CallOptions["on_waiting"];
 }
+
+/** A provider repeats its warnings with every reply, and each host logs them once. */
+const warned = new WeakMap<ModelHost, Set<string>>();
 
 /** Streams one reply through `wrap_model` and `on_model_error`. Throws the provider's own error, or the signal's. */
 export function call_with_hooks(host: ModelHost, contexts: Contexts<UserContext>, call: AgentCall): Promise<Reply> {
   const { toolset, redactor } = contexts.snapshot;
   const { signal } = contexts.origin;
-  const { purpose, new_reply = () => new Reply(), on_retry = ignore } = call;
-  const options = { signal, limits: host.settings, new_reply, on_retry };
+  const { purpose, new_reply = () => new Reply(), on_retry = ignore, on_waiting } = call;
+  const on_warning = (warning: string) => {
+    const text = `${key_of(call.model)}: ${warning}`;
+    const told = warned.get(host) ?? new Set();
+    if (!told.has(text)) host.logger.warn(text);
+    warned.set(host, told.add(text));
+  };
+  const on_wasted = (usage: Usage) => contexts.origin.session?.count(usage);
+  const options = { signal, limits: host.settings, new_reply, on_retry, on_waiting, on_warning, on_wasted };
+  const send = request_sender(options, purpose === "step");
   const context_of = (plugin: ToolsetPlugin) => contexts.for_purpose(purpose).of(plugin);
   const failed = new Set<string>();
   let chosen = call.model;
@@ -72,7 +88,7 @@ export function call_with_hooks(host: ModelHost, contexts: Contexts<UserContext>
     );
 
   async function find_another(cause: unknown, attempt: number): Promise<LanguageModel | undefined> {
-    const error = { ...error_info(redactor.error(model_error(call.model, cause))), status: Object(cause).statusCode };
+    const error = { ...error_info(redactor.error(model_error(call.model, cause))), status: status_of(cause) };
     let another: LanguageModel | undefined;
     failed.add(key_of(chosen));
     await toolset.hooks.call("on_model_error", async (on_model_error, plugin) => {
@@ -91,12 +107,8 @@ export function call_with_hooks(host: ModelHost, contexts: Contexts<UserContext>
       // A wrapper hides the address of the model inside it.
       const unwrapped = key_of(call.model) === key_of(chosen) ? chosen : call.model;
       const facts = await abortable(model_facts(unwrapped, host.settings), signal);
-      const new_priced_reply = () => Object.assign(new_reply(), { prices: facts.prices });
       try {
-        return await stream_reply(call.model, await call.request(call.model, facts), {
-          ...options,
-          new_reply: new_priced_reply,
-        });
+        return await send(call.model, facts, () => call.request(call.model, facts));
       } catch (error) {
         const another = !signal.aborted && (await abortable(find_another(error, attempt), signal));
         if (!another) throw error;

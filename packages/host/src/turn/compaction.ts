@@ -6,6 +6,7 @@ import {
   type Keep,
   kept_prompts,
   key_of,
+  may_be_overflow,
   model_error,
   NO_USAGE,
   plan_clearing,
@@ -142,7 +143,7 @@ async function summarise(run: Run, contexts: Contexts<StepContext>, instruction:
       summary = clip(whole_text(reply) || `${summary}\n\n${piece}`.trim(), summary_bytes);
       start += piece.length;
     } catch (error) {
-      if (remedy_for(error) !== "compact" || text.length < MIN_PIECE * 3) throw model_error(call.model, error);
+      if (!may_be_overflow(error) || text.length < MIN_PIECE * 3) throw model_error(call.model, error);
       piece_size = Math.ceil(Math.min(piece_size, Math.max(piece.length, so_far.length)) / 2);
       summary_bytes = Math.min(summary_bytes, piece_size);
     }

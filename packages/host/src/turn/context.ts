@@ -180,5 +180,6 @@ export function tell_retries(run: Run, call: Omit<AgentCall, "on_retry">): Agent
     const remedy = `Give the Agent \`prices: { "${model.modelId}": { input, output } }\`, or limit \`tokens\` instead.`;
     throw new DowncityError("PRICES_UNKNOWN", `\`limits.cost_usd\` needs the model's prices. ${remedy}`);
   };
-  return Object.assign(call, { on_retry, request: priced_request });
+  const on_waiting = (silent_ms: number) => emit(run, { type: "waiting", silent_ms });
+  return Object.assign(call, { on_retry, on_waiting, request: priced_request });
 }

@@ -7,6 +7,7 @@ import {
   key_of,
   type LanguageModel,
   left_out_notice,
+  may_be_overflow,
   model_error,
   NO_USAGE,
   name_of,
@@ -36,6 +37,8 @@ import { build_request, offered_in, plan_step } from "./request.ts";
 /** A model and tools that never wait would otherwise keep timers, and so `stop()`, from ever running. */
 const YIELD_EVERY_MS = 20;
 const MAX_CORRECTIONS = 3;
+/** No model refuses so few tokens for their number. */
+const LEAST_OVERFLOW = 1000;
 
 /**
  * Takes the open turn to its end. All that it decides, it decides from the log, so the same loop carries on a turn that
@@ -196,8 +199,14 @@ async function ask_model(run: TurnRun, snapshot: Snapshot, plan: StepPlan): Prom
       if (remedy === "compact" && (await shorten(run, ways_to_shorten))) continue;
       const [fallback, ...untried] =
         refusals.get(key_of(call.model))?.untried ?? fallbacks_after(stored_for(call.model), state, call.model);
-      if (remedy !== "simplify" || !fallback) throw model_error(call.model, error);
-      refusals.set(key_of(call.model), { fallback, untried, error });
+      if (remedy === "simplify" && fallback) {
+        refusals.set(key_of(call.model), { fallback, untried, error });
+        continue;
+      }
+      // The provider may have words for an overflow that we do not know.
+      const is_long = may_be_overflow(error) && run.context_usage.used(state) > LEAST_OVERFLOW;
+      if (!is_long || !(await shorten(run, ways_to_shorten))) throw model_error(call.model, error);
+      refusals.clear();
     }
   }
 }

@@ -47,7 +47,7 @@ test("Claude gets cache breakpoints on the instruction and the last message, and
 test("metadata survives a restart, and another provider gets none of it and no empty message", async () => {
   const { bodies, options } = await provider_server([
     anthropic_stream([thinking, tool_use("functions.t:0", "")], "tool_use"),
-    anthropic_stream([thinking]),
+    anthropic_stream([thinking], "max_tokens"),
     anthropic_text("Ok."),
     [{ choices: [{ index: 0, delta: { content: "Hello." }, finish_reason: "stop" }] }],
   ]);
@@ -60,7 +60,7 @@ test("metadata survives a restart, and another provider gets none of it and no e
   await run(session, "Two");
   expect(bodies[2].messages[1].content).toEqual([
     { type: "thinking", thinking: "Hm.", signature: "sig" },
-    { type: "tool_use", id: "functions.t:0", name: "t", input: {} },
+    { type: "tool_use", id: expect.stringMatching(/^call_/), name: "t", input: {} },
   ]);
 
   session.set({ model: createOpenAICompatible({ ...options, name: "other" })("m") });
@@ -106,18 +106,6 @@ test("an overload, a dropped connection and a stream that just ends are tried ag
   expect(retries(result)).toHaveLength(4);
   expect(retries(result)[2].error.message).toContain("broke in the middle of its reply");
   expect(await session.messages()).toHaveLength(2);
-});
-
-test("a stream of keep-alives alone times out", async () => {
-  const keep_alive = (response) => {
-    sse(response, anthropic_text("x").slice(0, 1));
-    const timer = setInterval(() => response.write('data: {"type":"ping"}\n\n: still here\n\n'), 10);
-    response.on("close", () => clearInterval(timer));
-  };
-  const { session } = await claude(Array(2).fill(keep_alive), { stream_timeout_ms: 300, max_retries: 1 });
-  const result = await run(session, "Go");
-  expect(result.error.code).toBe("MODEL_TIMEOUT");
-  expect(retries(result)).toHaveLength(1);
 });
 
 test("a wrong key fails at once, with its cause, and the session goes on", async () => {

@@ -2,7 +2,7 @@
 // that sells it. llm-zoo has output limits, and some more windows. Both load on first use, and neither fetches anything.
 import type { ModelPrice, PriceOptions } from "@pydantic/genai-prices";
 import type { LanguageModel } from "../model.ts";
-import { ways_of } from "../ways.ts";
+import { HOSTED_ONLY, ways_of } from "../ways.ts";
 import { complete_prices, type Prices } from "./prices.ts";
 
 export interface Listing {
@@ -11,8 +11,6 @@ export interface Listing {
   prices?: Prices | undefined;
 }
 
-/** Only its maker runs such a model, so its name means the same at any address. */
-export const HOSTED_ONLY = /(^|[./])(claude-|gpt-\d|o\d(-|$)|gemini-|grok-)/i;
 /** The catalogue's names for providers, where it would not know the AI SDK's. */
 const SELLERS: Record<string, string> = { togetherai: "together", bedrock: "aws", "amazon-bedrock": "aws" };
 /** What every Claude since 4.5 has at least, for one that is newer than the catalogues. */

@@ -1,8 +1,8 @@
 import { unless_failed } from "@downcity/workspace/checks";
 import type { CacheTerms } from "../history/clearing.ts";
 import { key_of, type LanguageModel } from "../model.ts";
-import { ways_of } from "../ways.ts";
-import { HOSTED_ONLY, type Listing, look_up } from "./catalogue.ts";
+import { HOSTED_ONLY, ways_of } from "../ways.ts";
+import { type Listing, look_up } from "./catalogue.ts";
 import { ask_server, is_local, type ServedModel } from "./local-server.ts";
 import { complete_prices, type GivenPrices, type Prices } from "./prices.ts";
 

@@ -33,6 +33,8 @@ export interface Progress {
   outputs: Record<string, string>;
   /** Set while a failed model call waits to be tried again. */
   retry?: { attempt: number; delay_ms: number; error: ErrorInfo } | undefined;
+  /** Set once the model has written nothing for a while: at least this long. */
+  silent_ms?: number | undefined;
 }
 
 export interface SessionState extends Progress {

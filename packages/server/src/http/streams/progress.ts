@@ -15,6 +15,7 @@ interface LiveStep {
   reasoning_delta: string;
   outputs: Map<string, string>;
   retry?: Progress["retry"];
+  silent_ms?: Progress["silent_ms"];
 }
 
 /** One fold for each turn, however many watch it. */
@@ -24,6 +25,7 @@ const NOTHING: Progress = { text: "", reasoning: "", outputs: {} };
 async function fold(turn: Turn, live: LiveStep): Promise<void> {
   for await (const event of turn) {
     live.retry = undefined;
+    live.silent_ms = event.type === "waiting" ? event.silent_ms : undefined;
     if (event.type === "text_delta" || event.type === "reasoning_delta") live[event.type] += event.text;
     else if (event.type === "tool_output")
       live.outputs.set(event.call_id, (live.outputs.get(event.call_id) ?? "") + event.text);
@@ -56,7 +58,13 @@ function progress_of({ feeds, state }: SessionJournal): Progress {
   const outputs = Object.fromEntries([...live.outputs].filter(([call_id]) => state.calls.has(call_id)));
   const is_stored = state.turn?.steps !== live.steps;
   if (is_stored) return { ...NOTHING, outputs };
-  return { text: live.text_delta, reasoning: live.reasoning_delta, outputs, retry: live.retry };
+  return {
+    text: live.text_delta,
+    reasoning: live.reasoning_delta,
+    outputs,
+    retry: live.retry,
+    silent_ms: live.silent_ms,
+  };
 }
 
 /** Returns the function that reads the view of a session for one watcher. */
