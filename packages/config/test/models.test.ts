@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { define_plugin } from "@downcity/plugin-api";
 import { simulateStreamingMiddleware, wrapLanguageModel } from "ai";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { temp_folder } from "../../../test/support/index.ts";
 import { anthropic_text, provider_server } from "../../host/test/support/provider-server.ts";
 import { config, load } from "./support.ts";
@@ -86,4 +86,26 @@ test("AI SDK middleware sees a config's model whole before its first call, and c
   expect(await reply(await new_session(host))).toBe("Whole.");
   expect(wrapped).toMatchObject({ provider: "anthropic.messages", modelId: "big" });
   expect(await wrapped.supportedUrls).toHaveProperty(["image/*"]);
+});
+
+test("Claude on Vertex is sent Anthropic's format, and a config's model has the catalogue's facts or its server's", async () => {
+  // Google's library would look for a token on the network, were it not given one.
+  vi.stubEnv("METADATA_SERVER_DETECTION", "none");
+  onTestFinished(() => vi.unstubAllEnvs());
+  const pages = { "/api/ps": { models: [{ name: "qwen3:latest", context_length: 8192 }] } };
+  const { options, bodies } = await provider_server([anthropic_text("Hello.")], pages);
+  const base_url = options.baseURL;
+  const folder = temp_folder({
+    "downcity.config.mjs": `export default { agents: { main: {
+      model: { use: "google-vertex/claude-sonnet-4-5@20250929", options: {
+        base_url: "${base_url}", project: "p", location: "global", generate_auth_token: async () => "test-token" } },
+      models: { local: { use: "openai-compatible/qwen3", options: { base_url: "${base_url}" } } },
+    } } };`,
+  });
+  const session = await new_session(await load(folder));
+  expect(await reply(session)).toBe("Hello.");
+  expect(bodies[0].anthropic_version).toMatch(/^vertex/);
+  expect((await session.info()).usage.cost_usd).toBe(0.00003);
+  await session.set({ model: "local" });
+  expect((await session.context()).window).toBe(8192);
 });

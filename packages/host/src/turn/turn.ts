@@ -204,7 +204,7 @@ async function ask_model(run: TurnRun, snapshot: Snapshot, plan: StepPlan): Prom
         continue;
       }
       // The provider may have words for an overflow that we do not know.
-      const is_long = may_be_overflow(error) && run.context_usage.used(state) > LEAST_OVERFLOW;
+      const is_long = !too_heavy && may_be_overflow(error) && run.context_usage.used(state) > LEAST_OVERFLOW;
       if (!is_long || !(await shorten(run, ways_to_shorten))) throw model_error(call.model, error);
       refusals.clear();
     }

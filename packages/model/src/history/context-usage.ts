@@ -24,7 +24,7 @@ export function parts_tokens(parts: readonly (UserPart | AssistantPart)[]): numb
     if (part.type === "text" || part.type === "reasoning") tokens += estimate_tokens(part.text);
     else if (part.type === "tool_call") tokens += CALL_TOKENS + output_tokens(part.input);
     else if (part.type === "tool_result") tokens += output_tokens(part.output);
-    else tokens += ATTACHMENT_TOKENS;
+    else if (part.type !== "custom") tokens += ATTACHMENT_TOKENS;
   }
   return tokens;
 }

@@ -192,6 +192,14 @@ describe.each(Object.keys(SIDES))("%s", (side) => {
     expect((await run(session, "3")).text).toBe("From the other model.");
   });
 
+  test("tells the cost and the context, and takes a limit on cost", async () => {
+    const { session } = await open({ replies: [{ text: "Hi.", usage: { input_tokens: 900, output_tokens: 100 } }] });
+    const turn = await session.prompt({ query: "1", limits: { cost_usd: 0.5 } });
+    expect((await turn.finished).error.code).toBe("PRICES_UNKNOWN");
+    await run(session, "2");
+    expect(await session.context()).toEqual({ used: 1000, window: 128_000 });
+  });
+
   test("lists, archives, restores and removes", async () => {
     const { agent, at, session } = await open({ replies: ["Hi."] });
     const { sessions } = agent;
