@@ -11,7 +11,6 @@ const link_in = (text) => /<(http\S+)>/.exec(text)[1];
 test("with no config, .mcp.json needs trust, and short commands sign in to its server and out", async () => {
   const { url, provider, close } = await signed_server();
   onTestFinished(close);
-  // biome-ignore lint/suspicious/noTemplateCurlyInString: `.mcp.json` writes its variables that way.
   const mcpServers = { docs: { type: "http", url: "${DOCS_URL}" } };
   const folder = project({ ".mcp.json": JSON.stringify({ mcpServers }) }, { trusted: false });
   execFileSync("git", ["init", "-q"], { cwd: folder.path });
