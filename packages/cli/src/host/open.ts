@@ -6,19 +6,17 @@ import { plain } from "../terminal/text.ts";
 import { log_uncaught } from "../terminal/uncaught.ts";
 import { describe_trust } from "../view/trust.ts";
 import { starter_config } from "./starter.ts";
+import type { WorktreeFlags } from "./worktree.ts";
 
 /** The flags that several commands share. A command's own are typed where it is written. */
-export interface Flags {
+export interface Flags extends WorktreeFlags {
   agent?: string;
   group?: string;
   model?: string;
   sandbox?: string;
-  continue?: boolean;
-  session?: string;
   yes?: boolean;
   json?: boolean;
   worktree?: boolean;
-  worktreeName?: string;
 }
 
 /** Packages that the project lacks are taken from the CLI's own. */

@@ -5,14 +5,19 @@ import { LocalStorage } from "@downcity/workspace";
 import { DowncityError } from "@downcity/workspace/protocol";
 import { note, style } from "../terminal/output.ts";
 import { plain, shell_word } from "../terminal/text.ts";
-import type { Flags } from "./open.ts";
 import { run_program } from "./programs.ts";
+
+export interface WorktreeFlags {
+  continue?: boolean;
+  session?: string;
+  worktreeName?: string;
+}
 
 /**
  * Finds or makes the git worktree that the flags ask for, and returns the project's folder in it. A name that it makes up
  * is put in `flags`, so that the advice on how to carry on has it.
  */
-export async function open_worktree(project: string, flags: Flags): Promise<string> {
+export async function open_worktree(project: string, flags: WorktreeFlags): Promise<string> {
   const carries_on = flags.continue || flags.session !== undefined;
   if (carries_on && flags.worktreeName === undefined) {
     const remedy = "Name that of the session with --worktree-name. `git worktree list` shows them.";
