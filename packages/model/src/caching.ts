@@ -8,7 +8,7 @@ export function mark_breakpoints(
   model: LanguageModel,
   points: readonly number[],
 ): void {
-  const { marks } = ways_of(model).cache;
-  if (!marks) return;
-  for (const length of points) prompt[length - 1] = marks.mark(prompt[length - 1] as LanguageModelV4Message);
+  const { mark } = ways_of(model).cache;
+  if (!mark) return;
+  for (const length of points) prompt[length - 1] = mark(prompt[length - 1] as LanguageModelV4Message);
 }

@@ -19,17 +19,8 @@ export type Api =
 export interface CacheWays {
   /** How long an unused prefix is kept. Where the provider promises nothing, it is the usual time. */
   readonly ttl_ms: number;
-  /** Absent where the provider caches a stable prefix by itself. */
-  readonly marks?: {
-    /** In one request. */
-    readonly max: number;
-    /** How many content blocks before a mark the provider looks for a prefix that it has. */
-    readonly look_back: number;
-    /** How long a `long` mark keeps its prefix. Long marks must come before the others. Absent if there are none. */
-    readonly long_ttl_ms?: number;
-    /** A copy of the message that has the request cached up to its end. */
-    mark(message: LanguageModelV4Message, long?: boolean): LanguageModelV4Message;
-  };
+  /** A copy of the message that has the request cached up to its end. Absent where the provider caches by itself. */
+  readonly mark?: (message: LanguageModelV4Message) => LanguageModelV4Message;
 }
 
 export interface ImageWays {
@@ -181,21 +172,21 @@ function cache_ways(api: Api, is_claude: boolean, id: string): CacheWays {
   if (!takes_marks || api.startsWith("openai")) {
     return { ttl_ms: (/gpt-(5\.[6-9]|[6-9])/.test(id) ? 30 : 5) * MINUTE };
   }
-  const has_long = is_claude && !(api === "bedrock" && /claude-3|-4-(1-)?2025/.test(id));
-  const mark = (message: LanguageModelV4Message, long = false): LanguageModelV4Message => {
-    const ttl = long && has_long ? { ttl: "1h" } : undefined;
-    if (api === "bedrock") return with_options(message, { bedrock: { cachePoint: { type: "default", ...ttl } } });
-    const control = { type: "ephemeral", ...ttl };
-    if (api !== "chat") return with_options(message, { anthropic: { cacheControl: control } });
-    const options = { openaiCompatible: { cache_control: control } };
-    if (message.role === "system" || message.role === "assistant") return with_options(message, options);
-    // This package reads the options of a result, and of a prompt of one text, from the part alone.
+  const mark = (message: LanguageModelV4Message): LanguageModelV4Message => {
+    if (api === "bedrock") return with_options(message, { bedrock: { cachePoint: { type: "default" } } });
+    const control = { type: "ephemeral" };
+    const options: SharedV4ProviderOptions =
+      api === "chat" ? { openaiCompatible: { cache_control: control } } : { anthropic: { cacheControl: control } };
+    // The compatible package ignores the options of a message of results, and OpenRouter's marks each result in it.
+    const marks_parts = api === "chat" || api === "openrouter";
+    if (!marks_parts || message.role === "system" || message.role === "assistant")
+      return with_options(message, options);
     const content = message.content.map((part, index, all) =>
       index === all.length - 1 ? with_options(part, options) : part,
     );
     return { ...message, content } as LanguageModelV4Message;
   };
-  return { ttl_ms: 5 * MINUTE, marks: { max: 4, look_back: 20, ...(has_long && { long_ttl_ms: 60 * MINUTE }), mark } };
+  return { ttl_ms: 5 * MINUTE, mark };
 }
 
 function with_options<Holder extends { providerOptions?: SharedV4ProviderOptions }>(

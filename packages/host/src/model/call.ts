@@ -51,6 +51,8 @@ export interface AgentCall {
   model: LanguageModel;
   /** Makes each try's request, for the model that takes it. */
   request(model: LanguageModel, facts: ModelFacts): ModelRequest | Promise<ModelRequest>;
+  /** A reply that says nothing and calls nothing is a fault. */
+  readonly needs_content?: boolean;
   new_reply?(): Reply;
   on_retry?: CallOptions["on_retry"];
   on_waiting?: CallOptions["on_waiting"];
@@ -72,7 +74,7 @@ export function call_with_hooks(host: ModelHost, contexts: Contexts<UserContext>
   };
   const on_wasted = (usage: Usage) => contexts.origin.session?.count(usage);
   const options = { signal, limits: host.settings, new_reply, on_retry, on_waiting, on_warning, on_wasted };
-  const send = request_sender(options, purpose === "step");
+  const send = request_sender(options, call.needs_content ?? false);
   const context_of = (plugin: ToolsetPlugin) => contexts.for_purpose(purpose).of(plugin);
   const failed = new Set<string>();
   let chosen = call.model;

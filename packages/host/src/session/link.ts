@@ -79,6 +79,10 @@ export class Link implements SessionLink {
     return this.#controller.journal.state.header?.narrowed === true && !this.narrowed;
   }
 
+  get may_stay_silent(): boolean {
+    return this.#store.chat !== undefined && !this.parent;
+  }
+
   origin(signal: AbortSignal, asker = this.asker(), caller = HOOK): Origin {
     const show: Origin["show"] = (shown) =>
       this.#controller.send({ type: "show", shown, at: this.#store.chat?.position() }).then(ignore);

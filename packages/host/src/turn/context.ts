@@ -99,6 +99,8 @@ export interface SessionLink extends SessionAccess {
   readonly narrowed: Narrowed | undefined;
   /** That was lost in a restart, and no narrowed call has asked for the child since. */
   readonly is_unbound: boolean;
+  /** A Group's member replies with nothing when it has nothing to add. */
+  readonly may_stay_silent: boolean;
   /** Throws if there is none. */
   choose_model(): ModelChoice;
   /** The window, output limit and prices of the session's model. */

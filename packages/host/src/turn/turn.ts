@@ -7,7 +7,6 @@ import {
   key_of,
   type LanguageModel,
   left_out_notice,
-  may_be_overflow,
   model_error,
   NO_USAGE,
   name_of,
@@ -28,7 +27,7 @@ import type { TurnState } from "../history/state.ts";
 import { call_with_hooks, read_answer } from "../model/call.ts";
 import type { Snapshot } from "../tools/context.ts";
 import { run_calls } from "./calls.ts";
-import { compact, make_room } from "./compaction.ts";
+import { compact, is_unnamed_overflow, make_room } from "./compaction.ts";
 import { contexts_of, emit, type StepPlan, type TurnRun, tell_retries } from "./context.ts";
 import { old_step_refusal } from "./format-1.ts";
 import { type Input, read_prompt, review_prompt } from "./input.ts";
@@ -37,8 +36,6 @@ import { build_request, offered_in, plan_step } from "./request.ts";
 /** A model and tools that never wait would otherwise keep timers, and so `stop()`, from ever running. */
 const YIELD_EVERY_MS = 20;
 const MAX_CORRECTIONS = 3;
-/** No model refuses so few tokens for their number. */
-const LEAST_OVERFLOW = 1000;
 
 /**
  * Takes the open turn to its end. All that it decides, it decides from the log, so the same loop carries on a turn that
@@ -166,6 +163,7 @@ async function ask_model(run: TurnRun, snapshot: Snapshot, plan: StepPlan): Prom
     const call = tell_retries(run, {
       purpose: "step",
       model: plan.model,
+      needs_content: !run.link.may_stay_silent,
       request: (model) => build_request(run, plan, model, fallback_for(model)),
       new_reply: () => (streaming = streaming_reply(run)),
     });
@@ -203,8 +201,7 @@ async function ask_model(run: TurnRun, snapshot: Snapshot, plan: StepPlan): Prom
         refusals.set(key_of(call.model), { fallback, untried, error });
         continue;
       }
-      // The provider may have words for an overflow that we do not know.
-      const is_long = !too_heavy && may_be_overflow(error) && run.context_usage.used(state) > LEAST_OVERFLOW;
+      const is_long = remedy === "simplify" && (await is_unnamed_overflow(run, snapshot, plan, error));
       if (!is_long || !(await shorten(run, ways_to_shorten))) throw model_error(call.model, error);
       refusals.clear();
     }

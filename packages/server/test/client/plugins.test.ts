@@ -279,6 +279,11 @@ test("a member's command, questions and panel work in a chat, across a restart",
   expect(await chat.list_tools()).toContainEqual(expect.objectContaining({ agent_id: "a", name: "checklist_tick" }));
   await expect(chat.command({ agent_id: "x", name: "check" })).rejects.toEqual(code("AGENT_NOT_FOUND"));
   const { events } = listening(chat);
+  const told = (type) =>
+    of_type(
+      events.map(({ event }) => event ?? {}),
+      type,
+    );
   const { when } = watching(chat);
   const command = chat.command({ agent_id: "a", name: "check", args: "Milk" });
   await when({ questions: [{ agent_id: "a", choices: ["now", "later"] }], status: "idle" });
@@ -289,17 +294,14 @@ test("a member's command, questions and panel work in a chat, across a restart",
   await chat.answer({ ...(await chat.questions())[0], value: "now" });
   expect(await command).toMatchObject({ message: { text: "Do this, and tick it off: Milk", agent_id: "a" } });
   const { questions } = await when({ questions: [{ message: 'Is "Milk" done?' }] });
+  // The listener reconnects in its own time, and is told only of what still waits then.
+  await until(() => expect(told("question")).toHaveLength(2));
   await chat.answer({ ...questions[0], value: { done: true } });
   const { approvals } = await when({ approvals: [{ name: "pay" }] });
   await chat.respond({ ...approvals[0], approved: false, reason: "Too dear." });
   await chat.idle();
   expect(JSON.stringify(model.requests.at(-1))).toContain("Too dear.");
   expect(await chat.shown()).toMatchObject([{ agent_id: "a", markdown: "### Checklist\n- [x] Milk (now)" }]);
-  const told = (type) =>
-    of_type(
-      events.map(({ event }) => event ?? {}),
-      type,
-    );
   await until(() => expect(told("show").findLast(({ place }) => place === "panel")?.markdown).toContain("[x]"));
   expect(told("question").map(({ message }) => message)).toEqual(['When should "Milk" be done?', 'Is "Milk" done?']);
 });
