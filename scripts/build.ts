@@ -30,6 +30,15 @@ function run(command: string): void {
   if (spawnSync(command, { shell: true, stdio: "inherit" }).status !== 0) process.exit(1);
 }
 
+/** The compiler does not change `.ts` to `.js` in an `import()` inside `export default`. Tests of the source cannot tell. */
+function refuse_source_imports(): void {
+  const outputs = globSync(compiled.map((folder) => `${folder}/dist/**/*.js`));
+  const broken = outputs.filter((file) => /\bimport\("\.[^"]*\.ts"\)/.test(readFileSync(file, "utf8")));
+  if (broken.length === 0) return;
+  console.error(`These import a .ts file. Move the import() out of \`export default\`:\n${broken.join("\n")}`);
+  process.exit(1);
+}
+
 const fresh = existsSync(STAMP) && readFileSync(STAMP, "utf8") === fingerprint();
 if (!fresh || !process.argv.includes("--if-stale")) {
   console.error("Building …");
@@ -37,6 +46,7 @@ if (!fresh || !process.argv.includes("--if-stale")) {
   for (const folder of compiled) rmSync(`${folder}/dist`, { recursive: true, force: true });
   run(`node node_modules/typescript/bin/tsc --build --force ${compiled.join(" ")}`);
   for (const folder of ON_THE_START_UP_PATH) await bundle(folder);
+  refuse_source_imports();
   run("npm run build --workspaces --if-present --silent");
   writeFileSync(STAMP, fingerprint());
 }

@@ -115,6 +115,7 @@ export async function expect_main_job(machine, project, downcity) {
     ["edit", { file_path: "total.sh", edits: [{ old_text: "2 - 3", new_text: "2 + 3" }] }],
     ["shell_exec", { cmd: "sh test.sh" }],
     "The sign was wrong.",
+    "I see.",
   ]);
   write_files(project, {
     ...config_files(server, { sandbox: "@downcity/sandbox-vm" }),
@@ -128,4 +129,8 @@ export async function expect_main_job(machine, project, downcity) {
   const results = server.requests.slice(1).map(({ messages }) => messages.at(-1).content);
   expect(results).toEqual(["FAIL", "2 + 3", "PASS"].map((text) => expect.stringContaining(text)));
   expect(await machine.sh(project, "sh test.sh")).toBe("PASS\n");
+
+  expect(await machine.sh(project, `${downcity} undo && cat total.sh`)).toContain("2 - 3");
+  await machine.sh(project, `${downcity} run --continue "Not so."`, { ANTHROPIC_API_KEY: undefined });
+  expect(JSON.stringify(server.requests.at(-1))).toContain("The user undid");
 }

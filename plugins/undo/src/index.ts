@@ -1,6 +1,8 @@
 import { type Command, define_plugin } from "@downcity/plugin-api";
 import { type Options, options } from "./options.ts";
 import { Recorder } from "./recorder.ts";
+import { notice_of } from "./report/notice.ts";
+import { describe_unkept } from "./report/outcome.ts";
 
 function command(name: keyof typeof import("./commands.ts"), description: string, argument_hint?: string) {
   const run: Command<Options, Recorder>["run"] = async (args, context) => {
@@ -30,7 +32,7 @@ export default define_plugin({
     const project = await state.project().catch(() => undefined);
     const untold = project?.history.turns(session_id).filter((turn) => turn.undone > 0 !== turn.told_undone > 0) ?? [];
     if (!project || untold.length === 0) return;
-    const notice = (await import("./report/notice.ts")).notice_of(project, untold);
+    const notice = notice_of(project, untold);
     await project.locked(() => untold.forEach(project.history.mark_told, project.history));
     if (!notice) return;
     const text = `\n\n${notice}`;
@@ -63,7 +65,7 @@ export default define_plugin({
     if (!owner) return;
     const { history } = await state.project();
     const turn = history.turns(owner.session_id).find((each) => each.turn_id === turn_id);
-    const markdown = turn && (await import("./report/outcome.ts")).describe_unkept(history.changes(turn, "turn"));
+    const markdown = turn && describe_unkept(history.changes(turn, "turn"));
     if (markdown) await show({ markdown });
   },
 });

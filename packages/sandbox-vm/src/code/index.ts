@@ -7,6 +7,8 @@ see only what it returns or passes to console.log. \`await tools.<name>(input)\`
 object, and throws if the call fails. A command gives { exit_code, stdout, stderr }; a file comes with line numbers, a \
 page at a time. The script has no imports, files or network, and keeps nothing between runs.`;
 
+const load_runner = () => import("./run.ts");
+
 export default define_plugin({
   name: "code",
   description: "Runs the model's scripts in an isolate, where every other tool is a function.",
@@ -17,7 +19,7 @@ export default define_plugin({
       input: z.object({ code: z.string().describe("The body of an async function.") }),
       display: { kind: "execute", title: "Run a script" },
       async execute({ code }, context) {
-        const { run_code } = await import("./run.ts");
+        const { run_code } = await load_runner();
         return run_code(code, context);
       },
     },
