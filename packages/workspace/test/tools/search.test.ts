@@ -22,7 +22,7 @@ test.each([
   const { call, files } = project_at(prepare(temp_folder(TREE)));
   expect(await files.find("**/*")).toEqual([".github/ci.yml", ".gitignore", "a.ts", "src/b.ts", "src/deep/c.tsx"]);
   expect(await call("find", { pattern: "*.ts" })).toBe("a.ts\nsrc/b.ts");
-  expect(await call("find", { pattern: "*.log" })).toBe("No files match.");
+  expect(await call("find", { pattern: "*.log" })).toMatch(/^\[Ignored, .*\]\nsrc\/debug\.log$/);
   expect(await call("find", { pattern: "*", path: "src" })).toBe("src/b.ts\nsrc/deep/c.tsx");
   expect(await call("find", { pattern: "*", path: "dist" })).toBe("dist/a.ts");
   expect(await call("grep", { query: "hit", glob: "src/**" })).toBe("src/b.ts:1:hit\nsrc/deep/c.tsx:1:hit");
