@@ -127,7 +127,7 @@ export async function expect_main_job(machine, project, downcity) {
   const answer = await machine.sh(project, `${downcity} run "Fix the test."`, { ANTHROPIC_API_KEY: undefined });
   expect(answer).toContain("The sign was wrong.");
   const results = server.requests.slice(1).map(({ messages }) => messages.at(-1).content);
-  expect(results).toEqual(["FAIL", "2 + 3", "PASS"].map((text) => expect.stringContaining(text)));
+  expect(results).toEqual(["FAIL", "Edited", "PASS"].map((text) => expect.stringContaining(text)));
   expect(await machine.sh(project, "sh test.sh")).toBe("PASS\n");
 
   expect(await machine.sh(project, `${downcity} undo && cat total.sh`)).toContain("2 - 3");

@@ -8,6 +8,8 @@ export async function json_server(answer) {
   const requests = [];
   const server = createServer(async (request, response) => {
     const { method, url, headers } = request;
+    // A host asks a local server for its model's window.
+    if (method === "GET") return void response.writeHead(404).end();
     const seen = { method, url, headers, body: await json(request), response };
     const [status, body, extra] = (await answer(seen, requests.push(seen) - 1)) ?? [];
     if (!status) return;

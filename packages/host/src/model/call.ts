@@ -122,7 +122,13 @@ export function call_with_hooks(host: ModelHost, contexts: Contexts<UserContext>
 }
 
 /** A request of one text, with no tools. Limits that suit the Agent's answers would cut its reply short. */
-export function plain_request(host: ModelHost, origin: Origin, model: LanguageModel, system: string, text: string) {
+export function plain_request(
+  host: ModelHost,
+  origin: Origin,
+  model: LanguageModel,
+  system: string,
+  text: string,
+): ModelRequest {
   const settings = { ...host.settings.model_settings, max_output_tokens: undefined, stop_sequences: undefined };
   const prompt: ModelRequest["prompt"] = [{ role: "user", content: [{ type: "text", text }] }];
   if (system) prompt.unshift({ role: "system", content: system });

@@ -14,7 +14,7 @@ test("events, messages and views hold the images that lie beside the log", async
   const messages = await session.messages();
   expect(messages).toMatchObject([{ content: [image(photo)] }, {}, { output }, {}]);
   let view;
-  const stop = session.watch((latest) => {
+  const stop = session.watch().subscribe((latest) => {
     view = latest;
   });
   await expect.poll(() => view?.messages, { timeout: 30_000 }).toEqual(messages);

@@ -102,7 +102,9 @@ test("closing the handler ends streams, refuses requests and stops no turn", asy
   await site.handler.close();
   expect(await stream.take(Infinity)).toEqual([]);
   expect((await site.request("v1/agents")).status).toBe(503);
-  (await reply()).end();
+  const { say, end } = await reply();
+  say("Done.");
+  end();
   expect((await turn.finished).success).toBe(true);
 });
 

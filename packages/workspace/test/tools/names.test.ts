@@ -27,7 +27,8 @@ test("twins stay apart, and another spelling does not lead out of the Workspace"
 });
 
 test("find names ignored files when nothing else matches, but no secret one", async () => {
-  const { call } = project({ ".gitignore": "dist\n.env\n", "dist/a.js": "", "src/b.js": "", ".env": "A=1" });
+  const secret = `ANTHROPIC_API_KEY=sk-ant-${"k3y".repeat(12)}`;
+  const { call } = project({ ".gitignore": "dist\n.env\n", "dist/a.js": "", "src/b.js": "", ".env": secret });
   expect(await call("find", { pattern: "dist/*.js" })).toMatch(/^\[Ignored, .*\]\ndist\/a\.js$/);
   expect(await call("find", { pattern: "*.js" })).toBe("src/b.js");
   expect(await call("find", { pattern: ".env" })).toBe("No files match.");
