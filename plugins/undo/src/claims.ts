@@ -3,19 +3,13 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Owner } from "./store/history.ts";
-import type { Change, Doubt } from "./tree/entry.ts";
-import { has_copy } from "./tree/entry.ts";
-import { PLACEHOLDER } from "./tree/git.ts";
-import { is_within, unless_refused } from "./tree/paths.ts";
-import type { Found } from "./tree/scan.ts";
+import { unless_refused } from "./tree/paths.ts";
 
 const HEARTBEAT_MS = 200;
 /** A killed host's commands may have lived this long after its last heartbeat. */
 const SLACK_MS = 1000;
 /** After this long with no heartbeat a claim is dead, even if some process has its pid. */
 const SILENCE_MS = 60_000;
-/** File times lag behind the clock by up to this much. */
-const CLOCK_LAG_MS = 50;
 
 export interface Claim extends Owner {
   /** A turn's claim lasts from its first call to its end. A call's lasts while the call runs. */
@@ -90,31 +84,5 @@ export class Claims {
       };
     };
     return readdirSync(this.#folder).flatMap((name) => unless_refused(() => read(join(this.#folder, name))) ?? []);
-  }
-}
-
-/** Gives each change to the turns that may have made it. One that no turn may have made is the user's. */
-export function* attribute(found: readonly Found[], claims: readonly StoredClaim[]): Generator<[Owner, Change]> {
-  const calls = claims.filter(({ span }) => span === "call");
-  // A killed tool may have left a temporary file.
-  const commands = calls.filter(({ paths, ended_at }) => !paths || ended_at);
-  const turns = claims.filter(({ span, ended_at }) => span === "turn" && ended_at === undefined);
-  const copied = new Set(found.flatMap(({ before }) => (before && has_copy(before) ? before.ino : [])));
-
-  for (const { path, before, after, at, born_at = Number.POSITIVE_INFINITY } of found) {
-    if (!before && PLACEHOLDER.test(path) && (after?.kind === "folder" || after?.size === 0)) continue;
-    const names_it = ({ paths }: Claim) => paths?.some((each) => is_within(path, each));
-    const named = calls.filter(names_it);
-    const suspects = [named, commands, turns].find(({ length }) => length > 0) ?? [];
-    const by_turn = new Map(suspects.map((claim) => [`${claim.session_id} ${claim.turn_id}`, claim]));
-    const doubt_of = ({ span, since, paths, beside, ended_at = at }: StoredClaim): Doubt | undefined => {
-      if (span === "turn") return "between";
-      if (by_turn.size > 1 || beside.some((other) => names_it(other) ?? !paths)) return "shared";
-      if (at > ended_at) return "crash";
-      // It is older than the turn, and came from where undo cannot put it back.
-      const is_foreign = after && after.ino !== before?.ino && !copied.has(after.ino);
-      return is_foreign && born_at < since - CLOCK_LAG_MS ? "moved" : undefined;
-    };
-    for (const claim of by_turn.values()) yield [claim, { path, before, after, doubt: doubt_of(claim) }];
   }
 }

@@ -1,7 +1,7 @@
 import { type Command, define_plugin } from "@downcity/plugin-api";
 import { type Options, options } from "./options.ts";
 import { Recorder } from "./recorder.ts";
-import { notice_of } from "./report/notice.ts";
+import { take_notice } from "./report/notice.ts";
 import { describe_unkept } from "./report/outcome.ts";
 
 function command(name: keyof typeof import("./commands.ts"), description: string, argument_hint?: string) {
@@ -29,11 +29,11 @@ export default define_plugin({
 
   // The notice goes with the prompt, so that it stays in the history beside what it corrects.
   async before_prompt({ query }, { state, session_id }) {
-    const project = await state.project().catch(() => undefined);
-    const untold = project?.history.turns(session_id).filter((turn) => turn.undone > 0 !== turn.told_undone > 0) ?? [];
-    if (!project || untold.length === 0) return;
-    const notice = notice_of(project, untold);
-    await project.locked(() => untold.forEach(project.history.mark_told, project.history));
+    // A store that cannot be read must not block the prompt. The turn's first snapshot reports it.
+    const notice = await state
+      .project()
+      .then((project) => take_notice(project, session_id))
+      .catch(() => undefined);
     if (!notice) return;
     const text = `\n\n${notice}`;
     return { query: typeof query === "string" ? query + text : [...query, { type: "text", text }] };

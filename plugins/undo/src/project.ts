@@ -1,5 +1,6 @@
 import type { EnterContext, PathPolicy } from "@downcity/plugin-api";
-import { attribute, Claims } from "./claims.ts";
+import { attribute } from "./attribute.ts";
+import { Claims } from "./claims.ts";
 import type { Options } from "./options.ts";
 import { Contents } from "./store/contents.ts";
 import { Database } from "./store/database.ts";
@@ -9,6 +10,7 @@ import { Snapshot } from "./store/snapshot.ts";
 import { Place } from "./tree/paths.ts";
 import { Scan } from "./tree/scan.ts";
 import { Watchers } from "./tree/watch.ts";
+import { shared_git_folder } from "./worktrees.ts";
 
 /** A smaller project is scanned whole each time, in a few milliseconds. */
 const WATCHED_FROM = 2000;
@@ -83,7 +85,7 @@ export class Project implements Store {
     const watchers = this.#watch();
     const found = await new Scan({ place, snapshot, contents, options, watchers, is_full, by_agent, signal }).run();
     const others = restored ? found.filter(({ path }) => !restored.has(path)) : found;
-    for (const [owner, change] of attribute(others, claims))
+    for (const [owner, change] of attribute(others, claims, shared_git_folder(this, others)))
       this.history.add(this.history.turn_of(owner), "turn", change);
     for (const { file, ended_at } of claims) if (ended_at !== undefined) this.claims.remove(file);
   }

@@ -167,6 +167,15 @@ test("a damaged store is told, and the turn goes on", async () => {
   expect(host.read("c")).toBe("c");
 });
 
+test("a store that opens but cannot be read does not block a prompt", async () => {
+  const host = await undo_host();
+  await host.turn(write("a", "a"));
+  await host.restart();
+  host.user("yes | dd of=$(find ../storage -name '*.sqlite') bs=4096 seek=2 count=12 conv=notrunc iflag=fullblock");
+  await host.turn(write("b", "b"));
+  expect(await host.shown()).toEqual([expect.stringMatching(/may not be undone.*malformed.*delete /)]);
+});
+
 test("what another plugin does after a call is part of the turn", async () => {
   const format = define_plugin({ name: "format", after_tool: (_, { files }) => files.write("a", "formatted") });
   const host = await undo_host("", { plugins: [format] });

@@ -116,3 +116,28 @@ test.each(["repository/sub", "tree"])("branches come back when git's folder lies
   expect((await session.command({ name: "undo" })).text).toMatch(/git: .*branches and tags/);
   expect(as_user(path, STATE)).toBe(before);
 });
+
+test.each([
+  ["tree", "repository"],
+  ["tree", "second"],
+  ["repository", "tree"],
+])("undo in %s keeps what was committed and stashed in %s during its command", async (place, other) => {
+  const folder = temp_folder();
+  const trees = "git worktree add -q ../tree; git worktree add -q ../second";
+  as_user(folder, `mkdir repository; cd repository; ${REPOSITORY}; ${trees}`);
+  const { agent, workspace } = await open_agent(folder, "local", place);
+  onTestFinished(() => agent.dispose());
+  const session = await agent.sessions.create({ workspace });
+  const before = as_user(workspace.path, "git status -s");
+  const query = JSON.stringify(["touch n; git add n", "touch started; until [ -e go ]; do sleep 0.02; done; rm go"]);
+  const { finished } = await session.prompt({ query });
+  await expect.poll(() => as_user(workspace.path, "ls"), { timeout: 45_000 }).toContain("started");
+  const work = "touch mine; git add mine; git commit -qm mine; echo 3 > a; git stash -q";
+  const theirs = as_user(folder, `cd ${other}; ${work}; ${STATE}`);
+  as_user(workspace.path, "touch go");
+  await finished;
+  const { text } = await session.command({ name: "undo" });
+  expect(as_user(folder, `cd ${other}; ${STATE}`)).toBe(theirs);
+  expect(as_user(workspace.path, "git status -s")).toBe(before);
+  expect(text).toMatch(/git worktree was at work.*git: .*stashes/s);
+});

@@ -3,8 +3,18 @@ import type { Turn } from "../store/history.ts";
 import { lines_for } from "./names.ts";
 import { without_parents } from "./outcome.ts";
 
-/** What the model is told of turns that were undone or redone since it last heard. It holds paths, and no content. */
-export function notice_of({ history }: Project, turns: readonly Turn[]): string {
+/** What the model is told of turns that were undone or redone since it last heard. It is given once. */
+export async function take_notice(project: Project, session_id: string): Promise<string | undefined> {
+  const { history } = project;
+  const untold = history.turns(session_id).filter((turn) => Boolean(turn.undone) !== Boolean(turn.told_undone));
+  if (untold.length === 0) return undefined;
+  const notice = notice_of(project, untold);
+  await project.locked(() => untold.forEach(history.mark_told, history));
+  return notice;
+}
+
+/** It holds paths, and no content. */
+function notice_of({ history }: Project, turns: readonly Turn[]): string {
   const paths_of = (some: readonly Turn[]) => {
     const changes = some.flatMap((turn) => history.changes(turn, turn.undone ? "undo" : "turn"));
     return lines_for(without_parents(new Set(changes.map(({ path }) => path)))).join("\n");

@@ -13,7 +13,7 @@ const HEADINGS: Record<Reason, string> = {
   protected: "Left as they are, because they are protected from the agent",
   failed: "Left as they are, because they could not be written. Check the disk's space and their permissions",
   between: `Left as they are. They changed between the turn's calls, by you or by a background job. ${TAKE_ALL}`,
-  shared: `Conflicts. Another session was at work when these changed, so they may be its work. ${TAKE_ALL}`,
+  shared: `Conflicts. Another session or git worktree was at work when these changed, so they may be its work. ${TAKE_ALL}`,
   crash: `Left as they are. They changed after the turn was cut off, so they may be yours. ${TAKE_ALL}`,
   moved: `Left as they are. They were moved here from where undo has no copy. ${TAKE_ALL}`,
 };

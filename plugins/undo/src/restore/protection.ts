@@ -1,7 +1,7 @@
 // The host restores files with all its rights, and a model chose much of what they hold. So what tools and commands may
 // not write, a restore may not either, but for the settings of a repository that is removed or brought back.
 import type { Project } from "../project.ts";
-import type { Change, Entry } from "../tree/entry.ts";
+import { type Change, type Entry, has_copy } from "../tree/entry.ts";
 import { git_folder_of, SETTING } from "../tree/git.ts";
 import { is_within, name_of } from "../tree/paths.ts";
 import { leave, type Plan } from "./plan.ts";
@@ -32,9 +32,11 @@ function may_change_setting(project: Project, { steps }: Plan, { path, before, a
   return !before && (!after.by_agent || runs_nothing(project, path, after));
 }
 
-function runs_nothing({ contents }: Project, path: string, { kind, size, content = "" }: Entry): boolean {
+function runs_nothing({ contents }: Project, path: string, entry: Entry): boolean {
+  const { kind, size } = entry;
   if (kind !== "file") return kind === "folder";
   if (size === 0 || path.endsWith(".sample")) return true;
-  const lines = name_of(path) === "config" ? contents.read(content).toString("latin1").split("\n") : undefined;
-  return lines?.every((line) => PLAIN_SETTING.test(line)) ?? false;
+  if (name_of(path) !== "config" || !has_copy(entry)) return false;
+  const lines = contents.text_of(entry).split("\n");
+  return lines.every((line) => PLAIN_SETTING.test(line));
 }

@@ -57,7 +57,4 @@ function keep_position(project: Project, plan: Plan, common: string, own: string
     leave(plan, path, "conflict");
 }
 
-function text_at({ snapshot, contents }: Project, path: string): string {
-  const entry = snapshot.get(path);
-  return entry?.kind === "file" ? contents.read(entry.content ?? "").toString("latin1") : "";
-}
+const text_at = ({ snapshot, contents }: Project, path: string) => contents.text_of(snapshot.get(path));

@@ -1,16 +1,15 @@
 import type { Project } from "../project.ts";
 import type { MadeBy, Turn } from "../store/history.ts";
+import { DOUBTS } from "../tree/entry.ts";
 import { apply } from "./apply.ts";
 import { type Plan, plan_reversal } from "./plan.ts";
 import { keep_protected } from "./protection.ts";
 import { keep_repositories_whole } from "./repositories.ts";
 
-const DOUBTS = ["between", "shared", "crash", "moved"];
-
 /** Takes back a turn, as part of the undo that has this `number`. */
 export function undo_turn(project: Project, turn: Turn, number: number, with_doubts: boolean): Promise<Plan> {
   return reverse(project, turn, "turn", with_doubts, ({ left }) => {
-    const has_doubts = left.values().some((reason) => DOUBTS.includes(reason));
+    const has_doubts = left.values().some((reason) => DOUBTS.some((doubt) => doubt === reason));
     project.history.mark_undone(turn, number, has_doubts);
   });
 }

@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
 import { deflateRawSync, inflateRawSync } from "node:zlib";
 import { MIB } from "../options.ts";
+import type { Version } from "../tree/entry.ts";
 import type { Database } from "./database.ts";
 
 export const CHUNK_BYTES = MIB;
@@ -51,6 +52,11 @@ export class Contents {
 
   read(content: string): Buffer {
     return Buffer.concat([...this.chunks(content)]);
+  }
+
+  /** A file's text, with one character for each byte. It is empty for anything else, and where there is no copy. */
+  text_of(version: Version): string {
+    return version?.kind === "file" ? this.read(version.content ?? "").toString("latin1") : "";
   }
 
   /** Deletes every chunk that none of these needs. */
