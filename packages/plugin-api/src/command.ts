@@ -15,7 +15,8 @@ export interface Command<Options = unknown, State = unknown> {
   /** Shown after the name where commands are listed, such as "[on|off]". */
   argument_hint?: string;
   /**
-   * Runs at once, even during a turn. `args` is the text after the name. A throw goes to the caller.
+   * Runs at once, even during a turn. `args` is the text after the name. A throw goes to the caller: a
+   * `DowncityError` as it is, and any other as `PLUGIN_FAILED`.
    *
    * If the process ends while the command waits for an answer, the answer has it run again from its start, with the
    * answers so far. So ask first, and act afterwards. Only then are `args` stored. Once it has asked, the same goes

@@ -45,7 +45,7 @@ describe.each(["one host", "another host", "another agent"])("two sessions, the 
     const other = await second_session(host, where);
     const running = host.turn(`${WAIT}; rm go; touch first`);
     await expect.poll(() => host.has("started"), PATIENT).toBe(true);
-    await expect((await host.session()).command({ name: "undo" })).rejects.toThrow(/still changing files/);
+    await expect((await host.session()).command({ name: "undo" })).rejects.toMatchObject({ code: "UNDO_BUSY" });
     await other.turn(write("written", "x"), "touch commanded");
     host.user("touch go");
     await running;

@@ -17,8 +17,6 @@ import type { SessionHost } from "../turn/context.ts";
 import type { Controller } from "./family.ts";
 
 const COMMAND = Object.freeze({ type: "command" } as const);
-/** The ends of a wait for which the plugin is not to blame. */
-const USERS_DOING = ["QUESTION_DECLINED", "APPROVAL_DENIED", "TURN_STOPPED", "APPROVAL_PENDING"];
 
 /** Runs plugins' commands for one session, in the process that was asked. */
 export class SessionCommands {
@@ -96,12 +94,16 @@ export class SessionCommands {
       throw new DowncityError("COMMAND_NOT_FOUND", `There is no command "${call.name}". The commands are: ${names}.`);
     }
     const origin = link.origin(signal, link.asker(call), COMMAND);
-    const running = Promise.try(() => command.run(args, new Contexts<SessionContext>(snapshot, origin).of(plugin)))
-      .then((output) => checked_keys(output ?? {}, { text: "text", prompt: "any" }) as CommandOutput)
-      .catch((cause) => {
-        const is_users_doing = is_downcity_error(cause) && USERS_DOING.includes(cause.code);
-        throw is_users_doing || this.#host.signal.aborted ? cause : plugin_failed(plugin.name, `/${call.name}`, cause);
-      });
+    const blame = (cause: unknown): never => {
+      throw plugin_failed(plugin.name, `/${call.name}`, cause);
+    };
+    const running = Promise.try(() =>
+      command.run(args, new Contexts<SessionContext>(snapshot, origin).of(plugin)),
+    ).then(
+      (output) =>
+        Promise.try(() => checked_keys(output ?? {}, { text: "text", prompt: "any" }) as CommandOutput).catch(blame),
+      (cause) => (is_downcity_error(cause) || this.#host.signal.aborted ? Promise.reject(cause) : blame(cause)),
+    );
     return { ...(await plugin.activity.track(abortable(running, signal))), plugin: plugin.name };
   }
 }

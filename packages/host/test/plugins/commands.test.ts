@@ -1,4 +1,4 @@
-import { rename_plugin } from "@downcity/plugin-api";
+import { DowncityError, rename_plugin } from "@downcity/plugin-api";
 import { expect, test, vi } from "vitest";
 import { action, calls, gate, host, plugin, project, run, user_texts } from "../support/index.ts";
 
@@ -17,6 +17,18 @@ test("a command's text goes to the caller, and its prompt through before_prompt 
   await expect(session.command({ name: "toString" })).rejects.toMatchObject({
     code: "COMMAND_NOT_FOUND",
     message: expect.stringContaining("plan"),
+  });
+});
+
+test.each([
+  [() => Promise.reject(new DowncityError("INVALID_ARGUMENT", "Give a number.")), "INVALID_ARGUMENT", /^Give a number/],
+  [() => Promise.reject(new Error("Broken.")), "PLUGIN_FAILED", /"p" failed in \/go: Broken/],
+  [() => ({ txet: "" }), "PLUGIN_FAILED", /"p" failed in \/go: .*txet/],
+])("a command's own error keeps its code, and a fault names the plugin: %#", async (go, code, message) => {
+  const session = await host({ plugins: [plugin("p", { commands: { go: command(go) } })] }).create();
+  await expect(session.command({ name: "go" })).rejects.toMatchObject({
+    code,
+    message: expect.stringMatching(message),
   });
 });
 
