@@ -23,12 +23,18 @@ const FLAGS: Record<keyof Flags, () => Option> = {
 const WORKTREE = ["worktree", "worktreeName"] as const;
 const TALK = ["agent", "group", "model", "sandbox", "continue", "session", "yes", ...WORKTREE] as const;
 
+/** For a prompt that was taken for a flag or a command. */
+const HINTS = [
+  [/unknown option '[^']*\s/, "Put -- before text that starts with a dash.\n"],
+  [/unknown command '[^']*\s/, "To give a prompt, put `chat` or `run` before it.\n"],
+] as const;
+
 function build(json: boolean): Command {
   const { version } = createRequire(import.meta.url)("downcity/package.json");
   const program = new Command("downcity").description("Runs AI agents on your project.").version(version);
   program.enablePositionalOptions().configureOutput({
     outputError(text, write) {
-      write(/unknown option '[^']*\s/.test(text) ? `${text}Put -- before text that starts with a dash.\n` : text);
+      write(text + (HINTS.find(([pattern]) => pattern.test(text))?.[1] ?? ""));
       const error = { code: "INVALID_ARGUMENT", message: text.replace(/^error: /, "").trim() };
       if (json) process.stdout.write(`${JSON.stringify({ success: false, error })}\n`);
     },
@@ -107,10 +113,9 @@ function build(json: boolean): Command {
 function add_shortcuts(program: Command): void {
   const add = (name: string, argument: string, description: string) => {
     const load = async () => ({ default: (await import("./commands/shortcut.ts")).in_latest_session(name) });
-    command(program, `${name} ${argument}`.trim(), description, load, ["agent", "sandbox", "json"]).option(
-      "-s, --session <id>",
-      "which session (default: the latest)",
-    );
+    command(program, `${name} ${argument}`.trim(), description, load, ["agent", "sandbox", "json"])
+      .option("-s, --session <id>", "which session (default: the latest)")
+      .option("--worktree-name <name>", "in this worktree");
   };
   add("diff", "[turns-back]", "show what the last turn changed");
   add("undo", "[all]", "take back what the last turn changed");

@@ -170,6 +170,8 @@ export class Screen implements Display {
       .join("");
     if (this.#closed) return void process.stdout.write(above);
     process.stdout.cork();
+    // readline moves up `prevRows` to redraw, and does not count the rows that pasted text has wrapped onto.
+    if (this.#input.line) Object.assign(this.#input, { prevRows: this.#input.getCursorPos().rows });
     if (above) {
       for (const question of this.#questions) question.is_buried = true;
       const rows = this.#erase();

@@ -43,6 +43,8 @@ export async function open_worktree(project: string, flags: WorktreeFlags): Prom
   const branch = `downcity/${name}`;
   if (!existsSync(path)) {
     const has_branch = (await git(needs, "branch", "--list", branch)) !== "";
+    if (carries_on && !has_branch)
+      throw new DowncityError("INVALID_ARGUMENT", `There is no worktree ${name}. \`git worktree list\` shows them.`);
     const how = has_branch ? [path, branch] : ["-b", branch, path, "HEAD"];
     await git(`The worktree ${name} could not be made.`, "worktree", "add", "--quiet", ...how);
   }

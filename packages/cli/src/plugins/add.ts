@@ -11,6 +11,7 @@ import { plain } from "../terminal/text.ts";
 import { describe_plugin } from "../view/plugin.ts";
 import type { ConfigText, Entry } from "./config-text.ts";
 import { install } from "./install.ts";
+import { check_shipped, is_shipped } from "./shipped.ts";
 import { chosen_agent, chosen_config, folder_of, keeping_trust, use_for } from "./target.ts";
 
 interface AddFlags extends Flags {
@@ -41,7 +42,7 @@ export default async function add([source = ""]: string[], flags: AddFlags): Pro
       const in_host = !flags.isolate || same.some((it) => it !== old && !it.isolate);
       if (in_host) note(style("yellow", "Where it is not isolated it runs as you, with all of your files and keys."));
       if (!(await agrees(config, flags))) return 1;
-    }
+    } else await check_shipped(source, entry.options);
     config.put(agent, entry, old?.index);
     await keeping_trust(config, folder, () => {
       if (folder) {
@@ -56,12 +57,6 @@ export default async function add([source = ""]: string[], flags: AddFlags): Pro
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }
-}
-
-/** A first-party plugin comes with the command, so it is only named. */
-function is_shipped(source: string): boolean {
-  const is_named = /^@downcity\/(plugin-(?!api$)|preset-)[\w-]+$/.test(source);
-  return is_named && unless_failed(() => import.meta.resolve(source)) !== undefined;
 }
 
 function project_here(): string | undefined {

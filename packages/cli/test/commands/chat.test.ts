@@ -114,3 +114,11 @@ test("--watch reloads a plugin's import, keeps the old version after a broken ed
   await chat.shows("Second.");
   expect(server.requests[3].messages.at(-1).content).toBe("cherry");
 });
+
+test("a pasted line that wraps appears once", async (context) => {
+  const chat = terminal(context, project(config_files(await provider_server(["Read."]))), "chat");
+  await chat.shows("/help lists");
+  chat.type(`Start ${"word ".repeat(50)}end`);
+  await chat.shows("Read.");
+  expect(chat.screen().match(/Start/g)).toHaveLength(1);
+});

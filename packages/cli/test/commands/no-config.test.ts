@@ -92,4 +92,9 @@ test("--worktree works and commits apart from the checkout, and can be carried o
   expect((await run("--worktree", "-c")).stderr).toContain("--worktree-name");
   expect((await run("--worktree-name", name, "-c", "More?")).stdout).toBe("Still here.\n");
   expect(JSON.stringify(server.requests[2].messages)).toContain("Committed.");
+
+  const undo = (which) => shop.run(["undo", "--worktree-name", which], { cwd: "pkg" });
+  expect((await undo("typo")).stderr).toContain("There is no worktree typo");
+  await undo(name);
+  expect(shop.git("log", "--all", "--format=%s%d")).toBe(`First (HEAD -> main, downcity/${name})\n`);
 });

@@ -105,6 +105,17 @@ test.each([
   expect([shop.read("downcity.config.yaml"), readdirSync(shop.path).length, marks()]).toEqual([CONFIG, 1, []]);
 });
 
+test("a first-party plugin is only named, unless its name or its options are wrong", async () => {
+  const shop = project({ "downcity.config.yaml": CONFIG });
+  const add = (name, options) =>
+    shop.run(["plugins", "add", `@downcity/${name}`, "--options", JSON.stringify(options)]);
+  expect((await add("plugin-memroy", {})).stderr).toContain("Do not fetch it from npm");
+  expect((await add("preset-coding", { permissions: { mode: "never" } })).stderr).toContain("INVALID_PLUGIN_OPTIONS");
+  expect(shop.read("downcity.config.yaml")).toBe(CONFIG);
+  await add("plugin-memory", { max_notes: 5 });
+  expect((await shop.run(["tools"])).stdout).toContain("memory_save");
+});
+
 test("nothing is deleted through a link in the project", async () => {
   const outside = temp_folder({ "plugins/words/package.tgz": "mine" });
   const shop = project({ "downcity.config.yaml": "agents: { main: { plugins: [./.downcity/plugins/words] } }" });
