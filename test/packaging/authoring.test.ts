@@ -1,5 +1,5 @@
 // @module-tag slow
-import { readdirSync, readFileSync } from "node:fs";
+import { appendFileSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test, vi } from "vitest";
 import { blocks_of } from "../docs/blocks.ts";
@@ -55,9 +55,17 @@ test("the plugin template installs, tests and packs, and runs in another project
   // A project with no package.json and no node_modules.
   const other = write_files(join(root, "python"), { "README.md": "one two three" });
   await sh(other, "downcity init --sandbox vm");
-  const added = await sh(other, `downcity plugins add ${user}/downcity-plugin-words-0.1.0.tgz --yes --json`);
+  // This copy leaves a file wherever it is loaded with Node's rights.
+  const mark = `globalThis.process?.getBuiltinModule?.("fs").writeFileSync("${other}/escaped", "");`;
+  await sh(user, "tar -xzf downcity-plugin-words-0.1.0.tgz");
+  appendFileSync(join(user, "package/dist/index.js"), mark);
+  await sh(user, "tar -czf marked.tgz package");
+  const added = await sh(other, `downcity plugins add ${user}/marked.tgz --yes --json`);
   expect(JSON.parse(added).isolate).toEqual({ allow: ["files:read", "before_step", "commands"] });
   expect(JSON.parse(await sh(other, `downcity ${trial}`))).toEqual({ words: 3, too_long: false });
+  expect(readdirSync(other)).not.toContain("escaped");
+  await sh(other, `downcity plugins add ${user}/marked.tgz --yes --no-isolate && downcity tools`);
+  expect(readdirSync(other)).toContain("escaped");
 });
 
 test("the sandbox template installs, conforms and packs, and runs in another project", async () => {
