@@ -18,6 +18,7 @@ test.each([
   ],
   ["git checkout -b new; git commit -am x; git tag v1"],
   ["rm -rf .git"],
+  ["git commit -m staged; rm -rf .git/objects"],
   ["rm -rf .git", unconfined],
   ["rm -rf .git; git init; git add .; git commit -m afresh", unconfined],
 ])("undo takes back `%s`", async (cmd, options) => {
@@ -40,6 +41,14 @@ test.each(["--object-format=sha256", "; git config index.version 4"])(
     expect(host.user("git status -s")).toBe("");
   },
 );
+
+test("what the user staged after the turn's commit stays, with no conflict", async () => {
+  const host = await undo_host(REPOSITORY);
+  await host.turn("git commit -m staged");
+  host.user("git add untracked");
+  expect(await host.run("undo")).not.toContain("Conflict");
+  expect(host.user("git log --format=%s; git status -s")).toBe("one\nMM a\nA  untracked\n");
+});
 
 test("the user's commit on top of the turn's stays whole", async () => {
   const host = await undo_host(REPOSITORY);

@@ -1,7 +1,7 @@
 import { diffArrays } from "diff";
 import { MIB } from "../options.ts";
 import type { Contents } from "../store/contents.ts";
-import { type Entry, has_copy, type Version } from "../tree/entry.ts";
+import { type Entry, has_copy, holds_same, type Version } from "../tree/entry.ts";
 
 const MAX_BYTES = 4 * MIB;
 /** Comparing takes time that grows with the square of this. */
@@ -18,8 +18,8 @@ interface Edit {
 export function merge(contents: Contents, base: Version, ours: Version, theirs: Version): Version {
   if (!is_file(base) || !is_file(ours) || !is_file(theirs)) return undefined;
   const mode = theirs.mode === base.mode ? ours.mode : theirs.mode;
-  if (ours.content === base.content || ours.content === theirs.content) return { ...theirs, mode };
-  if (theirs.content === base.content) return { ...ours, mode };
+  if (holds_same(ours, base) || holds_same(ours, theirs)) return { ...theirs, mode };
+  if (holds_same(theirs, base)) return { ...ours, mode };
   const [base_lines, our_lines, their_lines] = [base, ours, theirs].map((file) => lines_of(contents, file));
   const merged = base_lines && our_lines && their_lines && merge_lines(base_lines, our_lines, their_lines);
   if (!merged) return undefined;

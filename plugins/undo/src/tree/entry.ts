@@ -9,6 +9,8 @@ export interface Entry {
   content?: string | undefined;
   /** For git's index, a digest of what is staged. `git status` rewrites the file, but leaves this the same. */
   staged?: string | undefined;
+  /** For git's index, a digest of the tree objects that it names. A commit changes these, and not what is staged. */
+  trees?: string | undefined;
   ino: number;
   size: number;
   ctime: number;
@@ -40,9 +42,12 @@ export const has_copy = (version: Version) => version === undefined || version.c
 export const is_untouched = (entry: Entry, now: { ino: number; size: number; ctimeMs: number }) =>
   entry.ino === now.ino && entry.size === now.size && entry.ctime === now.ctimeMs;
 
+/** For two copies: the same bytes, or for two indexes, the same things staged. */
+export const holds_same = (a: Entry, b: Entry) => (a.staged ?? a.content) === (b.staged ?? b.content);
+
 export function is_same(a: Version, b: Version): boolean {
   if (!a || !b) return a === b;
   if (a.kind !== b.kind || a.mode !== b.mode) return false;
-  if (has_copy(a) && has_copy(b)) return (a.staged ?? a.content) === (b.staged ?? b.content);
+  if (has_copy(a) && has_copy(b)) return holds_same(a, b) && a.trees === b.trees;
   return is_untouched(a, { ...b, ctimeMs: b.ctime });
 }

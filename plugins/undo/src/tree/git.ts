@@ -1,5 +1,6 @@
 // What undo knows of git's folder. Git itself is never run.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
+import type { Entry } from "./entry.ts";
 
 const inside = (pattern: string) => new RegExp(`(^|/)\\.git/(modules/.+/|worktrees/[^/]+/)?(${pattern})$`, "is");
 
@@ -24,14 +25,16 @@ const MODE_AT = 24;
 const HAS_MORE_FLAGS = 0x4000;
 const NAME_LENGTH = 0xfff;
 
-/** A digest of the modes, objects, flags and names in an index, as gitformat-index(5) lays them out. */
-export function staged_in(index: Buffer): string | undefined {
+type IndexDigests = Pick<Entry, "staged" | "trees">;
+
+/** Reads an index as gitformat-index(5) lays it out. `staged` covers the modes, objects, flags and names of its entries. */
+export function digest_index(index: Buffer): IndexDigests | undefined {
   if (index.length < HEADER_BYTES || index.toString("latin1", 0, 4) !== "DIRC") return undefined;
   // The file does not say whether the repository uses SHA-1 or SHA-256.
   return digest_entries(index, 20) ?? digest_entries(index, 32);
 }
 
-function digest_entries(index: Buffer, id_bytes: number): string | undefined {
+function digest_entries(index: Buffer, id_bytes: number): IndexDigests | undefined {
   const is_compressed = index.readUInt32BE(4) === 4;
   const kept = Buffer.allocUnsafe(index.length);
   let [at, length] = [HEADER_BYTES, 0];
@@ -47,5 +50,15 @@ function digest_entries(index: Buffer, id_bytes: number): string | undefined {
     length += index.copy(kept, length, at + STAT_BYTES, end + 1);
     at = is_compressed ? end + 1 : at + ((end - at + 8) & ~7);
   }
-  return createHash("sha256").update(kept.subarray(0, length)).digest("base64url");
+  const trees = cached_trees(index.subarray(at, -id_bytes));
+  return { staged: hash("sha256", kept.subarray(0, length), "base64url"), trees: hash("sha256", trees, "base64url") };
+}
+
+/** Each extension is a name and a length, of four bytes each, and then its data. */
+function cached_trees(extensions: Buffer): Buffer | string {
+  for (let at = 0, end = 0; at + 8 <= extensions.length; at = end) {
+    end = at + 8 + extensions.readUInt32BE(at + 4);
+    if (extensions.toString("latin1", at, at + 4) === "TREE") return extensions.subarray(at, end);
+  }
+  return "";
 }

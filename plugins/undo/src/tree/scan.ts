@@ -4,7 +4,7 @@ import type { Options } from "../options.ts";
 import { CHUNK_BYTES, type Contents } from "../store/contents.ts";
 import type { Listing, Snapshot } from "../store/snapshot.ts";
 import { type Change, type Entry, has_copy, is_same, is_untouched, type Version } from "./entry.ts";
-import { INDEX, LOCK, OBJECT, staged_in } from "./git.ts";
+import { digest_index, INDEX, LOCK, OBJECT } from "./git.ts";
 import { type IsIgnored, ignored_in } from "./ignored.ts";
 import { child_of, DRAFT, for_system, OUTER_GIT, type Place, unless_refused } from "./paths.ts";
 import type { Watchers } from "./watch.ts";
@@ -186,7 +186,7 @@ export class Scan {
     );
   }
 
-  async #copy(path: string, stats: fs.Stats, before: Version): Promise<Pick<Entry, "content" | "staged">> {
+  async #copy(path: string, stats: fs.Stats, before: Version): Promise<Pick<Entry, "content" | "staged" | "trees">> {
     const { place, contents } = this.#parts;
     const fd = unless_refused(() => place.open(path));
     // After `chmod 000`, the last copy is still the best there is.
@@ -201,7 +201,8 @@ export class Scan {
         if (left > CHUNK_BYTES) await this.#pause();
       }
       if (!INDEX.test(path)) return { content };
-      return { content, staged: content === before?.content ? before.staged : staged_in(contents.read(content)) };
+      const digests = content === before?.content ? before : digest_index(contents.read(content));
+      return { content, staged: digests?.staged, trees: digests?.trees };
     } finally {
       fs.closeSync(fd);
     }
