@@ -1,7 +1,7 @@
 import type { Claim, StoredClaim } from "./claims.ts";
 import type { Owner } from "./store/history.ts";
 import { type Change, type Doubt, has_copy } from "./tree/entry.ts";
-import { PLACEHOLDER } from "./tree/git.ts";
+import { git_folder_of, PLACEHOLDER } from "./tree/git.ts";
 import { is_within } from "./tree/paths.ts";
 import type { Found } from "./tree/scan.ts";
 
@@ -22,6 +22,7 @@ export function* attribute(
   const commands = calls.filter(({ paths, ended_at }) => !paths || ended_at);
   const turns = claims.filter(({ span, ended_at }) => span === "turn" && ended_at === undefined);
   const copied = new Set(found.flatMap(({ before }) => (before && has_copy(before) ? before.ino : [])));
+  const has_loss = found.some(({ path, before, after }) => !after && !has_copy(before) && !git_folder_of(path));
 
   for (const { path, before, after, at, born_at = Number.POSITIVE_INFINITY } of found) {
     if (!before && PLACEHOLDER.test(path) && (after?.kind === "folder" || after?.size === 0)) continue;
@@ -34,6 +35,9 @@ export function* attribute(
       if (shared_folder && is_within(shared_folder, path)) return "shared";
       if (by_turn.size > 1 || beside.some((other) => names_it(other) ?? !paths)) return "shared";
       if (at > ended_at) return "crash";
+      // It may be all that remains of what was deleted, as after `gzip`.
+      if (has_loss && !before && after?.kind === "file" && !copied.has(after.ino) && !git_folder_of(path))
+        return "moved";
       // It is older than the turn, and came from where undo cannot put it back.
       const is_foreign = after && after.ino !== before?.ino && !copied.has(after.ino);
       return is_foreign && born_at < since - CLOCK_LAG_MS ? "moved" : undefined;

@@ -130,8 +130,17 @@ test("changes past the limits are told at once, and what has no copy is never re
   await expect.poll(() => Number(host.user("echo $(($(date +%s%3N) - $(date -r small +%s%3N)))"))).toBeGreaterThan(100);
   await host.turn("mv big moved; rm x.db small; mv data/4 four");
   expect(await host.shown()).toEqual([expect.stringMatching(/cannot be undone.*\n```\nbig\ndata\nmoved\nx.db\n```/)]);
-  expect(await host.run("undo")).toMatch(/moved here.*\n```\nfour\n/);
+  expect(await host.run("undo")).toMatch(/moved or packed.*\n```\nfour\n/);
   expect(host.user("ls")).toBe("data\nfour\nmoved\nsmall\n");
+});
+
+test("what may be the only remains of a file with no copy is removed only by `all`", async () => {
+  const host = await undo_host("seq 1000 > big", { options: { max_file_bytes: 3000 } });
+  await host.turn("touch earlier", "gzip big");
+  expect(await host.run("undo")).toMatch(/moved or packed.*\n```\nbig\.gz\n/);
+  expect(Object.keys(host.tree())).toEqual(["big.gz"]);
+  await host.run("undo", "all");
+  expect(host.tree()).toEqual({});
 });
 
 test("editing .gitignore neither hides a change nor makes old files look new", async () => {

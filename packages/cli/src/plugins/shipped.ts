@@ -7,7 +7,7 @@ import { DowncityError } from "@downcity/workspace/protocol";
 /** Throws for any other `@downcity` name, since those on the public registry are not ours. */
 export function is_shipped(source: string): boolean {
   if (!source.startsWith("@downcity/")) return false;
-  const is_plugin = /^@downcity\/(plugin-(?!api$)|preset-)[\w-]+$/.test(source);
+  const is_plugin = /^@downcity\/((plugin-(?!api$)|preset-)[\w-]+|sandbox-vm\/code)$/.test(source);
   if (is_plugin && unless_failed(() => import.meta.resolve(source))) return true;
   const warning = "Do not fetch it from npm, where that name is not ours.";
   throw new DowncityError("PLUGIN_NOT_FOUND", `${source} is no plugin that comes with the command. ${warning}`);

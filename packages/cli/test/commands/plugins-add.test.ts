@@ -113,7 +113,8 @@ test("a first-party plugin is only named, unless its name or its options are wro
   expect((await add("preset-coding", { permissions: { mode: "never" } })).stderr).toContain("INVALID_PLUGIN_OPTIONS");
   expect(shop.read("downcity.config.yaml")).toBe(CONFIG);
   await add("plugin-memory", { max_notes: 5 });
-  expect((await shop.run(["tools"])).stdout).toContain("memory_save");
+  await add("sandbox-vm/code", {});
+  expect((await shop.run(["tools"])).stdout).toMatch(/memory_save.*code_run/s);
 });
 
 test("nothing is deleted through a link in the project", async () => {

@@ -15,7 +15,7 @@ const HEADINGS: Record<Reason, string> = {
   between: `Left as they are. They changed between the turn's calls, by you or by a background job. ${TAKE_ALL}`,
   shared: `Conflicts. Another session or git worktree was at work when these changed, so they may be its work. ${TAKE_ALL}`,
   crash: `Left as they are. They changed after the turn was cut off, so they may be yours. ${TAKE_ALL}`,
-  moved: `Left as they are. They were moved here from where undo has no copy. ${TAKE_ALL}`,
+  moved: `Left as they are. They may hold what was moved or packed from where undo has no copy. ${TAKE_ALL}`,
 };
 
 export function describe_plan(heading: string, { steps, left }: Plan): string {

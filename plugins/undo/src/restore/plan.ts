@@ -21,8 +21,8 @@ export function plan_reversal(project: Project, turn: Turn, made_by: MadeBy, wit
     const now = plan.steps.has(path) ? plan.steps.get(path)?.after : present;
     const aim_at = (target: Version) => plan.steps.set(path, { path, before: present, after: target });
     if (is_same(now, before) || plan.left.get(path) === "conflict") continue;
-    if (doubt && !with_doubts) plan.left.set(path, doubt);
-    else if (!has_copy(before) || !has_copy(after)) plan.left.set(path, "limit");
+    if (!has_copy(before) || !has_copy(after)) plan.left.set(path, "limit");
+    else if (doubt && !with_doubts) plan.left.set(path, doubt);
     else if (is_same(now, after) || (turn.is_restoring && !now && is_half_replaced(before, after))) aim_at(before);
     else {
       const merged = merge(contents, after, before, now);

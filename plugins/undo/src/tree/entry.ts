@@ -25,7 +25,7 @@ export type Version = Entry | undefined;
 
 /**
  * Why a change may not be the turn's to take back: it came between the turn's calls, while somebody else was at work, or
- * after the host was killed; or the file was moved in from where undo has no copy.
+ * after the host was killed; or the file may have come from where undo has no copy.
  */
 export const DOUBTS = ["between", "shared", "crash", "moved"] as const;
 export type Doubt = (typeof DOUBTS)[number];
