@@ -51,7 +51,10 @@ export default {
     "plugins/preset-coding": { ignoreDependencies: for_tests("agent", "sandbox-local") },
     "plugins/undo": {
       entry: ["test/support/victim.ts"],
-      ignoreDependencies: for_tests("agent", "workspace", "sandbox-local", "sandbox-docker", "sandbox-vm"),
+      ignoreDependencies: for_tests("agent", "sandbox-local"),
+    },
+    "plugins/permissions": {
+      ignoreDependencies: for_tests("agent", "plugin-subagents", "sandbox-local", "sandbox-docker", "sandbox-vm"),
     },
     "plugins/mcp": {
       entry: ["test/servers/{host,http,many,stdio}.mjs", "test/servers/plain.cjs"],

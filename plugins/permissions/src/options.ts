@@ -1,6 +1,6 @@
 import { z } from "zod";
 
-export const MODES = ["auto", "ask", "plan"] as const;
+const MODES = ["auto", "ask", "plan"] as const;
 export type Mode = (typeof MODES)[number];
 
 const one_or_more = (item: z.ZodString) =>
