@@ -13,7 +13,7 @@ const MAY_IMPORT = {
   support: CONTRACTS,
   records: [...CONTRACTS, "support"],
   model: [...CONTRACTS, "support"],
-  host: [...CORE, "workspace/src/storage/memory"],
+  host: [...CORE, "workspace/src/storage/memory", "workspace/src/shell/screen"],
   group: [...CORE, "workspace/src/storage/memory"],
   server: [...CORE, "group"],
   config: [...CORE, "group", "workspace"],
@@ -29,7 +29,15 @@ const MAY_IMPORT = {
 };
 
 /** These run outside Node too. */
-const PORTABLE = [...CORE, "workspace/src/storage/memory", "federation", "group", "server", "agent"];
+const PORTABLE = [
+  ...CORE,
+  "workspace/src/storage/memory",
+  "workspace/src/shell/screen",
+  "federation",
+  "group",
+  "server",
+  "agent",
+];
 
 /** The host's folders, lowest first. None imports a later one. */
 const HOST = "hooks tools model history turn session plugins agent exports".split(" ");

@@ -41,6 +41,8 @@ export default {
     "packages/host": { entry: ["test/edge/{bare,in-isolate,plain-hooks}.ts", "test/support/crash-victim.ts"] },
     "packages/plugin-api": { entry: ["test/types/*.ts"] },
     "packages/sandbox-docker": { ignoreBinaries: ["ldd", "umount"] },
+    // A test runs Vite by its path, in the sandbox.
+    "packages/sandbox-local": { ignoreDependencies: ["vite"] },
     "packages/sandbox-vm": {
       entry: ["src/{child,guest/*}/main.ts", "src/guest/shell/{zlib,no-turndown}.ts"],
       // The guest programs bundle these two npm packages, which knip takes for Node's modules.

@@ -4,7 +4,10 @@ import { execFile, execFileSync } from "node:child_process";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
+import { Agent } from "@downcity/agent";
+import { scripted_model } from "@downcity/agent/testing";
 import { LocalStorage, Shell, Workspace } from "@downcity/workspace";
 import { in_scratch, median, print_header, print_row, timed } from "../lib/report.mjs";
 
@@ -41,6 +44,24 @@ async function measure_fresh(root, name, options) {
   return { first_ms, extra_mib };
 }
 
+/** From the model's first call to its result, when the model took a second to make it. */
+async function first_in_turn(root, name, options) {
+  const { default: factory } = await import(`@downcity/sandbox-${name}`);
+  const [storage, shell] = [
+    new LocalStorage({ root: join(root, "storage") }),
+    new Shell({ sandbox: factory(options) }),
+  ];
+  const workspace = new Workspace({ id: name, path: join(root, "project"), storage, shell });
+  const times = [];
+  const call = { calls: [{ name: "shell_exec", input: { cmd: "echo hi" } }] };
+  await using agent = new Agent({ id: name, model: scripted_model([() => sleep(1000, call), "Done."]) });
+  for await (const event of await (await agent.sessions.create({ workspace })).prompt({ query: "Go." })) {
+    if (event.type === "tool_call" || event.type === "tool_result") times.push(performance.now());
+    if (event.type === "tool_result") assert.equal(event.output.stdout, "hi\n");
+  }
+  return times[1] - times[0];
+}
+
 async function compare(root, name, options, peer_name, peer) {
   const open = await open_shell(root, name, options);
   const [ours, theirs] = [[], []];
@@ -57,12 +78,15 @@ async function compare(root, name, options, peer_name, peer) {
   const argv = [...process.execArgv, import.meta.filename, JSON.stringify([root, name, options])];
   const fresh = [];
   for (let count = 0; count < 3; count++) fresh.push(JSON.parse((await run(process.execPath, argv)).stdout));
+  const waits = [];
+  for (let count = 0; count < 5; count++) waits.push(Number((await run(process.execPath, [...argv, "turn"])).stdout));
   const extra_mib = Math.max(...fresh.map((each) => each.extra_mib));
   const ratio = median(theirs) / median(ours);
   const compared = `${peer_name} ${median(theirs).toFixed(1)} ms`;
   return [
     [`Warm command, ${name}`, `${median(ours).toFixed(2)} ms`, compared, ratio, "≥ 20×", ratio >= 20],
-    [`First command, ${name}`, `${median(fresh.map((each) => each.first_ms)).toFixed(0)} ms`],
+    [`A turn's first command, ${name}`, `${median(waits).toFixed(1)} ms`, "", undefined, "< 10 ms", median(waits) < 10],
+    [`First command with no turn before it, ${name}`, `${median(fresh.map((each) => each.first_ms)).toFixed(0)} ms`],
     [`100 MB of output, ${name}`, `${extra_mib.toFixed(0)} MiB extra`, "", undefined, "< 50 MiB", extra_mib < 50],
   ];
 }
@@ -113,7 +137,8 @@ async function docker_rows(root) {
 }
 
 if (process.argv[2]) {
-  console.log(JSON.stringify(await measure_fresh(...JSON.parse(process.argv[2]))));
+  const measure = process.argv[3] ? first_in_turn : measure_fresh;
+  console.log(JSON.stringify(await measure(...JSON.parse(process.argv[2]))));
 } else {
   await in_scratch(async (root) => {
     execFileSync("git", ["init", "--quiet", join(root, "project")]);

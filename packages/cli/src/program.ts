@@ -14,7 +14,11 @@ const FLAGS: Record<keyof Flags, () => Option> = {
   sandbox: () => new Option("--sandbox <name>", "use this sandbox: local, vm, docker[:image] or a package"),
   continue: () => new Option("-c, --continue", "carry on the latest session"),
   session: () => new Option("-s, --session <id>", "carry on this session").conflicts("continue"),
-  yes: () => new Option("-y, --yes", "approve every tool call (this answers no question, and trusts no config)"),
+  yes: () =>
+    new Option(
+      "-y, --yes",
+      "approve every tool call (this answers no question, widens no sandbox, and trusts no config)",
+    ),
   json: () => new Option("--json", "print the result as JSON"),
   worktree: () => new Option("--worktree", "work in a new git worktree, on a branch of its own"),
   worktreeName: () => new Option("--worktree-name <name>", "work in this worktree, and make it if need be"),
@@ -104,6 +108,13 @@ function build(json: boolean): Command {
     "sandbox",
     "json",
   ]).option("--image <name>", "the image to try Docker with", "busybox");
+  command(
+    program,
+    "domains",
+    "list the domains that you allowed for the project",
+    () => import("./commands/domains.ts"),
+    ["agent", "json"],
+  ).option("--withdraw <domain>", "have commands ask about it again");
   command(program, "trust", "allow the config, and the code it loads, to run", () => import("./commands/trust.ts"), [
     "json",
   ]).option("--revoke", "forget that it was trusted");

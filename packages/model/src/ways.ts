@@ -4,7 +4,7 @@ import type { LanguageModel } from "@downcity/plugin-api";
 import { unless_failed } from "@downcity/workspace/checks";
 
 /** The format of the requests. `chat` is any server that imitates OpenAI's chat completions. */
-export type Api =
+type Api =
   | "anthropic"
   | "bedrock"
   | "google"
@@ -16,7 +16,7 @@ export type Api =
   | "chat"
   | "other";
 
-export interface CacheWays {
+interface CacheWays {
   /** How long an unused prefix is kept. Where the provider promises nothing, it is the usual time. */
   readonly ttl_ms: number;
   /** A copy of the message that has the request cached up to its end. Absent where the provider caches by itself. */

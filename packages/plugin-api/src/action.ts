@@ -3,7 +3,7 @@ import type { CallContext } from "./context.ts";
 
 /** A plugin's tool. Action `add` of plugin `notes` reaches the model as `notes_add`. */
 export interface Action<Input = Schema, Options = unknown, State = unknown, Output = unknown>
-  extends Omit<Tool<OutputOf<Input>, CallContext<Options, State>, Output>, "input"> {
+  extends Omit<Tool<OutputOf<Input>, CallContext<Options, State>, Output>, "input" | "widens"> {
   /** A zod (or other Standard Schema) object, or a JSON Schema. Left out, the action takes no arguments. */
   input?: Input & Schema;
 }

@@ -31,6 +31,8 @@ export interface Approval {
   reason?: string;
   /** What an answer with `always` would allow from then on. Absent if no plugin offers to remember it. */
   always_allows?: string;
+  /** The call would reach beyond the sandbox, as `reason` says. Do not approve it unseen. */
+  widens?: boolean;
   /** The child session that asks, if one does. */
   child_id?: string;
 }
@@ -41,6 +43,8 @@ export interface Question {
   message: string;
   choices?: string[];
   schema?: JsonSchema;
+  /** A running command waits for it. It ends with that command, so decline it if nobody is there to answer. */
+  lapses?: boolean;
   /** The plugin that asks. Absent for one of the Agent's own tools. */
   plugin?: string;
   /** The child session that asks, if one does. */

@@ -10,6 +10,7 @@ import {
   type Mount,
   plan_layout,
   SHARED_PATH,
+  writable_roots,
 } from "@downcity/workspace/supervisor";
 import Docker from "dockerode";
 import { docker_channel } from "./channel.ts";
@@ -17,15 +18,23 @@ import { create_container, has_second_git, remove_abandoned, remove_container } 
 import { engine_error, unfit_image } from "./errors.ts";
 import { ensure_image } from "./image.ts";
 import type { DockerSandboxOptions } from "./options.ts";
+import { container_relays } from "./relays.ts";
 
 const FIRST_ANSWER_MS = 20_000;
 
 export function backend(context: SandboxContext, grants: Grants, options: DockerSandboxOptions): Backend {
+  const { network = false, docker_network = "host" } = options;
   return {
     grants,
-    plan: (launch) => plan_layout(context, launch, grants),
+    network,
+    relays: container_relays(
+      writable_roots(context, grants),
+      (network) => network === true && docker_network === "host",
+    ),
+    temp_path: "/tmp",
+    plan: (launch) => plan_layout(context, launch, launch.grants),
     start: (launch, layout) =>
-      start_enclosure(context, options, launch, layout?.mounts ?? []).catch((error) => {
+      start_enclosure(context, { ...options, network: launch.network }, launch, layout?.mounts ?? []).catch((error) => {
         launch.signal.throwIfAborted();
         throw engine_error(error, options.image);
       }),

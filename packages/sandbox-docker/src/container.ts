@@ -34,7 +34,7 @@ export async function create_container(
     HostConfig: {
       AutoRemove: true,
       Init: true,
-      NetworkMode: options.network ? (options.docker_network ?? "host") : "none",
+      NetworkMode: options.network === true ? (options.docker_network ?? "host") : "none",
       CapDrop: ["ALL"],
       SecurityOpt: ["no-new-privileges"],
       ReadonlyRootfs: true,

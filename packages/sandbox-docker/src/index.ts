@@ -5,7 +5,7 @@ import {
   type SandboxContext,
   type SandboxInstance,
 } from "@downcity/workspace/protocol";
-import { resolve_grants, supervise } from "@downcity/workspace/supervisor";
+import { describe_network, find_program, resolve_grants, supervise } from "@downcity/workspace/supervisor";
 import { check_docker_options, type DockerSandboxOptions } from "./options.ts";
 
 export type { DockerSandboxOptions };
@@ -20,10 +20,15 @@ export class DockerSandbox implements Sandbox {
   constructor(options: DockerSandboxOptions) {
     check_docker_options(options);
     this.#options = structuredClone(options);
-    const note =
-      `Commands run in a container of ${options.image}, and can write the project, $HOME and $TMPDIR; git's config ` +
-      `and hooks are read-only.${options.network ? "" : " There is no network."}`;
-    this.capabilities = { native_programs: true, streaming: true, sessions: true, input: true, read_only: true, note };
+    const { image, network } = options;
+    const has_socat = process.platform === "linux" && find_program("socat", []) !== undefined;
+    const files = "and can write the project, $HOME and $TMPDIR; git's config and hooks are read-only.";
+    this.capabilities = {
+      ...{ native_programs: true, streaming: true, sessions: true, input: true, read_only: true },
+      ...{ widening: true, warm_up: true, terminal: has_socat, ports: has_socat },
+      connections: has_socat && network !== true ? (network === false ? "refuse" : "ask") : undefined,
+      note: `Commands run in a container of ${image}, ${files}${describe_network(network, has_socat)}`,
+    };
   }
 
   async open(context: SandboxContext): Promise<SandboxInstance> {

@@ -15,7 +15,7 @@ const trial_with = (options = {}) => start_trial(() => new DockerSandbox({ image
 test.each([
   [undefined, /`image` must be .*but it is undefined/],
   [{ image: "node 24" }, /`image`.*"node 24"/],
-  [{ image: "x", network: ["example.com"] }, /`network`.*only LocalSandbox/],
+  [{ image: "x", network: "example.com" }, /`network`.*a list of domains/],
   [{ image: "x", memory_mb: "1g" }, /`memory_mb`.*"1g"/],
   [{ image: "x", docker_network: "bridge" }, /`network` must be true when `docker_network`/],
   [{ image: "x", confine: false }, /no option `confine`/],

@@ -20,8 +20,6 @@ export interface LocalLaunch {
   env: Env;
   shares_processes: boolean;
   explain(output: string): Error;
-  /** Frees what was started for this enclosure. */
-  release?(): void;
 }
 
 /** Starts the control shell as a child. Neither the host's variables nor the Workspace's reach the launcher. */
@@ -57,7 +55,6 @@ export function start_enclosure(launch: LocalLaunch): Enclosure {
     explain: (output) => launch.explain(output || failure),
     async destroy() {
       child.kill("SIGKILL");
-      launch.release?.();
       await ended;
     },
   };

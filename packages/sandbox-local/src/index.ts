@@ -4,7 +4,7 @@ import {
   type SandboxContext,
   type SandboxInstance,
 } from "@downcity/workspace/protocol";
-import { resolve_grants, supervise } from "@downcity/workspace/supervisor";
+import { describe_network, find_program, resolve_grants, supervise } from "@downcity/workspace/supervisor";
 import { check_local_options, type LocalSandboxOptions, unavailable } from "./options.ts";
 
 export type { LocalSandboxOptions };
@@ -19,9 +19,7 @@ export class LocalSandbox implements Sandbox {
   constructor(options: LocalSandboxOptions = {}) {
     check_local_options(options);
     this.#options = structuredClone(options);
-    const note = describe(options);
-    const read_only = options.confine !== false;
-    this.capabilities = { native_programs: true, streaming: true, sessions: true, input: true, read_only, note };
+    this.capabilities = capabilities_of(options);
   }
 
   async open(context: SandboxContext): Promise<SandboxInstance> {
@@ -43,10 +41,17 @@ function load_platform(confine: boolean) {
   throw unavailable(`cannot confine commands on ${process.platform}. Run it on Linux or macOS`);
 }
 
-function describe({ confine, network }: LocalSandboxOptions): string | undefined {
-  if (confine === false) return undefined;
+function capabilities_of({ confine = true, network }: LocalSandboxOptions): Sandbox["capabilities"] {
+  const has_socat = process.platform === "linux" && find_program("socat", []) !== undefined;
+  const is_proxied = confine && network !== true && (has_socat || process.platform === "darwin");
   const files = "Commands can write the project, $HOME and $TMPDIR; git's config and hooks are read-only.";
-  if (network === true) return files;
-  if (!network || network.length === 0) return `${files} There is no network.`;
-  return `${files} The network is an HTTP proxy that reaches only: ${network.join(", ")}.`;
+  return {
+    ...{ native_programs: true, streaming: true, sessions: true, input: true, warm_up: true },
+    read_only: confine,
+    widening: confine,
+    connections: is_proxied ? (network === false ? "refuse" : "ask") : undefined,
+    terminal: has_socat,
+    ports: has_socat || !confine || network === true,
+    note: confine ? files + describe_network(network, is_proxied) : undefined,
+  };
 }

@@ -1,27 +1,20 @@
 import { BOOLEAN, check_options } from "@downcity/workspace/checks";
 import { DowncityError } from "@downcity/workspace/protocol";
-import { GRANT_RULES, type GrantOptions } from "@downcity/workspace/supervisor";
-
-/** `true` is the host's whole network. A list holds names such as `example.com`, `*.example.com` or `localhost:3000`. */
-export type Network = boolean | readonly string[];
+import { GRANT_RULES, type GrantOptions, NETWORK_RULE, type Network } from "@downcity/workspace/supervisor";
 
 export interface LocalSandboxOptions extends GrantOptions {
-  /** Default: false, which is none. */
+  /**
+   * What commands reach unasked: `true` for the host's whole network, or a list of domains. The user is asked about any
+   * other domain, unless it is `false`. Default: an empty list.
+   */
   network?: Network;
   /** `false` runs commands with all of the user's rights. Default: true. */
   confine?: boolean;
 }
 
-const DOMAIN = /^((\*\.[a-z\d_-]+\.)?[a-z\d_-]+(\.[a-z\d_-]+)*|\[[a-f\d:.]+\])(:[1-9]\d{0,4})?$/i;
-
 export function check_local_options(options: LocalSandboxOptions): void {
   check_options("LocalSandbox", options, {
-    network: {
-      expected: 'true, false, or a list of domains such as ["example.com", "*.example.com", "localhost:3000"]',
-      accepts: (value) =>
-        typeof value === "boolean" ||
-        (Array.isArray(value) && value.every((domain) => typeof domain === "string" && DOMAIN.test(domain))),
-    },
+    network: NETWORK_RULE,
     ...GRANT_RULES,
     confine: BOOLEAN,
   });

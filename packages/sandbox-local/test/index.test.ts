@@ -247,8 +247,8 @@ describe("with bubblewrap", () => {
     const enter = ({ port }) => trial.enter({ sandbox: new LocalSandbox({ network: [`localhost:${port}`] }) });
     const [one, two] = [await enter(first), await enter(second)];
     expect(await one.ok(`curl -sSf --proxytunnel localhost:${first.port}`)).toBe("from the host");
-    expect((await one.exec(`curl -sSf localhost:${second.port}`)).stderr).toMatch(/403/);
-    expect((await one.exec(`curl -sSf --proxytunnel localhost:${second.port}`)).stderr).toMatch(/403/);
+    for (const flags of ["", "--noproxy ''", "--noproxy '' --proxytunnel"])
+      expect((await one.exec(`curl -sSf ${flags} localhost:${second.port}`)).exit_code).not.toBe(0);
     expect(second.connections).toBe(0);
     expect(await two.ok(`curl -sSf localhost:${second.port}`)).toBe("from the host");
   });

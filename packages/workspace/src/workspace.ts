@@ -126,8 +126,8 @@ export class Workspace implements WorkspaceLike {
     });
     const folders = local_folders(scope);
     return {
-      tools: { ...file_tools(this.#guard), ...shell?.tools },
-      ...(shell && { shell: shell.shell }),
+      tools: { ...file_tools(this.#guard, shell?.temp_folder), ...shell?.tools },
+      ...(shell && { shell: shell.shell, warm_up: shell.warm_up }),
       local_folder: folders.get,
       async close() {
         try {

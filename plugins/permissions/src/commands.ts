@@ -22,16 +22,19 @@ export function switch_to(mode: Mode): Command<Options, State> {
 }
 
 export const permissions: Command<Options, State> = {
-  description: 'Show the mode, the rules and what is always allowed, or withdraw an "always".',
+  description: 'Show the mode, the rules and what is always allowed, or withdraw an "always" or a domain.',
   argument_hint: "[forget <number>|all]",
   async run(args, context) {
-    const entries = await remembered_in(context.storage);
+    const { storage, shell } = context;
+    const domains = new Map((await shell?.domains?.list())?.map((domain) => [`connections to ${domain}`, domain]));
+    const entries = [...(await remembered_in(storage)), ...domains.keys()];
     if (!args) return { text: await overview(entries, context) };
     const [, which] = /^forget\s+(all|\d+)$/.exec(args) ?? [];
     if (!which) return { text: "Give no argument, `forget <number>` or `forget all`." };
     const chosen = entries.filter((_, index) => which === "all" || index + 1 === Number(which));
     if (chosen.length === 0) return { text: "There is no such entry. Give no argument to see them." };
-    await forget(chosen, context.storage);
+    await forget(chosen, storage);
+    for (const [entry, domain] of domains) if (chosen.includes(entry)) await shell?.domains?.withdraw(domain);
     return { text: `No longer always allowed:\n${chosen.map((entry) => `- ${code(entry)}`).join("\n")}` };
   },
 };

@@ -76,7 +76,7 @@ export class Chat implements Asker {
   async approve(approval: Approval, agent_id: string, signal: AbortSignal): Promise<Decision> {
     const { name, input, reason, always_allows } = approval;
     const call = JSON.stringify([agent_id, name, input, reason]);
-    if (this.#flags.yes || this.#always.has(call)) return { approved: true };
+    if ((this.#flags.yes && !approval.widens) || this.#always.has(call)) return { approved: true };
     const display = this.#output.tools.of(agent_id, name);
     this.screen.lines(...describe_approval(approval, display, this.#flags.group && agent_id));
     this.screen.lines(

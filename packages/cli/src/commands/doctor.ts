@@ -54,6 +54,10 @@ async function check_config(flags: Flags, report: Report): Promise<string | unde
   if (!find_config(process.cwd()) && !host.agent().model_name) report("model", { ok: false, detail: NO_KEY });
   const sandbox = host.agent().workspace.shell?.sandbox;
   if (sandbox) report(`sandbox ${sandbox.name}`, await probe(async () => sandbox));
+  if (sandbox?.capabilities.widening && !sandbox.capabilities.terminal) {
+    const detail = "Without it commands get no terminal, open no port, and cannot ask for a domain.";
+    report("socat", { ok: false, detail }, false);
+  }
   return sandbox?.name;
 }
 

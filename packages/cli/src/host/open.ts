@@ -20,10 +20,15 @@ export interface Flags extends WorktreeFlags {
 }
 
 /** Packages that the project lacks are taken from the CLI's own. */
-export const resolve_from = import.meta.url;
+const resolve_from = import.meta.url;
 
 /** How every command finds its config. */
 export const CONFIG = { resolve_from, user_defaults: true, fallback: starter_config } satisfies ConfigOptions;
+
+const NOT_WIDENED = {
+  approved: false,
+  reason: "--yes does not widen the sandbox, and nobody is here to ask. The user can do that in the sandbox's options.",
+};
 
 export interface OpenOptions extends LoadHostOptions {
   /** False when stdin is not the user's to type on. Default: whether there is a terminal. */
@@ -39,6 +44,10 @@ export async function open_host(
     if (!interactive) return false;
     note(describe_trust(request));
     return confirm("Trust it, and let it run on this machine as you?");
+  };
+  const approve_unless_widening: LoadHostOptions["on_approval"] = (approval, agent_id) => {
+    if (!approval.widens) return true;
+    return interactive && options.on_approval ? options.on_approval(approval, agent_id) : NOT_WIDENED;
   };
   const on_log = options.on_log ?? ((entry: LogEntry) => describe_log(entry).forEach(note));
   const host = await load_host({
@@ -56,7 +65,7 @@ export async function open_host(
         ? (await import("./worktree.ts")).open_worktree(path, flags)
         : path,
     ...options,
-    ...(flags.yes && { on_approval: () => true }),
+    ...(flags.yes && { on_approval: approve_unless_widening }),
   });
   log_uncaught(host, on_log);
   return host;

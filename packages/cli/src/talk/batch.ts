@@ -33,13 +33,14 @@ export async function run_batch(prompts: readonly string[], flags: BatchFlags): 
   };
   const requests = new Requests({
     async approve(approval, agent_id, withdrawn) {
-      if (flags.yes) return { approved: true };
+      if (flags.yes && !approval.widens) return { approved: true };
       const lines = describe_approval(approval, tools.of(agent_id, approval.name), member(agent_id));
       if (!has_terminal()) return leave_waiting(lines, { approval });
       display.lines(...lines);
       return { approved: await confirm("Allow it?", AbortSignal.any([signal, withdrawn])) };
     },
-    answer(question, agent_id, withdrawn) {
+    async answer(question, agent_id, withdrawn) {
+      if (!has_terminal() && question.lapses) throw new DowncityError("ANSWER_REQUIRED", "Nobody is here to answer.");
       if (!has_terminal()) return leave_waiting(describe_question(question, member(agent_id)), { question });
       display.lines();
       return ask_question(question, member(agent_id), line_input(AbortSignal.any([signal, withdrawn])));

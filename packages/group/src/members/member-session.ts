@@ -208,6 +208,7 @@ export class MemberSession {
       const store = entered.open_store(this.#scope, this.#context.settings.storage.shared);
       store.chat = {
         position: () => this.#journal.state.messages.length,
+        has_listeners: () => this.#journal.listeners.size > 0,
         prompt: async (options) => {
           await this.#post({ ...user_message(options, this.#context), agent_id: this.agent.id });
         },

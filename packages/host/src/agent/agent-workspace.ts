@@ -189,6 +189,10 @@ export class AgentWorkspace implements EnteredWorkspace, SessionHost {
     return new WorkspaceSnapshot(this, this.plugins.toolset);
   }
 
+  warm_up(): void {
+    this.#opened?.warm_up?.();
+  }
+
   has_hook(name: HookName): boolean {
     return this.#registry.has_hook(name);
   }

@@ -4,6 +4,8 @@ import type { Awaitable } from "@downcity/workspace/protocol";
 /** One turn's events. Each reader gets all of them, from the first, at its own pace. */
 export class EventFeed implements AsyncIterable<SessionEvent> {
   readonly events: SessionEvent[] = [];
+  /** How many are iterating over it. */
+  readers = 0;
   #ended = false;
   /** What readers who have caught up wait for. */
   #more: PromiseWithResolvers<void> | undefined;
@@ -24,15 +26,20 @@ export class EventFeed implements AsyncIterable<SessionEvent> {
   }
 
   async *[Symbol.asyncIterator](): AsyncIterator<SessionEvent> {
-    for (let position = 0; position < this.events.length || !this.#ended; ) {
-      const event = this.events[position];
-      if (event) {
-        position++;
-        yield this.#for_reader(event);
-      } else {
-        this.#more ??= Promise.withResolvers();
-        await this.#more.promise;
+    this.readers++;
+    try {
+      for (let position = 0; position < this.events.length || !this.#ended; ) {
+        const event = this.events[position];
+        if (event) {
+          position++;
+          yield this.#for_reader(event);
+        } else {
+          this.#more ??= Promise.withResolvers();
+          await this.#more.promise;
+        }
       }
+    } finally {
+      this.readers--;
     }
   }
 

@@ -36,8 +36,9 @@ export class RequestStates {
 
   /** Whether the user has told this call something: an answer, or the reason for a denial. */
   has_words(call_id: string): boolean {
-    const is_wordy = (answer?: AnswerRecord) => answer?.type === "answer" || answer?.reason !== undefined;
-    return this.open.values().some(({ request, answer }) => request.asked_by === call_id && is_wordy(answer));
+    const is_wordy = ({ request, answer }: RequestState) =>
+      request.type === "question" ? answer && !request.question.lapses : answer?.reason !== undefined;
+    return this.open.values().some((entry) => entry.request.asked_by === call_id && is_wordy(entry));
   }
 
   /** Those that nothing can take up again once the process that asked is gone. */

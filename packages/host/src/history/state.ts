@@ -128,7 +128,7 @@ export class SessionState implements Conversation {
   /** Whether a call that had started outlives its process: it can run again, or its question is yet to be answered. */
   survives({ part, repeatable }: OpenCall): boolean {
     const is_its_question = ({ request }: RequestState) =>
-      request.type === "question" && request.asked_by === part.call_id;
+      request.type === "question" && !request.question.lapses && request.asked_by === part.call_id;
     return repeatable === true || this.requests.pending().some(is_its_question);
   }
 

@@ -29,6 +29,12 @@ import { type RequestChannel, session_asker } from "../turn/requests.ts";
 import { SessionCommands } from "./commands.ts";
 import { type Controller, Family, type OwnSession } from "./family.ts";
 
+interface Chat {
+  prompt(options: PromptOptions): Promise<undefined>;
+  position(): number;
+  has_listeners(): boolean;
+}
+
 /** What a link needs of its store. */
 export interface LinkStore {
   readonly host: SessionHost;
@@ -37,7 +43,9 @@ export interface LinkStore {
   /** The store of the Agent's own sessions in this Workspace. */
   readonly main: LinkStore;
   /** Set for a Group's member. The chat takes its commands' prompts, and says where a display stands. */
-  readonly chat?: { prompt(options: PromptOptions): Promise<undefined>; position(): number } | undefined;
+  readonly chat?: Chat | undefined;
+  /** Clients of other hosts may be listening. */
+  readonly shared: boolean;
   readonly list: PluginSessions["list"];
   create(options?: SessionOptions, narrowed?: Narrowed): Promise<OwnSession>;
   get(id: string, narrowed?: Narrowed): Promise<OwnSession>;
@@ -77,6 +85,13 @@ export class Link implements SessionLink {
 
   get is_unbound(): boolean {
     return this.#controller.journal.state.header?.narrowed === true && !this.narrowed;
+  }
+
+  get is_attended(): boolean {
+    const { host, shared, chat } = this.#store;
+    const { listeners, feeds } = this.#controller.journal;
+    if (host.settings.on_question || shared) return true;
+    return chat?.has_listeners() ?? (listeners.size > 0 || feeds.values().some(({ readers }) => readers > 0));
   }
 
   get may_stay_silent(): boolean {

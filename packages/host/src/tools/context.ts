@@ -19,6 +19,7 @@ import type { Redactor } from "@downcity/support/secrets";
 import { invalid_option, refuse_unknown, text_option } from "@downcity/workspace/checks";
 import {
   type Awaitable,
+  type CommandUser,
   DowncityError,
   type Env,
   type ExecRequest,
@@ -53,6 +54,8 @@ export function is_alike(a: Snapshot, b: Snapshot): boolean {
 export interface SessionAccess {
   readonly session: Session;
   readonly parent: SessionAccess | undefined;
+  /** Whether anybody could hear of a question now. */
+  readonly is_attended: boolean;
   storage(plugin: string): PluginStorage;
   /** The children that these make or get are bound by `narrowed`. */
   sessions(narrowed: () => Narrowed | undefined): PluginSessions;
@@ -145,7 +148,8 @@ function make_context(snapshot: Snapshot, origin: Origin, plugin: ToolsetPlugin 
       ...base.shell,
       exec: (request: ExecRequest) => {
         const either = request.signal ? AbortSignal.any([signal, request.signal]) : signal;
-        return base.shell?.exec({ env: origin.narrowed?.env ?? env, ...request, signal: either });
+        const user = command_user(origin, snapshot);
+        return base.shell?.exec({ env: origin.narrowed?.env ?? env, user, ...request, signal: either });
       },
     },
     session: session?.session,
@@ -176,6 +180,19 @@ function make_context(snapshot: Snapshot, origin: Origin, plugin: ToolsetPlugin 
   const data_path = Object.getOwnPropertyDescriptor(base, "data_path");
   if (data_path?.get) Object.setPrototypeOf(context, base);
   return Object.assign(context, data_path?.value && { data_path: data_path.value }, more);
+}
+
+/** What the user allows for a session holds for its children too. No plugin can have this storage's name. */
+export function command_user({ session, asker }: Origin, { redactor }: Snapshot): CommandUser {
+  let root = session;
+  while (root?.parent) root = root.parent;
+  return {
+    session_storage: root?.storage("@shell"),
+    async ask({ message, choices }, signal) {
+      if (root?.is_attended === false) throw new DowncityError("ANSWER_REQUIRED", "Nobody listens to the session.");
+      return asker.ask({ message: redactor.text(message), choices, lapses: true }, signal);
+    },
+  };
 }
 
 /** The contexts of a tool call. */

@@ -7,7 +7,7 @@ import { invalid_option, refuse_unknown } from "@downcity/workspace/checks";
 import { DowncityError, is_downcity_error, type JsonValue, message_of } from "@downcity/workspace/protocol";
 import { extend, type Hook, plugin_failed } from "../hooks/hooks.ts";
 import type { ComposedTool } from "./compose.ts";
-import { type Contexts, call_contexts, type Origin, type Snapshot } from "./context.ts";
+import { type Contexts, call_contexts, command_user, type Origin, type Snapshot } from "./context.ts";
 import type { ToolsetPlugin } from "./toolset.ts";
 
 export interface CallRequest {
@@ -79,6 +79,8 @@ async function pass_through(contexts: Contexts<CallContext>, target: Target, req
 
   const { asks, waived, offer, narrowings } = await judge(contexts, call);
   const needs_approval = () => (typeof tool.approval === "function" ? tool.approval(call.input) : tool.approval);
+  const widening = tool.widens?.(call.input);
+  if (widening) asks.unshift({ decision: "ask", reason: widening });
   const must_ask = request.asked || asks.length > 0 || (!waived && (await needs_approval()));
   signal.throwIfAborted();
   if (must_ask) {
@@ -86,7 +88,8 @@ async function pass_through(contexts: Contexts<CallContext>, target: Target, req
     const always = asks.every((ask) => ask.always) ? (asks[0]?.always ?? offer) : undefined;
     const texts = [asks.find((ask) => ask.reason)?.reason, always?.allows];
     const [reason, always_allows] = texts.map((text) => text && redactor.text(text));
-    const accepted = await origin.asker.approve({ call_id, name, input, reason, always_allows }, signal, masked);
+    const approval = { call_id, name, input, reason, always_allows, ...(widening && { widens: true }) };
+    const accepted = await origin.asker.approve(approval, signal, masked);
     // After a restart, the offer may no longer be the one that the user saw.
     if (accepted && accepted === always_allows) await always?.remember();
     signal.throwIfAborted();
@@ -233,7 +236,11 @@ function execute(contexts: Contexts<CallContext>, target: Target, call: ToolCall
   const { stdio, seen, narrowed } = origin;
   const running = target.execute(
     call.input,
-    Object.assign(context, { stdio }, target.source === "workspace" && { seen, narrowed }),
+    Object.assign(
+      context,
+      { stdio },
+      target.source === "workspace" && { seen, narrowed, user: command_user(origin, contexts.snapshot) },
+    ),
   );
   if (!deadline) return running;
   return within(timeout_ms ?? 0, abortable(Promise.resolve(running), outer.signal, STOP_GRACE_MS), () => {

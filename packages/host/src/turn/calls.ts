@@ -2,6 +2,7 @@ import { quote_of, READ_RESULT, search_tool, warn_of_repeats } from "@downcity/m
 import { as_downcity_error, finish_all, head_of } from "@downcity/support";
 import { LiveOutput } from "@downcity/support/secrets";
 import { DowncityError, type JsonValue, type SeenFiles } from "@downcity/workspace/protocol";
+import { as_on_screen } from "@downcity/workspace/screen";
 import { cut_off, is_suspended, result_record } from "../history/endings.ts";
 import type { ResultRecord } from "../history/records.ts";
 import type { OpenCall } from "../history/state.ts";
@@ -29,13 +30,14 @@ export async function run_calls(run: TurnRun, snapshot: Snapshot, refusal?: Refu
   }
 }
 
-/** Stores the call's result, unless a stop cut it off: the end of the turn then accounts for it. */
+/** Stores the call's result, unless a stop cut it off before it had printed: the end of the turn then accounts for it. */
 async function run_call(run: TurnRun, snapshot: Snapshot, call: OpenCall, refusal?: Refusal): Promise<void> {
   const { host, journal, turn_id, signal } = run;
   const { part } = call;
   const { call_id, name } = part;
   const limit = result_limit(host.settings, (await run.link.facts()).context_window);
   let live: LiveOutput | undefined;
+  let printed = "";
   let ended = false;
   const versions = new Map<string, string>();
   const seen: SeenFiles = { get: (path) => journal.state.seen.get(path), set: versions.set.bind(versions) };
@@ -56,9 +58,10 @@ async function run_call(run: TurnRun, snapshot: Snapshot, call: OpenCall, refusa
     offered,
     report(chunk) {
       if (ended) return;
-      live ??= new LiveOutput(host.redactor, MAX_LIVE_CHARACTERS, (clean) =>
-        emit(run, { type: "tool_output", call_id, ...clean }),
-      );
+      live ??= new LiveOutput(host.redactor, MAX_LIVE_CHARACTERS, (clean) => {
+        printed += clean.text;
+        emit(run, { type: "tool_output", call_id, ...clean });
+      });
       live.report(chunk);
     },
     // Format 1 does not say what the model had read, so there the user's approval stands for that.
@@ -87,9 +90,11 @@ async function run_call(run: TurnRun, snapshot: Snapshot, call: OpenCall, refusa
     record.for_model = for_model;
     if (versions.size > 0) record[tool?.tool.read_only ? "read" : "written"] = Object.fromEntries(versions);
   } catch (thrown) {
-    if (signal.aborted) return;
-    const { message, code } = as_downcity_error(thrown);
-    record = result_record(turn_id, part, host.redactor.text(message), code);
+    live?.end();
+    if (signal.aborted && !(printed && call.started)) return;
+    const { message, code } = signal.aborted ? cut_off(journal.state, call) : as_downcity_error(thrown);
+    const so_far = signal.aborted ? `\nIts output until then:\n${as_on_screen(printed)}` : "";
+    record = result_record(turn_id, part, host.redactor.text(message + so_far), code);
   } finally {
     ended = true;
     live?.end();

@@ -75,6 +75,7 @@ export interface SessionHost extends ModelHost {
   /** Whether a plugin has this hook, or one that is being added does. */
   has_hook(name: HookName): boolean;
   log_event(event: SessionEvent): void;
+  warm_up(): void;
 }
 
 export interface SessionFamily {

@@ -130,6 +130,7 @@ export function check_response(answer: ApprovalAnswer): void {
     "reason",
     "always",
     "always_allows",
+    "widens",
     "call_id",
     "name",
     "input",
@@ -150,6 +151,7 @@ export function read_question_answer(answer: QuestionAnswer): unknown {
     "message",
     "choices",
     "schema",
+    "lapses",
     "plugin",
     ...SPREAD_KEYS,
   ]);

@@ -1,5 +1,5 @@
 // A session's approvals and questions. Each is a record, as is its answer, so a wait outlives the process.
-import { abortable } from "@downcity/support";
+import { abortable, ignore } from "@downcity/support";
 import type { Redactor } from "@downcity/support/secrets";
 import { DowncityError, type JsonValue, message_of } from "@downcity/workspace/protocol";
 import { stopped } from "../history/endings.ts";
@@ -50,7 +50,11 @@ export function session_asker(channel: RequestChannel, asking: () => Asking): As
     const own = wanted.type === "approval" ? journal.state.calls.get(wanted.approval.call_id)?.approval : undefined;
     const request = own ?? (earlier ? earlier.request : wanted);
     used.add(id_of(request));
-    await channel.wait(request, signal);
+    await channel.wait(request, signal).catch(async (error) => {
+      if (request.type === "question" && request.question.lapses)
+        await channel.store({ type: "withdrawn", id: id_of(request) }).catch(ignore);
+      throw error;
+    });
     const answer = journal.state.requests.all.get(id_of(request))?.answer;
     if (!answer) throw stopped();
     return { request, answer };

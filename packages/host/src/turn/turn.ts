@@ -46,6 +46,7 @@ export async function run_turn(run: TurnRun, turn: TurnState): Promise<Ending> {
   const { state } = journal;
   let yielded_at = Date.now();
   signal.throwIfAborted();
+  host.warm_up();
   await link.family.load();
   await finish_cut_off_step(run);
 

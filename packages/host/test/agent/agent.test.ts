@@ -98,5 +98,6 @@ test("importing the package loads no config, HTTP, process or schema code", asyn
     "@downcity/workspace/checks",
     "@downcity/workspace/memory",
     "@downcity/workspace/protocol",
+    "@downcity/workspace/screen",
   ]);
 });

@@ -2,11 +2,14 @@ import type { SandboxContext } from "@downcity/workspace/protocol";
 import { type Backend, type Grants, writable_roots } from "@downcity/workspace/supervisor";
 import { start_enclosure } from "../enclosure.ts";
 import { unavailable } from "../options.ts";
+import { host_relays } from "../relays.ts";
 
 /** No confinement. Commands still get their own `HOME` and temp folder, and inherit only `PATH`. */
 export function backend(context: SandboxContext, grants: Grants): Backend {
   return {
     grants,
+    network: true,
+    relays: host_relays(writable_roots(context, grants), () => true),
     plan: () => undefined,
     async start({ scratch }) {
       const PATH = process.env.PATH ?? "/usr/bin:/bin";

@@ -1,4 +1,3 @@
-import { randomBytes } from "node:crypto";
 import { closeSync, lstatSync, openSync, readdirSync, readlinkSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { SandboxContext } from "@downcity/workspace/protocol";
@@ -8,15 +7,16 @@ import {
   type Grants,
   is_program,
   type Mount,
+  type Network,
   plan_layout,
-  quote,
   real_path_of,
   type Scratch,
   SHARED_PATH,
   writable_roots,
 } from "@downcity/workspace/supervisor";
 import { start_enclosure } from "../enclosure.ts";
-import { type Network, unavailable } from "../options.ts";
+import { unavailable } from "../options.ts";
+import { host_relays } from "../relays.ts";
 import { find_toolchains } from "../toolchains.ts";
 import { seccomp_filter } from "./seccomp.ts";
 
@@ -25,7 +25,6 @@ const SYSTEM = [
   ...["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/nix/store", "/gnu/store"],
   ...["/home/linuxbrew/.linuxbrew", "/sys/devices/system/cpu", "/sys/fs/cgroup", "/var/cache/fontconfig"],
 ];
-const PROXY_PORT = 43128;
 
 /** Confines with bubblewrap, which shows only the folders that are mounted, and dies with the host. */
 export function backend(context: SandboxContext, grants: Grants, network: Network): Backend {
@@ -34,16 +33,20 @@ export function backend(context: SandboxContext, grants: Grants, network: Networ
   if (!bwrap) throw unavailable("needs bubblewrap to confine commands. Install it (apt install bubblewrap)");
   const system = SYSTEM.flatMap((path) => real_path_of(path) ?? []);
   const toolchains = find_toolchains(system, writable);
-  const resolver = (network === true && real_path_of("/etc/resolv.conf")) || [];
-  const read = [...system, ...toolchains.paths].concat(resolver);
+  const read = (network: Network) =>
+    [...system, ...toolchains.paths].concat((network === true && real_path_of("/etc/resolv.conf")) || []);
   const is_root = process.getuid?.() === 0;
   return {
     grants,
-    plan: (launch) => plan_layout(context, launch, grants, { read, hidden: is_root ? root_secrets("/etc", 3) : [] }),
-    async start({ scratch }, layout) {
+    network,
+    relays: host_relays(writable, (network) => network === true),
+    temp_path: "/tmp",
+    plan(launch) {
+      const hidden = is_root ? root_secrets("/etc", 3) : [];
+      return plan_layout(context, launch, launch.grants, { read: read(launch.network), hidden });
+    },
+    async start({ scratch, network }, layout) {
       const env = { ...(await scratch.env({ temp: "/tmp", shared: SHARED_PATH })), ...toolchains.env };
-      const bridge =
-        typeof network === "object" && network.length > 0 && (await start_bridge(network, scratch, writable));
       const filter = seccomp_filter();
       const filter_path = join(scratch.root, "seccomp");
       writeFileSync(filter_path, filter ?? "");
@@ -57,7 +60,7 @@ export function backend(context: SandboxContext, grants: Grants, network: Networ
         ...(network === true ? [] : ["--unshare-net"]),
         ...(filter ? ["--seccomp", "3"] : ["--unshare-user", "--disable-userns"]),
         ...mount_arguments([...(layout?.mounts ?? []), ...git_mounts(scratch)]),
-        ...["--setenv", "PATH", supervisor_path(env.PATH), "--", "/bin/sh", ...(bridge ? ["-c", bridge.script] : [])],
+        ...["--setenv", "PATH", supervisor_path(env.PATH), "--", "/bin/sh"],
       ];
       try {
         return start_enclosure({
@@ -65,10 +68,9 @@ export function backend(context: SandboxContext, grants: Grants, network: Networ
           descriptor,
           pipes: { host: scratch.shared, in_sandbox: SHARED_PATH },
           writable,
-          env: { ...env, ...(bridge ? bridge.env : {}) },
+          env,
           shares_processes: false,
           explain,
-          release: bridge ? bridge.close : undefined,
         });
       } finally {
         closeSync(descriptor);
@@ -115,33 +117,6 @@ function root_secrets(folder: string, depth: number): string[] {
     if ((stats.mode & 0o004) === 0) return [path];
     return stats.isDirectory() && depth > 1 ? root_secrets(path, depth - 1) : [];
   });
-}
-
-/** The sandbox has no network. socat, inside, carries one loopback port to the host's proxy over a Unix socket. */
-async function start_bridge(domains: readonly string[], scratch: Scratch, writable: readonly string[]) {
-  const socat = find_program("socat", writable);
-  if (!socat)
-    throw unavailable(
-      "needs socat for a list of domains. Install it (apt install socat), set network to true or false",
-    );
-  const { proxy_env, start_proxy } = await import("../proxy.ts");
-  const name = randomBytes(4).toString("hex");
-  // A socket's path may be only about 100 bytes long, which the temp folder's could be by itself.
-  const folder = openSync(scratch.shared, "r");
-  const proxy = await start_proxy(domains, { path: `/proc/self/fd/${folder}/${name}` });
-  const listen = `TCP4-LISTEN:${PROXY_PORT},bind=127.0.0.1,fork,reuseaddr,backlog=128`;
-  const listening = `grep -q ':${PROXY_PORT.toString(16).toUpperCase()} 0*:0000 0A' /proc/net/tcp`;
-  return {
-    // If a command kills socat, the control shell goes too, and the next command gets both anew.
-    script:
-      `{ ${quote(real_path_of(socat) ?? socat)} -t 60 ${listen} UNIX-CONNECT:${SHARED_PATH}/${name} >/dev/null 2>&1; kill $$; } & ` +
-      `until ${listening}; do sleep 0.01; done; exec /bin/sh`,
-    env: proxy_env(domains, PROXY_PORT),
-    close() {
-      proxy.close();
-      closeSync(folder);
-    },
-  };
 }
 
 function explain(output: string): Error {

@@ -7,6 +7,7 @@ import {
   type Backend,
   type Grants,
   type Layout,
+  type Network,
   plan_layout,
   real_path_of,
   type Scratch,
@@ -14,8 +15,8 @@ import {
   writable_roots,
 } from "@downcity/workspace/supervisor";
 import { start_enclosure } from "../enclosure.ts";
-import { type Network, unavailable } from "../options.ts";
-import { proxy_env, start_proxy } from "../proxy.ts";
+import { unavailable } from "../options.ts";
+import { host_relays } from "../relays.ts";
 import { find_toolchains } from "../toolchains.ts";
 
 const SYSTEM = ["/usr", "/bin", "/sbin", "/System", "/Library", "/Applications", "/opt", "/nix/store"];
@@ -25,24 +26,24 @@ const DEVICES = ["/dev/null", "/dev/stdout", "/dev/stderr", "/dev/fd", "/dev/dtr
 export function backend(context: SandboxContext, grants: Grants, network: Network): Backend {
   const writable = writable_roots(context, grants);
   const toolchains = find_toolchains(SYSTEM, writable);
-  const domains = typeof network === "object" && network.length > 0 ? network : undefined;
   return {
     grants,
-    plan: (launch) => plan_layout(context, launch, grants, { read: toolchains.paths, hidden: [] }),
-    async start({ scratch, policy }, layout) {
+    network,
+    relays: host_relays(writable, () => true),
+    plan: (launch) => plan_layout(context, launch, launch.grants, { read: toolchains.paths, hidden: [] }),
+    async start({ scratch, policy, network, listen_on_loopback }, layout) {
       const env = { ...(await scratch.env(scratch)), ...toolchains.env };
       const pipes = pipes_of(scratch);
       mkdirSync(pipes, { recursive: true });
-      const proxy = domains && (await start_proxy(domains, { host: "127.0.0.1", port: 0 }));
-      const script = seatbelt_script(layout as Layout, policy.hidden, scratch, network === true, proxy?.port);
+      const proxy_port = network === true ? undefined : await listen_on_loopback();
+      const script = seatbelt_script(layout as Layout, policy.hidden, scratch, network === true, proxy_port);
       return start_enclosure({
         argv: ["/usr/bin/env", "PATH=/usr/bin:/bin", "/bin/sh", "-c", `exec ${script}`],
         pipes: { host: pipes, in_sandbox: pipes },
         writable,
-        env: { ...env, ...(domains && proxy?.port ? proxy_env(domains, proxy.port) : {}) },
+        env,
         shares_processes: true,
         explain: (output) => unavailable(`could not start sandbox-exec (${output}). Run it outside any other sandbox`),
-        release: proxy?.close,
       });
     },
   };

@@ -40,6 +40,8 @@ export async function open_instance(context: SandboxContext, limits: VmLimits): 
       return { ...process, exited };
     },
 
+    temp_folder: async () => ({ path: "/tmp", host_path: temp }),
+
     async close() {
       await launcher.close();
       await rm(temp, { recursive: true, force: true });

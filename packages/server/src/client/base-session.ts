@@ -48,7 +48,9 @@ export function prompt_body<Prompt extends Pick<PromptOptions, "query" | "id">>(
 
 /** What a request, or its event, holds besides its id. An answer may be spread from either. */
 const REQUEST_KEYS =
-  "type session_id turn_id agent_id child_id call_id name input always_allows message choices schema plugin".split(" ");
+  "type session_id turn_id agent_id child_id call_id name input always_allows widens message choices schema lapses plugin".split(
+    " ",
+  );
 
 /** An answer to an approval or a question, as the server takes it. */
 export function answer_body(answer: object): object {

@@ -135,6 +135,7 @@ export const approval = z.looseObject({
   input: z.unknown(),
   reason: text.optional(),
   always_allows: text.optional(),
+  widens: z.boolean().optional(),
   child_id: text.optional(),
 });
 export const question = z.looseObject({
@@ -142,6 +143,7 @@ export const question = z.looseObject({
   message: text,
   choices: z.array(text).optional(),
   schema: z.looseObject({}).optional(),
+  lapses: z.boolean().optional(),
   plugin: text.optional(),
   child_id: text.optional(),
 });

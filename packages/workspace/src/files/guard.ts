@@ -19,8 +19,11 @@ export class Guard {
   readonly root: string;
   readonly policy: Policy;
   readonly limits: WorkspaceLimits;
+  /** The root as callers name it. For the sandbox's temp folder, that is not where it lies. */
+  readonly #named_root: string;
 
-  constructor(root: string, policy: Policy, limits: WorkspaceLimits) {
+  constructor(root: string, policy: Policy, limits: WorkspaceLimits, named_root = root) {
+    this.#named_root = named_root;
     this.root = root;
     this.policy = policy;
     this.limits = limits;
@@ -49,14 +52,16 @@ export class Guard {
     if (typeof path !== "string" || path.includes("\0") || path.length > MAX_PATH_LENGTH) {
       throw new DowncityError("INVALID_PATH", `A path is text of up to ${MAX_PATH_LENGTH} characters, with no NUL.`);
     }
-    const absolute = as_on_disk(this.root, resolve(this.root, path));
+    const named = resolve(this.root, path);
+    const given = is_within(this.root, named) ? named : resolve(this.root, relative(this.#named_root, named));
+    const absolute = as_on_disk(this.root, given);
     const real = follow ? canonical(absolute) : join(canonical(dirname(absolute)), basename(absolute));
     // Whoever writes `~/x` means the home folder. A new folder named `~` would invite `rm -r ~`.
     const means_home = path.startsWith("~/") && !peek(join(this.root, "~"));
     if (means_home || !is_within(this.root, real)) {
       throw new DowncityError(
         "PATH_OUTSIDE_WORKSPACE",
-        `${path} leads outside the Workspace. Use a path inside ${this.root}.`,
+        `${path} leads outside the Workspace. Use a path inside ${this.#named_root}.`,
       );
     }
     if (is_within(this.root, absolute)) this.policy.notice(absolute);

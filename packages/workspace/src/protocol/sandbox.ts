@@ -26,6 +26,19 @@ export interface SandboxCapabilities {
   readonly input?: boolean;
   /** Keeps a `read_only` command from changing the project. */
   readonly read_only?: boolean;
+  /**
+   * Calls a command's `may_connect` before a connection that the sandbox's own options do not allow. With "ask" the Shell
+   * asks the user, and with "refuse" it only names the domain in the result.
+   */
+  readonly connections?: "ask" | "refuse" | undefined;
+  /** Opens what a command's `allow` names to that command alone. */
+  readonly widening?: boolean;
+  /** Gives a command with `terminal` a real terminal. */
+  readonly terminal?: boolean;
+  /** Serves a command's `ports` on the host's loopback. */
+  readonly ports?: boolean;
+  /** Is cheap to keep running, so the Shell starts it while the model thinks. */
+  readonly warm_up?: boolean;
   /** Tells the model what this sandbox lacks, in the shell tool's description. */
   readonly note?: string;
 }
@@ -53,6 +66,14 @@ export interface SandboxContext {
   readonly signal?: AbortSignal;
 }
 
+/** What one command may reach beyond the sandbox's options. Private storage and protected files stay closed. */
+export interface Widening {
+  /** `true` is the host's whole network. A list holds names such as `example.com`, `*.example.com` or `localhost:3000`. */
+  readonly network?: boolean | readonly string[] | undefined;
+  /** Existing files and folders. A path is absolute, under `~/`, or relative to the project. */
+  readonly write?: readonly string[] | undefined;
+}
+
 export interface SandboxCommand {
   readonly cmd: string;
   /** Absolute, inside the project. */
@@ -68,6 +89,17 @@ export interface SandboxCommand {
    * folder. Commands before it, beside it and after it are not affected.
    */
   readonly read_only?: boolean | undefined;
+  /** Given only with the `widening` capability. Commands before it, beside it and after it stay confined. */
+  readonly allow?: Widening | undefined;
+  /** Given only with the `terminal` capability, to an `interactive` command. All that it prints comes as `stdout`. */
+  readonly terminal?: boolean | undefined;
+  /**
+   * Given only with the `ports` capability. Until the command ends, each of these at 127.0.0.1 on the host leads to the
+   * same port on the command's loopback. If one is taken, `spawn` throws `PORT_IN_USE` and nothing runs.
+   */
+  readonly ports?: readonly number[] | undefined;
+  /** Given only with the `connections` capability. It may wait for the user, and never rejects. */
+  readonly may_connect?: ((host: string, port: number) => Promise<boolean>) | undefined;
   /** The bytes are only valid during the call. */
   on_data(stream: "stdout" | "stderr", bytes: Uint8Array): void;
 }
@@ -78,12 +110,22 @@ export interface SandboxProcess {
   write(text: string): Promise<void>;
   /** Gives the command end-of-file after what was written. Needed with the `sessions` capability. */
   close_input?(): Promise<void>;
+  /** For a command with `terminal`: the lines that have scrolled away since the last call, and then its screen. */
+  screen?(): Promise<string>;
   /** Ends the whole process tree, and resolves once it is gone. Does nothing after the command has ended. */
   kill(): Promise<void>;
 }
 
+export interface TempFolder {
+  /** As commands see it. */
+  readonly path: string;
+  readonly host_path: string;
+}
+
 export interface SandboxInstance {
   spawn(command: SandboxCommand): Promise<SandboxProcess>;
+  /** Lets the file tools reach the commands' temp folder. Leave it out if that is not on this machine. */
+  temp_folder?(): Promise<TempFolder>;
   /** Ends every process and frees everything. Safe to repeat. */
   close(): Promise<void>;
 }

@@ -1,5 +1,15 @@
-import type { SandboxProcess } from "./sandbox.ts";
+import type { SandboxProcess, Widening } from "./sandbox.ts";
 import type { Env, OutputChunk, Stdio } from "./tool.ts";
+
+/** How a running command reaches the user. */
+export interface CommandUser {
+  /** Resolves to one of the choices. Rejects if the user declines, or if nobody is there. */
+  ask(question: { message: string; choices: string[] }, signal: AbortSignal): Promise<unknown>;
+  /** What the user has allowed for the session. Absent outside one. */
+  readonly session_storage?:
+    | { get(key: string): Promise<unknown>; set(key: string, value: unknown): Promise<void> }
+    | undefined;
+}
 
 export interface ExecRequest {
   cmd: string;
@@ -12,6 +22,10 @@ export interface ExecRequest {
   stdio?: Stdio | undefined;
   /** The sandbox keeps the command from changing the project. One that cannot throws `SANDBOX_UNAVAILABLE`. */
   read_only?: boolean;
+  /** Widens the sandbox for this command. Nobody is asked, so never pass on what a model wrote. */
+  allow?: Widening | undefined;
+  /** Who is asked about a new domain. A plugin's context fills it in. The time that they take is not timed. */
+  user?: CommandUser | undefined;
 }
 
 export interface ExecResult {
@@ -34,7 +48,14 @@ export interface SpawnRequest {
   on_data(stream: "stdout" | "stderr", bytes: Uint8Array): void;
 }
 
-export type ShellProcess = Required<SandboxProcess>;
+export type ShellProcess = Required<Omit<SandboxProcess, "screen">>;
+
+/** The domains that the user has allowed for the project, when a command asked. */
+export interface AllowedDomains {
+  list(): Promise<string[]>;
+  /** A command that has already connected to it may go on. */
+  withdraw(domain: string): Promise<void>;
+}
 
 /** Runs commands in an entered Workspace's sandbox. A non-zero exit is a result, not an error. */
 export interface WorkspaceShell {
@@ -44,4 +65,5 @@ export interface WorkspaceShell {
    * restarts. Absent if the sandbox cannot keep one.
    */
   spawn?(request: SpawnRequest): Promise<ShellProcess>;
+  readonly domains?: AllowedDomains;
 }

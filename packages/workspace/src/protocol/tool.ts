@@ -78,6 +78,11 @@ export interface Tool<Input = unknown, Context = ToolContext, Output = unknown> 
   read_only?: boolean;
   /** Whether somebody must approve the call first. A function is given the validated input. */
   approval?: boolean | { decide(input: Input): Awaitable<boolean> }["decide"];
+  /**
+   * Says what a call would reach beyond the sandbox, if anything. Such a call needs an approval that no hook can waive,
+   * and that `--yes` does not give.
+   */
+  widens?(input: Input): string | undefined;
   timeout_ms?: number;
   /** The files and folders that a call touches. Hooks see them as `call.paths`. */
   paths?(input: Input): Awaitable<readonly string[]>;

@@ -1,5 +1,5 @@
 import type { PathPolicy, WorkspaceFiles } from "./files.ts";
-import type { WorkspaceShell } from "./shell.ts";
+import type { CommandUser, WorkspaceShell } from "./shell.ts";
 import type { StorageKey, StorageScope, WorkspaceStorageProvider } from "./storage.ts";
 import type { Env, Tool, ToolContext } from "./tool.ts";
 
@@ -52,6 +52,8 @@ export interface OpenWorkspace {
   readonly shell?: WorkspaceShell;
   /** A private folder on this machine: the scope's, or a temporary one if the storage has none. */
   local_folder?(key: StorageKey): Promise<string>;
+  /** A turn has begun, and the model may soon call a tool. Starts slow set-up, and never throws. */
+  warm_up?(): void;
   /** Ends every process that was started. */
   close(): Promise<void>;
 }
@@ -75,4 +77,5 @@ export interface WorkspaceToolContext extends ToolContext {
   readonly narrowed?: Narrowed | undefined;
   /** Only in a call that a session's model made itself. */
   readonly seen?: SeenFiles | undefined;
+  readonly user?: CommandUser | undefined;
 }

@@ -1,6 +1,9 @@
 // A command's result as the model reads it.
+import type { SandboxCapabilities } from "../protocol/sandbox.ts";
 import type { ExecResult } from "../protocol/shell.ts";
-import type { OutputChunk, ToolContext } from "../protocol/tool.ts";
+import type { OutputChunk } from "../protocol/tool.ts";
+import type { WorkspaceToolContext } from "../protocol/workspace.ts";
+import { confinement_hint } from "./hints.ts";
 import { as_on_screen } from "./screen.ts";
 import type { SessionReport, SessionStatus } from "./sessions.ts";
 
@@ -46,15 +49,15 @@ class LineOrder {
 
 /** Remembers the order of what `run` reports, for the text of its result. */
 export async function in_order<Result extends object>(
-  context: ToolContext,
-  run: (context: ToolContext) => Promise<Result>,
+  context: WorkspaceToolContext,
+  run: (context: WorkspaceToolContext) => Promise<Result>,
 ): Promise<Result> {
   const order = new LineOrder();
   const report = (chunk: OutputChunk) => {
     order.note(chunk);
     context.report(chunk);
   };
-  const result = await run({ env: context.env, signal: context.signal, report });
+  const result = await run({ env: context.env, signal: context.signal, user: context.user, report });
   orders.set(result, order);
   return result;
 }
@@ -63,25 +66,38 @@ function with_line_end(text: string): string {
   return text === "" || text.endsWith("\n") ? text : `${text}\n`;
 }
 
-function printed({ stdout = "", stderr = "" }: Partial<Streams>, original: object, note: string): string {
-  const text = as_on_screen((orders.get(original) ?? new LineOrder()).merge({ stdout, stderr }));
-  if (note) return `${with_line_end(text)}[${note}]`;
+function printed({ stdout = "", stderr = "" }: Partial<Streams>, original: object): string {
+  return as_on_screen((orders.get(original) ?? new LineOrder()).merge({ stdout, stderr }));
+}
+
+function with_notes(text: string, ...notes: (string | false | undefined)[]): string {
+  const lines = notes.filter(Boolean).map((note) => `[${note}]`);
+  if (lines.length > 0) return with_line_end(text) + lines.join("\n");
   return text.trim() ? text : "[No output]";
 }
 
-export function exec_text(result: Partial<ExecResult>, original: object): string {
-  const ending = result.exit_code ? `Exit code ${result.exit_code}` : "";
-  return printed(result, original, result.timed_out ? "Timed out, and was ended" : ending);
+export function exec_text(result: Partial<ExecResult>, original: object, capabilities: SandboxCapabilities): string {
+  const text = printed(result, original);
+  if (!result.exit_code) return with_notes(text);
+  const ending = result.timed_out ? "Timed out, and was ended" : `Exit code ${result.exit_code}`;
+  return with_notes(text, confinement_hint(text, capabilities), ending);
 }
 
 export type SessionResult = SessionReport | { sessions: (SessionStatus & { cmd: string })[] };
 
-export function session_text(result: SessionResult, original: object): string {
-  if (!("sessions" in result)) return printed(result, original, status_text(result));
-  return result.sessions.map((session) => `${status_text(session)}: ${session.cmd}`).join("\n") || "[No sessions]";
+export function session_text(result: SessionResult, original: object, capabilities: SandboxCapabilities): string {
+  if ("sessions" in result)
+    return result.sessions.map((session) => `${status_text(session)}: ${session.cmd}`).join("\n") || "[No sessions]";
+  const text = printed(result, original);
+  return with_notes(
+    text,
+    result.exit_code !== 0 && confinement_hint(text, capabilities),
+    result.timed_out && "The text of wait_for has not come",
+    status_text(result),
+  );
 }
 
-function status_text({ session_id, running, exit_code, error }: SessionStatus): string {
-  if (running) return `Session ${session_id} is running`;
+function status_text({ session_id, running, exit_code, error, urls }: SessionStatus): string {
+  if (running) return `Session ${session_id} is running${urls ? `. The user can open ${urls.join(", ")}` : ""}`;
   return `Session ${session_id} ${error ? `was lost: ${error}` : `ended with exit code ${exit_code}`}`;
 }

@@ -6,10 +6,13 @@ import { abortable } from "../async.ts";
 import { invalid_option } from "../checks/options.ts";
 import { DowncityError } from "../protocol/errors.ts";
 import type { PathPolicy, PosixFiles } from "../protocol/files.ts";
-import type { Sandbox, SandboxCommand, SandboxInstance, SandboxProcess } from "../protocol/sandbox.ts";
+import type { Sandbox, SandboxCommand, SandboxInstance, SandboxProcess, TempFolder } from "../protocol/sandbox.ts";
 import type { StorageScope } from "../protocol/storage.ts";
 import type { Env } from "../protocol/tool.ts";
+import { Connections } from "./connections.ts";
+import { ProjectDomains } from "./domains.ts";
 import { remove_folder } from "./remove.ts";
+import { check_widening } from "./widening.ts";
 
 export const SHELL_LIMITS = {
   /** For a command that names no timeout of its own. Default: 2 minutes. */
@@ -32,13 +35,18 @@ export interface ShellBinding {
   get_env(): Env;
 }
 
-export interface Launch extends Omit<SandboxCommand, "cwd"> {
+/** A reply that comes sooner than this is quicker than any sandbox starts. */
+const WARM_UP_AFTER_MS = 100;
+
+export interface Launch extends Omit<SandboxCommand, "cwd" | "may_connect"> {
+  connections: Connections;
   workdir: string | undefined;
   signal: AbortSignal | undefined;
 }
 
 /** Opens one Workspace's sandbox on first use, and starts checked commands in it. */
 export class Launcher {
+  readonly domains: ProjectDomains;
   readonly #sandbox: Sandbox;
   readonly #binding: ShellBinding;
   readonly #limits: ShellLimits;
@@ -48,28 +56,34 @@ export class Launcher {
   #closing: Promise<void> | undefined;
   #home: string | undefined;
   #temp_home: string | undefined;
+  #warming: NodeJS.Timeout | undefined;
 
   constructor(sandbox: Sandbox, binding: ShellBinding, limits: ShellLimits, on_progress?: (message: string) => void) {
+    this.domains = new ProjectDomains(binding.scope);
     this.#sandbox = sandbox;
     this.#binding = binding;
     this.#limits = limits;
     this.#on_progress = on_progress;
   }
 
-  async start({ workdir, signal, ...command }: Launch): Promise<SandboxProcess> {
+  connections_of(command: Pick<SandboxCommand, "cmd" | "on_data">): Connections {
+    return new Connections(this.#sandbox.capabilities.connections === "ask" ? this.domains : undefined, command);
+  }
+
+  async start({ workdir, signal, connections, ...command }: Launch): Promise<SandboxProcess> {
     signal?.throwIfAborted();
     this.#check(command);
     const cwd = workdir ? await this.#resolve(workdir) : this.#binding.workspace_path;
-    this.throw_if_closed();
-    this.#instance ??= this.#open().catch((error) => {
-      this.#instance = undefined;
-      throw error;
-    });
-    const instance = await abortable(this.#instance, signal);
+    const instance = await abortable(this.#opened(), signal);
     this.throw_if_closed();
     // The user may have cleared storage, or the system its temp folder, since the sandbox opened.
     if (this.#home) mkdirSync(this.#home, { recursive: true, mode: 0o700 });
-    const starting = instance.spawn({ ...command, cwd });
+    const { may_connect } = connections;
+    const starting = instance.spawn({
+      ...command,
+      cwd,
+      ...(this.#sandbox.capabilities.connections && { may_connect }),
+    });
     try {
       return await abortable(starting, signal);
     } catch (error) {
@@ -77,6 +91,19 @@ export class Launcher {
       this.throw_if_closed();
       throw error;
     }
+  }
+
+  /** Starts the sandbox ahead of its first command, which reports any failure. */
+  warm_up(): void {
+    if (!this.#sandbox.capabilities.warm_up) return;
+    const command = { cmd: ":", cwd: this.#binding.workspace_path, env: {}, interactive: false, on_data() {} };
+    const run = async () => (await (await this.#opened()).spawn(command)).exited;
+    this.#warming ??= setTimeout(() => run().catch(() => {}), WARM_UP_AFTER_MS).unref();
+  }
+
+  /** Undefined if the sandbox has none to offer, or does not open. */
+  async temp_folder(): Promise<TempFolder | undefined> {
+    return (await this.#opened().catch(() => undefined))?.temp_folder?.();
   }
 
   throw_if_closed(): void {
@@ -110,6 +137,15 @@ export class Launcher {
     }
   }
 
+  async #opened(): Promise<SandboxInstance> {
+    this.throw_if_closed();
+    this.#instance ??= this.#open().catch((error) => {
+      this.#instance = undefined;
+      throw error;
+    });
+    return this.#instance;
+  }
+
   async #open(): Promise<SandboxInstance> {
     const { workspace_path, files, policy } = this.#binding;
     this.#home = await this.#make_home();
@@ -130,20 +166,29 @@ export class Launcher {
     return this.#temp_home;
   }
 
-  #check({ cmd, env, input, read_only }: Omit<SandboxCommand, "cwd">): void {
-    if (read_only && !this.#sandbox.capabilities.read_only) {
+  #check({ cmd, env, input, read_only, allow, terminal, ports }: Omit<SandboxCommand, "cwd">): void {
+    const { name: sandbox, capabilities } = this.#sandbox;
+    if (allow) check_widening(allow);
+    const lacks = [
+      allow && !capabilities.widening && "cannot be widened. Leave `allow` out",
+      terminal && !capabilities.terminal && "has no terminals. Leave `terminal` out",
+      ports?.length && !capabilities.ports && "cannot open ports to the user. Leave `ports` out",
+    ].find(Boolean);
+    if (lacks)
+      throw new DowncityError("SANDBOX_UNAVAILABLE", `The command did not run: the ${sandbox} sandbox ${lacks}.`);
+    if (read_only && !capabilities.read_only) {
       throw new DowncityError(
         "SANDBOX_UNAVAILABLE",
-        `The command did not run: it must not change the project, and the ${this.#sandbox.name} sandbox cannot ensure ` +
+        `The command did not run: it must not change the project, and the ${sandbox} sandbox cannot ensure ` +
           "that. Read with the file tools, or use a sandbox that has the read_only capability.",
       );
     }
     if (input !== undefined && typeof input?.[Symbol.asyncIterator] !== "function") {
       throw invalid_option("stdio.input", "a stream of bytes", input, { secret: true });
     }
-    if (input && !this.#sandbox.capabilities.input) {
+    if (input && !capabilities.input) {
       const remedy = "Save the input in the project, and have the command read that file.";
-      throw new DowncityError("INVALID_OPTION", `The ${this.#sandbox.name} sandbox gives commands no input. ${remedy}`);
+      throw new DowncityError("INVALID_OPTION", `The ${sandbox} sandbox gives commands no input. ${remedy}`);
     }
     if (typeof cmd !== "string")
       throw new DowncityError("INVALID_TOOL_INPUT", `"cmd" must be text, not ${typeof cmd}.`);

@@ -7,6 +7,10 @@ const SEQUENCE = new RegExp(
   "g",
 );
 
+export function without_sequences(printed: string): string {
+  return printed.replace(SEQUENCE, "");
+}
+
 /** What a terminal would be left showing: no colour codes, and of a line that was drawn again only its last state. */
 export function as_on_screen(printed: string): string {
   if (![ESCAPE, "\r", "\b"].some((control) => printed.includes(control))) return printed;
@@ -20,7 +24,7 @@ export function as_on_screen(printed: string): string {
     const code = piece.at(-1) ?? "";
     const count = piece.length > 3 ? Number(piece.slice(2, -1)) : undefined;
     if (index % 2 === 0) {
-      const text = piece.replace(SEQUENCE, "");
+      const text = without_sequences(piece);
       if (text === "") continue;
       if (is_back) line.length = 0;
       line.push(text);

@@ -1,6 +1,6 @@
 import { BOOLEAN, check_options, limit_options, POSITIVE_INTEGER, rule_for_each } from "../checks/options.ts";
 import { DowncityError } from "../protocol/errors.ts";
-import { SANDBOX_API_VERSION, type Sandbox } from "../protocol/sandbox.ts";
+import { SANDBOX_API_VERSION, type Sandbox, type TempFolder } from "../protocol/sandbox.ts";
 import type { WorkspaceShell } from "../protocol/shell.ts";
 import type { Tool } from "../protocol/tool.ts";
 import { exec } from "./exec.ts";
@@ -20,6 +20,9 @@ export interface ShellOptions extends Partial<ShellLimits> {
 export interface OpenShell {
   readonly tools: Record<string, Tool>;
   readonly shell: WorkspaceShell;
+  /** See `OpenWorkspace.warm_up`. */
+  warm_up(): void;
+  temp_folder(): Promise<TempFolder | undefined>;
   /** Ends every process. Safe to repeat. */
   close(): Promise<void>;
 }
@@ -56,7 +59,7 @@ export class Shell {
     this.#limits = limit_options(SHELL_LIMITS, options);
   }
 
-  /** Each call is independent of the others, and starts nothing until its first command. */
+  /** Each call is independent of the others, and starts nothing until it is first used. */
   open(binding: ShellBinding): OpenShell {
     const limits = this.#limits;
     const { capabilities } = this.sandbox;
@@ -65,9 +68,16 @@ export class Shell {
       exec: (request) =>
         exec(launcher, limits, { ...request, env: request.env ?? binding.get_env() }, this.#streams_whole),
       ...(capabilities.sessions && { spawn: (request) => spawn(launcher, request) }),
+      domains: { list: () => launcher.domains.list(), withdraw: (domain) => launcher.domains.withdraw(domain) },
     };
     const tools: Record<string, Tool> = { shell_exec: exec_tool(shell, capabilities, limits) };
-    if (capabilities.sessions) tools.shell_session = session_tool(new Sessions(launcher, limits));
-    return { tools, shell, close: () => launcher.close() };
+    if (capabilities.sessions) tools.shell_session = session_tool(new Sessions(launcher, limits), capabilities);
+    return {
+      tools,
+      shell,
+      warm_up: () => launcher.warm_up(),
+      temp_folder: () => launcher.temp_folder(),
+      close: () => launcher.close(),
+    };
   }
 }

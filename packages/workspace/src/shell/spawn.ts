@@ -9,22 +9,16 @@ export async function spawn(launcher: Launcher, request: SpawnRequest): Promise<
   check_function("on_data", on_data);
   const failed = Promise.withResolvers<never>();
   failed.promise.catch(() => {});
-  const child = await launcher.start({
-    cmd,
-    workdir,
-    env,
-    signal,
-    read_only,
-    interactive: true,
-    on_data(stream, bytes) {
-      // The sandbox calls this from a stream's event, where a throw would end the host.
-      try {
-        on_data(stream, new Uint8Array(bytes));
-      } catch (error) {
-        failed.reject(error);
-      }
-    },
-  });
+  const pass_on: SpawnRequest["on_data"] = (stream, bytes) => {
+    // The sandbox calls this from a stream's event, where a throw would end the host.
+    try {
+      on_data(stream, new Uint8Array(bytes));
+    } catch (error) {
+      failed.reject(error);
+    }
+  };
+  const command = { cmd, workdir, env, signal, read_only, interactive: true, on_data: pass_on };
+  const child = await launcher.start({ ...command, connections: launcher.connections_of(command) });
   failed.promise.catch(() => child.kill()).catch(() => {});
   const exited = Promise.race([failed.promise, child.exited]);
   exited.catch(() => {});

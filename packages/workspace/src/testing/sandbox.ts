@@ -1,12 +1,16 @@
 import { check_commands } from "./sandbox/commands.ts";
 import { check_confinement } from "./sandbox/confinement.ts";
+import { check_connections } from "./sandbox/connections.ts";
 import { check_contract } from "./sandbox/contract.ts";
 import { check_endings } from "./sandbox/endings.ts";
 import { type SandboxFactory, type Suite, Trial } from "./sandbox/harness.ts";
 import { check_input } from "./sandbox/input.ts";
+import { check_ports } from "./sandbox/ports.ts";
 import { check_protection } from "./sandbox/protection.ts";
 import { check_read_only } from "./sandbox/read-only.ts";
 import { check_sessions } from "./sandbox/sessions.ts";
+import { check_terminal } from "./sandbox/terminal.ts";
+import { check_widening } from "./sandbox/widening.ts";
 
 export interface SandboxConformanceOptions {
   /** The URL of a module whose default export is the sandbox's factory. Some checks load it in another process. */
@@ -41,6 +45,10 @@ export async function sandbox_conformance(
   check_endings(suite, confined);
   if (capabilities.sessions) check_sessions(suite);
   if (capabilities.input) check_input(suite);
+  if (capabilities.terminal) check_terminal(suite);
+  if (capabilities.ports) check_ports(suite);
+  if (capabilities.connections === "ask") check_connections(suite);
+  if (capabilities.widening) check_widening(suite);
   check_read_only(suite);
   if (!confined) return;
   check_confinement(suite);

@@ -1,7 +1,9 @@
 import type { Guard } from "../files/guard.ts";
+import type { WorkspaceFiles } from "../protocol/files.ts";
 import type { JsonSchema } from "../protocol/schema.ts";
 import type { Tool } from "../protocol/tool.ts";
 import type { WorkspaceToolContext } from "../protocol/workspace.ts";
+import { type FindTemp, in_temp, temp_for } from "./temp.ts";
 
 type FileTool<Input = unknown> = Tool<Input, WorkspaceToolContext>;
 type Run<Input> = (guard: Guard, input: Input, context: WorkspaceToolContext) => Promise<unknown>;
@@ -19,7 +21,8 @@ const file_path = { ...TEXT, minLength: 1 };
 /** Every request pays for these descriptions, so they leave out what a name, a result or an error says. */
 type Definition<Output = unknown> = Omit<Tool<{ file_path?: string; path?: string }, unknown, Output>, "execute">;
 
-const paths: Definition["paths"] = (input) => [input.file_path ?? input.path ?? "."];
+const path_of = (input: { file_path?: string; path?: string }) => input.file_path ?? input.path ?? ".";
+const paths: Definition["paths"] = (input) => [path_of(input)];
 
 const READ: Definition = {
   paths,
@@ -111,23 +114,36 @@ const FIND: Definition = {
   ),
 };
 
+type Methods = (keyof WorkspaceFiles)[];
+const READING: Methods = ["read_text", "read_bytes"];
+const WRITING: Methods = [...READING, "write"];
+const SEARCHING: Methods = [...READING, "find", "list"];
+
 /** The schemas are plain JSON Schema and each tool's code loads on its first call, so offering them costs nothing. */
-export function file_tools(guard: Guard): Record<string, FileTool> {
-  function tool<Input>(definition: Omit<Tool, "execute">, load: () => Promise<Run<Input>>): FileTool<Input> {
-    let run: Run<Input> | undefined;
+export function file_tools(guard: Guard, find_temp?: FindTemp): Record<string, FileTool> {
+  function tool<Input>(
+    name: string,
+    definition: Omit<Tool, "execute">,
+    methods: Methods,
+    load: () => Promise<Run<Input>>,
+  ): FileTool<Input> {
+    let loaded: Run<Input> | undefined;
     return {
       ...definition,
       async execute(input, context) {
-        run ??= await load();
-        return run(guard, input, context);
+        const run = loaded ?? (await load());
+        loaded = run;
+        const temp = find_temp && (await temp_for(guard, path_of(Object(input)), find_temp));
+        if (!temp) return run(guard, input, context);
+        return in_temp(guard, temp, { name, methods }, context, (guard, context) => run(guard, input, context));
       },
     };
   }
   return {
-    read: tool(READ, async () => (await import("./read.ts")).read),
-    write: tool(WRITE, async () => (await import("./write.ts")).write),
-    edit: tool(EDIT, async () => (await import("./edit.ts")).edit),
-    grep: tool(GREP, async () => (await import("./grep.ts")).grep),
-    find: tool(FIND, async () => (await import("./find.ts")).find),
+    read: tool("read", READ, READING, async () => (await import("./read.ts")).read),
+    write: tool("write", WRITE, WRITING, async () => (await import("./write.ts")).write),
+    edit: tool("edit", EDIT, WRITING, async () => (await import("./edit.ts")).edit),
+    grep: tool("grep", GREP, SEARCHING, async () => (await import("./grep.ts")).grep),
+    find: tool("find", FIND, SEARCHING, async () => (await import("./find.ts")).find),
   };
 }

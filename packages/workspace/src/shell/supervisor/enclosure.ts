@@ -2,6 +2,7 @@ import type { Writable } from "node:stream";
 import type { PathPolicy } from "../../protocol/files.ts";
 import type { SandboxCommand } from "../../protocol/sandbox.ts";
 import type { Env } from "../../protocol/tool.ts";
+import type { Network } from "../widening.ts";
 import type { Grants } from "./grants.ts";
 import type { Layout } from "./layout.ts";
 import type { Scratch } from "./scratch.ts";
@@ -38,12 +39,39 @@ export interface Launch {
   readonly signal: AbortSignal;
   /** The enclosure is for read-only commands. The layout that `start` is given already says so. */
   readonly read_only: boolean;
+  /** The backend's own, with what a widened command adds. */
+  readonly grants: Grants;
+  readonly network: Network;
+  /** Serves the proxy on the host's loopback, for an enclosure that has none of its own. Resolves to the port. */
+  listen_on_loopback(): Promise<number>;
+}
+
+/** The supervisor leaves these dependencies to each sandbox, so that an install with no sandbox stays small. */
+export interface Libraries {
+  /** From `@anthropic-ai/sandbox-runtime/dist/sandbox`: http-proxy, parent-proxy, domain-pattern, resolved-address-guard. */
+  proxy(): Promise<object[]>;
+  /** `@xterm/headless`. */
+  terminal(): Promise<object>;
+}
+
+/** What the proxy, ports and terminals need. */
+export interface Relays {
+  readonly libraries: Libraries;
+  /** Whether commands that have this network use the host's loopback. */
+  shares_loopback(network: Network): boolean;
+  /** The script that runs socat inside the enclosure. Undefined if there is none. */
+  socat(scratch: Scratch): Promise<string | undefined>;
 }
 
 /** What a sandbox supplies to get the supervisor. Both methods are called again whenever an enclosure is replaced. */
 export interface Backend {
   /** What the user opened to commands beyond the defaults. */
   readonly grants: Grants;
+  /** Default: false. */
+  readonly network?: Network;
+  readonly relays?: Relays;
+  /** Where commands see `Scratch.temp`. Default: at its path on the host. */
+  readonly temp_path?: string;
   /** Undefined when nothing is confined. */
   plan(launch: Launch): Layout | undefined;
   start(launch: Launch, layout: Layout | undefined): Promise<Enclosure>;

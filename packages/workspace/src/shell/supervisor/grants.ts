@@ -25,18 +25,20 @@ export function writable_roots(context: SandboxContext, grants: Grants): string[
   return [context.workspace_path, context.home_path, ...context.policy().git_folders, ...grants.write];
 }
 
-export function resolve_grants(context: SandboxContext, options: GrantOptions): Grants {
+/** `name` is what errors call the option. */
+export function resolve_grants(context: SandboxContext, options: GrantOptions, name?: string): Grants {
   const { workspace_path } = context;
   const locate = (path: string) => resolve(workspace_path, path.replace(/^~(?=\/|$)/, user_home));
   const writable = [workspace_path, ...(options.write_paths ?? []).flatMap((path) => real_path_of(locate(path)) ?? [])];
   const resolve_all = (option: keyof GrantOptions) =>
     (options[option] ?? []).map((given) => {
       const refuse = (problem: string) =>
-        new DowncityError("INVALID_OPTION", `\`${option}\` names "${given}", which ${problem}`);
+        new DowncityError("INVALID_OPTION", `\`${name ?? option}\` names "${given}", which ${problem}`);
       const path = locate(given);
       const real = real_path_of(path);
       if (real === undefined) throw refuse(`does not exist (${path}). Create it, or take it off the list.`);
       if (real === "/") throw refuse("is the whole machine. Name the folders that commands need.");
+      if (is_within("/proc", real)) throw refuse("leads to every file of the host. Take it off the list.");
       if (real !== path && passes_through(writable, dirname(path))) {
         throw refuse(`is reached through a link that commands could point anywhere. Name ${real} instead.`);
       }

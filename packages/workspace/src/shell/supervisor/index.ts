@@ -1,7 +1,8 @@
 export { check_options, type OptionRule, POSITIVE_INTEGER } from "../../checks/options.ts";
 export { user_home } from "../../files/home.ts";
 export { is_within as contains, real_path_of } from "../../files/paths.ts";
-export type { Backend, Channel, Enclosure, Launch } from "./enclosure.ts";
+export { describe_network, NETWORK_RULE, type Network } from "../widening.ts";
+export type { Backend, Channel, Enclosure, Launch, Libraries, Relays } from "./enclosure.ts";
 export { GRANT_RULES, type GrantOptions, type Grants, resolve_grants, writable_roots } from "./grants.ts";
 export { supervise } from "./instance.ts";
 export { type Layout, type Mount, plan_layout, SHARED_PATH } from "./layout.ts";

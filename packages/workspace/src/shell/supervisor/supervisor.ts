@@ -101,6 +101,11 @@ export class Supervisor {
     };
   }
 
+  /** Runs a line of script in the control shell, and returns its output. */
+  run(script: string): Promise<string> {
+    return this.#control.run(script);
+  }
+
   /** Whether any process that a command started is alive. If the enclosure cannot say, one may be. */
   has_processes(): Promise<boolean> {
     const script = `signal_tree 0 '${this.#tag_prefix}[0-9]*'; for group in $groups; do kill -0 -"$group" && echo alive; done`;

@@ -8,7 +8,7 @@ import { Workspace, type WorkspaceOptions } from "../../index.ts";
 import type { Sandbox, SandboxCapabilities } from "../../protocol/sandbox.ts";
 import type { Awaitable } from "../../protocol/schema.ts";
 import type { ExecRequest, ExecResult } from "../../protocol/shell.ts";
-import type { ToolContext } from "../../protocol/tool.ts";
+import type { WorkspaceToolContext } from "../../protocol/workspace.ts";
 import type { ShellLimits } from "../../shell/launcher.ts";
 import { remove_folder } from "../../shell/remove.ts";
 import type { SessionReport } from "../../shell/sessions.ts";
@@ -70,10 +70,12 @@ export class Trial {
     );
   }
 
-  /** A server on the host's loopback that answers "from the host". */
-  async serve(): Promise<{ port: number; connections: number }> {
+  /** A server on the host's loopback that answers "from the host", or else sends the client on to `location`. */
+  async serve(location?: string): Promise<{ port: number; connections: number }> {
     const state = { port: 0, connections: 0 };
-    const server = createServer((_, response) => response.end("from the host"));
+    const server = createServer((_, response) =>
+      response.writeHead(location ? 302 : 200, location ? { location } : {}).end("from the host"),
+    );
     server.on("connection", () => state.connections++);
     await new Promise<void>((listening) => server.listen(0, "127.0.0.1", listening));
     this.defer(() => server.close().closeAllConnections());
@@ -88,6 +90,10 @@ export class Trial {
     this.defer(() => open.close());
     const exec = async (cmd: string, request?: Partial<ExecRequest>) =>
       (await open.shell?.exec({ cmd, ...request })) as ExecResult;
+    const call = async (name: string, input: Record<string, unknown>, context?: Partial<WorkspaceToolContext>) => {
+      const defaults = { signal: new AbortController().signal, env: workspace.get_env(), report() {} };
+      return open.tools[name]?.execute(input, { ...defaults, ...context });
+    };
     return {
       workspace,
       tools: Object.keys(open.tools),
@@ -98,10 +104,10 @@ export class Trial {
         assert.equal(result.exit_code, 0, `${cmd.slice(0, 200)} gave ${JSON.stringify(result)}`);
         return result.stdout;
       },
-      async session(input: Record<string, unknown>, context?: Partial<ToolContext>) {
-        const defaults = { signal: new AbortController().signal, env: workspace.get_env(), report() {} };
-        return (await open.tools.shell_session?.execute(input, { ...defaults, ...context })) as SessionReport;
-      },
+      call,
+      session: async (input: Record<string, unknown>, context?: Partial<WorkspaceToolContext>) =>
+        (await call("shell_session", input, context)) as SessionReport,
+      domains: open.shell?.domains,
       close: () => open.close(),
     };
   }
@@ -117,5 +123,5 @@ export class Trial {
 
 /** Fetches a URL with whichever client the sandbox has. */
 export function fetch_command(url: string): string {
-  return `if command -v curl >/dev/null; then curl -sSf -m 20 ${url}; else wget -q -O - ${url}; fi`;
+  return `if command -v curl >/dev/null; then curl -sSfL -m 20 ${url}; else wget -q -O - ${url}; fi`;
 }
