@@ -13,7 +13,7 @@ import { tapping_every_hook } from "../lib/tapping.mjs";
 const STEPS = 100;
 const DELTAS = 30;
 const PLUGINS = 20;
-const ROUNDS = Number(process.env.ROUNDS ?? 15);
+const ROUNDS = Number(process.env.ROUNDS ?? 61);
 
 /** Each reply is some text and a call, sent at once. */
 async function serve() {
@@ -42,16 +42,19 @@ async function serve() {
   process.on("disconnect", () => process.exit());
 }
 
-async function ms_a_step(model, plugins, folder) {
+/** An Agent that stays, as a host's does. Each call of `step_ms` takes a new session through its steps. */
+function subject(id, model, plugins, folder) {
   const look = {
     description: "Looks.",
     input: z.object({ n: z.number() }),
     read_only: true,
     execute: () => "x".repeat(1000),
   };
-  await using agent = new Agent({
-    id: "bench",
+  const agent = new Agent({
+    id,
     model,
+    // Both have an instruction, or the plugins would pay for the provider's work on having one at all.
+    instruction: "Look around.",
     tools: { look },
     plugins,
     model_settings: { max_output_tokens: 1000 },
@@ -61,22 +64,29 @@ async function ms_a_step(model, plugins, folder) {
     path: join(folder, "project"),
     storage: new LocalStorage({ root: join(folder, "storage") }),
   });
-  const session = await agent.sessions.create({ workspace });
-  const start = performance.now();
-  const { error } = await (await session.prompt({ query: "Go", limits: { steps: STEPS } })).finished;
-  if (error?.code !== "LIMIT_REACHED") throw error;
-  return (performance.now() - start) / STEPS;
+  async function step_ms() {
+    const session = await agent.sessions.create({ workspace });
+    const start = performance.now();
+    const { error } = await (await session.prompt({ query: "Go", limits: { steps: STEPS } })).finished;
+    if (error?.code !== "LIMIT_REACHED") throw error;
+    const ms = (performance.now() - start) / STEPS;
+    await session.close();
+    return ms;
+  }
+  return { step_ms, [Symbol.asyncDispose]: () => agent.dispose() };
 }
 
-async function compare() {
+async function compare(folder) {
   const server = fork(import.meta.filename, ["serve"]);
   const [port] = await once(server, "message");
   const model = createAnthropic({ baseURL: `http://127.0.0.1:${port}/v1`, apiKey: "none" })("claude-test");
   const plugins = Array.from({ length: PLUGINS }, (_, n) => tapping_every_hook(`p${n}`));
+  await using without = subject("bare", model, [], folder);
+  await using with_plugins = subject("tapped", model, plugins, folder);
   const rounds = [];
   for (let round = -3; round < ROUNDS; round++) {
-    const bare = await in_scratch((folder) => ms_a_step(model, [], folder));
-    const tapped = await in_scratch((folder) => ms_a_step(model, plugins, folder));
+    const bare = await without.step_ms();
+    const tapped = await with_plugins.step_ms();
     if (round >= 0) rounds.push({ bare, tapped });
   }
   server.disconnect();
@@ -86,4 +96,4 @@ async function compare() {
   print_row(title, `${figure(tapped)} ms`, `no plugins ${figure(bare)}`, bare / tapped, "≥ 0.91×", tapped < bare * 1.1);
 }
 
-await (process.argv[2] === "serve" ? serve() : compare());
+await (process.argv[2] === "serve" ? serve() : in_scratch(compare));

@@ -1,6 +1,6 @@
 import type { HookName, Logger, SessionEvent } from "@downcity/plugin-api";
 import { agent_items, Project, type ProjectFolder, project_folder, Scheduler, start_rescuing } from "@downcity/records";
-import { abortable, finish_all, run_all } from "@downcity/support";
+import { abortable, finish_all, ignore, in_background, run_all } from "@downcity/support";
 import { Redactor } from "@downcity/support/secrets";
 import { MemoryStorage } from "@downcity/workspace/memory";
 import {
@@ -26,6 +26,9 @@ import { type AgentLog, logger_for, type WorkspaceLog } from "./log.ts";
 import type { AgentSettings } from "./options.ts";
 import { type ContextParts, common_context, plugin_context } from "./plugin-context.ts";
 import { WorkspaceSnapshot } from "./snapshot.ts";
+
+/** By then the first request is on its way. */
+const WARM_UP_AFTER_MS = 100;
 
 export interface AgentParts {
   readonly settings: AgentSettings;
@@ -67,6 +70,7 @@ export class AgentWorkspace implements EnteredWorkspace, SessionHost {
   /** Set until every plugin has entered. */
   #composing: Promise<void> | undefined;
   #opened: OpenWorkspace | undefined;
+  #warming: ReturnType<typeof setTimeout> | undefined;
   #scheduler: Scheduler | undefined;
   #jobs_ended: Promise<void> | undefined;
   #stop_rescuing: (() => Promise<void>) | undefined;
@@ -151,6 +155,7 @@ export class AgentWorkspace implements EnteredWorkspace, SessionHost {
   /** Stops turns and calls at once. `leave` then waits for them. */
   begin_leaving(reason: DowncityError): void {
     this.#jobs_ended ??= this.#scheduler?.stop();
+    clearTimeout(this.#warming);
     this.#life.abort(reason);
   }
 
@@ -190,7 +195,12 @@ export class AgentWorkspace implements EnteredWorkspace, SessionHost {
   }
 
   warm_up(): void {
-    this.#opened?.warm_up?.();
+    const start = () => {
+      this.#opened?.warm_up?.();
+      // The first call would otherwise wait for the schema library.
+      this.plugins.toolset.tools.values().next().value?.validator.load?.().catch(ignore);
+    };
+    this.#warming ??= in_background(setTimeout(start, WARM_UP_AFTER_MS));
   }
 
   has_hook(name: HookName): boolean {

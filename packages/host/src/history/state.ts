@@ -18,7 +18,7 @@ import {
   text_of,
   type Usage,
 } from "@downcity/plugin-api";
-import { check_format, FORMAT, title_of } from "@downcity/records";
+import { check_format, FORMAT, has_blobs, title_of } from "@downcity/records";
 import { DowncityError, type JsonSchema, type JsonValue, type WriterFailure } from "@downcity/workspace/protocol";
 import {
   type ChildRecord,
@@ -83,6 +83,8 @@ export class SessionState implements Conversation {
   readonly displays = new Map<string, Shown>();
   readonly children = new Map<string, ChildRecord>();
   readonly messages: Message[] = [];
+  /** Whether any value lies beside the log. If none does, no message needs loading. */
+  has_blobs = false;
   /** By message id. */
   readonly #results = new Map<string, ResultRecord>();
   readonly schemas = new Map<string, JsonSchema>();
@@ -158,6 +160,7 @@ export class SessionState implements Conversation {
 
   apply(record: SessionRecord): void {
     this.count++;
+    this.has_blobs ||= has_blobs(record);
     if (record.type === "turn_start") this.#start_turn(record.turn_id, record.writer);
     const { turn } = this;
     turn?.records.push(record);

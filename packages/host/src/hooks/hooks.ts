@@ -13,10 +13,11 @@ import type { AsyncSeriesHook, SyncHook } from "tapable";
 /** One plugin's hook. It checks its result and, in a set-up or a tear-down, its time. */
 export type Hook<Name extends HookName> = (
   ...args: Parameters<HookFunction<Name>>
-) => Promise<Awaited<ReturnType<HookFunction<Name>>> | undefined>;
+) => Awaitable<Awaited<ReturnType<HookFunction<Name>>> | undefined>;
 
 /** What the caller of a hook does for each plugin: it gives the arguments, and uses the result. */
-type Visit<Name extends HookName, Owner> = (hook: Hook<Name>, plugin: Owner) => Awaitable<unknown>;
+type Visit<Name extends HookName, Owner> = (hook: Hook<Name>, plugin: Owner) => Promise<unknown>;
+type Step<Owner> = (hook: Hook<HookName>, plugin: Owner) => Promise<unknown>;
 type Tell<Name extends HookName, Owner> = (hook: HookFunction<Name>, plugin: Owner) => unknown;
 type Blame = (plugin: string, cause: unknown) => unknown;
 type Follow<Owner> = (plugin: Owner, running: Promise<unknown>) => void;
@@ -38,7 +39,7 @@ export function plugin_failed(plugin: string, hook: string, cause: unknown): Dow
 export class Hooks<Owner extends { readonly definition: Plugin }> {
   readonly #plugins: readonly Owner[];
   readonly #limit: TimeLimit;
-  readonly #series = new Map<HookName, AsyncSeriesHook<[Visit<HookName, Owner>, Blame]>>();
+  readonly #series = new Map<HookName, AsyncSeriesHook<[Step<Owner>]>>();
   readonly #observers = new Map<HookName, SyncHook<[Tell<HookName, Owner>, Follow<Owner>]>>();
 
   constructor(plugins: readonly Owner[], limit: TimeLimit) {
@@ -57,9 +58,14 @@ export class Hooks<Owner extends { readonly definition: Plugin }> {
     const { flow } = rule_of(name);
     const series = this.#series.get(name) ?? this.#tap_series(name);
     const failures: unknown[] = [];
-    await series.promise(visit as Visit<HookName, Owner>, (plugin, cause) => {
-      if (flow === "tear_down") return failures.push(cause);
-      throw flow === "set_up" ? cause : (blame?.(plugin, cause) ?? plugin_failed(plugin, name, cause));
+    let current = "";
+    const step: Step<Owner> = (hook, plugin) => {
+      current = plugin.definition.name;
+      const visiting = visit(hook as Hook<Name>, plugin);
+      return flow === "tear_down" ? visiting.catch((cause) => failures.push(cause)) : visiting;
+    };
+    await series.promise(step).catch((cause) => {
+      throw flow === "set_up" ? cause : (blame?.(current, cause) ?? plugin_failed(current, name, cause));
     });
     if (failures.length > 0) await run_all(failures.map((failure) => () => Promise.reject(failure)));
   }
@@ -90,20 +96,14 @@ export class Hooks<Owner extends { readonly definition: Plugin }> {
 
   /** Every plugin is visited in a set-up or a tear-down, as the host has its own part in those. */
   #tap_series(name: HookName) {
-    const series = new tapable.AsyncSeriesHook<[Visit<HookName, Owner>, Blame]>(["visit", "blame"], name);
+    const series = new tapable.AsyncSeriesHook<[Step<Owner>]>(["step"], name);
     const { flow } = rule_of(name);
     const is_timed = flow === "set_up" || flow === "tear_down";
     const plugins = this.#plugins.filter(({ definition }) => is_timed || definition[name]);
     for (const plugin of flow === "tear_down" ? plugins.reverse() : plugins) {
       const timed = (context: object) => run_timed(plugin.definition, name, context, this.#limit);
       const hook = (is_timed ? timed : checked_hook(plugin.definition, name)) as Hook<HookName>;
-      series.tapPromise(plugin.definition.name, async (visit, blame) => {
-        try {
-          await visit(hook, plugin);
-        } catch (cause) {
-          blame(plugin.definition.name, cause);
-        }
-      });
+      series.tapPromise(plugin.definition.name, (step) => step(hook, plugin) as Promise<void>);
     }
     this.#series.set(name, series);
     return series;
@@ -115,21 +115,19 @@ function function_of(plugin: Plugin, name: HookName): (...args: unknown[]) => un
   return typeof hook === "function" ? hook.bind(plugin) : () => hook;
 }
 
-function checked_hook(plugin: Plugin, name: HookName): (...args: unknown[]) => Promise<unknown> {
+function checked_hook(plugin: Plugin, name: HookName): (...args: unknown[]) => Promise<unknown> | undefined {
   const hook = function_of(plugin, name);
-  return async (...args) => {
-    const result = await hook(...args);
-    return result === undefined ? result : checked_result(name, result);
+  const check = (result: unknown) => checked_result(name, result);
+  return (...args) => {
+    const result = hook(...args);
+    return result === undefined ? result : Promise.resolve(result).then(check);
   };
 }
 
 async function run_timed(plugin: Plugin, name: HookName, context: object, { timeout_ms, signal }: TimeLimit) {
   const { flow, undo } = rule_of(name);
   if (flow === "set_up") signal.throwIfAborted();
-  const running = checked_hook(
-    plugin,
-    name,
-  )(context).catch((cause) => {
+  const running = Promise.try(checked_hook(plugin, name), context).catch((cause) => {
     throw is_downcity_error(cause) && /^(TOOL|COMMAND)_NAME_COLLISION/.test(cause.code)
       ? cause
       : plugin_failed(plugin.name, name, cause);

@@ -68,7 +68,7 @@ export async function start_plugins(plugins: readonly RegisteredPlugin[], agent:
       const life = new AbortController();
       const about = { agent_id: agent.agent_id, plugin_name: plugin.name, options: await plugin.options() };
       const context = { ...about, logger: agent.logger_for(plugin.name), signal: life.signal };
-      await start(context).catch((error) => {
+      await Promise.try(start, context).catch((error) => {
         life.abort(error);
         throw error;
       });
@@ -81,7 +81,7 @@ export async function start_plugins(plugins: readonly RegisteredPlugin[], agent:
 }
 
 export function stop_plugins(plugins: readonly RegisteredPlugin[], agent: AgentServices): Promise<void> {
-  return new Hooks(plugins, agent).call("stop", (stop, plugin) => {
+  return new Hooks(plugins, agent).call("stop", async (stop, plugin) => {
     const { running } = plugin;
     plugin.running = undefined;
     running?.life.abort();

@@ -65,6 +65,7 @@ export class Link implements SessionLink {
   readonly #controller: Controller;
   readonly #store: LinkStore;
   readonly #updates = new Queue();
+  readonly #storages = new Map<string, PluginStorage>();
   /** The contexts of `on_event`, kept for as long as they fit. */
   #observed: { turn_id: string; snapshot: Snapshot; contexts: Map<ToolsetPlugin, StepContext> } | undefined;
 
@@ -143,6 +144,12 @@ export class Link implements SessionLink {
   }
 
   storage(plugin: string): PluginStorage {
+    const storage = this.#storages.get(plugin) ?? this.#make_storage(plugin);
+    this.#storages.set(plugin, storage);
+    return storage;
+  }
+
+  #make_storage(plugin: string): PluginStorage {
     const controller = this.#controller;
     const values = () => controller.refresh().then(() => controller.journal.state.values.get(plugin));
     const get = async <Value>(key: string) => structuredClone((await values())?.get(text_option("key", key))) as Value;

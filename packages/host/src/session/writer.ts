@@ -382,8 +382,8 @@ async function after_turn(turn: TurnRun, ending: Ending): Promise<void> {
     const contexts = is_own
       ? contexts_of(turn, snapshot)
       : new Contexts<StepContext>(snapshot, link.origin(signal), { turn_id });
-    const hooks = snapshot.toolset.hooks.call("after_turn", (hook, plugin) =>
-      logged(plugin, "after_turn", hook(turn_result(journal.state, turn_id, ending), contexts.of(plugin))),
+    const hooks = snapshot.toolset.hooks.call("after_turn", async (hook, plugin) =>
+      logged(plugin, "after_turn", Promise.try(hook, turn_result(journal.state, turn_id, ending), contexts.of(plugin))),
     );
     await abortable(hooks, signal, is_own ? AFTER_STOP_MS : 0);
   };

@@ -128,7 +128,7 @@ function make_context(snapshot: Snapshot, origin: Origin, plugin: ToolsetPlugin 
   const { agent_id, plugin_name, options, logger, workspace_id, workspace_path, files } = base;
   const { schedule, storage, protect, policy, refresh_actions, state } = base;
   // Each call makes one of these for each plugin, and a literal is ten times quicker than a spread.
-  const context: Record<Exclude<keyof UserContext, "data_path">, unknown> = {
+  const context: Record<Exclude<keyof UserContext, "data_path">, unknown> & { data_path?: string } = {
     agent_id,
     plugin_name,
     options,
@@ -177,9 +177,10 @@ function make_context(snapshot: Snapshot, origin: Origin, plugin: ToolsetPlugin 
       return snapshot.call_tool(inner, call.name, call.input);
     },
   };
-  const data_path = Object.getOwnPropertyDescriptor(base, "data_path");
-  if (data_path?.get) Object.setPrototypeOf(context, base);
-  return Object.assign(context, data_path?.value && { data_path: data_path.value }, more);
+  // A `data_path` that throws when it is read is not enumerable, and is inherited.
+  if (Object.prototype.propertyIsEnumerable.call(base, "data_path")) context.data_path = base.data_path;
+  else if (plugin) Object.setPrototypeOf(context, base);
+  return Object.assign(context, more);
 }
 
 /** What the user allows for a session holds for its children too. No plugin can have this storage's name. */

@@ -188,7 +188,7 @@ async function run_around(
 ): Promise<JsonValue> {
   const { redactor, toolset } = contexts.snapshot;
   const layers: [Hook<"around_tool">, ToolsetPlugin][] = [];
-  await toolset.hooks.call("around_tool", (hook, plugin) => layers.push([hook, plugin]));
+  await toolset.hooks.call("around_tool", async (hook, plugin) => layers.push([hook, plugin]));
   let has_ended = false;
 
   async function enter(index: number): Promise<JsonValue> {
@@ -205,7 +205,7 @@ async function run_around(
       last.catch(ignore);
       return last;
     };
-    const output = await around_tool(copy_of(call), next, contexts.of(plugin)).catch((cause) => {
+    const output = await Promise.try(around_tool, copy_of(call), next, contexts.of(plugin)).catch((cause) => {
       throw is_downcity_error(cause) ? cause : plugin_failed(plugin.name, "around_tool", cause);
     });
     if (output !== undefined) return output as JsonValue;

@@ -52,7 +52,7 @@ export interface OpenWorkspace {
   readonly shell?: WorkspaceShell;
   /** A private folder on this machine: the scope's, or a temporary one if the storage has none. */
   local_folder?(key: StorageKey): Promise<string>;
-  /** A turn has begun, and the model may soon call a tool. Starts slow set-up, and never throws. */
+  /** Called once, while the model thinks in the first turn. Starts slow set-up, and never throws. */
   warm_up?(): void;
   /** Ends every process that was started. */
   close(): Promise<void>;

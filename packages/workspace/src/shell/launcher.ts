@@ -35,9 +35,6 @@ export interface ShellBinding {
   get_env(): Env;
 }
 
-/** A reply that comes sooner than this is quicker than any sandbox starts. */
-const WARM_UP_AFTER_MS = 100;
-
 export interface Launch extends Omit<SandboxCommand, "cwd" | "may_connect"> {
   connections: Connections;
   workdir: string | undefined;
@@ -56,7 +53,6 @@ export class Launcher {
   #closing: Promise<void> | undefined;
   #home: string | undefined;
   #temp_home: string | undefined;
-  #warming: NodeJS.Timeout | undefined;
 
   constructor(sandbox: Sandbox, binding: ShellBinding, limits: ShellLimits, on_progress?: (message: string) => void) {
     this.domains = new ProjectDomains(binding.scope);
@@ -97,8 +93,9 @@ export class Launcher {
   warm_up(): void {
     if (!this.#sandbox.capabilities.warm_up) return;
     const command = { cmd: ":", cwd: this.#binding.workspace_path, env: {}, interactive: false, on_data() {} };
-    const run = async () => (await (await this.#opened()).spawn(command)).exited;
-    this.#warming ??= setTimeout(() => run().catch(() => {}), WARM_UP_AFTER_MS).unref();
+    this.#opened()
+      .then(async (instance) => (await instance.spawn(command)).exited)
+      .catch(() => {});
   }
 
   /** Undefined if the sandbox has none to offer, or does not open. */
