@@ -12,7 +12,7 @@ import {
   without_deferred,
 } from "@downcity/model";
 import { is_text_list, type Message, type StepPatch, type StepRequest } from "@downcity/plugin-api";
-import { abortable, copy_plain, deep_freeze } from "@downcity/support";
+import { abortable, deep_freeze } from "@downcity/support";
 import { invalid_option } from "@downcity/workspace/checks";
 import type { ToolSpec } from "../tools/compose.ts";
 import type { Snapshot } from "../tools/context.ts";
@@ -76,7 +76,7 @@ async function view_of(run: TurnRun, plan: StepPlan): Promise<StepRequest> {
     model: Object.freeze(name_of(plan.model)),
     instruction: plan.instruction,
     tools: Object.freeze(plan.tools.map((tool) => tool.name)),
-    model_settings: deep_freeze(copy_plain(plan.settings ?? {})),
+    model_settings: deep_freeze(plan.settings ? structuredClone(plan.settings) : {}),
     cleared: first_whole(state) - from,
     // Only a hook that looks at the history pays for freezing it.
     get messages() {
