@@ -63,7 +63,7 @@ function field_of({ properties, additionalProperties, patternProperties }: Node,
 }
 
 function has_type({ type, nullable }: Node, value: JsonValue): boolean {
-  const types = [type].flat();
+  const types = Array.isArray(type) ? type : [type];
   if (value === null) return types.includes("null") || nullable === true;
   if (Number.isInteger(value) && types.includes("integer")) return true;
   return types.includes(Array.isArray(value) ? "array" : typeof value);

@@ -160,10 +160,8 @@ export function options_key(model: LanguageModel, given: SharedV4ProviderOptions
 
 /** The AI SDK's models keep their settings in `config`. */
 function address_of(model: LanguageModel): URL | undefined {
-  return unless_failed(() => {
-    const { baseURL, url } = Reflect.get(model, "config");
-    return new URL(baseURL ?? url({ path: "", modelId: model.modelId }));
-  });
+  const { baseURL, url } = Object(Reflect.get(model, "config"));
+  return URL.parse(baseURL ?? unless_failed(() => url?.({ path: "", modelId: model.modelId }))) ?? undefined;
 }
 
 function cache_ways(api: Api, is_claude: boolean, id: string): CacheWays {

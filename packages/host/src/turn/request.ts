@@ -118,7 +118,9 @@ export async function build_request(run: Run, plan: StepPlan, model: LanguageMod
     prompt.push({ role: "user", content });
   }
   const request = request_settings(model, id, plan.settings) as ModelRequest;
-  const fitted = await loaded_by(run).attachments.fit(prompt, model, run.signal);
+  const fitted = run.history.has_attachments
+    ? await loaded_by(run).attachments.fit(prompt, model, run.signal)
+    : { prompt, left_out: 0 };
   request.prompt = fitted.prompt;
   plan.lacks_images = fitted.left_out > 0;
   if (plan.tools.length > 0 || plan.lacks_images) request.tools = without_deferred(offered_in(plan));

@@ -61,7 +61,6 @@ export class PromptAttachments {
 
   /** The prompt with its oldest images left out, and the other attachments loaded, scaled and where the model takes them. */
   async fit(prompt: LanguageModelV4Message[], model: LanguageModel, signal: AbortSignal) {
-    if (!prompt.some(holds_attachment)) return { prompt, left_out: 0 };
     const limits = ways_of(model).images;
     if (this.#known_for !== model.provider) this.#known.clear();
     this.#known_for = model.provider;

@@ -32,22 +32,35 @@ type Memory<Value> = Map<string, { until: number; value: Promise<Value> }>;
 const listings: Memory<Listing> = new Map();
 const answers: Memory<ServedModel | undefined> = new Map();
 
+const NO_OPTIONS: FactOptions = {};
+/** Each step asks several times. */
+const found = new WeakMap<LanguageModel, { options: FactOptions; until: number; facts: ModelFacts }>();
+
 /** The options come first, then a local server's own answer, then the catalogue. */
-export async function model_facts(model: LanguageModel | undefined, options: FactOptions = {}): Promise<ModelFacts> {
+export async function model_facts(model: LanguageModel | undefined, options = NO_OPTIONS): Promise<ModelFacts> {
+  const known = model && found.get(model);
+  if (known?.options === options && known.until > Date.now()) return known.facts;
+  let until = Date.now() + FRESH_MS;
   const listed = model && (await remember(listings, model, look_up));
   // A server that cannot be reached is asked again next time. The call itself reports the fault.
+  const unreached = () => {
+    until = 0;
+    return undefined;
+  };
   const served =
-    model && !options.context_window ? await remember(answers, model, ask_if_local).catch(() => undefined) : undefined;
+    model && !options.context_window ? await remember(answers, model, ask_if_local).catch(unreached) : undefined;
   const given = model && Object.hasOwn(options.prices ?? {}, model.modelId) && options.prices?.[model.modelId];
   const prices = given ? complete_prices(given) : served ? undefined : listed?.prices;
   const { cache_read: read, cache_write: write } = prices?.input ? prices : USUAL_CACHE;
-  return {
+  const facts = {
     context_window: options.context_window ?? listed?.context_window ?? DEFAULT_WINDOW,
     ...served,
     max_output_tokens: listed?.max_output_tokens,
     prices,
     cache: { read, write, lifetime_ms: model ? ways_of(model).cache.ttl_ms : 0 },
   };
+  if (model) found.set(model, { options, until, facts });
+  return facts;
 }
 
 async function ask_if_local(model: LanguageModel): Promise<ServedModel | undefined> {

@@ -1,5 +1,6 @@
 import type { LanguageModelV4Message } from "@ai-sdk/provider";
 import type { AssistantMessage, Message, UserPart } from "@downcity/plugin-api";
+import { holds_attachment } from "../attachments/parts.ts";
 import { assistant_message, result_part, type Target, user_message } from "../convert.ts";
 import { json_instruction, key_of, type LanguageModel } from "../model.ts";
 import { type Conversation, exchanges_at, type HistoryFallback } from "./conversation.ts";
@@ -13,6 +14,8 @@ const WITHHELD = "[This was left out, as the provider refused it.]";
 
 /** The history as one model is sent it. Each message is converted once, so a step costs the same at any length. */
 export class RequestHistory {
+  /** False until a message with an image or a file is converted. */
+  has_attachments = false;
   #messages: LanguageModelV4Message[] = [];
   /** The index of the first stored message that is not yet converted. */
   #next = 0;
@@ -86,6 +89,7 @@ export class RequestHistory {
   #add(messages: LanguageModelV4Message[]): void {
     for (const message of messages) {
       if (message.role === "user") this.#last_prompt = this.#messages.length;
+      this.has_attachments ||= holds_attachment(message);
       this.#messages.push(freeze_message(message));
     }
   }
