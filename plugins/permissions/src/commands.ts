@@ -6,6 +6,7 @@ import type { Rule } from "./rules.ts";
 
 export interface State extends ModeState {
   readonly rules: readonly Rule[];
+  has_checked_names?: boolean;
 }
 
 export function switch_to(mode: Mode): Command<Options, State> {

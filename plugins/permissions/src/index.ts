@@ -5,7 +5,7 @@ import { fields_of, is_shell, judge } from "./judge.ts";
 import { adopt_default, lineage_of, mode_of, stop_shells } from "./modes.ts";
 import { IN_PLAN_MODE, read_only, without_guarded } from "./narrow.ts";
 import { options } from "./options.ts";
-import { compile_rules } from "./rules.ts";
+import { compile_rules, unknown_tools } from "./rules.ts";
 
 const PLAN_REMINDER = `Plan mode is on: the project is read-only, to commands too. Investigate, and then answer with a \
 plan. Only the user can end plan mode.`;
@@ -57,8 +57,13 @@ export default define_plugin({
   },
 
   // The tools and the instruction are the same in every mode, so that a switch keeps the prompt cache.
-  async before_step(_request, context) {
-    const { planning } = context.state;
+  async before_step({ tools }, context) {
+    const { planning, has_checked_names } = context.state;
+    if (!has_checked_names && !context.parent_session_id) {
+      context.state.has_checked_names = true;
+      for (const name of unknown_tools(context.options.rules, tools))
+        context.logger.warn(`A rule names "${name}", and the model has no such tool. \`downcity tools\` lists them.`);
+    }
     await adopt_default(context);
     await mode_of(context);
     if (planning.size > 0 && (await lineage_of(context)).some((id) => planning.has(id)))

@@ -99,3 +99,9 @@ function holds({ words, is_wrapper }: FoundCommand, [program, ...rest]: Fits[]):
   if (start === -1) return false;
   return words.slice(start + 1).reduce((fitted, word) => fitted + Number(rest[fitted]?.(word) ?? 0), 0) === rest.length;
 }
+
+/** The tools that `ask` and `deny` rules name in full, and that are not among `known`. Such a rule guards nothing. */
+export function unknown_tools(rules: Options["rules"], known: readonly string[]): string[] {
+  const named = rules.flatMap(({ ask, deny }) => (ask ?? deny)?.tool ?? []);
+  return [...new Set(named)].filter((name) => !name.includes("*") && !known.includes(name));
+}

@@ -141,3 +141,12 @@ test.for([
 ])("the rule %j is refused", async ([rule, message]) => {
   await expect(setup({ rules: [rule] })).rejects.toThrow(message);
 });
+
+test("a rule that guards no tool of the model's is warned of, once", async () => {
+  const warnings = [];
+  const on_log = ({ level, message }) => level === "warn" && warnings.push(message);
+  await using host = await setup({ rules: [{ deny: { tool: ["Bash", "write", "github_*"] } }] }, { on_log });
+  await host.prompt("Hello.");
+  await host.prompt("Again.");
+  expect(warnings).toEqual([expect.stringContaining('names "Bash"')]);
+});
