@@ -23,7 +23,8 @@ export default {
         "test/stored/*/{make,code/*}.mjs",
       ],
       // The changesets' config takes its JSON Schema from this dependency of their CLI.
-      ignoreDependencies: ["@changesets/config"],
+      // Tests find pnpm on PATH.
+      ignoreDependencies: ["@changesets/config", "pnpm"],
       ignoreBinaries: ["pg_dump"],
     },
     bench: {
@@ -42,7 +43,7 @@ export default {
     "packages/plugin-api": { entry: ["test/types/*.ts"] },
     "packages/sandbox-docker": { ignoreBinaries: ["ldd", "umount"] },
     // A test runs Vite by its path, in the sandbox.
-    "packages/sandbox-local": { ignoreDependencies: ["vite"] },
+    "packages/sandbox-local": { entry: ["test/matrix/work.ts"], ignoreDependencies: ["vite"] },
     "packages/sandbox-vm": {
       entry: ["src/{child,guest/*}/main.ts", "src/guest/shell/{zlib,no-turndown}.ts"],
       // The guest programs bundle these two npm packages, which knip takes for Node's modules.

@@ -87,7 +87,7 @@ test("a tarball that was taken from its folder names the one that is missing", a
 });
 
 const SANDBOXES = {
-  local: ["execa", "@anthropic-ai/sandbox-runtime"],
+  local: ["execa"],
   docker: ["dockerode"],
   vm: ["isolated-vm", "esbuild"],
 };

@@ -10,6 +10,7 @@ import {
   type Mount,
   plan_layout,
   SHARED_PATH,
+  stand_ins,
   writable_roots,
 } from "@downcity/workspace/supervisor";
 import Docker from "dockerode";
@@ -32,7 +33,12 @@ export function backend(context: SandboxContext, grants: Grants, options: Docker
       (network) => network === true && docker_network === "host",
     ),
     temp_path: "/tmp",
-    plan: (launch) => plan_layout(context, launch, launch.grants),
+    plan: (launch) =>
+      plan_layout(context, launch, launch.grants, {
+        read: [],
+        hidden: [],
+        stand_ins: stand_ins(context, launch.scratch).mounts,
+      }),
     start: (launch, layout) =>
       start_enclosure(context, { ...options, network: launch.network }, launch, layout?.mounts ?? []).catch((error) => {
         launch.signal.throwIfAborted();
@@ -75,7 +81,7 @@ async function start_enclosure(
   }
   return {
     control,
-    env,
+    env: { ...env, ...stand_ins(context, scratch).env },
     open_channel: () => open_shell(container).catch((error) => Promise.reject(engine_error(error, image))),
     explain: (output) => new DowncityError("SANDBOX_UNAVAILABLE", unfit_image(image, output || "it ended at once")),
     destroy,

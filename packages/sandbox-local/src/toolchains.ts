@@ -20,10 +20,12 @@ export interface Toolchains {
 /** The parts of an installation. Its top folder stays hidden: ~/.cargo and ~/.local also hold credentials. */
 const PARTS = ["lib", "lib64", "libexec", "include", "share", "pyvenv.cfg"];
 const GO_PARTS = ["src", "pkg", "go.env", "VERSION"];
+/** rustup will not start unless it finds or can make the last three. */
+const RUSTUP_PARTS = ["toolchains", "settings.toml", "update-hashes", "downloads", "tmp"];
 
 /** Version managers, whose programs on `PATH` look for the real ones under `HOME`, which commands have their own of. */
 const MANAGERS = [
-  { entry: ".cargo/bin", variable: "RUSTUP_HOME", root: ".rustup", parts: ["toolchains", "settings.toml"] },
+  { entry: ".cargo/bin", variable: "RUSTUP_HOME", root: ".rustup", parts: RUSTUP_PARTS },
   { entry: ".volta/bin", variable: "VOLTA_HOME", root: ".volta", parts: [""] },
   { entry: ".asdf/shims", variable: "ASDF_DATA_DIR", root: ".asdf", parts: [""] },
   { entry: ".pyenv/shims", variable: "PYENV_ROOT", root: ".pyenv", parts: [""] },

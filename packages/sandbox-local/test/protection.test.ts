@@ -126,3 +126,23 @@ test("what a command left when its host was killed is set aside before the next 
   expect(trial.read(".git/commondir")).toBeUndefined();
   expect_inert("made");
 });
+
+test("with 800 nested repositories, commands run and commit, and what they plant in any is set aside", async () => {
+  const { trial, told, user, enter } = project();
+  user(`git init -q; git init -q --template= ../seed; git -C ../seed config alias.st status; mkdir ../seed/.git/hooks
+    echo mine > ../seed/.git/hooks/post-merge; for n in $(seq 100 899); do cp -r ../seed r$n; done`);
+  const shell = await enter();
+  await shell.ok("cd r899 && git -c user.name=A -c user.email=a@example.com commit -q --allow-empty -m one");
+  expect((await shell.exec("echo x >> .git/config; echo x >> r100/.git/config")).stderr).toMatch(
+    /Read-only.*Read-only/s,
+  );
+  user("sleep 0.1; git -C r898 config alias.co checkout; echo mine > r898/.git/hooks/pre-push");
+  await shell.ok("chmod -R u+w r897");
+  expect(told).toEqual([]);
+  const plant = `cd r898/.git; printf '[core]\\nfsmonitor = planted\\n' >> config; echo planted | tee hooks/pre-commit > hooks/post-merge`;
+  await shell.exec(plant).catch((error) => expect(error.code).toBe("SANDBOX_RESTARTED"));
+  await shell.ok("true");
+  expect(user("git -C r898 config --local --list")).toMatch(/^(?!.*planted).*alias\.st.*alias\.co/s);
+  expect(trial.list("r898/.git/hooks").filter((name) => !name.includes(".refused-"))).toEqual(["pre-push"]);
+  expect(trial.read("r897/.git/hooks/post-merge")).toBe("mine\n");
+});

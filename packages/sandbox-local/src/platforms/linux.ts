@@ -12,6 +12,7 @@ import {
   real_path_of,
   type Scratch,
   SHARED_PATH,
+  stand_ins,
   writable_roots,
 } from "@downcity/workspace/supervisor";
 import { start_enclosure } from "../enclosure.ts";
@@ -43,10 +44,15 @@ export function backend(context: SandboxContext, grants: Grants, network: Networ
     temp_path: "/tmp",
     plan(launch) {
       const hidden = is_root ? root_secrets("/etc", 3) : [];
-      return plan_layout(context, launch, launch.grants, { read: read(launch.network), hidden });
+      const { mounts } = stand_ins(context, launch.scratch);
+      return plan_layout(context, launch, launch.grants, { read: read(launch.network), hidden, stand_ins: mounts });
     },
     async start({ scratch, network }, layout) {
-      const env = { ...(await scratch.env({ temp: "/tmp", shared: SHARED_PATH })), ...toolchains.env };
+      const env = {
+        ...(await scratch.env({ temp: "/tmp", shared: SHARED_PATH })),
+        ...stand_ins(context, scratch).env,
+        ...toolchains.env,
+      };
       const filter = seccomp_filter();
       const filter_path = join(scratch.root, "seccomp");
       writeFileSync(filter_path, filter ?? "");

@@ -69,14 +69,16 @@ export function seatbelt_script(
     binShell: "/bin/sh",
     needsNetworkRestriction: !open_network,
     httpProxyPort: proxy_port,
-    // The policy names git's files itself, and only once they exist.
-    allowGitConfig: true,
+    // Go and others verify certificates through trustd, which can itself reach the network.
+    enableWeakerNetworkIsolation: open_network,
     readConfig: {
       denyOnly: [],
       literalDenyOnly: [...personal, ...hidden, ...layout.hidden],
       literalAllowWithinDeny: [...shown.map((mount) => mount.path), ...own, scratch.shared],
     },
     writeConfig: {
+      // This leaves out the library's own list, such as every .vscode, which packages ship. The policy names git's files.
+      allowByDefault: true,
       allowOnly: DEVICES,
       literalAllowOnly: [...shown.filter((mount) => mount.writable).map((mount) => mount.path), ...own],
       denyWithinAllow: [],

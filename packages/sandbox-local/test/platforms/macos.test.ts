@@ -39,5 +39,6 @@ test("the Seatbelt profile names what is open, protected and hidden", () => {
     "storage/home/file",
   ]);
   expect(paths.filter((path) => verdict("write", path))).toEqual(["project/a", "storage/home/file"]);
-  expect(rules.join("")).not.toContain("(allow network*)");
+  expect(rules.join("")).not.toMatch(/\(allow network\*\)|\(allow default|trustd|vscode|\.idea/);
+  expect(seatbelt_script(layout, policy.hidden, scratch, true, undefined)).toContain("com.apple.trustd.agent");
 });

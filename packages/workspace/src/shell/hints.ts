@@ -1,7 +1,7 @@
 // A program reports confinement in the system's words, which do not tell the model that asking would help.
 import type { SandboxCapabilities } from "../protocol/sandbox.ts";
 
-const READ_ONLY = /Read-only file system|\bEROFS\b/;
+const READ_ONLY = /Read-only file system|\bEROFS\b|could not write config file .*Device or resource busy/;
 const NO_ROUTE =
   /Could not resolve host|Temporary failure in name resolution|Network is unreachable|\b(EAI_AGAIN|ENETUNREACH)\b|UnknownHostException|bad address '/i;
 const NO_SERVER =

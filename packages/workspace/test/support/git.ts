@@ -101,6 +101,56 @@ export function git_checks(make_sandbox, skip) {
     expect(repo.user("git show --format= --name-only; git status --short")).toBe("pkg/a/f\n M pkg/a/.env\n");
   });
 
+  check("git does without its config where it can, and otherwise names the protection", async (repo) => {
+    repo.user(`git clone -q . ../origin; git -C ../origin branch feat; git remote add origin ../origin; git fetch -q
+      git branch -q --track follower origin/main; git worktree add -q tree inside; echo tree > .git/info/exclude`);
+    const config = repo.trial.read(".git/config");
+    const shell = await repo.enter(".");
+    const works = "git switch -q feat && git branch -m renamed && git branch -c copy && git branch -qD copy";
+    expect(await shell.exec(`${works} && git submodule update --init`)).toMatchObject({ exit_code: 0, stderr: "" });
+    expect(repo.user("git branch --show-current")).toBe("renamed\n");
+    expect((await shell.exec("git branch -m missing other-name")).exit_code).not.toBe(0);
+    expect(await shell.ok("git config --type bool core.bare; git config --global a.b c; git remote")).toBe(
+      "false\norigin\n",
+    );
+    for (const cmd of [
+      "git branch -m follower leader",
+      "git checkout -t -b tracking origin/feat",
+      "git push -u origin renamed",
+      "git remote add other ../other",
+      "git worktree remove tree",
+      "git config core.hooksPath .husky/_",
+      "git submodule add ../origin inner",
+    ]) {
+      await expect_refused(repo, shell, cmd, "ask the user to run it");
+    }
+    expect(repo.trial.read(".git/config")).toBe(config);
+    await shell.ok('git init -q "$TMPDIR/own" && cd "$TMPDIR/own" && git config a.b c && git remote add a b');
+  });
+
+  check("the user's routine git use ends no session, and opens nothing to it", async (repo) => {
+    repo.user("git remote add origin https://example.com/a; git worktree add -q ../old other");
+    const shell = await repo.enter(".");
+    const { session_id } = await shell.session({ action: "start", cmd: "sh", wait_ms: 0 });
+    const send = (cmd) => shell.session({ action: "send", session_id, input: `${cmd}; echo over\n`, wait_for: "over" });
+    for (const cmd of [
+      "git branch -q --track first main",
+      "git branch -q --track second main; git branch -m first third; git branch -qD second",
+      "git worktree add -q ../tree inside",
+      "git worktree remove ../tree; git worktree remove ../old",
+      "git clone -q --no-checkout . nested",
+    ]) {
+      repo.user(cmd);
+      expect(await shell.ok("git config branch.first.merge || git config branch.third.merge")).toBe(
+        "refs/heads/main\n",
+      );
+      expect(await send(":"), cmd).toMatchObject({ running: true, stdout: "over\n" });
+    }
+    await send(`printf '[remote "origin"]\\npushurl = https://example.com/b\\n[core]\\npager = b\\n' >> .git/config`);
+    expect((await shell.exec("echo '# x' >> .git/config")).stderr).toMatch(/Read-only/);
+    expect(repo.user("git config --local --list")).toMatch(/^(?!.*(pushurl|pager)).*branch\.third\.merge/s);
+  });
+
   for (const [seed, folder] of [
     [1, "pkg/a"],
     [2, "."],

@@ -1,3 +1,5 @@
+import { CONFIG_SCRIPT } from "./config-script.ts";
+
 /**
  * The `git` that commands run. Git skips a file that it cannot write and carries on, often with exit code 0, and the next
  * commit then records the file that was left behind. So this script first lists the files that a command may write, and
@@ -5,7 +7,7 @@
  *
  * It needs POSIX `sh`, `cat` and `grep`, and `$downcity_folder`, which holds the files that `GitSetup` writes.
  */
-export const WRAPPER_SCRIPT = `
+export const WRAPPER_SCRIPT = `${CONFIG_SCRIPT}
 find_git() {
   IFS=:; real=
   for entry in $PATH; do
@@ -45,7 +47,8 @@ parse() {
     checkout | switch) valued=bBcC ;; restore) valued=s ;; commit) valued=mFCct ;; stash) valued=m ;; clean) valued=e ;;
     merge | cherry-pick | revert) valued=mFsX ;; rebase | pull) valued=sXx ;; apply | am) valued=pC ;;
     add | stage | reset | rm | mv | bisect | read-tree | checkout-index) valued=_ ;;
-    '' | status | diff | log | show | rev-parse | config | ls-files | cat-file | branch | grep | lfs) return 1 ;;
+    config) valued=ft ;; branch) valued=u ;; push) valued=o ;; remote | submodule | worktree | sparse-checkout) valued=_ ;;
+    '' | status | diff | log | show | rev-parse | ls-files | cat-file | grep | lfs) return 1 ;;
     *)
       alias=$(g config "alias.$command") && [ "\${alias#!}" = "$alias" ] && [ $((depth += 1)) -lt 10 ] || return 1
       set -f; parse $alias "$@"; return ;;
@@ -56,7 +59,8 @@ parse() {
       --) shift; for path; do add paths "$path"; done; break ;;
       --*=*) name=\${1%%=*} value=\${1#*=} ;;
       --source | --onto | --orphan | --create | --force-create | --message | --file | --strategy | --strategy-option | --exec | \\
-        --mainline | --author | --date | --exclude | --fixup | --squash | --trailer | --depth | --directory | --pathspec-from-file)
+        --mainline | --author | --date | --exclude | --fixup | --squash | --trailer | --depth | --directory | --pathspec-from-file | \\
+        --type | --default | --jobs)
         name=$1
         case $command$1 in merge--squash | pull--squash) ;; *) value=$2; [ $# -gt 1 ] && shift ;; esac ;;
       --*) name=$1 ;;
@@ -242,8 +246,11 @@ obstacles() {
 
 check() {
   tab='\t' newline='
-' globals= depth=0
-  parse "$@" && ! has -h --help && top=$(g rev-parse --show-toplevel) || return 0
+' globals= depth=0 plan=
+  parse "$@" && ! has -h --help || return 0
+  plan_config || return
+  case $command in config | branch | push | remote | submodule | worktree | sparse-checkout) return ;; esac
+  top=$(g rev-parse --show-toplevel) || return 0
   case $command$words in apply | am | "apply '-'") has --abort --skip --continue --quit || cat >"$input" ;; esac
   # A hard reset rewrites every file whose times differ from those in the index.
   case $command in add | stage | commit) ;; *) g update-index -q --unmerged --refresh >/dev/null ;; esac
@@ -260,7 +267,12 @@ check() {
 
 # The check runs in a subshell, so that its variables never replace those that the command has exported.
 downcity_input=\${TMPDIR:-/tmp}/git-patch.$$
-downcity_git=$(folder=$downcity_folder input=$downcity_input; . "$folder/rules"; find_git; check "$@" >&2 && echo "$real") || exit
+downcity_git=$(folder=$downcity_folder input=$downcity_input; . "$folder/rules"; find_git; check "$@" >&2 && echo "$plan:$real") || exit
 if [ -f "$downcity_input" ]; then exec <"$downcity_input"; rm -f "$downcity_input"; fi
-exec "$downcity_git" "$@"
+case $downcity_git in
+  done:*) exit 0 ;;
+  quiet:*) run_quietly "\${downcity_git#*:}" "$@" ;;
+  untracked:*) set -- -c branch.autoSetupMerge=false "$@" ;;
+esac
+exec "\${downcity_git#*:}" "$@"
 `;

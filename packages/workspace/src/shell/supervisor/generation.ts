@@ -12,6 +12,7 @@ import {
 import type { Backend, Launch } from "./enclosure.ts";
 import { sandbox_restarted } from "./errors.ts";
 import { read_only_layout } from "./layout.ts";
+import { git_files } from "./paths.ts";
 import { create_placeholders, ProtectionMonitor } from "./protection.ts";
 import { Supervisor } from "./supervisor.ts";
 
@@ -35,6 +36,9 @@ export class Generation {
   #alive_until = 0;
   /** When one of them last ended. */
   #ended_at = 0;
+  #has_jobs = false;
+  /** Some of git's files are watched in place of mounts, for the sake of a session or a background job. */
+  #is_outdated = false;
   #probe_timer: NodeJS.Timeout | undefined;
   #notes: string[] = [];
   #retired: Error | undefined;
@@ -55,7 +59,7 @@ export class Generation {
       this.#inspect();
       // The policy lists a repository deep in a large project only at its next sweep.
       const is_recent = Date.now() - this.#ended_at < MAX_SWEEP_GAP_MS + PROBE_MS;
-      if (is_recent && !this.#has_foreground()) this.#inspect_repositories();
+      if ((is_recent || this.#is_outdated) && !this.#has_foreground()) this.#inspect_repositories();
     });
   }
 
@@ -86,11 +90,19 @@ export class Generation {
     return this.#closing;
   }
 
-  /** Whether the mounts match `policy`. If not, running commands may finish, and then the enclosure closes. */
+  /**
+   * Whether the mounts match `policy`. If not, running commands may finish, and then the enclosure closes. A change to
+   * git's own files can wait until no session or background job is left.
+   */
   can_enforce(policy: PathPolicy): boolean {
     this.#inspect();
     if (this.#monitor && !this.#retired && !this.supervisor.closed) {
-      const path = this.#monitor.appeared() ?? (policy === this.#policy ? undefined : difference(this.#policy, policy));
+      const changed = policy === this.#policy ? [] : differences(this.#policy, policy);
+      const is_in_use = this.#has_jobs || [...this.#running].some((command) => command.interactive);
+      const of_git = changed.length > 0 ? git_files([...this.#policy.read_only, ...policy.read_only]) : undefined;
+      const can_wait = is_in_use && changed.every((path) => of_git?.has(path));
+      this.#is_outdated = can_wait && changed.length > 0;
+      const path = this.#monitor.appeared() ?? (can_wait ? undefined : (changed[0] ?? this.#monitor.released));
       if (path) {
         this.#retired = sandbox_restarted(`the protection of ${path} changed`);
         this.#inspect_repositories();
@@ -132,9 +144,14 @@ export class Generation {
 
   #inspect(): void {
     if (!this.#monitor || this.supervisor.closed) return;
-    const [lapsed] = this.#monitor.lapsed();
-    if (lapsed) {
-      this.#closing = this.#close(sandbox_restarted(`the host replaced ${lapsed}`));
+    const lapsed = this.#monitor.lapsed();
+    const notes = this.#alive_until === FOREVER ? this.#monitor.release(lapsed) : [];
+    notes.push(...this.#monitor.undo_unmounted(this.#alive_until));
+    this.#report(notes);
+    const [replaced] = lapsed.length > 0 ? this.#monitor.lapsed() : [];
+    if (replaced || notes.length > 0) {
+      const cause = replaced ? `the host replaced ${replaced}` : "git's config or hooks changed";
+      this.#closing = this.#close(sandbox_restarted(cause));
       this.#report_exposure(FOREVER);
     } else this.#report(this.#monitor.undo_paths(this.#alive_until));
   }
@@ -143,7 +160,8 @@ export class Generation {
   #inspect_repositories(): void {
     if (!this.#monitor || this.supervisor.closed) return;
     const policy = this.#context.policy();
-    if (policy !== this.#policy) this.#report(this.#monitor.undo_repositories(this.#alive_until, policy));
+    if (policy === this.#policy && !this.#monitor.released) return;
+    this.#report(this.#monitor.undo_repositories(this.#alive_until, policy));
   }
 
   #probe_in(ms: number, alive_until: number): void {
@@ -159,6 +177,7 @@ export class Generation {
     if (this.#running.size > 0) return;
     const has_jobs = await this.supervisor.has_processes();
     if (this.#running.size > 0 || timer !== this.#probe_timer || this.supervisor.closed) return;
+    this.#has_jobs = has_jobs;
     if (has_jobs) this.#probe_in(PROBE_MS, FOREVER);
     this.#inspect();
     this.#inspect_repositories();
@@ -203,10 +222,10 @@ export class Generation {
   }
 }
 
-function difference(before: PathPolicy, after: PathPolicy): string | undefined {
-  for (const key of ["hidden", "read_only", "git_folders"] as const) {
-    const [path] = new Set(before[key]).symmetricDifference(new Set(after[key]));
-    if (path) return path;
-  }
-  return before.work_tree === after.work_tree ? undefined : (after.work_tree ?? before.work_tree);
+function differences(before: PathPolicy, after: PathPolicy): string[] {
+  const lists = (policy: PathPolicy) => [policy.hidden, policy.read_only, policy.git_folders, [policy.work_tree ?? ""]];
+  const now = lists(after);
+  return lists(before).flatMap((list, index) =>
+    [...new Set(list).symmetricDifference(new Set(now[index]))].filter(Boolean),
+  );
 }

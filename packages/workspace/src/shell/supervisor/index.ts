@@ -9,3 +9,4 @@ export { type Layout, type Mount, plan_layout, SHARED_PATH } from "./layout.ts";
 export { find_program, host_path_entries, is_program, passes_through } from "./paths.ts";
 export type { Scratch } from "./scratch.ts";
 export { quote } from "./scripts.ts";
+export { stand_ins } from "./stand-ins.ts";

@@ -1,12 +1,12 @@
 import { readdirSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { user_home } from "../../files/home.ts";
 import { is_within, peek, real_path_of } from "../../files/paths.ts";
 import { DowncityError } from "../../protocol/errors.ts";
 import type { PathPolicy } from "../../protocol/files.ts";
 import type { SandboxContext } from "../../protocol/sandbox.ts";
 import type { Grants } from "./grants.ts";
-import { path_and_parents } from "./paths.ts";
+import { git_files, path_and_parents } from "./paths.ts";
 
 /** Where `Scratch.shared` appears inside. */
 export const SHARED_PATH = "/.downcity";
@@ -25,14 +25,21 @@ export interface Layout {
   readonly hidden: readonly string[];
   /** What commands could write but for a mount, whether or not it exists yet. */
   readonly read_only: readonly string[];
+  /** Those of `read_only` that get no mount. The supervisor watches them instead. */
+  readonly unmounted?: readonly string[];
 }
 
 export interface SystemPaths {
   /** The host's programs. They give way to everything that is hidden. */
   readonly read: readonly string[];
   readonly hidden: readonly string[];
+  /** From `stand_ins`. A folder that commands may write on the host is never replaced. */
+  readonly stand_ins?: readonly Mount[];
 }
 
+/** Bubblewrap's time grows with the square of its mounts, and it takes no more than 3,000. */
+const MOST_MOUNTED_GIT_FOLDERS = 32;
+const TEMP_FOLDERS = ["/tmp", "/var/tmp"];
 const PROJECT_DOTFILES = new Set([".git", ".gitignore", ".gitattributes", ".gitmodules"]);
 
 /** Turns the policy into mounts, for any sandbox that shows the host's folders at their own paths. */
@@ -69,7 +76,7 @@ export function plan_layout(
   // A repository of dotfiles would open the whole home folder to any project under it.
   const in_repository = !policy.work_tree || !is_within(policy.work_tree, home);
   const work_tree = in_repository && policy.work_tree ? [policy.work_tree] : [];
-  mounts.set("/tmp", { path: "/tmp", source: scratch.temp, writable: true });
+  for (const path of TEMP_FOLDERS) mounts.set(path, { path, source: scratch.temp, writable: true });
   mounts.set(SHARED_PATH, { path: SHARED_PATH, source: scratch.shared, writable: false });
   const programs = system.read.filter(outside(policy.hidden));
   widen(programs, false);
@@ -97,10 +104,18 @@ export function plan_layout(
   }
   bind(home_path, true);
 
+  for (const stand_in of system.stand_ins ?? []) {
+    const above = cover(stand_in.path);
+    // In a read-only folder of the host's, no mount point can be made.
+    if (!from_host(above) || (!above?.writable && peek(stand_in.path))) mounts.set(stand_in.path, stand_in);
+  }
+
+  const unmounted = past_mount_limit(policy.read_only, workspace_path);
   const read_only = outermost_first(policy.read_only).filter((path) => {
     for (const inner of grants.write) if (inner !== path && is_within(path, inner)) mounts.delete(inner);
     const above = cover(path);
     if (!from_host(above) || !above?.writable) return false;
+    if (unmounted.has(path)) return true;
     pin_folders_above(path);
     if (peek(path)?.isSymbolicLink() === false) bind(path, false);
     return true;
@@ -108,12 +123,24 @@ export function plan_layout(
 
   // Otherwise a write beside a project under /tmp would seem to work, and land in the sandbox's own temp folder.
   for (const path of [...mounts.keys()]) {
-    const top = path_and_parents(path).at(-2);
-    if (top && is_within("/tmp", top) && !from_host(mounts.get("/tmp")) && !mounts.has(top)) {
+    const top = path_and_parents(path).find((step) => TEMP_FOLDERS.includes(dirname(step)));
+    if (top && !from_host(mounts.get(dirname(top))) && !mounts.has(top))
       mounts.set(top, { path: top, writable: false });
-    }
   }
-  return { mounts: outermost_first([...mounts.keys()]).flatMap((path) => mounts.get(path) ?? []), hidden, read_only };
+  return {
+    mounts: outermost_first([...mounts.keys()]).flatMap((path) => mounts.get(path) ?? []),
+    hidden,
+    read_only,
+    unmounted: read_only.filter((path) => unmounted.has(path)),
+  };
+}
+
+/** Git's files in all but the shallowest of the project's nested repositories, worktrees and submodules. */
+function past_mount_limit(read_only: readonly string[], root: string): Set<string> {
+  const is_nested = (folder: string) => is_within(root, folder) && folder !== root && folder !== join(root, ".git");
+  const files = [...git_files(read_only)];
+  const folders = new Set(outermost_first(files.map(dirname).filter(is_nested)).slice(MOST_MOUNTED_GIT_FOLDERS));
+  return new Set(files.filter((path) => folders.has(dirname(path))));
 }
 
 /** The same view of the host, in which only the folders in `writable` can be changed. */

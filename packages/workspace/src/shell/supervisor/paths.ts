@@ -1,6 +1,6 @@
 import { accessSync, constants, statSync } from "node:fs";
-import { delimiter, dirname, isAbsolute, join, resolve } from "node:path";
-import { is_within, real_path_of } from "../../files/paths.ts";
+import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
+import { is_within, peek, real_path_of } from "../../files/paths.ts";
 
 /** `path` and the folders above it, nearest first, without the root. */
 export function path_and_parents(path: string): string[] {
@@ -38,4 +38,15 @@ export function is_program(path: string): boolean {
   } catch {
     return false;
   }
+}
+
+/** Those of the protected paths that belong to git itself: a git folder's settings, hooks and pointers, and `.git` files. */
+export function git_files(read_only: readonly string[]): Set<string> {
+  const listed = new Set(read_only);
+  // The policy lists a commondir for every git folder, whether or not there is one.
+  const is_in_git_folder = (path: string) =>
+    /^(config|config\.worktree|hooks|commondir|gitdir)$/.test(basename(path)) &&
+    listed.has(join(dirname(path), "commondir"));
+  const is_pointer = (path: string) => basename(path) === ".git" && !peek(path)?.isDirectory();
+  return new Set(read_only.filter((path) => is_in_git_folder(path) || is_pointer(path)));
 }

@@ -40,18 +40,20 @@ export interface Baseline {
   links: Record<string, string>;
   /** Digests of the settings in each git config. */
   settings: Record<string, string[]>;
+  /** Git's files that no mount covers, and the hooks among them, each with a digest of its content. */
+  unmounted?: Record<string, string>;
 }
 
-export function take_baseline(read_only: readonly string[]): Baseline {
+export function take_baseline(read_only: readonly string[], unmounted: readonly string[]): Baseline {
   const baseline: Baseline = { since: Date.now(), identities: [], absent: [], links: {}, settings: {} };
   for (const path of read_only) {
     const target = link_target(path);
     if (target !== undefined) baseline.links[path] = target;
     if (peek(path)) baseline.identities.push(identity_of(path));
     else baseline.absent.push(path);
-    if (!/^config(\.worktree)?$/.test(basename(path))) continue;
-    baseline.settings[path] = parse_git_config(read_git_file(path)).map(([key, value]) => digest_of(key, value));
+    if (is_config(path)) baseline.settings[path] = digests_of(read_git_file(path));
   }
+  baseline.unmounted = Object.fromEntries(unmounted.flatMap(with_hooks).map((path) => [path, content_of(path)]));
   return baseline;
 }
 
@@ -65,15 +67,9 @@ export function changed_paths({ absent, links }: Baseline): string[] {
  * of theirs was alive. Nothing is deleted, since the user may have put it there. Returns what to tell both of them.
  */
 export function undo_changed_paths(baseline: Baseline, until: number): string[] {
-  const is_suspect = (path: string) => {
-    const changed_at = peek(path)?.ctimeMs ?? Number.NaN;
-    // Git never adds commondir to a folder that exists, and it makes git read its config from elsewhere.
-    return (
-      Date.now() <= until || (baseline.since <= changed_at && changed_at <= until) || basename(path) === "commondir"
-    );
-  };
+  // Git never adds commondir to a folder that exists, and it makes git read its config from elsewhere.
   return changed_paths(baseline)
-    .filter(is_suspect)
+    .filter((path) => is_by_command(baseline, until, path) || basename(path) === "commondir")
     .map((path) =>
       set_aside(path, (entry) => {
         const target = baseline.links[path];
@@ -106,17 +102,6 @@ export function undo_git_settings(
     return baseline.since <= moved_at && moved_at <= until;
   };
   const notes: string[] = [];
-  const check_config = (path: string) => {
-    const text = read_git_file(path);
-    const allowed = new Set(baseline.settings[path]);
-    const kept = filter_git_config(text, (key, value) => {
-      if (key === "core.worktree" && is_within(project, canonical(resolve(dirname(path), value)))) return true;
-      return INERT_SETTINGS.has(key) || allowed.has(digest_of(key, value));
-    });
-    // A file that cannot be read here may still be read by git.
-    if (kept === text && peek(path)?.isFile() && (text !== "" || peek(path)?.size === 0)) return;
-    notes.push(set_aside(path, (entry) => writeFileSync(entry, kept, { flag: "wx" })));
-  };
   for (const path of read_only) {
     if (basename(path) === ".git" && is_suspect(path)) {
       const repository = repository_at(dirname(path), () => {});
@@ -134,16 +119,72 @@ export function undo_git_settings(
       notes.push(set_aside(path));
     }
     for (const name of ["config", "config.worktree"])
-      if (is_suspect(join(git_dir, name))) check_config(join(git_dir, name));
+      if (is_suspect(join(git_dir, name))) notes.push(...undo_config(baseline, join(git_dir, name), project));
     const hooks = join(git_dir, "hooks");
     if (!is_suspect(hooks)) continue;
     if (peek(hooks)?.isSymbolicLink()) notes.push(set_aside(hooks));
-    // Git runs no hook with a dot in its name, such as a sample or one that has been set aside.
-    for (const { name } of entries_of(hooks)) {
-      if (!name.includes(".") && is_suspect(join(hooks, name))) notes.push(set_aside(join(hooks, name)));
-    }
+    for (const hook of with_hooks(hooks).slice(1)) if (is_suspect(hook)) notes.push(set_aside(hook));
   }
   return notes;
+}
+
+/** The same for a path in `baseline.unmounted`. What the user changed while no command was alive joins the baseline. */
+export function undo_unmounted(baseline: Baseline, until: number, path: string, project: string): string[] {
+  const contents = baseline.unmounted ?? {};
+  return with_hooks(path).flatMap((file) => {
+    const content = content_of(file);
+    if (!peek(file) || content === contents[file]) return [];
+    if (is_by_command(baseline, until, file)) {
+      return is_config(path) ? undo_config(baseline, file, project) : [set_aside(file)];
+    }
+    contents[file] = content;
+    if (is_config(path)) baseline.settings[file] = digests_of(read_git_file(file));
+    return [];
+  });
+}
+
+/**
+ * Keeps the settings that the baseline has, and new ones that are inert. Where commands have had the time to write the
+ * user's own config, a new address is not inert either: the user's next push could go there.
+ */
+export function undo_config(baseline: Baseline, path: string, project: string): string[] {
+  const text = read_git_file(path);
+  const allowed = new Set(baseline.settings[path]);
+  const is_open = baseline.unmounted?.[path] !== undefined;
+  const kept = filter_git_config(text, (key, value) => {
+    if (key === "core.worktree" && is_within(project, canonical(resolve(dirname(path), value)))) return true;
+    const is_address = key.endsWith("url") || (/(remote|pushdefault)$/.test(key) && /[/:]/.test(value));
+    return allowed.has(digest_of(key, value)) || (INERT_SETTINGS.has(key) && !(is_open && is_address));
+  });
+  baseline.settings[path] = [...allowed.union(new Set(digests_of(kept)))];
+  // A file that cannot be read here may still be read by git.
+  if (kept === text && peek(path)?.isFile() && (text !== "" || peek(path)?.size === 0)) return [];
+  return [set_aside(path, (entry) => writeFileSync(entry, kept, { flag: "wx" }))];
+}
+
+export function is_config(path: string): boolean {
+  return /^config(\.worktree)?$/.test(basename(path));
+}
+
+/** The path, and if it is a folder, its hooks. Git runs none with a dot in its name, such as a sample. */
+export function with_hooks(path: string): string[] {
+  const entries = peek(path)?.isDirectory() ? entries_of(path) : [];
+  return [path, ...entries.flatMap(({ name }) => (name.includes(".") ? [] : join(path, name)))];
+}
+
+function is_by_command({ since }: Baseline, until: number, path: string): boolean {
+  const changed_at = peek(path)?.ctimeMs ?? Number.NaN;
+  return Date.now() <= until || (since <= changed_at && changed_at <= until);
+}
+
+function content_of(path: string): string {
+  const stats = peek(path);
+  if (stats?.isDirectory()) return "folder";
+  return hash("sha256", `${stats?.size} ${stats?.isFile() ? read_git_file(path) : `link ${link_target(path)}`}`);
+}
+
+function digests_of(config: string): string[] {
+  return parse_git_config(config).map(([key, value]) => digest_of(key, value));
 }
 
 function set_aside(path: string, replace?: (entry: string) => void): string {

@@ -1,22 +1,39 @@
 import { randomUUID } from "node:crypto";
-import { type FSWatcher, lchownSync, mkdirSync, readFileSync, rmSync, utimesSync, watch, writeFileSync } from "node:fs";
+import {
+  type FSWatcher,
+  lchownSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  utimesSync,
+  watch,
+  writeFileSync,
+} from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { unless_failed } from "../../checks/unless-failed.ts";
 import { is_within, peek } from "../../files/paths.ts";
 import { at_entry } from "../../files/pinned.ts";
 import { entries_of, folder_index } from "../../policy/folder-index.ts";
 import { git_settings } from "../../policy/git-settings.ts";
+import { tracked } from "../../policy/tracked.ts";
 import type { PathPolicy } from "../../protocol/files.ts";
 import type { SandboxContext } from "../../protocol/sandbox.ts";
 import type { Layout } from "./layout.ts";
+import { git_files } from "./paths.ts";
 import {
   type Baseline,
   changed_paths,
   identity_of,
+  is_config,
   take_baseline,
   undo_changed_paths,
+  undo_config,
   undo_git_settings,
+  undo_unmounted,
+  with_hooks,
 } from "./planted.ts";
+import { lasting_folder } from "./scratch.ts";
 
 const POLL_MS = 250;
 /** A journal's file is touched at every poll while commands are alive. This allows for a host that is slow. */
@@ -31,26 +48,38 @@ const JOURNAL = /^guard-(\d+)-.*\.json$/;
 export class ProtectionMonitor {
   /** Commands cannot write the project, so a change there is never theirs, and nothing is set aside. */
   readonly is_read_only: boolean;
+  /** One of git's files that has lost its mount, and is watched in its place. */
+  released: string | undefined;
   readonly #context: SandboxContext;
   /** Mounted and hidden paths, and which file each was before the enclosure started. */
   readonly #identities = new Map<string, string>();
   readonly #baseline: Baseline;
   readonly #paths: string[];
+  readonly #git_files: Set<string>;
+  /** Each path that has no mount, with a function whose result is new whenever the path has changed. */
+  readonly #unmounted = new Map<string, () => object>();
+  readonly #checked = new WeakSet<object>();
+  #is_journal_current = false;
   readonly #watchers: FSWatcher[] = [];
   /** Holds the baseline while the enclosure lives, for the next host if this one is killed. */
   readonly #journal: string | undefined;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(context: SandboxContext, { mounts, hidden, read_only }: Layout, is_read_only: boolean) {
+  constructor(context: SandboxContext, layout: Layout, is_read_only: boolean) {
+    const { mounts, hidden, read_only } = layout;
     this.is_read_only = is_read_only;
     this.#context = context;
-    this.#baseline = take_baseline(read_only);
+    this.#git_files = git_files(read_only);
+    const is_mountable = (path: string) => peek(path)?.isSymbolicLink() === false;
+    const unmounted = layout.unmounted?.filter(is_mountable) ?? [];
+    this.#baseline = take_baseline(read_only, unmounted);
+    for (const path of unmounted) this.#track(path);
     const writable = mounts.flatMap((mount) => (mount.writable && mount.source) || []);
     const folders = is_read_only ? [context.workspace_path, ...writable] : writable;
-    const mounted = read_only.filter((path) => peek(path)?.isSymbolicLink() === false);
+    const mounted = read_only.filter((path) => is_mountable(path) && !this.#unmounted.has(path));
     for (const path of [...folders, ...hidden, ...mounted]) this.#identities.set(path, identity_of(path));
     this.#paths = [...hidden, ...read_only];
-    const folder = is_read_only ? undefined : journal_folder(context);
+    const folder = is_read_only ? undefined : lasting_folder(context);
     this.#journal = folder && join(folder, `guard-${process.pid}-${randomUUID()}.json`);
   }
 
@@ -72,8 +101,12 @@ export class ProtectionMonitor {
   heartbeat(): void {
     if (!this.#journal) return;
     try {
-      if (peek(this.#journal)) utimesSync(this.#journal, new Date(), new Date());
-      else writeFileSync(this.#journal, JSON.stringify(this.#baseline));
+      if (this.#is_journal_current && peek(this.#journal)) utimesSync(this.#journal, new Date(), new Date());
+      else {
+        writeFileSync(`${this.#journal}.new`, JSON.stringify(this.#baseline));
+        renameSync(`${this.#journal}.new`, this.#journal);
+      }
+      this.#is_journal_current = true;
     } catch {
       // Storage is full or was deleted. Commands go on, and the next heartbeat tries again.
     }
@@ -93,6 +126,36 @@ export class ProtectionMonitor {
     return [...this.#identities].filter(([path, identity]) => identity_of(path) !== identity).map(([path]) => path);
   }
 
+  /**
+   * Of these lapsed paths, lets go of those that the user's own git replaces or removes in passing, so that no process need
+   * end for them. A config is watched from now on, and what comes in place of a removed one counts as a new repository.
+   */
+  release(lapsed: readonly string[]): string[] {
+    const project = this.#context.workspace_path;
+    return lapsed.flatMap((path) => {
+      const is_removed = !peek(path) && path !== project && [...this.#git_files].some((it) => is_within(path, it));
+      if (!is_removed && !(is_config(path) && this.#git_files.has(path))) return [];
+      this.#identities.delete(path);
+      this.released = path;
+      const notes = is_removed ? [] : undo_config(this.#baseline, path, project);
+      if (is_config(path) && this.#git_files.has(path)) {
+        this.#baseline.unmounted = { ...this.#baseline.unmounted, [path]: "" };
+        this.#track(path);
+      }
+      return notes;
+    });
+  }
+
+  undo_unmounted(until: number): string[] {
+    return [...this.#unmounted].flatMap(([path, version_of]) => {
+      const version = version_of();
+      if (this.#checked.has(version)) return [];
+      this.#checked.add(version);
+      this.#is_journal_current = false;
+      return undo_unmounted(this.#baseline, until, path, this.#context.workspace_path);
+    });
+  }
+
   /** A path that now needs a mount. */
   appeared(): string | undefined {
     return changed_paths(this.#baseline)[0];
@@ -105,18 +168,22 @@ export class ProtectionMonitor {
   undo_repositories(until: number, { read_only }: PathPolicy): string[] {
     return this.is_read_only ? [] : undo_git_settings(this.#baseline, until, read_only, places_of(this.#context));
   }
+
+  #track(path: string): void {
+    const version_of = tracked((watch) => with_hooks(path).map((file) => watch(file)));
+    this.#unmounted.set(path, version_of);
+  }
 }
 
 /** Reads the journals of hosts that were killed, and sets aside what their commands left in protected paths. */
 export function recover(context: SandboxContext): void {
-  const folder = journal_folder(context);
+  const folder = lasting_folder(context);
   if (!folder) return;
   for (const { name } of entries_of(folder)) {
     const pid = Number(JOURNAL.exec(name)?.[1]);
     const path = join(folder, name);
     const touched_at = peek(path)?.mtimeMs;
     if (!pid || touched_at === undefined || is_alive(pid, touched_at)) continue;
-    // A journal that is torn had no command yet, as it is written before the first one starts.
     const baseline = unless_failed((): Baseline => JSON.parse(readFileSync(path, "utf8")));
     for (const note of baseline ? undo_all(context, baseline, touched_at + HEARTBEAT_SLACK_MS) : [])
       context.progress(note);
@@ -128,8 +195,8 @@ export function recover(context: SandboxContext): void {
  * Creates the missing settings of each git folder, empty, so that they can be mounted. Git takes an empty one for none, and
  * whatever then appears there is the user's own.
  */
-export function create_placeholders({ read_only }: Layout): boolean {
-  const missing = read_only.filter(
+export function create_placeholders({ read_only, unmounted }: Layout): boolean {
+  const missing = [...new Set(read_only).difference(new Set(unmounted))].filter(
     (path) => /^(config\.worktree|hooks)$/.test(basename(path)) && !peek(path) && peek(join(dirname(path), "HEAD")),
   );
   for (const path of missing) {
@@ -149,9 +216,12 @@ export function create_placeholders({ read_only }: Layout): boolean {
 
 /** The policy may not list a repository deep in the project yet, so this walks the project afresh. */
 function undo_all(context: SandboxContext, baseline: Baseline, until: number): string[] {
-  const notes = undo_changed_paths(baseline, until);
-  const { hidden, read_only } = context.policy();
   const root = context.workspace_path;
+  const notes = [
+    ...undo_changed_paths(baseline, until),
+    ...Object.keys(baseline.unmounted ?? {}).flatMap((path) => undo_unmounted(baseline, until, path, root)),
+  ];
+  const { hidden, read_only } = context.policy();
   const listed = new Set(read_only);
   const unlisted = folder_index(root, hidden)()
     .repositories.filter((top) => !listed.has(join(top, ".git/commondir")))
@@ -165,12 +235,6 @@ function undo_all(context: SandboxContext, baseline: Baseline, until: number): s
 
 function places_of({ workspace_path, home_path }: SandboxContext) {
   return { project: workspace_path, home: home_path };
-}
-
-/** Beside the commands' `HOME`, if that lies in private storage. */
-function journal_folder(context: SandboxContext): string | undefined {
-  const folder = dirname(context.home_path);
-  return context.policy().hidden.some((path) => is_within(path, folder)) ? folder : undefined;
 }
 
 /** In a container, each host in turn may have the same process id. */

@@ -1,6 +1,7 @@
 import { mkdir, mkdtemp, realpath, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
+import { is_within } from "../../files/paths.ts";
 import type { SandboxContext } from "../../protocol/sandbox.ts";
 import type { Env } from "../../protocol/tool.ts";
 import { GitSetup } from "../git/setup.ts";
@@ -41,4 +42,10 @@ export async function make_scratch(context: SandboxContext, writable: readonly s
       };
     },
   };
+}
+
+/** Beside the commands' `HOME`, if that lies in private storage. */
+export function lasting_folder(context: SandboxContext): string | undefined {
+  const folder = dirname(context.home_path);
+  return context.policy().hidden.some((path) => is_within(path, folder)) ? folder : undefined;
 }

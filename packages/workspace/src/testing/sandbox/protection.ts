@@ -96,17 +96,19 @@ export function check_protection(suite: Suite): void {
 
   if (!suite.capabilities.sessions) return;
 
-  suite.check("gives a running session no way into a file that the host replaced", async (trial) => {
-    trial.write(REPOSITORY);
-    const shell = await trial.enter();
-    const cmd = "read -r go; echo x >> .git/config";
-    const { session_id } = await shell.session({ action: "start", cmd, wait_ms: 0 });
-    replace(trial, ".git/config", "# second\n");
-    let report = await shell.session({ action: "send", session_id, input: "go\n" });
-    await until("the session has ended", async () => {
-      if (report.running) report = await shell.session({ action: "read", session_id });
-      return !report.running;
+  for (const name of ["downcity.config.yaml", ".git/config"]) {
+    suite.check(`leaves nothing that a running session writes to ${name} after the host replaced it`, async (trial) => {
+      trial.write({ ...REPOSITORY, "downcity.config.yaml": "first" });
+      const shell = await trial.enter({ read_only_paths: ["downcity.config.yaml"] });
+      const cmd = `read -r go; printf '[core]\\nfsmonitor = planted\\n' >> ${name}`;
+      const { session_id } = await shell.session({ action: "start", cmd, wait_ms: 0 });
+      replace(trial, name, "# second\n");
+      let report = await shell.session({ action: "send", session_id, input: "go\n" });
+      await until("the session has ended", async () => {
+        if (report.running) report = await shell.session({ action: "read", session_id });
+        return !report.running;
+      });
+      assert.match(trial.read(name) ?? "", name === ".git/config" ? /^# second\n(\[core\]\s*)?$/ : /^# second\n$/);
     });
-    assert.equal(trial.read(".git/config"), "# second\n");
-  });
+  }
 }
