@@ -43,7 +43,7 @@ export default {
     "packages/plugin-api": { entry: ["test/types/*.ts"] },
     "packages/sandbox-docker": { ignoreBinaries: ["ldd", "umount"] },
     // A test runs Vite by its path, in the sandbox.
-    "packages/sandbox-local": { entry: ["test/matrix/work.ts"], ignoreDependencies: ["vite"] },
+    "packages/sandbox-local": { entry: ["test/matrix/work.ts"], ignoreDependencies: ["vite", ...for_tests("agent")] },
     "packages/sandbox-vm": {
       entry: ["src/{child,guest/*}/main.ts", "src/guest/shell/{zlib,no-turndown}.ts"],
       // The guest programs bundle these two npm packages, which knip takes for Node's modules.
