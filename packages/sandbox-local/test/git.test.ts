@@ -47,6 +47,16 @@ test("git refuses the other commands that it could only half do", async () => {
   expect(await shell.ok("git diff main inside | git -C ../.. apply && git diff --name-only")).toBe("pkg/a/f\n");
 });
 
+test("git submodule update is refused only where a submodule is behind", async () => {
+  const repo = monorepo(sandbox);
+  repo.user(`git clone -q --no-checkout . ../library; git -C ../library rm -rq --cached --ignore-unmatch .
+    git -C ../library commit -qm empty; git -c protocol.file.allow=always submodule -q add ../library; git commit -qm add`);
+  const shell = await repo.enter(".");
+  expect(await shell.exec("git submodule update --init --recursive")).toMatchObject({ exit_code: 0, stderr: "" });
+  await shell.ok("git -C library commit -q --allow-empty -m ahead");
+  await expect_refused(repo, shell, "git submodule update --init", "ask the user to run it");
+});
+
 test("git never records the stand-in of a hidden file that is not tracked, whatever its name", async () => {
   const repo = monorepo(sandbox);
   repo.user(`mkdir "pkg/a/it's 中"; { cat pkg/a/.env; echo A=1; } > "pkg/a/it's 中/my [1].env"`);

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, chownSync, existsSync, mkdirSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
+import { chmodSync, chownSync, existsSync, mkdirSync, readlinkSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { dirname } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
 import { missing_programs } from "../../../test/support/index.ts";
@@ -123,12 +123,12 @@ describe("with bubblewrap", () => {
 
   test("ends a session, with the reason, as soon as the host replaces a protected file", async () => {
     const trial = trial_with();
-    trial.git("init");
-    const shell = await trial.enter();
+    trial.write({ "plugin.js": "1", saved: "2" });
+    const shell = await trial.enter({ read_only_paths: ["plugin.js"] });
     const { session_id } = await shell.session({ action: "start", cmd: "sleep 300", wait_ms: 0 });
-    trial.git("config", "user.name", "Grace");
+    renameSync(trial.path("saved"), trial.path("plugin.js"));
     const { error } = await shell.session({ action: "read", session_id, wait_for: "never" });
-    expect(error).toMatch(/host replaced \S+\.git\/config/);
+    expect(error).toMatch(/host replaced \S+plugin\.js/);
   });
 
   test("lets a command that made a repository finish while the next one starts", async () => {

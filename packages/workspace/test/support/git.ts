@@ -107,7 +107,7 @@ export function git_checks(make_sandbox, skip) {
     const config = repo.trial.read(".git/config");
     const shell = await repo.enter(".");
     const works = "git switch -q feat && git branch -m renamed && git branch -c copy && git branch -qD copy";
-    expect(await shell.exec(`${works} && git submodule update --init`)).toMatchObject({ exit_code: 0, stderr: "" });
+    expect(await shell.exec(works)).toMatchObject({ exit_code: 0, stderr: "" });
     expect(repo.user("git branch --show-current")).toBe("renamed\n");
     expect((await shell.exec("git branch -m missing other-name")).exit_code).not.toBe(0);
     expect(await shell.ok("git config --type bool core.bare; git config --global a.b c; git remote")).toBe(

@@ -31,10 +31,9 @@ plan_config() {
         add | deinit | sync | set-url | absorbgitdirs) ;;
         init | update)
           action=$1; shift; has --recursive && set -- --recursive "$@"
-          if listed=$(g submodule status "$@") && ! has --remote -f --force; then
-            [ $action = init ] && behind='^-' || behind='^[^ ]'
-            printf %s "$listed" | grep -q "$behind" || plan=done
-          fi ;;
+          [ $action = init ] && behind='^-' || behind='^[^ ]'
+          if ! listed=$(g submodule status "$@"); then plan=
+          elif ! has --remote -f --force && ! printf %s "$listed" | grep -q "$behind"; then plan=done; fi ;;
         *) plan= ;;
       esac ;;
     worktree) case $1 in remove | move) folder_of=--git-dir file=gitdir ;; *) plan= ;; esac ;;
