@@ -14,6 +14,13 @@ const MESSAGES = 10_000;
 
 const pieces = (count) => Array.from({ length: count }, (_, index) => `${index} `);
 
+/** In a long turn, a note on what was cleared follows the user's words. */
+function plan_in(prompt) {
+  const is_plan = ({ text }) => text?.startsWith("{");
+  const asked = prompt.findLast(({ role, content }) => role === "user" && content.some(is_plan));
+  return JSON.parse(asked.content.find(is_plan).text);
+}
+
 if (process.send) await serve(process.argv[2]);
 else await in_scratch(measure);
 
@@ -25,7 +32,7 @@ async function serve(folder) {
   const waiting = [];
   let steps = 0;
   async function* reply({ prompt }) {
-    const { deltas, calls = 0, together } = JSON.parse(prompt.findLast(({ role }) => role === "user").content[0].text);
+    const { deltas, calls = 0, together } = plan_in(prompt);
     const finish = (unified) => ({
       type: "finish",
       finishReason: { unified },

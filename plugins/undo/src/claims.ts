@@ -1,7 +1,7 @@
 // A claim says that a turn is at work, so that a scan in any process knows whose the changes are.
 import { randomUUID } from "node:crypto";
 import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, sep } from "node:path";
 import type { Owner } from "./store/history.ts";
 import { unless_refused } from "./tree/paths.ts";
 
@@ -38,7 +38,8 @@ const running = new Map<string, { project: string; claim: Claim; beside: Claim[]
 export class Claims {
   readonly #folder: string;
   readonly #project: string;
-  readonly #heartbeats = new Map<string, NodeJS.Timeout>();
+  /** Those made here, by file. */
+  readonly #own = new Map<string, { claim: Claim; heartbeat: NodeJS.Timeout }>();
 
   constructor(data_path: string, project: string) {
     this.#project = project;
@@ -51,7 +52,8 @@ export class Claims {
     const file = join(this.#folder, randomUUID());
     writeFileSync(file, JSON.stringify({ ...claim, pid: process.pid }));
     const beat = () => unless_refused(() => utimesSync(file, new Date(), new Date()));
-    this.#heartbeats.set(file, setInterval(beat, claim.span === "call" ? HEARTBEAT_MS : SILENCE_MS / 6).unref());
+    const heartbeat = setInterval(beat, claim.span === "call" ? HEARTBEAT_MS : SILENCE_MS / 6).unref();
+    this.#own.set(file, { claim, heartbeat });
     if (claim.span === "call") {
       const others = [...running]
         .filter(([other, { project }]) => project === this.#project && dirname(other) !== this.#folder)
@@ -63,26 +65,25 @@ export class Claims {
   }
 
   remove(file: string): void {
-    clearInterval(this.#heartbeats.get(file));
-    this.#heartbeats.delete(file);
+    clearInterval(this.#own.get(file)?.heartbeat);
+    this.#own.delete(file);
     running.delete(file);
     rmSync(file, { force: true });
   }
 
   all(): StoredClaim[] {
-    const read = (file: string): StoredClaim => {
-      const { pid, ...claim } = JSON.parse(readFileSync(file, "utf8"));
-      const seen_at = statSync(file).mtimeMs;
-      const is_running =
-        unless_refused(() => process.kill(pid, 0)) && seen_at >= (pid === process.pid ? performance.timeOrigin : 0);
-      const is_alive = this.#heartbeats.has(file) || (is_running && Date.now() - seen_at < SILENCE_MS);
-      return {
-        ...claim,
-        file,
-        beside: running.get(file)?.beside ?? [],
-        ended_at: is_alive ? undefined : seen_at + SLACK_MS,
-      };
-    };
-    return readdirSync(this.#folder).flatMap((name) => unless_refused(() => read(join(this.#folder, name))) ?? []);
+    return readdirSync(this.#folder).flatMap((name) => {
+      const file = this.#folder + sep + name;
+      const claim = this.#own.get(file)?.claim ?? unless_refused(() => read_claim(file));
+      return claim ? { ...claim, file, beside: running.get(file)?.beside ?? [] } : [];
+    });
   }
+}
+
+function read_claim(file: string): Claim & Pick<StoredClaim, "ended_at"> {
+  const { pid, ...claim } = JSON.parse(readFileSync(file, "utf8"));
+  const seen_at = statSync(file).mtimeMs;
+  const is_running =
+    unless_refused(() => process.kill(pid, 0)) && seen_at >= (pid === process.pid ? performance.timeOrigin : 0);
+  return { ...claim, ended_at: is_running && Date.now() - seen_at < SILENCE_MS ? undefined : seen_at + SLACK_MS };
 }

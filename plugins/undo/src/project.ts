@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import type { EnterContext, PathPolicy } from "@downcity/plugin-api";
 import { attribute } from "./attribute.ts";
 import { Claims } from "./claims.ts";
@@ -34,6 +35,8 @@ export class Project implements Store {
   #place: Place | undefined;
   #watchers: Watchers | undefined;
   #queue: Promise<unknown> = Promise.resolve();
+  /** The scan that has been asked for and has not begun. */
+  #next: { followers: (() => void)[]; done: Promise<void> } | undefined;
 
   private constructor(database: Database, context: EnterContext<Options>, policy: () => PathPolicy) {
     this.database = database;
@@ -88,6 +91,25 @@ export class Project implements Store {
     for (const [owner, change] of attribute(others, claims, shared_git_folder(this, others)))
       this.history.add(this.history.turn_of(owner), "turn", change);
     for (const { file, ended_at } of claims) if (ended_at !== undefined) this.claims.remove(file);
+  }
+
+  /** Scans, and then calls `follow` under the same lock. Sessions that wait at the same time share one scan. */
+  scan_then(follow: () => void = () => {}): Promise<void> {
+    if (!this.#next) {
+      const followers: (() => void)[] = [];
+      const close = () => {
+        if (this.#next?.followers === followers) this.#next = undefined;
+      };
+      const done = this.locked(async () => {
+        await setImmediate();
+        close();
+        await this.scan();
+        for (const each of followers) each();
+      });
+      this.#next = { followers, done: done.finally(close) };
+    }
+    this.#next.followers.push(follow);
+    return this.#next.done;
   }
 
   /** Does the slow part of a turn's first scan ahead of time. */

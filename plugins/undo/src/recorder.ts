@@ -62,10 +62,13 @@ export class Recorder {
     // Only the built-in tools are known to change nothing but the paths that they name.
     const paths = call.source === "workspace" && call.paths.length > 0 ? call.paths.map(from_text) : undefined;
     const claim = this.#record(turn, context, async (project) => {
-      await project.scan();
       const owner = { session_id: turn.session_id, turn_id: turn.turn_id, since: turn.since };
-      turn.claim ??= project.claims.add({ ...owner, span: "turn" });
-      return project.claims.add({ ...owner, span: "call", paths });
+      let file: string | undefined;
+      await project.scan_then(() => {
+        turn.claim ??= project.claims.add({ ...owner, span: "turn" });
+        file = project.claims.add({ ...owner, span: "call", paths });
+      });
+      return file;
     });
     this.#calls.set(key_of(context), { session_id, turn, claim });
     await claim;
@@ -107,7 +110,7 @@ export class Recorder {
   }
 
   async #release(turn: WorkingTurn, claim: string, teller: Teller): Promise<void> {
-    await this.#record(turn, teller, (project) => project.scan());
+    await this.#record(turn, teller, (project) => project.scan_then());
     // Only once the scan is stored: after a crash, the claim tells the next scan whose the changes are.
     (await this.project()).claims.remove(claim);
   }
@@ -116,7 +119,7 @@ export class Recorder {
   async #record<Result>(turn: WorkingTurn, { show }: Teller, work: (project: Project) => Promise<Result>) {
     try {
       const project = await this.project();
-      return await project.locked(() => work(project)).catch((cause) => Promise.reject(this.#unavailable(cause)));
+      return await work(project).catch((cause) => Promise.reject(this.#unavailable(cause)));
     } catch (error) {
       if (!turn.has_failed) await show({ markdown: `This turn may not be undone in full. ${message_of(error)}` });
       turn.has_failed = true;
