@@ -23,11 +23,15 @@ async function time_echo(echo) {
   return ms;
 }
 
-async function open_shell(root, name, options) {
+async function make_workspace(root, name, options) {
   const { default: factory } = await import(`@downcity/sandbox-${name}`);
   const storage = new LocalStorage({ root: join(root, "storage") });
   const shell = new Shell({ sandbox: factory(options) });
-  const workspace = new Workspace({ id: name, path: join(root, "project"), storage, shell });
+  return { storage, workspace: new Workspace({ id: name, path: join(root, "project"), storage, shell }) };
+}
+
+async function open_shell(root, name, options) {
+  const { storage, workspace } = await make_workspace(root, name, options);
   const open = await workspace.open({ scope: storage.scope([name]) });
   return { ...open, echo: async () => (await open.shell.exec({ cmd: "echo hi" })).stdout };
 }
@@ -46,12 +50,7 @@ async function measure_fresh(root, name, options) {
 
 /** From the model's first call to its result, when the model took a second to make it. */
 async function first_in_turn(root, name, options) {
-  const { default: factory } = await import(`@downcity/sandbox-${name}`);
-  const [storage, shell] = [
-    new LocalStorage({ root: join(root, "storage") }),
-    new Shell({ sandbox: factory(options) }),
-  ];
-  const workspace = new Workspace({ id: name, path: join(root, "project"), storage, shell });
+  const { workspace } = await make_workspace(root, name, options);
   const times = [];
   const call = { calls: [{ name: "shell_exec", input: { cmd: "echo hi" } }] };
   await using agent = new Agent({ id: name, model: scripted_model([() => sleep(1000, call), "Done."]) });

@@ -60,10 +60,9 @@ export function remedy_for(error: unknown): Remedy {
 
 /** Whether a request may have been too long, though the provider's words for that may be new to us. */
 export function may_be_overflow(error: unknown): boolean {
-  if (remedy_for(error) === "compact") return true;
-  return (
-    [400, 422].includes(status_of(error) ?? 0) && remedy_for(error) !== "none" && !OTHER_CAUSE.test(message_of(error))
-  );
+  const remedy = remedy_for(error);
+  if (remedy === "compact") return true;
+  return [400, 422].includes(status_of(error) ?? 0) && remedy !== "none" && !OTHER_CAUSE.test(message_of(error));
 }
 
 /** An error in the middle of a stream has its status as its `code`. */

@@ -7,7 +7,7 @@ import {
   type Grants,
   is_program,
   type Launch,
-  type Mount,
+  type Layout,
   plan_layout,
   SHARED_PATH,
   stand_ins,
@@ -37,10 +37,10 @@ export function backend(context: SandboxContext, grants: Grants, options: Docker
       plan_layout(context, launch, launch.grants, {
         read: [],
         hidden: [],
-        stand_ins: stand_ins(context, launch.scratch).mounts,
+        stand_ins: stand_ins(context, launch.scratch),
       }),
     start: (launch, layout) =>
-      start_enclosure(context, { ...options, network: launch.network }, launch, layout?.mounts ?? []).catch((error) => {
+      start_enclosure(context, { ...options, network: launch.network }, launch, layout).catch((error) => {
         launch.signal.throwIfAborted();
         throw engine_error(error, options.image);
       }),
@@ -51,7 +51,7 @@ async function start_enclosure(
   context: SandboxContext,
   options: DockerSandboxOptions,
   { scratch, signal }: Launch,
-  mounts: readonly Mount[],
+  layout: Layout | undefined,
 ): Promise<Enclosure> {
   const { image } = options;
   const docker = new Docker();
@@ -64,7 +64,7 @@ async function start_enclosure(
   // The wrapper takes the place of the image's git, for programs that name its path or set their own `PATH`.
   const is_wrapped = is_program(scratch.git.wrapper) && (await has_second_git(docker, context, options));
   const git = is_wrapped ? [{ path: "/usr/bin/git", source: scratch.git.wrapper, writable: false }] : [];
-  const container = await create_container(docker, context, options, [...mounts, ...git]);
+  const container = await create_container(docker, context, options, [...(layout?.mounts ?? []), ...git]);
   let control: Channel | undefined;
   const destroy = async () => {
     // This ends the container's processes sooner than the engine gets round to it.
@@ -81,7 +81,7 @@ async function start_enclosure(
   }
   return {
     control,
-    env: { ...env, ...stand_ins(context, scratch).env },
+    env: { ...env, ...layout?.env },
     open_channel: () => open_shell(container).catch((error) => Promise.reject(engine_error(error, image))),
     explain: (output) => new DowncityError("SANDBOX_UNAVAILABLE", unfit_image(image, output || "it ended at once")),
     destroy,

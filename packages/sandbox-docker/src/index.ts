@@ -5,7 +5,13 @@ import {
   type SandboxContext,
   type SandboxInstance,
 } from "@downcity/workspace/protocol";
-import { describe_network, find_program, resolve_grants, supervise } from "@downcity/workspace/supervisor";
+import {
+  connections_for,
+  describe_network,
+  find_socat,
+  resolve_grants,
+  supervise,
+} from "@downcity/workspace/supervisor";
 import { check_docker_options, type DockerSandboxOptions } from "./options.ts";
 
 export type { DockerSandboxOptions };
@@ -21,12 +27,12 @@ export class DockerSandbox implements Sandbox {
     check_docker_options(options);
     this.#options = structuredClone(options);
     const { image, network } = options;
-    const has_socat = process.platform === "linux" && find_program("socat", []) !== undefined;
+    const has_socat = find_socat() !== undefined;
     const files = "and can write the project, $HOME and $TMPDIR; git's config and hooks are read-only.";
     this.capabilities = {
       ...{ native_programs: true, streaming: true, sessions: true, input: true, read_only: true },
       ...{ widening: true, warm_up: true, terminal: has_socat, ports: has_socat },
-      connections: has_socat && network !== true ? (network === false ? "refuse" : "ask") : undefined,
+      connections: connections_for(network, has_socat),
       note: `Commands run in a container of ${image}, ${files}${describe_network(network, has_socat)}`,
     };
   }

@@ -3,7 +3,14 @@ import { existsSync } from "node:fs";
 import { copyFile, mkdir } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { promisify } from "node:util";
-import { find_program, type Libraries, quote, type Relays, SHARED_PATH } from "@downcity/workspace/supervisor";
+import {
+  find_program,
+  find_socat,
+  type Libraries,
+  quote,
+  type Relays,
+  SHARED_PATH,
+} from "@downcity/workspace/supervisor";
 
 const libraries: Libraries = {
   proxy: () =>
@@ -18,12 +25,12 @@ const libraries: Libraries = {
 
 /** Few images have socat. The host's is copied to where commands can read it, with its libraries and their loader. */
 export function container_relays(writable: readonly string[], shares_loopback: Relays["shares_loopback"]): Relays {
-  const [socat, ldd] = ["socat", "ldd"].map((name) => find_program(name, writable));
+  const [socat, ldd] = [find_socat(writable), find_program("ldd", writable)];
   return {
     libraries,
     shares_loopback,
     async socat({ shared }) {
-      if (process.platform !== "linux" || !socat || !ldd) return undefined;
+      if (!socat || !ldd) return undefined;
       // ldd fails for a program that needs no library.
       const { stdout } = await promisify(execFile)(ldd, [socat], { env: {} }).catch(() => ({ stdout: "" }));
       const needed = [...stdout.matchAll(/^\s*(?:(\S+) => )?(\/.*) \(0x/gm)].map(([, name, path = ""]) => ({

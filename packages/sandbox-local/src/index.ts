@@ -4,7 +4,13 @@ import {
   type SandboxContext,
   type SandboxInstance,
 } from "@downcity/workspace/protocol";
-import { describe_network, find_program, resolve_grants, supervise } from "@downcity/workspace/supervisor";
+import {
+  connections_for,
+  describe_network,
+  find_socat,
+  resolve_grants,
+  supervise,
+} from "@downcity/workspace/supervisor";
 import { check_local_options, type LocalSandboxOptions, unavailable } from "./options.ts";
 
 export type { LocalSandboxOptions };
@@ -42,14 +48,14 @@ function load_platform(confine: boolean) {
 }
 
 function capabilities_of({ confine = true, network }: LocalSandboxOptions): Sandbox["capabilities"] {
-  const has_socat = process.platform === "linux" && find_program("socat", []) !== undefined;
-  const is_proxied = confine && network !== true && (has_socat || process.platform === "darwin");
+  const has_socat = find_socat() !== undefined;
+  const is_proxied = confine && (has_socat || process.platform === "darwin");
   const files = "Commands can write the project, $HOME and $TMPDIR; git's config and hooks are read-only.";
   return {
     ...{ native_programs: true, streaming: true, sessions: true, input: true, warm_up: true },
     read_only: confine,
     widening: confine,
-    connections: is_proxied ? (network === false ? "refuse" : "ask") : undefined,
+    connections: connections_for(network, is_proxied),
     terminal: has_socat,
     ports: has_socat || !confine || network === true,
     note: confine ? files + describe_network(network, is_proxied) : undefined,

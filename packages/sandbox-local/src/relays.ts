@@ -1,4 +1,4 @@
-import { find_program, type Libraries, quote, type Relays, real_path_of } from "@downcity/workspace/supervisor";
+import { find_socat, type Libraries, quote, type Relays, real_path_of } from "@downcity/workspace/supervisor";
 
 const libraries: Libraries = {
   proxy: () =>
@@ -13,6 +13,6 @@ const libraries: Libraries = {
 
 /** With the host's own socat, which commands see at its path. */
 export function host_relays(writable: readonly string[], shares_loopback: Relays["shares_loopback"]): Relays {
-  const found = process.platform === "linux" ? find_program("socat", writable) : undefined;
+  const found = find_socat(writable);
   return { libraries, shares_loopback, socat: async () => found && quote(real_path_of(found) ?? found) };
 }

@@ -247,8 +247,11 @@ describe("with bubblewrap", () => {
     const enter = ({ port }) => trial.enter({ sandbox: new LocalSandbox({ network: [`localhost:${port}`] }) });
     const [one, two] = [await enter(first), await enter(second)];
     expect(await one.ok(`curl -sSf --proxytunnel localhost:${first.port}`)).toBe("from the host");
-    for (const flags of ["", "--noproxy ''", "--noproxy '' --proxytunnel"])
-      expect((await one.exec(`curl -sSf ${flags} localhost:${second.port}`)).exit_code).not.toBe(0);
+    for (const flags of ["", "--noproxy ''", "--noproxy '' --proxytunnel"]) {
+      const { exit_code, stderr } = await one.exec(`curl -sSf ${flags} localhost:${second.port}`);
+      expect(exit_code).not.toBe(0);
+      if (flags) expect(stderr).toMatch(/403/);
+    }
     expect(second.connections).toBe(0);
     expect(await two.ok(`curl -sSf localhost:${second.port}`)).toBe("from the host");
   });

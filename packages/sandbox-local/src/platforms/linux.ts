@@ -44,15 +44,11 @@ export function backend(context: SandboxContext, grants: Grants, network: Networ
     temp_path: "/tmp",
     plan(launch) {
       const hidden = is_root ? root_secrets("/etc", 3) : [];
-      const { mounts } = stand_ins(context, launch.scratch);
-      return plan_layout(context, launch, launch.grants, { read: read(launch.network), hidden, stand_ins: mounts });
+      const paths = { read: read(launch.network), hidden, stand_ins: stand_ins(context, launch.scratch) };
+      return plan_layout(context, launch, launch.grants, paths);
     },
     async start({ scratch, network }, layout) {
-      const env = {
-        ...(await scratch.env({ temp: "/tmp", shared: SHARED_PATH })),
-        ...stand_ins(context, scratch).env,
-        ...toolchains.env,
-      };
+      const env = { ...(await scratch.env({ temp: "/tmp", shared: SHARED_PATH })), ...layout?.env, ...toolchains.env };
       const filter = seccomp_filter();
       const filter_path = join(scratch.root, "seccomp");
       writeFileSync(filter_path, filter ?? "");

@@ -1,6 +1,6 @@
 // The `allow` of a command, and the `network` option that it adds to.
 import { check_options, type OptionRule, PATHS } from "../checks/options.ts";
-import type { Widening } from "../protocol/sandbox.ts";
+import type { SandboxCapabilities, Widening } from "../protocol/sandbox.ts";
 
 const DOMAIN = /^((\*\.[a-z\d_-]+\.)?[a-z\d_-]+(\.[a-z\d_-]+)*|\[[a-f\d:.]+\])(:[1-9]\d{0,4})?$/i;
 
@@ -35,7 +35,13 @@ export function widened_network(network: Network, more: Network = false): Networ
   return network === true || more === true || [...(network || []), ...(more || [])];
 }
 
-/** What the model is told of a sandbox's network. `is_proxied` is false where commands can reach no proxy. */
+/** A sandbox's `connections` capability. `is_proxied` is false where commands can reach no proxy. */
+export function connections_for(network: Network | undefined, is_proxied: boolean): SandboxCapabilities["connections"] {
+  if (network === true || !is_proxied) return undefined;
+  return network === false ? "refuse" : "ask";
+}
+
+/** What the model is told of that sandbox's network. */
 export function describe_network(network: Network | undefined, is_proxied: boolean): string {
   if (network === true) return "";
   if (network === false || !is_proxied) return " There is no network.";

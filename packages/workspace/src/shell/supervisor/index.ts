@@ -1,12 +1,12 @@
 export { check_options, type OptionRule, POSITIVE_INTEGER } from "../../checks/options.ts";
 export { user_home } from "../../files/home.ts";
 export { is_within as contains, real_path_of } from "../../files/paths.ts";
-export { describe_network, NETWORK_RULE, type Network } from "../widening.ts";
+export { connections_for, describe_network, NETWORK_RULE, type Network } from "../widening.ts";
 export type { Backend, Channel, Enclosure, Launch, Libraries, Relays } from "./enclosure.ts";
 export { GRANT_RULES, type GrantOptions, type Grants, resolve_grants, writable_roots } from "./grants.ts";
 export { supervise } from "./instance.ts";
 export { type Layout, type Mount, plan_layout, SHARED_PATH } from "./layout.ts";
-export { find_program, host_path_entries, is_program, passes_through } from "./paths.ts";
+export { find_program, find_socat, host_path_entries, is_program, passes_through } from "./paths.ts";
 export type { Scratch } from "./scratch.ts";
 export { quote } from "./scripts.ts";
 export { stand_ins } from "./stand-ins.ts";

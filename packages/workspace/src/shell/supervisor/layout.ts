@@ -5,6 +5,7 @@ import { is_within, peek, real_path_of } from "../../files/paths.ts";
 import { DowncityError } from "../../protocol/errors.ts";
 import type { PathPolicy } from "../../protocol/files.ts";
 import type { SandboxContext } from "../../protocol/sandbox.ts";
+import type { Env } from "../../protocol/tool.ts";
 import type { Grants } from "./grants.ts";
 import { git_files, path_and_parents } from "./paths.ts";
 
@@ -27,6 +28,13 @@ export interface Layout {
   readonly read_only: readonly string[];
   /** Those of `read_only` that get no mount. The supervisor watches them instead. */
   readonly unmounted?: readonly string[];
+  /** Variables that lead commands to the stand-ins among the mounts. */
+  readonly env?: Env | undefined;
+}
+
+export interface StandIns {
+  readonly mounts: readonly Mount[];
+  readonly env: Env;
 }
 
 export interface SystemPaths {
@@ -34,7 +42,7 @@ export interface SystemPaths {
   readonly read: readonly string[];
   readonly hidden: readonly string[];
   /** From `stand_ins`. A folder that commands may write on the host is never replaced. */
-  readonly stand_ins?: readonly Mount[];
+  readonly stand_ins?: StandIns;
 }
 
 /** Bubblewrap's time grows with the square of its mounts, and it takes no more than 3,000. */
@@ -104,7 +112,7 @@ export function plan_layout(
   }
   bind(home_path, true);
 
-  for (const stand_in of system.stand_ins ?? []) {
+  for (const stand_in of system.stand_ins?.mounts ?? []) {
     const above = cover(stand_in.path);
     // In a read-only folder of the host's, no mount point can be made.
     if (!from_host(above) || (!above?.writable && peek(stand_in.path))) mounts.set(stand_in.path, stand_in);
@@ -132,6 +140,7 @@ export function plan_layout(
     hidden,
     read_only,
     unmounted: read_only.filter((path) => unmounted.has(path)),
+    env: system.stand_ins?.env,
   };
 }
 
@@ -144,9 +153,9 @@ function past_mount_limit(read_only: readonly string[], root: string): Set<strin
 }
 
 /** The same view of the host, in which only the folders in `writable` can be changed. */
-export function read_only_layout({ mounts, hidden }: Layout, writable: readonly string[]): Layout {
+export function read_only_layout({ mounts, hidden, env }: Layout, writable: readonly string[]): Layout {
   const limit = (mount: Mount) => (writable.includes(mount.source ?? "") ? mount : { ...mount, writable: false });
-  return { mounts: mounts.map(limit), hidden, read_only: [] };
+  return { mounts: mounts.map(limit), hidden, read_only: [], env };
 }
 
 /** Where a home folder keeps credentials and start-up scripts. */

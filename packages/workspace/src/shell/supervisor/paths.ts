@@ -31,6 +31,11 @@ export function find_program(name: string, writable: readonly string[]): string 
     .find((path) => is_program(path) && !passes_through(writable, path));
 }
 
+/** Only a Linux host's can run in an enclosure. */
+export function find_socat(writable: readonly string[] = []): string | undefined {
+  return process.platform === "linux" ? find_program("socat", writable) : undefined;
+}
+
 export function is_program(path: string): boolean {
   try {
     accessSync(path, constants.X_OK);

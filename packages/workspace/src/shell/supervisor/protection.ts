@@ -56,9 +56,9 @@ export class ProtectionMonitor {
   readonly #baseline: Baseline;
   readonly #paths: string[];
   readonly #git_files: Set<string>;
-  /** Each path that has no mount, with a function whose result is new whenever the path has changed. */
-  readonly #unmounted = new Map<string, () => object>();
-  readonly #checked = new WeakSet<object>();
+  /** The paths that have no mount, each with a function that adds it to `#unchecked` if it has changed. */
+  readonly #unmounted = new Map<string, () => void>();
+  readonly #unchecked: string[] = [];
   #is_journal_current = false;
   readonly #watchers: FSWatcher[] = [];
   /** Holds the baseline while the enclosure lives, for the next host if this one is killed. */
@@ -134,11 +134,12 @@ export class ProtectionMonitor {
     const project = this.#context.workspace_path;
     return lapsed.flatMap((path) => {
       const is_removed = !peek(path) && path !== project && [...this.#git_files].some((it) => is_within(path, it));
-      if (!is_removed && !(is_config(path) && this.#git_files.has(path))) return [];
+      const is_git_config = is_config(path) && this.#git_files.has(path);
+      if (!is_removed && !is_git_config) return [];
       this.#identities.delete(path);
       this.released = path;
       const notes = is_removed ? [] : undo_config(this.#baseline, path, project);
-      if (is_config(path) && this.#git_files.has(path)) {
+      if (is_git_config) {
         this.#baseline.unmounted = { ...this.#baseline.unmounted, [path]: "" };
         this.#track(path);
       }
@@ -147,10 +148,8 @@ export class ProtectionMonitor {
   }
 
   undo_unmounted(until: number): string[] {
-    return [...this.#unmounted].flatMap(([path, version_of]) => {
-      const version = version_of();
-      if (this.#checked.has(version)) return [];
-      this.#checked.add(version);
+    for (const notice_change of this.#unmounted.values()) notice_change();
+    return this.#unchecked.splice(0).flatMap((path) => {
       this.#is_journal_current = false;
       return undo_unmounted(this.#baseline, until, path, this.#context.workspace_path);
     });
@@ -170,8 +169,11 @@ export class ProtectionMonitor {
   }
 
   #track(path: string): void {
-    const version_of = tracked((watch) => with_hooks(path).map((file) => watch(file)));
-    this.#unmounted.set(path, version_of);
+    const notice_change = tracked((watch) => {
+      for (const file of with_hooks(path)) watch(file);
+      this.#unchecked.push(path);
+    });
+    this.#unmounted.set(path, notice_change);
   }
 }
 

@@ -7,12 +7,11 @@ import { user_home } from "../../files/home.ts";
 import { folders_from, is_within, peek, real_path_of } from "../../files/paths.ts";
 import { read_settings } from "../../files/text.ts";
 import type { SandboxContext } from "../../protocol/sandbox.ts";
-import type { Env } from "../../protocol/tool.ts";
-import { type Mount, SHARED_PATH } from "./layout.ts";
+import { type Mount, SHARED_PATH, type StandIns } from "./layout.ts";
 import { lasting_folder, type Scratch } from "./scratch.ts";
 
-/** For a sandbox that can mount: give `mounts` to `plan_layout`, and `env` to commands. */
-export function stand_ins(context: SandboxContext, scratch: Scratch): { mounts: Mount[]; env: Env } {
+/** For a sandbox that can mount: give these to `plan_layout`. */
+export function stand_ins(context: SandboxContext, scratch: Scratch): StandIns {
   const mounts = [accounts(context, scratch)];
   const store = users_pnpm_store(context.workspace_path);
   if (!store) return { mounts, env: {} };

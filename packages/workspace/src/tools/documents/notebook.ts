@@ -1,6 +1,6 @@
-import { stripVTControlCharacters } from "node:util";
 import { is_object } from "../../checks/index.ts";
 import { unless_failed } from "../../checks/unless-failed.ts";
+import { without_sequences } from "../../shell/screen.ts";
 
 const HEADING = "[A notebook's cells. The file itself is JSON, with each line of a cell as one quoted string.]";
 
@@ -20,8 +20,8 @@ export function notebook_text(json: string): string | undefined {
 const text_of = (value: unknown, separator = "") => [value ?? []].flat().join(separator);
 
 function output_text({ text, data, ename, evalue, traceback }: Record<string, unknown>): string {
-  if (ename !== undefined) return stripVTControlCharacters(text_of(traceback, "\n")) || `${ename}: ${evalue}`;
-  if (!is_object(data)) return stripVTControlCharacters(text_of(text));
+  if (ename !== undefined) return without_sequences(text_of(traceback, "\n")) || `${ename}: ${evalue}`;
+  if (!is_object(data)) return without_sequences(text_of(text));
   const types = Object.keys(data);
   const best = ["text/markdown", "text/plain", "text/html"].find((type) => types.includes(type));
   const others = types.filter((type) => !best || type.startsWith("image/")).map((type) => `[${type}, not shown]`);
