@@ -59,6 +59,21 @@ test("the settings and hooks of a repository that a command made are set aside, 
   expect(trial.read("away/.git")).toBeUndefined();
 });
 
+test.each(["core.worktree", "core.hooksPath", "include.path"])(
+  "a %s of very many folders keeps no setting in effect",
+  async (key) => {
+    const { trial, enter } = project();
+    const [section, name] = key.split(".");
+    trial.write({ setting: `[${section}]\n${name} = ${"a/".repeat(50_000)}z\n` });
+    const shell = await enter();
+    await shell.ok(`${make_repository("new")} && cat setting >> new/.git/config`);
+    await shell.ok("true");
+    await shell.close();
+    expect(trial.read("new/.git/config")).not.toContain("planted");
+    expect(trial.read("new/.git/hooks/pre-commit")).toBeUndefined();
+  },
+);
+
 test("what the user makes while no command is alive stays as it is", async () => {
   const { trial, told, user, enter } = project();
   user(make_repository("../older"));

@@ -1,5 +1,5 @@
 import { lstatSync, readlinkSync, realpathSync, type Stats } from "node:fs";
-import { basename, dirname, join, resolve, sep } from "node:path";
+import { dirname, isAbsolute, join, parse, resolve, sep } from "node:path";
 import { unless_failed } from "../checks/unless-failed.ts";
 
 const MAX_LINKS = 40;
@@ -35,17 +35,26 @@ export function real_path_of(path: string): string | undefined {
 export function canonical(path: string, links?: string[]): string {
   const real = links ? undefined : real_path_of(path);
   if (real !== undefined) return real;
-  const seen = links ?? [];
-  const parent = dirname(path);
-  if (parent === path) return path;
-  const entry = join(canonical(parent, links), basename(path));
-  return follow_link(entry, seen);
+  let reached = parse(path).root;
+  const names = path.slice(reached.length).replaceAll("/", sep).split(sep).filter(Boolean);
+  const last_up = names.lastIndexOf("..");
+  for (const [index, name] of names.entries()) {
+    // No link lies under what is missing, so the rest is taken whole, however long a file has made it.
+    if (index > last_up && !peek(join(reached, name))) {
+      return resolve(links ? reached : (real_path_of(reached) ?? reached), names.slice(index).join(sep));
+    }
+    reached = follow_link(join(reached, name), links ?? []);
+  }
+  return reached;
 }
 
 function follow_link(entry: string, seen: string[]): string {
   if (seen.length >= MAX_LINKS || !peek(entry)?.isSymbolicLink()) return entry;
   seen.push(entry);
-  return unless_failed(() => canonical(resolve(dirname(entry), readlinkSync(entry)), seen)) ?? entry;
+  const target = unless_failed(() => readlinkSync(entry));
+  if (target === undefined) return entry;
+  // `resolve` would cancel a ".." against the name before it, which may be a link.
+  return canonical(isAbsolute(target) ? target : dirname(entry) + sep + target, seen);
 }
 
 /** The folders from `path` up to the top of the file system. */
