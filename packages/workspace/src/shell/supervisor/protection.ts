@@ -58,7 +58,7 @@ export class ProtectionMonitor {
   readonly #git_files: Set<string>;
   /** The paths that have no mount, each with a function that adds it to `#unchecked` if it has changed. */
   readonly #unmounted = new Map<string, () => void>();
-  readonly #unchecked: string[] = [];
+  readonly #unchecked = new Set<string>();
   #is_journal_current = false;
   readonly #watchers: FSWatcher[] = [];
   /** Holds the baseline while the enclosure lives, for the next host if this one is killed. */
@@ -148,8 +148,9 @@ export class ProtectionMonitor {
   }
 
   undo_unmounted(until: number): string[] {
-    for (const notice_change of this.#unmounted.values()) notice_change();
-    return this.#unchecked.splice(0).flatMap((path) => {
+    return [...this.#unmounted].flatMap(([path, notice_change]) => {
+      notice_change();
+      if (!this.#unchecked.delete(path)) return [];
       this.#is_journal_current = false;
       return undo_unmounted(this.#baseline, until, path, this.#context.workspace_path);
     });
@@ -171,7 +172,7 @@ export class ProtectionMonitor {
   #track(path: string): void {
     const notice_change = tracked((watch) => {
       for (const file of with_hooks(path)) watch(file);
-      this.#unchecked.push(path);
+      this.#unchecked.add(path);
     });
     this.#unmounted.set(path, notice_change);
   }
