@@ -1,4 +1,11 @@
-import { type CallContext, DowncityError, type EnterContext, message_of, type ToolCall } from "@downcity/plugin-api";
+import {
+  type CallContext,
+  DowncityError,
+  type EnterContext,
+  is_downcity_error,
+  message_of,
+  type ToolCall,
+} from "@downcity/plugin-api";
 import type { Options } from "./options.ts";
 import type { Project } from "./project.ts";
 import type { Owner } from "./store/history.ts";
@@ -144,6 +151,7 @@ export class Recorder {
   }
 
   #unavailable(cause: unknown): DowncityError {
+    if (is_downcity_error(cause, "STORAGE_BUSY")) return cause;
     const remedy = `If the disk has room and it goes on failing, delete ${this.#context.data_path} to start afresh.`;
     return new DowncityError("UNDO_UNAVAILABLE", `Undo has no snapshot: ${message_of(cause)}. ${remedy}`, { cause });
   }

@@ -1,9 +1,14 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync, type SQLInputValue, type StatementSync } from "node:sqlite";
 import { setTimeout as sleep } from "node:timers/promises";
+import { DowncityError } from "@downcity/plugin-api";
+import { unless_refused } from "../tree/paths.ts";
 
 const SQLITE_BUSY = 5;
+/** Whoever holds the lock touches the file this often. One that has not for `SILENCE_MS` is not waited for. */
+const HEARTBEAT_MS = 1000;
+const SILENCE_MS = 10_000;
 const TABLES = `
   CREATE TABLE IF NOT EXISTS chunks (id TEXT NOT NULL UNIQUE, is_deflated INTEGER NOT NULL, data BLOB NOT NULL);
   CREATE TABLE IF NOT EXISTS folders (path TEXT PRIMARY KEY, entries TEXT NOT NULL);
@@ -20,17 +25,21 @@ const TABLES = `
 
 /** The SQLite file that holds all that undo keeps. Every process of the Agent shares it. */
 export class Database {
+  readonly #path: string;
   readonly #sqlite: DatabaseSync;
   readonly #statements = new Map<string, StatementSync>();
+  /** The last heartbeat that was seen while waiting. It outlasts a wait, so that a silent holder delays only the first. */
+  #heard: { touched_at: number | undefined; at: number } | undefined;
 
-  private constructor(sqlite: DatabaseSync) {
-    this.#sqlite = sqlite;
+  private constructor(path: string) {
+    this.#path = path;
+    this.#sqlite = new DatabaseSync(path);
   }
 
   static async open(folder: string): Promise<Database> {
     const path = join(folder, "snapshots-1.sqlite");
     const is_new = !existsSync(path);
-    const database = new Database(new DatabaseSync(path));
+    const database = new Database(path);
     try {
       if (is_new) await database.#when_free("PRAGMA auto_vacuum = FULL");
       await database.#when_free(
@@ -64,11 +73,15 @@ export class Database {
   /** Also keeps other processes out until `work` ends. One process runs one at a time. */
   async transaction<Result>(work: () => Promise<Result>, signal?: AbortSignal): Promise<Result> {
     await this.#when_free("BEGIN IMMEDIATE", signal);
+    const beat = () => unless_refused(() => utimesSync(this.#path, new Date(), new Date()));
+    const heartbeat = setInterval(beat, HEARTBEAT_MS).unref();
+    beat();
     try {
       const result = await work();
       this.#sqlite.exec("COMMIT");
       return result;
     } finally {
+      clearInterval(heartbeat);
       if (this.#sqlite.isTransaction) this.#sqlite.exec("ROLLBACK");
     }
   }
@@ -81,10 +94,22 @@ export class Database {
   async #when_free(sql: string, signal?: AbortSignal): Promise<void> {
     for (; ; await sleep(5, undefined, { signal })) {
       try {
-        return this.#sqlite.exec(sql);
+        this.#sqlite.exec(sql);
+        this.#heard = undefined;
+        return;
       } catch (error) {
         if ((Object(error).errcode & 0xff) !== SQLITE_BUSY) throw error;
+        this.#check_holder();
       }
     }
+  }
+
+  /** A process that is suspended, as by Ctrl-Z, keeps its lock. */
+  #check_holder(): void {
+    const touched_at = statSync(this.#path, { throwIfNoEntry: false })?.mtimeMs;
+    if (!this.#heard || this.#heard.touched_at !== touched_at) this.#heard = { touched_at, at: performance.now() };
+    if (performance.now() - this.#heard.at < SILENCE_MS) return;
+    const message = "Another process has locked undo's snapshots and stopped answering. Resume or end that process.";
+    throw new DowncityError("STORAGE_BUSY", message);
   }
 }
