@@ -27,12 +27,19 @@ export class Heartbeat {
   #connection?: Promise<pg.Client>;
   #timer?: NodeJS.Timeout;
   #failing_since?: number;
+  /** When the last renewal that went through began. */
+  #renewed_at = 0;
   #closed = false;
 
   constructor(database: Database, settings: Settings, events: HeartbeatEvents) {
     this.#database = database;
     this.#settings = settings;
     this.#events = events;
+  }
+
+  /** Whether another host may have taken leases that this one still counts as its own, as after a pause. */
+  get is_late(): boolean {
+    return Date.now() - this.#renewed_at >= this.#settings.lease_ms;
   }
 
   async ready(): Promise<void> {
@@ -63,6 +70,7 @@ export class Heartbeat {
       if (!open) return;
       open = false;
       this.#connection = undefined;
+      this.#renewed_at = 0;
       void client.end();
       this.#schedule(0);
     });
@@ -102,11 +110,13 @@ export class Heartbeat {
   }
 
   async #beat(): Promise<void> {
+    const began_at = Date.now();
     let client: pg.Client | undefined;
     try {
       client = await this.#connect();
       await this.#renew(client);
       await this.#events.renewed(client);
+      this.#renewed_at = began_at;
       this.#failing_since = undefined;
       this.#schedule(this.#settings.lease_ms / 4);
     } catch (error) {

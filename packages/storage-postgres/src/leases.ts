@@ -4,20 +4,23 @@ import type pg from "pg";
 import { address_of } from "./address.ts";
 import { AppendQueue } from "./appends.ts";
 import type { Database } from "./database.ts";
+import type { Heartbeat } from "./heartbeat.ts";
 import { PostgresWriter, type WriterBackend } from "./writer.ts";
 
 /** The leases that this host holds. `reconcile` corrects the list from the database. */
 export class Leases implements WriterBackend {
   readonly host: string;
   readonly #database: Database;
+  readonly #heartbeat: Heartbeat;
   readonly #appends: AppendQueue;
   readonly #free_statement: string;
   /** By lease id. One that has been asked for and not yet granted has no writer. */
   readonly #held = new Map<string, PostgresWriter | undefined>();
 
-  constructor(database: Database, host: string) {
+  constructor(database: Database, heartbeat: Heartbeat) {
     this.#database = database;
-    this.host = host;
+    this.#heartbeat = heartbeat;
+    this.host = heartbeat.host;
     this.#appends = new AppendQueue(database);
     this.#free_statement = `update "${database.schema}".logs set host = null, lease = null where id = $1 and lease = $2`;
   }
@@ -56,6 +59,12 @@ export class Leases implements WriterBackend {
 
   append(writer: PostgresWriter, records: readonly string[]): Promise<void> {
     return this.#appends.add(writer, records);
+  }
+
+  async holds({ log, lease }: PostgresWriter): Promise<boolean> {
+    if (!this.#heartbeat.is_late) return true;
+    const statement = `select from "${this.#database.schema}".logs where id = $1 and lease = $2`;
+    return (await this.#database.query("holds", statement, [log, lease])).length > 0;
   }
 
   async release({ log, lease }: PostgresWriter): Promise<void> {

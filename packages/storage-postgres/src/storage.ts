@@ -39,7 +39,7 @@ export class PostgresStorage implements WorkspaceStorageProvider {
       renewed: (client) => this.#leases.reconcile(client),
       unreachable: () => this.#leases.lose_all(),
     });
-    this.#leases = new Leases(this.#database, this.#heartbeat.host);
+    this.#leases = new Leases(this.#database, this.#heartbeat);
   }
 
   scope(scope_key: StorageKey): Required<StorageScope> {

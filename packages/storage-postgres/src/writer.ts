@@ -10,6 +10,7 @@ export interface WriterBackend {
   readonly host: string;
   failure_of(host: string): Promise<WriterFailure | undefined>;
   append(writer: PostgresWriter, records: readonly string[]): Promise<void>;
+  holds(writer: PostgresWriter): Promise<boolean>;
   release(writer: PostgresWriter): Promise<void>;
 }
 
@@ -57,10 +58,11 @@ export class PostgresWriter implements LogWriter {
     return appended;
   }
 
-  /** An append is committed before it resolves, so this only waits for those under way. */
+  /** An append is committed before it resolves, so this only waits for those under way, and checks the lease. */
   async sync(): Promise<void> {
     if (this.#released) throw storage_errors.lease_lost(this.key);
     await this.#appended;
+    if (!this.lost && !(await this.#backend.holds(this))) this.lose();
     if (this.lost) throw storage_errors.lease_lost(this.key);
   }
 

@@ -85,6 +85,28 @@ test("a host that is told to stop leaves its turn to another", async (context) =
   expect(fleet.runs().map(([tag]) => tag)).toEqual(["t/0", "t/1"]);
 });
 
+test("a host that wakes after a takeover does not answer from what it knew", async (context) => {
+  const fleet = fleet_for(context, "waking");
+  const [paused, other] = await fleet.add_hosts(2);
+  const here = await fleet.client([paused]).sessions.create({ id: "s" });
+  const first = await event_of(await here.prompt({ query: job("old", ["gated"]) }), "approval_request");
+  const readers = await Promise.all([0, 1].map(() => fleet.client([paused]).sessions.get("s")));
+  paused.child.kill("SIGSTOP");
+  const there = await fleet.client([other]).sessions.get("s");
+  await (await there.respond({ approval_id: first.approval_id, approved: true })).finished;
+  const turn = await there.prompt({ query: job("new", ["gated"]) });
+  const { approval_id } = await event_of(turn, "approval_request");
+
+  // These wait in the host's sockets, so it reads them before it hears from the database.
+  const answers = Promise.all([readers[0].messages(), readers[1].respond({ approval_id, approved: true })]);
+  await new Promise((resolve) => setTimeout(resolve, 200));
+  paused.child.kill("SIGCONT");
+  const [messages, answered] = await answers;
+  expect(messages.filter(({ role }) => role === "user")).toHaveLength(2);
+  expect(await answered.finished).toMatchObject({ turn_id: turn.id, text: "Done with new" });
+  expect(fleet.runs().map(([tag]) => tag)).toEqual(["old/0", "new/0"]);
+});
+
 test(`${SESSIONS} sessions lose nothing and run no tool twice through a kill, a pause and a database restart`, async (context) => {
   const fleet = fleet_for(context, "storm");
   const hosts = await fleet.add_hosts(3);

@@ -65,10 +65,10 @@ export class SessionController extends LogController<
 
   /** If a dead writer left calls under way, their outcome is recorded as unknown. */
   override async refresh(): Promise<void> {
-    if (this.#writer_at_hand) return;
+    if (this.#writer_at_hand) return this.confirm_lease();
     return this.task(async () => {
-      if (this.writer) return;
       await this.catch_up();
+      if (this.writer) return;
       const { state } = this.journal;
       const has_cut_off = state.cut_off_calls().length + state.requests.transient().length > 0;
       if (has_cut_off && !this.options.shared && (await this.own())) await this.release();

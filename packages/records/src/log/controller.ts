@@ -114,6 +114,11 @@ export abstract class LogController<Entry, Event, Command, Result, OwnWriter ext
     return this.#stop_serving !== undefined;
   }
 
+  /** A host that was paused may have lost the lease without knowing it yet, and must not answer from its old state. */
+  protected async confirm_lease(): Promise<void> {
+    if (this.options.shared) await this.#journal.log.sync();
+  }
+
   protected task<T>(task: () => Promise<T>): Promise<T> {
     return this.commands.run(() => task().finally(() => this.review()));
   }
@@ -121,7 +126,7 @@ export abstract class LogController<Entry, Event, Command, Result, OwnWriter ext
   // The methods below are for use inside a task.
 
   protected async catch_up(): Promise<void> {
-    if (this.writer) return;
+    if (this.writer) return this.confirm_lease();
     await this.#read();
     this.diverged = false;
   }

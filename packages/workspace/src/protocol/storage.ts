@@ -88,7 +88,10 @@ export interface LogWriter {
    * this process. If it fails, none of them is kept and later appends are whole.
    */
   append(records: readonly string[]): Awaitable<void>;
-  /** Resolves when all that was appended outlives a power loss. Concurrent calls share the work. */
+  /**
+   * Resolves when all that was appended outlives a power loss. Concurrent calls share the work. On shared storage it
+   * fails with `LEASE_LOST` if the lease has passed to another host, even before `on_lost` has been called.
+   */
   sync(): Promise<void>;
   /** Safe to repeat. */
   release(): Promise<void>;
