@@ -1,14 +1,13 @@
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, symlinkSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
+import { temp_folder } from "../../../../test/support/index.ts";
 import { canonical } from "../../src/files/paths.ts";
 
 const DEEP = `${"a/".repeat(50_000)}z`;
 
 function make_links() {
-  const root = realpathSync(mkdtempSync(join(tmpdir(), "paths-")));
-  onTestFinished(() => rmSync(root, { recursive: true }));
+  const root = temp_folder();
   mkdirSync(join(root, "real"));
   symlinkSync("real", join(root, "link"));
   return root;

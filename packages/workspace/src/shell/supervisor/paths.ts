@@ -1,10 +1,10 @@
 import { accessSync, constants, statSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
-import { is_within, peek, real_path_of } from "../../files/paths.ts";
+import { folders_from, is_within, peek, real_path_of } from "../../files/paths.ts";
 
 /** `path` and the folders above it, nearest first, without the root. */
 export function path_and_parents(path: string): string[] {
-  return dirname(path) === path ? [] : [path, ...path_and_parents(dirname(path))];
+  return [...folders_from(path)].slice(0, -1);
 }
 
 /** Whether a command could decide where `path` leads, because it passes through a folder that commands write. */
