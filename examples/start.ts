@@ -21,6 +21,7 @@ if (args.length === 0) {
   console.log("For a project of your own, go to its folder and run `npm start --prefix <this checkout> -- chat`.");
 } else if (args[0] === "serve") {
   console.error("Serving a copy of examples/shop with scripted models. It is thrown away when you stop.");
+  console.error('Ask the fixer, or the Group Delivery, to "Please fix the failing test" or to "Add a drink".');
   enter_copy();
   await main(args);
 } else {

@@ -10,6 +10,8 @@ agents:
     instruction: Keep the tests green. Run them with `sh test.sh`, and note what you fix.
     plugins:
       - ./plugins/notes.ts
+      - "@downcity/plugin-ask-user"
+      - "@downcity/plugin-subagents"
   reviewer:
     description: Reviews the code and says whether the tests pass. Changes nothing.
     model: { use: ./models/scripted.ts, options: { role: reviewer } }

@@ -12,7 +12,7 @@ const scripted_decision: DecisionModel = {
     let chosen = pending.includes("Fixed:") ? ["reviewer"] : [];
     if (section(state.text, "Trigger").includes("user")) {
       if (named.length > 0) chosen = named;
-      else chosen = /\b(fix|fail|bug)/i.test(pending) && ids.includes("fixer") ? ["fixer"] : ids;
+      else chosen = /\b(fix|fail|bug|drink)/i.test(pending) && ids.includes("fixer") ? ["fixer"] : ids;
     }
     return { answers: ids.map((id) => ({ question_id: id, value: chosen.includes(id), probability: 1 })) };
   },
