@@ -78,8 +78,9 @@ export default function scripted({ role = "fixer" }: { role?: string }) {
       return JSON.stringify({ name: "Scripted team", instruction, members: ["fixer", "reviewer"] });
     }
     const asked = prompt.findLastIndex((message) => message.role === "user");
-    // In a group, the user's words come last in a longer briefing.
-    const request = JSON.stringify(prompt[asked]?.content).split("## Latest user request").at(-1) ?? "";
+    // In a group, the user's words come last in a longer briefing. After them, undo may say what it took back.
+    const words = JSON.stringify(prompt[asked]?.content).split("## Latest user request").at(-1) ?? "";
+    const [request = ""] = words.split("\\n\\n");
     const results = prompt
       .slice(asked)
       .flatMap((message) => (message.role === "tool" ? JSON.stringify(message.content) : []));

@@ -6,5 +6,5 @@ export { type AgentConfig, type Config, define_config, type EnvReference, type G
 export type { Host, HostAgent, HostGroup } from "./host.ts";
 export { load_host } from "./load-host.ts";
 export type { LoadHostOptions } from "./load-options.ts";
-export { prepare_model } from "./parts/models.ts";
+export { is_same_model, prepare_model } from "./parts/models.ts";
 export type { OnTrust, TrustChange, TrustRequest } from "./trust/trust.ts";

@@ -28,7 +28,7 @@ export async function load_host(options: LoadHostOptions = {}): Promise<Host> {
     note_secrets(secrets, settings, options.model);
     const mcp_json = settings.mcp_json === false ? undefined : trusted.mcp_json;
     const mcp_servers = mcp_json && new ProjectServers(mcp_json, root, secrets, options);
-    const parts = { config_path: file.path, host: file.host, loader, secrets, mcp_servers };
+    const parts = { config_path: file.path, root, host: file.host, loader, secrets, mcp_servers };
 
     const chosen = choose(settings, options);
     const loaded: Awaited<ReturnType<typeof make_agent>>[] = [];

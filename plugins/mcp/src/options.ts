@@ -56,6 +56,8 @@ export const options = z.strictObject({
   mcpServers: z.record(z.string().min(1), server).default({}),
   /** Servers as another client writes them, such as those of a `.mcp.json`. One that is faulty is logged and left out. */
   imported: z.record(z.string().min(1), z.unknown()).default({}),
+  /** The folder that the servers' relative paths were written for. A config file sets it. */
+  project: z.string().optional(),
   /** Under the host's limit for entering a Workspace, so that the error can name the server. */
   connect_timeout_ms: positive.default(25_000),
   /** How long a call may go with neither a result nor progress. */

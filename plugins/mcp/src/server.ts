@@ -37,7 +37,12 @@ export class Server {
   async start(): Promise<void> {
     await this.#load();
     if (!this.failure) return;
-    if (!this.config.optional && !this.needs_sign_in) throw this.failure;
+    const { options, workspace_path } = this.#context;
+    if (this.config.command && options.project !== undefined && options.project !== workspace_path) {
+      // As in a Group's own folder, where the project's files are not.
+      const message = `MCP server "${this.name}" is set up for ${options.project}, and does not start in this folder.`;
+      this.failure = new DowncityError("MCP_SERVER_FAILED", message, { cause: this.failure });
+    } else if (!this.config.optional && !this.needs_sign_in) throw this.failure;
     this.#context.logger.warn(message_of(this.failure));
   }
 

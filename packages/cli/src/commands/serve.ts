@@ -1,15 +1,18 @@
 import { randomBytes } from "node:crypto";
 import { create_handler } from "@downcity/agent/http";
+import { message_of } from "@downcity/workspace/protocol";
 import { type Flags, open_host } from "../host/open.ts";
 import { console_files } from "../serve/console.ts";
 import { handler_options } from "../serve/handler-options.ts";
 import { listen, own_names } from "../serve/listen.ts";
+import { open_in_browser } from "../serve/open.ts";
 import { describe_error } from "../terminal/execute.ts";
 import { note, print, style } from "../terminal/output.ts";
 import { on_interrupt } from "../terminal/signals.ts";
 
 interface ServeFlags extends Flags {
   port?: number;
+  open?: boolean;
   host: string;
   allowHost?: string[];
   allowOrigin?: string[];
@@ -43,6 +46,10 @@ export default async function serve(_args: string[], flags: ServeFlags): Promise
   // A token from the environment outlives this process, so it stays out of whatever logs the output.
   note(given_token ? "Serving. To open the console, add #token=<DOWNCITY_TOKEN> to:" : "Serving. The console is at:");
   print(given_token ? listener.url : `${listener.url}#token=${token}`);
+  if (flags.open) {
+    const address = new URL(`#${new URLSearchParams({ token })}`, listener.url);
+    await open_in_browser(address, folders).catch((error) => note(`No browser could be opened: ${message_of(error)}`));
+  }
   await interrupted;
   note("Stopping.");
   await handler.close({ hand_over: true });

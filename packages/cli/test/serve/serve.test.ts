@@ -1,5 +1,5 @@
 // @module-tag slow
-import { cpSync, existsSync } from "node:fs";
+import { cpSync, existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { RemoteHost } from "@downcity/agent/client";
 import { expect, test, vi } from "vitest";
@@ -83,6 +83,20 @@ test("enters its Workspaces before any request, and hides the token from plugins
   const weak = await place.run(["serve", "--port", "0"], { env: { DOWNCITY_TOKEN: "1234" } });
   expect([weak.code, weak.stderr]).toEqual([1, expect.stringContaining("16 or more")]);
   expect((await stop()).code).toBe(0);
+});
+
+test("--open gives the browser a private file that leads to the console, and never the token", async () => {
+  const place = shop();
+  const browser = join(place.home, "browser");
+  writeFileSync(browser, `#!/bin/sh\necho "$@" > "$0.args"`, { mode: 0o755 });
+  const { url, stop } = await serve(place, ["--open"], { BROWSER: browser });
+  await vi.waitFor(() => expect(readFileSync(`${browser}.args`, "utf8")).toMatch(/console\.html\n$/), PATIENT);
+  const page = readFileSync(`${browser}.args`, "utf8").trim().replace("file://", "");
+  expect(page).not.toContain(url.hash.slice(7));
+  expect(readFileSync(page, "utf8")).toContain(`url=${url}`);
+  expect(statSync(page).mode & 0o077).toBe(0);
+  await stop();
+  expect(existsSync(page)).toBe(false);
 });
 
 test("the console's files are all that is served", async () => {

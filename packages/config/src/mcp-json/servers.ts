@@ -9,7 +9,7 @@ import { fill_variables } from "./variables.ts";
 
 export class ProjectServers {
   readonly #file: McpJson;
-  readonly #servers: Record<string, unknown>;
+  readonly servers: Record<string, unknown>;
 
   /** Notes the variables as secrets. A server that lacks one is logged and left out, as a team shares the file. */
   constructor(file: McpJson, root: string, secrets: Secrets, options: LoadHostOptions) {
@@ -25,22 +25,23 @@ export class ProjectServers {
         options.on_log?.({ time: new Date().toISOString(), level: "warn", message });
       return [];
     });
-    this.#servers = Object.fromEntries(usable);
-  }
-
-  /** An agent's own MCP plugin takes the servers, unless its options have an `imported` already. */
-  offer_to(plugin: Plugin): Plugin {
-    if (!is_mcp(plugin)) return plugin;
-    return { ...plugin, given_options: { imported: this.#servers, ...Object(plugin.given_options) } };
+    this.servers = Object.fromEntries(usable);
   }
 
   /** What to add for an agent with these plugins: the MCP plugin, unless one of them took the servers. */
   async beside(plugins: Plugin[], parts: Parts): Promise<Plugin[]> {
-    if (plugins.some(is_mcp) || Object.keys(this.#servers).length === 0) return [];
+    if (plugins.some(is_mcp) || Object.keys(this.servers).length === 0) return [];
     const { path, plugin: use } = this.#file;
-    const plugin = this.offer_to((await at_key(path, "", () => make(parts, { use }))) as Plugin);
+    const plugin = for_project((await at_key(path, "", () => make(parts, { use }))) as Plugin, parts);
     return [plugins.some(({ name }) => name === "mcp") ? rename_plugin(plugin, "mcp_json") : plugin];
   }
+}
+
+/** Tells an MCP plugin which project its servers belong to, and gives it those of the project's `.mcp.json`. */
+export function for_project(plugin: Plugin, { root, mcp_servers }: Pick<Parts, "root" | "mcp_servers">): Plugin {
+  if (!is_mcp(plugin)) return plugin;
+  const given_options = { project: root, imported: mcp_servers?.servers, ...Object(plugin.given_options) };
+  return { ...plugin, given_options };
 }
 
 /** A stranger's plugin may have the same name. An isolated one has no schema in the host, and so gets no secret here. */

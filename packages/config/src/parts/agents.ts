@@ -4,7 +4,7 @@ import { at_entry } from "../file/errors.ts";
 import type { Entry, Settings } from "../file/schema.ts";
 import type { LoadHostOptions } from "../load-options.ts";
 import type { Parts } from "./make.ts";
-import { entry_for, language_model, model_finder, prepare_model } from "./models.ts";
+import { entry_for, language_model, model_finder, note_source, prepare_model } from "./models.ts";
 import { type LoadedEntry, load_entry, plugins_in } from "./plugins.ts";
 import { default_undo } from "./undo.ts";
 
@@ -28,6 +28,7 @@ export async function make_agent(
   const named_as = (name: string) => (Object.hasOwn(named, name) ? named[name] : undefined);
   const entry = options.model ? (named_as(options.model) ?? entry_for(options.model, own)) : configured;
   const model = entry && (await at_model(() => language_model(parts, entry)));
+  if (entry && model) note_source(model, entry);
   const model_name = options.model ?? (typeof entry?.use === "string" ? entry.use : model?.modelId);
   const models = new Map(model && model_name ? [[model_name, model]] : []);
   for (const [name, each] of Object.entries(named)) {

@@ -3,7 +3,7 @@ import { DowncityError } from "@downcity/workspace/protocol";
 import { at_key } from "../file/errors.ts";
 import type { Entry, Settings } from "../file/schema.ts";
 import { make, type Parts } from "./make.ts";
-import { language_model, model_of, prepare_model } from "./models.ts";
+import { language_model, model_of, note_source, prepare_model } from "./models.ts";
 import { FEDERATION } from "./names.ts";
 
 /** Providers whose decision models in the AI SDK only prompt a text model. */
@@ -23,6 +23,7 @@ export async function make_group(
     const model = entry?.text_decision ? text_decision(named as never) : named;
     return new Group({ ...shared, ...rest, id, members: shared.members, model, dispatch_strategy } as GroupOptions);
   });
+  if (entry && group.model) note_source(group.model, entry);
   return {
     group,
     model: group.model,

@@ -8,13 +8,13 @@ import type { Secrets } from "./secrets.ts";
 /** What it takes to turn a config's entries into live objects. */
 export interface Parts {
   config_path: string;
+  /** The project's folder. */
+  root: string;
   host: HostCode;
   loader: CodeLoader;
   secrets: Secrets;
-  /** Gives the servers of the project's `.mcp.json` to the plugin that takes them. */
-  mcp_servers?:
-    | { offer_to(plugin: Plugin): Plugin; beside(plugins: Plugin[], parts: Parts): Promise<Plugin[]> }
-    | undefined;
+  /** The servers of the project's `.mcp.json`. */
+  mcp_servers?: { servers: object; beside(plugins: Plugin[], parts: Parts): Promise<Plugin[]> } | undefined;
 }
 
 export async function default_export(loader: CodeLoader, specifier: string, from?: string): Promise<unknown> {

@@ -1,4 +1,5 @@
 import { createRequire } from "node:module";
+import { isDeepStrictEqual } from "node:util";
 import type { LanguageModel } from "@downcity/model";
 import { unless_failed } from "@downcity/workspace/checks";
 import { DowncityError } from "@downcity/workspace/protocol";
@@ -21,6 +22,21 @@ const LOAD = Symbol("load");
 /** Throws now what the first call of a model from a config would throw, such as that its key is missing. */
 export function prepare_model(model: unknown): void {
   (model as { [LOAD]?(): unknown } | undefined)?.[LOAD]?.();
+}
+
+/** What the config says of each Agent's and Group's model. */
+const sources = new WeakMap<object, unknown[]>();
+
+export function note_source(
+  model: object,
+  { use, options, origin, text_decision }: Entry & { text_decision?: boolean },
+) {
+  sources.set(model, [use, options ?? {}, origin?.path, text_decision === true]);
+}
+
+/** Whether the config names two models alike, with the same options. */
+export function is_same_model(a: object, b: object): boolean {
+  return a === b || (sources.has(a) && isDeepStrictEqual(sources.get(a), sources.get(b)));
 }
 
 /** The entry for a model's name. It takes the config's options for the same provider, such as address and key. */

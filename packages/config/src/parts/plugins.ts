@@ -1,6 +1,7 @@
 import { type Plugin, plugins_of, rename_plugin } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace/protocol";
 import type { PluginEntry } from "../file/schema.ts";
+import { for_project } from "../mcp-json/servers.ts";
 import { make, type Parts } from "./make.ts";
 import { ISOLATOR } from "./names.ts";
 
@@ -44,7 +45,9 @@ export async function load_entry(parts: Parts, entry: PluginEntry): Promise<Load
   }
   return {
     use: typeof use === "string" ? use : undefined,
-    plugins: as ? [rename_plugin(made as Plugin, as)] : plugins.map((it) => parts.mcp_servers?.offer_to(it) ?? it),
+    plugins: as
+      ? [rename_plugin(for_project(made as Plugin, { root: parts.root }), as)]
+      : plugins.map((it) => for_project(it, parts)),
     kind: Array.isArray(made) ? "preset" : entry.isolate ? "isolated" : "plugin",
     origin: entry.origin?.path,
   };
