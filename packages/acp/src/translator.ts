@@ -102,6 +102,7 @@ export class UpdateTranslator {
   }
 
   show({ id, place, markdown }: Shown): void {
+    if (place === "card") return;
     const { session, plan } = this.#context.capabilities;
     if (place === "panel" && plan && markdown) {
       this.#panels.add(id);

@@ -81,7 +81,7 @@ export class ChatStore implements GroupSessions {
   }
 
   async list(options: ListGroupSessions = {}): Promise<GroupSessionPage> {
-    refuse_unknown("list()", options, ["workspace", "kind", "limit", "cursor"]);
+    refuse_unknown("list()", options, ["workspace", "kind", "limit", "cursor", "search"]);
     const { workspace, kind } = options;
     if (![undefined, "project", "self"].includes(kind)) throw invalid_option("kind", '"project" or "self"', kind);
     const project = workspace && (await project_of(workspace));

@@ -229,6 +229,8 @@ export interface ListGroupSessions {
   kind?: GroupSessionKind | undefined;
   limit?: number | undefined;
   cursor?: string | undefined;
+  /** Words that the title must hold. */
+  search?: string | undefined;
 }
 
 export interface GroupSessions {

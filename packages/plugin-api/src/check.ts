@@ -23,7 +23,7 @@ const ACTION_FIELDS = [
   "repeatable",
   "pinned",
 ];
-const COMMAND_FIELDS = ["description", "argument_hint", "run"];
+const COMMAND_FIELDS = ["description", "argument_hint", "mode", "run"];
 const DISPLAY_KINDS = ["read", "edit", "search", "execute", "fetch", "other"];
 const DISPLAY_ROLES = ["path", "line", "content", "edits", "command", "workdir"];
 
@@ -78,9 +78,11 @@ export function commands_fault(commands: object = {}): string | undefined {
     if (!LEGAL_NAME.test(name)) return `has a command "${name}". A name is 1 to 64 letters, digits, \`_\` and \`-\`.`;
     const key = Object.keys(Object(command)).find((key) => !COMMAND_FIELDS.includes(key));
     if (key) return `has a command "${name}" with ${unknown_field(key, COMMAND_FIELDS)}`;
-    const { run, description, argument_hint = "" } = Object(command);
+    const { run, description, argument_hint = "", mode } = Object(command);
     if (typeof run !== "function" || !is_text_list([description, argument_hint]))
       return `has a command "${name}" that lacks a \`run\` function, or text as its \`description\`.`;
+    if (mode !== undefined && typeof mode?.status !== "string")
+      return `has a command "${name}" whose \`mode\` lacks text as its \`status\`.`;
   }
   return undefined;
 }

@@ -1,5 +1,6 @@
 import type { Awaitable } from "@downcity/workspace/protocol";
 import type { SessionContext } from "./context.ts";
+import type { Shown } from "./events.ts";
 import type { Query } from "./session.ts";
 
 export interface CommandOutput {
@@ -9,11 +10,20 @@ export interface CommandOutput {
   prompt?: Query;
 }
 
+/** Marks a command as one of a plugin's modes, which front ends offer as one list. */
+export interface CommandMode {
+  /** The text of the status that the plugin shows while a session is in this mode. */
+  status: string;
+  /** A session is in this mode while it shows no other's status. */
+  is_default?: boolean | undefined;
+}
+
 /** What the user runs by typing `/name`, in any front end. */
 export interface Command<Options = unknown, State = unknown> {
   description: string;
   /** Shown after the name where commands are listed, such as "[on|off]". */
   argument_hint?: string;
+  mode?: CommandMode;
   /**
    * Runs at once, even during a turn. `args` is the text after the name. A throw goes to the caller: a
    * `DowncityError` as it is, and any other as `PLUGIN_FAILED`.
@@ -36,6 +46,7 @@ export interface CommandInfo {
   name: string;
   description: string;
   argument_hint?: string;
+  mode?: CommandMode;
   plugin: string;
 }
 
@@ -46,4 +57,13 @@ export function parse_command(
 ): { name: string; args: string } | undefined {
   const [, name, args = ""] = /^\/(\S+)(.*)$/s.exec(typed.trim()) ?? [];
   return name !== undefined && commands.some((each) => each.name === name) ? { name, args: args.trim() } : undefined;
+}
+
+/** The modes of the first plugin that has any, the one that a session is in, and the status that says so. */
+export function modes_of(commands: readonly CommandInfo[], shown: readonly Shown[]) {
+  const owner = commands.find(({ mode }) => mode)?.plugin;
+  const modes = commands.filter(({ mode, plugin }) => mode && plugin === owner);
+  const named_by = ({ markdown }: Shown) => modes.find(({ mode }) => mode?.status === markdown);
+  const status = shown.find((each) => each.place === "status" && each.plugin === owner && named_by(each));
+  return { modes, status, current: status ? named_by(status) : modes.find(({ mode }) => mode?.is_default) };
 }

@@ -110,12 +110,14 @@ export interface WorkspaceContext<Options = unknown, State = unknown> extends En
 }
 
 export interface ShowOptions {
-  /** Replaces what this plugin showed under that id. Left out, a message is new, and a panel or status replaces the last. */
+  /** Replaces what this plugin showed under that id. Left out, a message or card is new, and a panel or status replaces the last. */
   id?: string;
   /** Empty text takes it away. At most 64 KB. */
   markdown: string;
   /** `message` by default. */
   place?: Shown["place"];
+  /** For a `card`: up to 8. */
+  actions?: Shown["actions"];
 }
 
 export interface GenerateOptions<Output extends Schema = Schema> {

@@ -51,13 +51,24 @@ export interface Question {
   child_id?: string;
 }
 
+/** A button on a card. It runs one of the plugin's own commands. */
+export interface CardAction {
+  label: string;
+  command: string;
+  args?: string | undefined;
+}
+
 /** What a plugin displays to the user. */
 export interface Shown {
   /** Unique in the session: it starts with the plugin's name. */
   id: string;
   plugin?: string;
-  /** A `message` stands in the conversation, a `panel` beside it, and a `status` is one line. */
-  place: "message" | "panel" | "status";
+  /**
+   * A `message` stands in the conversation, a `panel` beside it, and a `status` is one line. A `card` is a message that
+   * may have `actions`, and that plain output and editors leave out.
+   */
+  place: "message" | "card" | "panel" | "status";
+  actions?: CardAction[] | undefined;
   /** Empty in an event that takes it away. */
   markdown: string;
   /** How many messages the session had when this was first shown. */

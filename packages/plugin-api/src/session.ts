@@ -62,7 +62,7 @@ export interface SessionOptions {
 
 export interface SessionInfo {
   id: string;
-  /** The one that was set, or else the start of the first prompt. */
+  /** The one that was set, or else the start of the first text. */
   title: string;
   /** The name of the model that was chosen for this session, if one was. */
   model?: string;

@@ -1,4 +1,4 @@
-import { invalid_option, number_option } from "@downcity/workspace/checks";
+import { check_optional_text, invalid_option, number_option } from "@downcity/workspace/checks";
 import type { Awaitable, StorageEntry, StorageKey, StorageScope } from "@downcity/workspace/protocol";
 import { SUFFIX } from "./keys.ts";
 import { parse_records } from "./record-log.ts";
@@ -9,6 +9,8 @@ export interface ListOptions {
   cursor?: string | undefined;
   /** Lists the archived sessions instead. */
   archived?: boolean | undefined;
+  /** Lists only those whose title holds each of these words, whatever their case and accents. */
+  search?: string | undefined;
 }
 
 const TITLE_LENGTH = 80;
@@ -29,7 +31,7 @@ export interface LogHead<Entry> {
  * Reads only the first records of the logs on the page. A log that `describe` has nothing for is left out.
  * `only` limits it to the logs with these ids.
  */
-export async function list_logs<Entry, Item>(
+export async function list_logs<Entry, Item extends object>(
   scope: StorageScope,
   folder: StorageKey,
   options: ListOptions,
@@ -38,6 +40,9 @@ export async function list_logs<Entry, Item>(
 ): Promise<{ items: Item[]; next_cursor?: string }> {
   const limit = number_option("limit", options.limit ?? 50);
   const after = options.cursor === undefined ? undefined : read_cursor(options.cursor);
+  check_optional_text("search", options.search);
+  const words = folded(options.search ?? "").match(/\S+/g) ?? [];
+  const fits = (item: Item) => words.every((word) => "title" in item && folded(String(item.title)).includes(word));
   const entries = (await scope.list(folder))
     .filter((entry) => entry.name.endsWith(SUFFIX) && (!after || newest_first(after, entry) < 0))
     .filter((entry) => !only || only.has(entry.name.slice(0, -SUFFIX.length)))
@@ -51,11 +56,18 @@ export async function list_logs<Entry, Item>(
     const summaries = await Promise.all(
       batch.map((entry) => read_head<Entry>(scope, folder, entry).then((head) => head && describe(head))),
     );
-    items.push(...summaries.filter((summary) => summary !== undefined));
+    items.push(...summaries.filter((summary) => summary !== undefined).filter(fits));
   }
   const last = entries[next - 1];
   return last && next < entries.length ? { items, next_cursor: `${last.modified_at}:${last.name}` } : { items };
 }
+
+/** Upper case, in which "ß" and "ss" are the same, and so are the two forms of sigma. */
+const folded = (text: string) =>
+  text
+    .normalize("NFKD")
+    .replace(/[\u0300-\u036f]/g, "")
+    .toUpperCase();
 
 function read_cursor(cursor: string): StorageEntry {
   const [, time, name] = /^(-?[\d.]+):(.+)$/s.exec(cursor) ?? [];

@@ -1,6 +1,6 @@
 import type { Command, SessionContext } from "@downcity/plugin-api";
 import { forget, remembered_in } from "./always.ts";
-import { ABOUT, type ModeState, mode_of, set_mode, stop_shells } from "./modes.ts";
+import { ABOUT, type ModeState, mode_of, set_mode, status_of, stop_shells } from "./modes.ts";
 import type { Mode, Options } from "./options.ts";
 import type { Rule } from "./rules.ts";
 
@@ -9,10 +9,11 @@ export interface State extends ModeState {
   has_checked_names?: boolean;
 }
 
-export function switch_to(mode: Mode): Command<Options, State> {
+export function switch_to(mode: Mode, options: Options): Command<Options, State> {
   return {
     description: `Switch to ${mode} mode. ${ABOUT[mode]}`,
     argument_hint: "[prompt]",
+    mode: { status: status_of(mode), is_default: mode === options.mode },
     async run(args, context) {
       await set_mode(mode, context);
       const stopped = mode === "plan" ? await stop_shells(context) : 0;

@@ -21,7 +21,12 @@ export default define_plugin({
     shells: new Map(),
   }),
 
-  commands: { auto: switch_to("auto"), ask: switch_to("ask"), plan: switch_to("plan"), permissions },
+  commands: ({ options }) => ({
+    auto: switch_to("auto", options),
+    ask: switch_to("ask", options),
+    plan: switch_to("plan", options),
+    permissions,
+  }),
 
   async before_tool(call, context) {
     const { caller, plugin_name, options, session_id, state, storage, workspace_path: root } = context;

@@ -27,10 +27,12 @@ export async function mode_of(context: Context): Promise<Mode | undefined> {
   return mode;
 }
 
+export const status_of = (mode: Mode) => `Mode: ${mode}`;
+
 export async function set_mode(mode: Mode, context: Context): Promise<void> {
   await context.session_storage.set(KEY, mode);
   await mode_of(context);
-  await context.show({ place: "status", markdown: `Mode: ${mode}` });
+  await context.show({ place: "status", markdown: status_of(mode) });
 }
 
 /** A session that begins in another mode than `auto` keeps it, and says so. */

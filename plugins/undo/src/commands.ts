@@ -2,6 +2,7 @@ import { DowncityError, type SessionContext, text_of } from "@downcity/plugin-ap
 import type { Options } from "./options.ts";
 import type { Project } from "./project.ts";
 import type { Recorder } from "./recorder.ts";
+import { show_card } from "./report/card.ts";
 import { describe_changes } from "./report/diff.ts";
 import { describe_plan } from "./report/outcome.ts";
 import { redo_turn, undo_turn } from "./restore/reverse.ts";
@@ -12,34 +13,51 @@ type Context = SessionContext<Options, Recorder>;
 const MAX_CHOICES = 20;
 const MAX_TITLE_LENGTH = 60;
 
+/** What a card's buttons say of a turn that another session made, or whose copies were dropped. */
+const NOT_KEPT =
+  "This session has no copies of that turn. They were dropped, or the session is a fork of the one that made it.";
+
 export async function diff(args: string, context: Context): Promise<string> {
-  const count = count_in(args || "1", "/diff");
+  const { turn_id } = named_in(args);
+  const count = turn_id ? 1 : count_in(args || "1", "/diff");
   const { project, turns, title_of } = await look(context);
-  const standing = turns.filter(({ undone }) => !undone);
+  const standing = turns.filter((turn) => (turn_id ? turn.turn_id === turn_id : !turn.undone));
   const turn = standing[count - 1];
-  if (!turn) return too_few(project, standing, context);
+  if (!turn) return turn_id ? NOT_KEPT : too_few(project, standing, context);
   const changes = await project.locked(() => describe_changes(project, project.history.changes(turn, "turn")));
   return `The changes of ${title_of(turn)}:\n${changes}`;
 }
 
 export async function undo(args: string, context: Context): Promise<string> {
-  if (args && args !== "all") throw invalid("/undo takes nothing, or `all`. To undo several turns, use /rewind.");
+  const { turn_id, which, rest: all } = named_in(args);
+  if (all && all !== "all") throw invalid("/undo takes nothing, or `all`. To undo several turns, use /rewind.");
   const { project, turns, title_of } = await look(context, "idle");
-  const turn = turns.find(({ undone, has_doubts }) => !undone || (args && has_doubts));
+  const meant = turns.filter((turn) => !turn_id || turn.turn_id === turn_id);
+  const turn = meant.find(({ undone, has_doubts }) => !undone || (all && has_doubts));
+  if (!turn && turn_id) {
+    await show_card(project, { turn_id }, context);
+    return meant.length > 0 ? "That turn is undone already." : NOT_KEPT;
+  }
   if (!turn) return too_few(project, [], context);
   // The changes that were left lie between those that were taken back.
   if (turn.undone) await redo_turn(project, turn);
-  const plan = await undo_turn(project, turn, next_number(turns), args === "all");
-  return describe_plan(`Undid ${title_of(turn)}.`, plan);
+  const plan = await undo_turn(project, turn, next_number(turns), all === "all");
+  await show_card(project, turn, context);
+  return describe_plan(`Undid ${title_of(turn)}.`, plan, which);
 }
 
 export async function redo(args: string, context: Context): Promise<string> {
-  if (args) throw invalid("/redo takes nothing. Repeat it to bring back more.");
+  const { turn_id, rest } = named_in(args);
+  if (rest) throw invalid("/redo takes nothing. Repeat it to bring back more.");
   const { project, turns, title_of } = await look(context, "idle");
-  const latest = turns.filter(({ undone }) => undone > 0 && undone === next_number(turns) - 1);
+  const is_meant = (turn: Turn) => (turn_id ? turn.turn_id === turn_id : turn.undone === next_number(turns) - 1);
+  if (turn_id && !turns.some(is_meant)) return NOT_KEPT;
   const reports = [];
-  for (const turn of latest.reverse())
+  for (const turn of turns.filter((each) => each.undone > 0 && is_meant(each)).reverse()) {
     reports.push(describe_plan(`Redid ${title_of(turn)}.`, await redo_turn(project, turn)));
+    await show_card(project, turn, context);
+  }
+  if (turn_id && reports.length === 0) await show_card(project, { turn_id }, context);
   return reports.join("\n\n") || "There is nothing to redo.";
 }
 
@@ -49,9 +67,17 @@ export async function rewind(args: string, context: Context): Promise<string> {
   const standing = turns.filter(({ undone }) => !undone);
   if (count > standing.length) return too_few(project, standing, context);
   const reports = [];
-  for (const turn of standing.slice(0, count))
+  for (const turn of standing.slice(0, count)) {
     reports.push(describe_plan(`Undid ${title_of(turn)}.`, await undo_turn(project, turn, next_number(turns), false)));
+    await show_card(project, turn, context);
+  }
   return reports.join("\n\n");
+}
+
+/** Splits off the `turn <id>` with which a card's buttons name their turn. */
+function named_in(args: string): { turn_id?: string | undefined; which?: string | undefined; rest: string } {
+  const [which, turn_id] = /\bturn (\S+)$/.exec(args) ?? [];
+  return { turn_id, which, rest: args.slice(0, args.length - (which?.length ?? 0)).trim() };
 }
 
 async function ask_how_far(context: Context): Promise<number> {

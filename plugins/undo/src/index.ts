@@ -63,9 +63,11 @@ export default define_plugin({
     await state.end_calls(context);
     const owner = await state.end_turn(turn_id, context);
     if (!owner) return;
-    const { history } = await state.project();
+    const project = await state.project();
+    const { history } = project;
     const turn = history.turns(owner.session_id).find((each) => each.turn_id === turn_id);
     const markdown = turn && describe_unkept(history.changes(turn, "turn"));
     if (markdown) await show({ markdown });
+    if (turn) await (await import("./report/card.ts")).show_card(project, turn, context);
   },
 });

@@ -129,7 +129,9 @@ test("changes past the limits are told at once, and what has no copy is never re
   const host = await undo_host(setup, { options });
   await expect.poll(() => Number(host.user("echo $(($(date +%s%3N) - $(date -r small +%s%3N)))"))).toBeGreaterThan(100);
   await host.turn("mv big moved; rm x.db small; mv data/4 four");
-  expect(await host.shown()).toEqual([expect.stringMatching(/cannot be undone.*\n```\nbig\ndata\nmoved\nx.db\n```/)]);
+  expect(await host.shown("message")).toEqual([
+    expect.stringMatching(/cannot be undone.*\n```\nbig\ndata\nmoved\nx.db\n```/),
+  ]);
   expect(await host.run("undo")).toMatch(/moved or packed.*\n```\nfour\n/);
   expect(host.user("ls")).toBe("data\nfour\nmoved\nsmall\n");
 });
@@ -161,7 +163,7 @@ test("old turns are pruned when the store is full", async () => {
   await host.run("undo");
   expect(host.tree()).toEqual(last);
   expect(await host.run("rewind", "14")).toMatch(/^Only \d turns/);
-  expect(await host.shown()).toEqual([]);
+  expect(await host.shown("message")).toEqual([]);
   await host.restart();
   expect(Number(host.user("cat $(find ../storage -name '*.sqlite*') | wc -c"))).toBeLessThan(max_total_bytes);
 });
@@ -172,7 +174,7 @@ test("a damaged store is told, and the turn goes on", async () => {
   await host.restart();
   host.user("seq 2000 > $(find ../storage -name '*.sqlite')");
   await host.turn(write("b", "b"), write("c", "c"));
-  expect(await host.shown()).toEqual([expect.stringMatching(/may not be undone.*not a database.*delete /)]);
+  expect(await host.shown("message")).toEqual([expect.stringMatching(/may not be undone.*not a database.*delete /)]);
   expect(host.read("c")).toBe("c");
 });
 
@@ -182,7 +184,7 @@ test("a store that opens but cannot be read does not block a prompt", async () =
   await host.restart();
   host.user("yes | dd of=$(find ../storage -name '*.sqlite') bs=4096 seek=2 count=12 conv=notrunc iflag=fullblock");
   await host.turn(write("b", "b"));
-  expect(await host.shown()).toEqual([expect.stringMatching(/may not be undone.*malformed.*delete /)]);
+  expect(await host.shown("message")).toEqual([expect.stringMatching(/may not be undone.*malformed.*delete /)]);
 });
 
 test("what another plugin does after a call is part of the turn", async () => {

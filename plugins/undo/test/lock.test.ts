@@ -24,7 +24,9 @@ test("a process that is suspended with the store locked does not hang the others
   holder.child.kill("SIGSTOP");
   await host.turn(write("second", "2"), write("third", "3"));
   expect([host.read("second"), host.read("third")]).toEqual(["2", "3"]);
-  expect(await host.shown()).toEqual([expect.stringMatching(/may not be undone.*Resume or end that process\.$/)]);
+  expect(await host.shown("message")).toEqual([
+    expect.stringMatching(/may not be undone.*Resume or end that process\.$/),
+  ]);
   await expect(host.run("undo")).rejects.toMatchObject({ code: "STORAGE_BUSY" });
 
   holder.child.kill("SIGCONT");
@@ -42,7 +44,7 @@ test("a process that is at work with the store locked is waited for, however lon
   expect(host.has("second")).toBe(false);
   holder.tell();
   await turn;
-  expect(await host.shown()).toEqual([]);
+  expect(await host.shown("message")).toEqual([]);
   await host.run("undo");
   expect(host.user("ls")).toBe("first\n");
 });

@@ -98,3 +98,28 @@ test("a stopped turn can be undone", async () => {
   await host.run("undo");
   expect(host.tree()).toEqual({});
 });
+
+test("each turn's card names its changes, and its buttons act on that turn", async () => {
+  const host = await undo_host("seq 3 > a; touch gone");
+  await host.turn("sed -i s/2/--two/ a; rm gone; echo x > 'b `c`'");
+  await host.turn("true");
+  await host.turn("seq 2 > later");
+  const session = await host.session();
+  const press = async (label, at = session) => {
+    const { command, args } = (await at.shown())[0].actions.find((action) => action.label === label);
+    return (await at.command({ name: command, args })).text;
+  };
+  const files = '- `a` +1 −1\n- `"b \\u0060c\\u0060"` new, +1\n- `gone` deleted';
+  const later = "**Changed 1 file**\n\n- `later` new, +2";
+  expect(await host.shown("card")).toEqual([`**Changed 3 files**\n\n${files}`, later]);
+  expect(await press("Diff")).toContain("-2\n+--two");
+  expect(await press("Undo", await session.fork())).toContain("no copies of that turn");
+
+  await press("Undo");
+  expect(host.user("ls; cat a")).toBe("a\ngone\nlater\n1\n2\n3\n");
+  expect(await host.shown("card")).toEqual([`**Undone: the changes to 3 files**\n\n${files}`, later]);
+  await host.run("undo");
+  await press("Redo");
+  expect(host.user("ls")).toBe("a\nb `c`\n");
+  expect((await host.shown("card")).map((card) => card.slice(2, 8))).toEqual(["Change", "Undone"]);
+});

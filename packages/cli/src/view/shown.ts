@@ -4,7 +4,7 @@ import { one_line, plain } from "../terminal/text.ts";
 
 /** What a plugin displays, behind a mark that keeps it from passing for a reply or an approval. */
 export function describe_shown({ place, markdown }: Shown): string[] {
-  if (markdown.trim() === "") return [];
+  if (place === "card" || markdown.trim() === "") return [];
   if (place === "status") return [style("dim", `· ${one_line(markdown, 200)}`)];
   const lines = plain(markdown).trimEnd().split("\n");
   return lines.map((line) => `${style("blue", "│")} ${/^#{1,6} /.test(line) ? style("bold", line) : line}`);
@@ -17,7 +17,10 @@ export function* with_shown<Message, Each extends Shown>(
   shown: readonly Each[],
 ): Generator<{ message: Message } | { shown: Each }> {
   const end = messages.length;
-  const placed = Map.groupBy(shown, ({ place, position }) => (place === "message" ? Math.min(position, end) : end));
+  const placed = Map.groupBy(
+    shown.filter(({ place }) => place !== "card"),
+    ({ place, position }) => (place === "message" ? Math.min(position, end) : end),
+  );
   for (let position = Math.max(0, start); position <= end; position++) {
     for (const each of placed.get(position) ?? []) yield { shown: each };
     if (position < end) yield { message: messages[position] as Message };

@@ -95,6 +95,7 @@ export class TurnView {
         break;
       }
       case "show":
+        if (event.place === "card") break;
         if (event.place !== "message" && display.pin) display.pin(event.id, event.place, describe_shown(event));
         else {
           display.pin?.(event.id, "panel", []);

@@ -69,11 +69,12 @@ export class Agent {
   async list_commands(options: InWorkspace): Promise<CommandInfo[]> {
     const { plugins } = await this.#toolset("list_commands()", options);
     return plugins.flatMap(({ name: plugin, actions }) =>
-      Object.entries(actions.commands).map(([name, { description, argument_hint }]) => ({
+      Object.entries(actions.commands).map(([name, { description, argument_hint, mode }]) => ({
         name,
         description,
         plugin,
         ...(argument_hint && { argument_hint }),
+        ...(mode && { mode }),
       })),
     );
   }

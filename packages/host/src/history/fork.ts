@@ -1,3 +1,4 @@
+import { title_of } from "@downcity/records";
 import { DowncityError } from "@downcity/workspace/protocol";
 import { close_turn, stopped } from "./endings.ts";
 import type { SessionRecord } from "./records.ts";
@@ -37,6 +38,7 @@ export function inherited_records(records: readonly SessionRecord[], message_id?
   }
   const undelivered = new Set<SessionRecord>(source.waiting);
   const kept = records.slice(0, end).filter((record) => !NOT_INHERITED.has(record.type) && !undelivered.has(record));
+  if (source.title) kept.push({ type: "set", title: title_of(`Fork of ${source.title}`) });
   if (!source.turn) return kept;
   const next = records.slice(end).find(({ type }) => CONVERSATION.has(type));
   if (next?.type === "turn_finish") return [...kept, next];

@@ -5,6 +5,7 @@ import type {
   Approval,
   AssistantMessage,
   AssistantPart,
+  CardAction,
   ErrorInfo,
   ProviderMetadata,
   Question,
@@ -148,7 +149,8 @@ export const SESSION_RECORD = by_type<SessionRecord>({
   show: {
     id: text,
     plugin: optional(text),
-    place: one_of("message", "panel", "status"),
+    place: one_of("message", "card", "panel", "status"),
+    actions: optional(list(object<CardAction>({ label: text, command: text, args: optional(text) }))),
     markdown: text,
     position: number,
   },

@@ -9,6 +9,7 @@ import {
   quoted_text,
 } from "@downcity/model";
 import {
+  type AssistantMessage,
   type Message,
   type Shown,
   type ToolCallPart,
@@ -17,6 +18,7 @@ import {
   type TurnResult,
   text_of,
   type Usage,
+  type UserMessage,
 } from "@downcity/plugin-api";
 import { check_format, FORMAT, has_blobs, title_of } from "@downcity/records";
 import { DowncityError, type JsonSchema, type JsonValue, type WriterFailure } from "@downcity/workspace/protocol";
@@ -185,8 +187,7 @@ export class SessionState implements Conversation {
         for (const [path, version] of Object.entries(record.written ?? {})) this.seen.set(path, version);
         break;
       case "input":
-        if (!this.titled_at)
-          this.#set_title(title_of(record.message.content.find((part) => part.type === "text")?.text ?? ""));
+        this.#take_title(record.message);
         this.waiting.push(record);
         this.inputs.set(record.message.id, record.message.turn_id);
         if (record.output) this.schemas.set(record.message.id, record.output);
@@ -303,6 +304,7 @@ export class SessionState implements Conversation {
   #add_reply(record: ReplyRecord): void {
     const { message } = record;
     this.messages.push(message);
+    this.#take_title(message);
     for (const [path, version] of this.#just_read) this.seen.set(path, version);
     this.#just_read.clear();
     for (const part of message.content) {
@@ -338,6 +340,12 @@ export class SessionState implements Conversation {
     if (!turn) return;
     this.requests.end(({ asked_by }) => asked_by === turn.scope);
     turn.scope = message_id;
+  }
+
+  /** Until a title is set, it is the first text. After a prompt of attachments alone, that is the reply's. */
+  #take_title({ content }: UserMessage | AssistantMessage): void {
+    const title = !this.titled_at && title_of(content.find((part) => part.type === "text")?.text ?? "");
+    if (title) this.#set_title(title);
   }
 
   #set_title(title: string): void {

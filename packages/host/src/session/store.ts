@@ -113,7 +113,7 @@ export class SessionStore implements StoreContext {
   }
 
   async list(options: SessionListOptions = {}): Promise<SessionPage> {
-    refuse_unknown("sessions.list()", options, ["workspace", "limit", "cursor", "archived", "parent"]);
+    refuse_unknown("sessions.list()", options, ["workspace", "limit", "cursor", "archived", "parent", "search"]);
     const parent = options.parent === undefined ? undefined : session_id(options.parent);
     const children = parent === undefined ? undefined : children_in(await this.lines(parent));
     const titled = new Set((await this.scope.list(TITLES)).map(({ name }) => name));

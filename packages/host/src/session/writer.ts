@@ -169,8 +169,14 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
 
   async #show(shown: Omit<Shown, "position">, at?: number): Promise<void> {
     const { displays, messages } = this.#parts.journal.state;
-    const { position = at ?? messages.length, markdown = "", place = shown.place } = displays.get(shown.id) ?? {};
-    if (markdown !== shown.markdown || place !== shown.place) await this.#store({ type: "show", ...shown, position });
+    const {
+      position = at ?? messages.length,
+      markdown = "",
+      place = shown.place,
+      actions,
+    } = displays.get(shown.id) ?? {};
+    const is_same = markdown === shown.markdown && JSON.stringify(actions) === JSON.stringify(shown.actions);
+    if (!is_same || place !== shown.place) await this.#store({ type: "show", ...shown, position });
   }
 
   async #take_report(child: ChildRecord, waiting: RequestRecord[]): Promise<void> {
@@ -252,8 +258,14 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
     const in_turn = this.turns.values().some(({ signal }) => !is_leftover(signal));
     void this.#work();
     // The checkpoint may be waiting for the caller, if that is a tool or a hook.
-    if (in_turn) compacted.catch((error) => host.logger.warn(`A compaction was not made: ${error.message}`));
+    if (in_turn) compacted.catch((error) => this.#tell_not_compacted(error)).catch(ignore);
     else await compacted;
+  }
+
+  async #tell_not_compacted({ message }: DowncityError): Promise<void> {
+    this.#parts.host.logger.warn(`A compaction was not made: ${message}`);
+    const markdown = `The history was not summarised. ${message}`;
+    if (this.is_open) await this.#show({ id: unique_id(), place: "message", markdown });
   }
 
   /** Turns that a dead process left are closed before anything new, unless one had asked the user. */

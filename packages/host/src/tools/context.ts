@@ -14,9 +14,9 @@ import type {
   Usage,
   UserContext,
 } from "@downcity/plugin-api";
-import { byte_length, ignore } from "@downcity/support";
+import { ignore } from "@downcity/support";
 import type { Redactor } from "@downcity/support/secrets";
-import { invalid_option, refuse_unknown, text_option } from "@downcity/workspace/checks";
+import { refuse_unknown } from "@downcity/workspace/checks";
 import {
   type Awaitable,
   type CommandUser,
@@ -31,6 +31,7 @@ import {
 } from "@downcity/workspace/protocol";
 import { tool_info } from "./compose.ts";
 import { type Asker, ask_user } from "./questions.ts";
+import { read_shown } from "./shown.ts";
 import type { Toolset, ToolsetPlugin } from "./toolset.ts";
 
 /** What a step, or one call from outside, runs on from start to end. */
@@ -119,7 +120,6 @@ export class Contexts<Context> {
 }
 
 const MAX_NESTING = 32;
-const MAX_SHOWN_BYTES = 64_000;
 
 function make_context(snapshot: Snapshot, origin: Origin, plugin: ToolsetPlugin | undefined, more: object): object {
   const { env, redactor } = snapshot;
@@ -160,7 +160,7 @@ function make_context(snapshot: Snapshot, origin: Origin, plugin: ToolsetPlugin 
     ask: (question: Parameters<typeof ask_user>[0]) =>
       ask_user(question, (read) => origin.asker.ask({ ...read, plugin: plugin?.name }, signal), redactor),
     show(options: ShowOptions) {
-      const shown = Promise.try(() => origin.show(read_shown(options, plugin?.name, redactor)));
+      const shown = Promise.try(() => origin.show(read_shown(options, plugin, redactor)));
       // Plugins often do not await this, and that must not end the process.
       shown.catch((error) => base.logger.warn(`show() failed: ${error.message}`));
       return shown;
@@ -204,15 +204,6 @@ export function call_contexts(snapshot: Snapshot, origin: Origin, parent_call_id
       .filter(({ name, tool }) => offered?.includes(name) ?? !tool.hidden)
       .map(tool_info);
   return new Contexts<CallContext>(snapshot, origin, { call_id, parent_call_id, caller, report, list_tools });
-}
-
-function read_shown(options: ShowOptions, plugin: string | undefined, redactor: Redactor): Omit<Shown, "position"> {
-  refuse_unknown("show()", options, ["id", "markdown", "place"]);
-  const { markdown, place = "message", id = place === "message" ? crypto.randomUUID() : place } = options;
-  if (!["message", "panel", "status"].includes(place)) throw invalid_option("place", "message, panel or status", place);
-  if (typeof markdown !== "string" || byte_length(markdown) > MAX_SHOWN_BYTES)
-    throw invalid_option("markdown", `text of at most ${MAX_SHOWN_BYTES} bytes`, markdown);
-  return { id: `${plugin ?? ""}/${text_option("id", id)}`, plugin, place, markdown: redactor.text(markdown) };
 }
 
 async function needs_session(): Promise<never> {

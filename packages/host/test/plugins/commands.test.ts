@@ -142,3 +142,12 @@ test("enter_workspace has sessions and tools, but no call gets past a guard that
     'before plugin "guard"',
   );
 });
+
+test("a card's buttons reach only the commands of its own plugin, under their final names", async () => {
+  const card = (name, { show }) => show({ place: "card", markdown: "Go?", actions: [{ label: "Go", command: name }] });
+  const cards = rename_plugin(plugin("cards", { commands: { card: command(card) } }), "deck");
+  const session = await host({ plugins: [planner(), cards] }).create();
+  await session.command({ name: "deck_card", args: "card" });
+  await expect(session.command({ name: "deck_card", args: "plan" })).rejects.toMatchObject({ code: "INVALID_OPTION" });
+  expect((await session.shown()).map(({ actions }) => actions)).toEqual([[{ label: "Go", command: "deck_card" }]]);
+});

@@ -110,11 +110,11 @@ test("the title and a named model are stored, for every reader and for a fork", 
 
   const second = open({ models });
   const fork = await (await second.get("s")).fork();
-  expect(await fork.info()).toMatchObject({ title: "Late title", model: "big" });
-  expect([(await run(fork, "Hi")).text, await titles(second)]).toEqual(["Big.", ["Late title", "Late title"]]);
+  expect(await fork.info()).toMatchObject({ title: "Fork of Late title", model: "big" });
+  expect([(await run(fork, "Hi")).text, await titles(second)]).toEqual(["Big.", ["Fork of Late title", "Late title"]]);
   await second.agent.sessions.remove("s", { workspace: second.workspace });
   await run(await second.agent.sessions.create({ workspace: second.workspace, id: "s", model: "big" }), "New");
-  expect((await titles(second)).sort()).toEqual(["Late title", "New"]);
+  expect((await titles(second)).sort()).toEqual(["Fork of Late title", "New"]);
 });
 
 test("setting a title from a process that only reads leaves the session free for another", async () => {

@@ -20,6 +20,19 @@ test("sessions list newest first, in pages, with titles", async () => {
   await expect(agent.sessions.list({ workspace, cursor: "?" })).rejects.toMatchObject({ code: "INVALID_OPTION" });
 });
 
+test("a search pages through the titles that hold all its words, and a lone image is titled by its reply", async () => {
+  const { agent, workspace, create } = host({ replies: () => "A café in a Straße." });
+  const picture = await create("picture");
+  await run(picture, [{ type: "image", data: "AAAA", media_type: "image/png" }]);
+  for (const query of ["Tea", "STRASSE, cafe", "修复购物车"]) await run(await create(), query);
+  const first = await agent.sessions.list({ workspace, search: " Café strasse", limit: 1 });
+  const second = await agent.sessions.list({ workspace, search: " Café strasse", cursor: first.next_cursor });
+  const titles = [...first.items, ...second.items].map(({ title }) => title);
+  expect(titles.sort()).toEqual(["A café in a Straße.", "STRASSE, cafe"]);
+  expect((await agent.sessions.list({ workspace, search: "购物" })).items).toHaveLength(1);
+  await expect(agent.sessions.list({ workspace, search: 1 })).rejects.toMatchObject({ code: "INVALID_OPTION" });
+});
+
 test("create, get, archive, restore and remove", async () => {
   const { open, scope, path } = project();
   const { agent, workspace, create, get } = open({ replies });
@@ -80,7 +93,7 @@ test("a fork at a turn's last message ends as that turn did, and one further bac
   const endings = [];
   for (const { id: message_id } of (await session.messages()).slice(0, 2)) {
     const records = await agent.sessions.export((await session.fork({ message_id })).id, { workspace });
-    endings.push(JSON.parse(records.at(-1)).result.stop_reason);
+    endings.push(records.map((line) => JSON.parse(line)).findLast(({ result }) => result).result.stop_reason);
   }
   expect(endings).toEqual(["stopped", "done"]);
 });

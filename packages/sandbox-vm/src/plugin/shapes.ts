@@ -23,7 +23,14 @@ const QUERY_PART = z.union([
 export const QUERY = z.union([z.string(), z.array(QUERY_PART)]);
 
 export const COMMANDS = z
-  .array(z.object({ name: NAME, description: PROSE, argument_hint: PROSE.optional() }))
+  .array(
+    z.object({
+      name: NAME,
+      description: PROSE,
+      argument_hint: PROSE.optional(),
+      mode: z.object({ status: PROSE, is_default: z.boolean().optional() }).optional(),
+    }),
+  )
   .max(1000);
 
 export const PATHS = z.array(z.string().max(4096)).max(10_000);

@@ -17,7 +17,13 @@ export interface RemoteSessions {
   create(options?: InWorkspace & SessionOptions): Promise<RemoteSession>;
   get(id: string, options?: InWorkspace): Promise<RemoteSession>;
   list(
-    options?: InWorkspace & { limit?: number; cursor?: string; archived?: boolean; parent?: SessionRef },
+    options?: InWorkspace & {
+      limit?: number;
+      cursor?: string;
+      search?: string;
+      archived?: boolean;
+      parent?: SessionRef;
+    },
   ): Promise<SessionPage>;
   archive(id: string, options?: InWorkspace): Promise<void>;
   restore(id: string, options?: InWorkspace): Promise<void>;

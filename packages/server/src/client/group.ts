@@ -100,7 +100,7 @@ export interface RemoteGroupSessions {
   self(): Promise<RemoteGroupSession>;
   get(id: string, options?: InWorkspace): Promise<RemoteGroupSession>;
   /** The project chats in one Workspace, most recently written first. */
-  list(options?: InWorkspace & { limit?: number; cursor?: string }): Promise<GroupSessionPage>;
+  list(options?: InWorkspace & { limit?: number; cursor?: string; search?: string }): Promise<GroupSessionPage>;
 }
 
 /** A Group on a server. */

@@ -29,6 +29,8 @@ const EMPTY: SessionState = {
   text: "",
   reasoning: "",
   outputs: {},
+  running: [],
+  endings: {},
   approvals: [],
   questions: [],
   shown: [],

@@ -1,5 +1,14 @@
 import type { Dispatch, GroupApproval, GroupMessage, GroupQuestion, GroupShown, GroupStatus } from "@downcity/group";
-import type { Approval, ErrorInfo, Message, Question, Shown, TurnResult, UserMessage } from "@downcity/plugin-api";
+import type {
+  Approval,
+  ErrorInfo,
+  Message,
+  Question,
+  Shown,
+  TurnResult,
+  Usage,
+  UserMessage,
+} from "@downcity/plugin-api";
 import type { z } from "zod";
 import type * as shapes from "../http/shapes.ts";
 
@@ -31,11 +40,15 @@ export interface Progress {
   reasoning: string;
   /** The output so far of the calls that have no result, by `call_id`. */
   outputs: Record<string, string>;
+  /** The `call_id` of those of them that have started. The others wait their turn, or for an approval. */
+  running: string[];
   /** Set while a failed model call waits to be tried again. */
   retry?: { attempt: number; delay_ms: number; error: ErrorInfo } | undefined;
   /** Set once the model has written nothing for a while: at least this long. */
   silent_ms?: number | undefined;
 }
+
+export type Ending = Pick<TurnResult, "stop_reason" | "error">;
 
 export interface SessionState extends Progress {
   /** The index of the first of `messages` in the whole history. */
@@ -51,8 +64,15 @@ export interface SessionState extends Progress {
   questions: Question[];
   shown: Shown[];
   title: string;
-  /** The name of the model that was chosen for the session, if one was. */
+  /** The name of the model that was chosen for the session or for an ancestor, if one was. */
   model?: string | undefined;
+  parent?: string | undefined;
+  /** Of every model call so far. */
+  usage?: Usage | undefined;
+  /** How each turn that did not succeed ended, by its id. */
+  endings: Record<string, Ending>;
+  /** How many messages there were at the latest compaction. */
+  compacted_at?: number | undefined;
   /** Oldest first. Each is a session that can be opened and watched. */
   children: { id: string; busy: boolean }[];
   /** How the last turn ended. Absent during a turn. */

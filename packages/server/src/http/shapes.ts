@@ -17,7 +17,11 @@ export const in_workspace = {
   workspace: id.optional().describe("The id of one of the offered Workspaces. Default: the first."),
 };
 export const page_size = z.coerce.number().int().min(1).max(1000).default(50);
-export const list_range = { limit: page_size, cursor: text.optional() };
+export const list_range = {
+  limit: page_size,
+  cursor: text.optional(),
+  search: text.max(1000).optional().describe("Words that the title must hold."),
+};
 export const history_range = {
   limit: page_size,
   before: z.coerce
@@ -88,7 +92,13 @@ export const tool_info = z.object({
   hidden: z.literal(true).optional(),
   deferred: z.literal(true).optional(),
 });
-export const command_info = z.object({ name: text, description: text, argument_hint: text.optional(), plugin: text });
+export const command_info = z.object({
+  name: text,
+  description: text,
+  argument_hint: text.optional(),
+  mode: z.object({ status: text, is_default: z.boolean().optional() }).optional(),
+  plugin: text,
+});
 export const group_info = z.object({
   ...group_definition,
   id: text,
@@ -150,7 +160,8 @@ export const question = z.looseObject({
 export const shown = z.looseObject({
   id: text,
   plugin: text.optional(),
-  place: z.enum(["message", "panel", "status"]),
+  place: z.enum(["message", "card", "panel", "status"]),
+  actions: z.array(z.object({ label: text, command: text, args: text.optional() })).optional(),
   markdown: text,
   position: count,
 });

@@ -16,21 +16,15 @@ const SECRET_FILE =
 
 /** A unified diff of what a turn changed. It names secret and ignored files, and never shows what they hold. */
 export function describe_changes(project: Project, changes: readonly Change[]): string {
-  const is_ignored = ignored_in(project.place, project.options.ignore);
-  const is_private = (path: string) =>
-    SECRET_FILE.test(name_of(path)) || project.place.hidden.has(path) || is_ignored(path);
-  // A secret file may have been renamed.
-  const secrets = new Set(changes.flatMap(({ path, before }) => (is_private(path) && before?.content) || []));
-  const own = net_changes(changes.filter(({ doubt }) => doubt !== "between"));
+  const { own, patch_for } = patches_of(project, changes);
   const [patches, unshown]: [string[], string[]] = [[], []];
   let length = 0;
   for (const path of without_parents(own.keys()).sort()) {
-    const change = own.get(path) as Change;
     if (git_folder_of(path) || length > MAX_LENGTH) {
       unshown.push(path);
       continue;
     }
-    const patch = patch_of(project, change, is_private(path) || secrets.has(change.after?.content ?? ""));
+    const patch = patch_for(path);
     patches.push(patch);
     length += patch.length;
   }
@@ -44,6 +38,21 @@ export function describe_changes(project: Project, changes: readonly Change[]): 
   ]
     .flat()
     .join("\n\n");
+}
+
+/** The turn's own changes by path, and the function that makes the diff of one of them. */
+export function patches_of(project: Project, changes: readonly Change[]) {
+  const is_ignored = ignored_in(project.place, project.options.ignore);
+  const is_private = (path: string) =>
+    SECRET_FILE.test(name_of(path)) || project.place.hidden.has(path) || is_ignored(path);
+  // A secret file may have been renamed.
+  const secrets = new Set(changes.flatMap(({ path, before }) => (is_private(path) && before?.content) || []));
+  const own = net_changes(changes.filter(({ doubt }) => doubt !== "between"));
+  const patch_for = (path: string) => {
+    const change = own.get(path) as Change;
+    return patch_of(project, change, is_private(path) || secrets.has(change.after?.content ?? ""));
+  };
+  return { own, patch_for };
 }
 
 function net_changes(changes: readonly Change[]): Map<string, Change> {

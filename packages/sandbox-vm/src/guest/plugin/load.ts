@@ -63,10 +63,11 @@ export function describe_plugin(plugin: Plugin) {
 
 export function describe_commands(commands: Commands) {
   refuse_fault(commands_fault(commands));
-  return Object.entries(commands).map(([name, { description, argument_hint }]) => ({
+  return Object.entries(commands).map(([name, { description, argument_hint, mode }]) => ({
     name,
     description,
     argument_hint,
+    mode,
   }));
 }
 

@@ -33,7 +33,8 @@ export const USER_SERVICES: Record<string, Service> = with_user({
     {
       id: z.string().max(1000).optional(),
       markdown: z.string(),
-      place: z.enum(["message", "panel", "status"]).optional(),
+      place: z.enum(["message", "card", "panel", "status"]).optional(),
+      actions: z.array(z.strictObject({ label: PROSE, command: PROSE, args: PROSE.optional() })).optional(),
     },
     (options, use) => {
       count_in_session(options, use);

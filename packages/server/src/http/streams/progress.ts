@@ -3,7 +3,7 @@ import { type ChatSession, type Round, requests_of, shown_by } from "@downcity/g
 import type { SessionController, SessionJournal } from "@downcity/host/session";
 import type { Turn, UserMessage } from "@downcity/plugin-api";
 import { RecentMessages } from "@downcity/records";
-import { next_tick } from "@downcity/support";
+import { ignore, next_tick } from "@downcity/support";
 import type { GroupState, MemberProgress, Progress, SessionState } from "../../client/types.ts";
 import { MessageWindow } from "./views.ts";
 
@@ -20,7 +20,7 @@ interface LiveStep {
 
 /** One fold for each turn, however many watch it. */
 const folds = new WeakMap<Turn, LiveStep>();
-const NOTHING: Progress = { text: "", reasoning: "", outputs: {} };
+const NOTHING: Progress = { text: "", reasoning: "", outputs: {}, running: [] };
 
 async function fold(turn: Turn, live: LiveStep): Promise<void> {
   for await (const event of turn) {
@@ -56,15 +56,22 @@ function progress_of({ feeds, state }: SessionJournal): Progress {
   const live = turn && folds.get(turn);
   if (!live) return NOTHING;
   const outputs = Object.fromEntries([...live.outputs].filter(([call_id]) => state.calls.has(call_id)));
+  const running = [...state.calls].flatMap(([call_id, { started }]) => (started ? call_id : []));
   const is_stored = state.turn?.steps !== live.steps;
-  if (is_stored) return { ...NOTHING, outputs };
+  if (is_stored) return { ...NOTHING, outputs, running };
   return {
     text: live.text_delta,
     reasoning: live.reasoning_delta,
     outputs,
+    running,
     retry: live.retry,
     silent_ms: live.silent_ms,
   };
+}
+
+function endings_of({ results }: SessionJournal["state"]): SessionState["endings"] {
+  const failed = results.values().filter(({ success }) => !success);
+  return Object.fromEntries(failed.map(({ turn_id, stop_reason, error }) => [turn_id, { stop_reason, error }]));
 }
 
 /** Returns the function that reads the view of a session for one watcher. */
@@ -73,7 +80,10 @@ export function session_view_reader(controller: SessionController, limit: number
   const window = new MessageWindow(limit);
   const recent = new RecentMessages(journal.blobs);
   let joined: string | undefined;
+  const family_loaded = controller.link.family.load().catch(ignore);
+  let endings = { turns: 0, of: {} };
   return async () => {
+    await family_loaded;
     const [first] = journal.state.unfinished_turns();
     // Finds out whether any process runs the turn, and follows the log if another does.
     if (first !== undefined && first !== joined) await controller.active_turn();
@@ -82,6 +92,7 @@ export function session_view_reader(controller: SessionController, limit: number
 
     const { state, feeds } = journal;
     const [turn_id] = state.unfinished_turns();
+    if (endings.turns !== state.results.size) endings = { turns: state.results.size, of: endings_of(state) };
     const is_running = turn_id !== joined || feeds.has(turn_id ?? "");
     const view: SessionState = {
       ...window.of(state.messages),
@@ -93,7 +104,11 @@ export function session_view_reader(controller: SessionController, limit: number
       questions: state.requests.questions(),
       shown: [...state.displays.values()],
       title: state.title,
-      model: state.model,
+      model: controller.link.family.lineage.find(({ model }) => model)?.model,
+      parent: state.header?.parent,
+      usage: state.usage,
+      endings: endings.of,
+      compacted_at: state.compaction?.at,
       children: [...state.children.values()].map(({ id, busy }) => ({ id, busy })),
       result: turn_id === undefined ? state.results.get(state.last_turn?.id ?? "") : undefined,
     };
