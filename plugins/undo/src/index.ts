@@ -12,6 +12,8 @@ function command(name: keyof typeof import("./commands.ts"), description: string
   return { description, ...(argument_hint && { argument_hint }), run };
 }
 
+const load_card = () => import("./report/card.ts");
+
 export default define_plugin({
   name: "undo",
   description: "Shows and takes back what a turn changed in the project.",
@@ -68,6 +70,6 @@ export default define_plugin({
     const turn = history.turns(owner.session_id).find((each) => each.turn_id === turn_id);
     const markdown = turn && describe_unkept(history.changes(turn, "turn"));
     if (markdown) await show({ markdown });
-    if (turn) await (await import("./report/card.ts")).show_card(project, turn, context);
+    if (turn) await (await load_card()).show_card(project, turn, context);
   },
 });
