@@ -30,6 +30,7 @@ export type {
   CommandInfo,
   CommandResult,
   Message,
+  Metadata,
   ModelChoice,
   ModelSettings,
   PromptOptions,

@@ -1,7 +1,7 @@
 import type { Agent } from "@downcity/host";
 import type { ProjectFolder } from "@downcity/records";
 import { ignore, run_all } from "@downcity/support";
-import { DowncityError, type WorkspaceLike } from "@downcity/workspace/protocol";
+import { DowncityError, type StorageScope, type WorkspaceLike } from "@downcity/workspace/protocol";
 import type { GroupModel } from "./decision/model.ts";
 import { group_folder } from "./folder.ts";
 import { MemberWorkspaces } from "./members/workspaces.ts";
@@ -15,6 +15,10 @@ interface GroupControls {
   edit(options: GroupOptions): Promise<void>;
   /** Starts the members' jobs in the Workspace of the Group's own session. */
   start_jobs(workspace: WorkspaceLike): Promise<void>;
+  /** Lets go of the Workspaces with this id, which the members are about to leave. */
+  forget(workspace_id: string): void;
+  /** Where its chats are stored. */
+  readonly scope: StorageScope;
 }
 
 const controls = new WeakMap<Group, GroupControls>();
@@ -56,7 +60,11 @@ export class Group {
       await store.dismiss(before.filter((agent) => !settings.members.includes(agent)).map(({ id }) => id));
       await this.#workspaces.leave(settings.members);
     };
-    controls.set(this, { edit, start_jobs: (workspace) => store.start_jobs(workspace) });
+    const forget = (workspace_id: string) => {
+      store.forget(workspace_id);
+      this.#workspaces.forget(workspace_id);
+    };
+    controls.set(this, { edit, forget, scope: folder.scope(), start_jobs: (workspace) => store.start_jobs(workspace) });
   }
 
   get name(): string {

@@ -12,13 +12,13 @@ export class ChatRescuer {
   readonly #group: GroupContext;
   readonly #carry_on: CarryOn;
   readonly #log: WorkspaceLog;
-  /** The latest instance that the Group was given, for each id and folder. */
-  readonly #given = new Map<string, WorkspaceLike>();
+  /** The latest instance that the Group was given, by id and then by folder. */
+  readonly #given = new Map<string, Map<string, WorkspaceLike>>();
   readonly #stop: (() => Promise<void>) | undefined;
 
   constructor(group: GroupContext, carry_on: CarryOn) {
     const { scope, settings, signal } = group;
-    const redactor = Redactor.of_all(() => [...this.#given.values()]);
+    const redactor = Redactor.of_all(() => [...this.#given.values()].flatMap((by_path) => [...by_path.values()]));
     this.#group = group;
     this.#carry_on = carry_on;
     this.#log = new WorkspaceLog(scope, redactor, settings.on_log);
@@ -32,7 +32,11 @@ export class ChatRescuer {
   }
 
   add(workspace: WorkspaceLike): void {
-    this.#given.set(JSON.stringify([workspace.id, workspace.path]), workspace);
+    this.#given.set(workspace.id, (this.#given.get(workspace.id) ?? new Map()).set(workspace.path, workspace));
+  }
+
+  forget(workspace_id: string): void {
+    this.#given.delete(workspace_id);
   }
 
   async stop(): Promise<void> {
@@ -52,7 +56,7 @@ export class ChatRescuer {
     const [header] = parse_records<ChatHeader>(head?.records ?? [], `group session "${id}"`);
     const workspace_id = header?.workspace_id ?? "";
     const held = settings.members.flatMap((agent) => host_of(agent).held(workspace_id) ?? []);
-    for (const workspace of [...this.#given.values(), ...held].filter((each) => each.id === workspace_id)) {
+    for (const workspace of [...(this.#given.get(workspace_id)?.values() ?? []), ...held]) {
       try {
         return await this.#carry_on(id, workspace);
       } catch (error) {

@@ -1,5 +1,16 @@
 import { Redactor, WorkspaceLog } from "@downcity/host";
-import { folder_key, type LogHead, list_logs, OpenLogs, Project, SUFFIX, title_of } from "@downcity/records";
+import {
+  check_owner,
+  folder_key,
+  type LogHead,
+  list_logs,
+  mark_of,
+  marked_id,
+  OpenLogs,
+  Project,
+  SUFFIX,
+  title_of,
+} from "@downcity/records";
 import { finish_all } from "@downcity/support";
 import { invalid_option, refuse_unknown, text_option } from "@downcity/workspace/checks";
 import { message_of, type WorkspaceLike } from "@downcity/workspace/protocol";
@@ -38,12 +49,14 @@ export class ChatStore implements GroupSessions {
 
   async create(options: Parameters<GroupSessions["create"]>[0]): Promise<GroupSession> {
     const project = await project_of(options?.workspace);
-    refuse_unknown("create()", options, ["workspace", "id"]);
-    const { workspace, id = crypto.randomUUID() } = options;
+    refuse_unknown("create()", options, ["workspace", "id", "user"]);
+    const { workspace, user, id = crypto.randomUUID() } = options;
     if (text_option("id", id) === this.#group.settings.id) {
       throw invalid_option("id", "other than the Group's, which sessions.self() uses", id);
     }
-    return this.#opened(id, workspace, project, "create");
+    const own_id = marked_id(await mark_of(user), id);
+    await check_owner({ id: own_id, user });
+    return this.#opened(own_id, workspace, project, { user });
   }
 
   async self(options: OpenGroupSession): Promise<GroupSession> {
@@ -76,17 +89,23 @@ export class ChatStore implements GroupSessions {
     }
   }
 
-  get(id: string, options: OpenGroupSession): Promise<GroupSession> {
-    return this.#restore(id, options, "restore");
+  forget(workspace_id: string): void {
+    this.#rescuer?.forget(workspace_id);
+  }
+
+  async get(id: string, options: Parameters<GroupSessions["get"]>[1]): Promise<GroupSession> {
+    const { user, ...rest } = options ?? {};
+    return this.#restore(marked_id(await mark_of(user), id), rest, "restore");
   }
 
   async list(options: ListGroupSessions = {}): Promise<GroupSessionPage> {
-    refuse_unknown("list()", options, ["workspace", "kind", "limit", "cursor", "search"]);
+    refuse_unknown("list()", options, ["workspace", "kind", "limit", "cursor", "search", "user"]);
     const { workspace, kind } = options;
     if (![undefined, "project", "self"].includes(kind)) throw invalid_option("kind", '"project" or "self"', kind);
     const project = workspace && (await project_of(workspace));
     if (workspace) this.#rescuer?.add(workspace);
-    return list_logs(this.#group.scope, folder_key(), options, async (head: LogHead<ChatRecord>) => {
+    const folder = folder_key(false, await mark_of(options.user));
+    return list_logs(this.#group.scope, folder, options, async (head: LogHead<ChatRecord>) => {
       const summary = this.#summarise(head);
       if (kind && summary.kind !== kind) return undefined;
       const [header] = head.records ?? [];

@@ -1,5 +1,5 @@
 import { children_in, read_session_export, type SessionRecord } from "@downcity/host/session";
-import { Blobs, parse_records, read_import, rehomed, session_key, whole_lines } from "@downcity/records";
+import { Blobs, check_owner, parse_records, read_import, rehomed, session_key, whole_lines } from "@downcity/records";
 import { text_option } from "@downcity/workspace/checks";
 import { DowncityError, type ProjectPlace, type StorageScope } from "@downcity/workspace/protocol";
 import { session_exists, session_not_found } from "./chat/errors.ts";
@@ -57,6 +57,7 @@ export async function import_chat(
   home: { workspace_id: string; place: ProjectPlace },
 ): Promise<string> {
   const { id, chat, members } = await read_export(lines);
+  await check_owner(chat[0] as ChatHeader);
   const lease = await group.scope.lease(session_key(id));
   try {
     if (lease?.offset !== 0) throw session_exists(id);

@@ -5,6 +5,7 @@ import type {
   CommandInfo,
   ErrorInfo,
   FilePart,
+  Metadata,
   QueryPart,
   Question,
   QuestionAnswer,
@@ -25,6 +26,8 @@ export interface GroupMessage {
   readonly at: number;
   /** The images and files of a user's message. */
   readonly attachments?: readonly (ImagePart | FilePart)[];
+  /** Of a user's message. The members' tools and hooks get that of the latest request, and no model does. */
+  readonly metadata?: Metadata;
   /** Its attachments were not loaded, and their `data` is empty. */
   readonly partial?: true;
   /** The dispatch that led to a member's or the system's message. */
@@ -163,7 +166,8 @@ export interface MemberTurn {
 
 export interface GroupPromptOptions {
   query: string | readonly QueryPart[];
-  /** Becomes the message's id, and makes the prompt safe to repeat. */
+  metadata?: Metadata;
+  /** Becomes the message's id, and makes the prompt safe to repeat. With another `query` it is refused. */
   id?: string;
 }
 
@@ -226,6 +230,8 @@ export interface OpenGroupSession {
 export interface ListGroupSessions {
   /** Left out, the sessions of every Workspace. */
   workspace?: WorkspaceLike | undefined;
+  /** Lists this user's chats. Left out, those that belong to nobody are listed. */
+  user?: string | undefined;
   kind?: GroupSessionKind | undefined;
   limit?: number | undefined;
   cursor?: string | undefined;
@@ -234,11 +240,16 @@ export interface ListGroupSessions {
 }
 
 export interface GroupSessions {
-  /** Makes a project chat. */
-  create(options: { workspace: WorkspaceLike; id?: string | undefined }): Promise<GroupSession>;
+  /** Makes a project chat. With `user` it belongs to that user, as an Agent's session would. */
+  create(options: {
+    workspace: WorkspaceLike;
+    id?: string | undefined;
+    user?: string | undefined;
+  }): Promise<GroupSession>;
   /** The Group's own session: created at first, restored after, and refused with a different Workspace. */
   self(options: OpenGroupSession): Promise<GroupSession>;
-  get(id: string, options: OpenGroupSession): Promise<GroupSession>;
+  /** With `user` it finds only that user's chats. */
+  get(id: string, options: OpenGroupSession & { user?: string | undefined }): Promise<GroupSession>;
   /** Most recently written first. */
   list(options?: ListGroupSessions): Promise<GroupSessionPage>;
   /** The session's log and its members', as lines of JSON. */

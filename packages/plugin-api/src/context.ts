@@ -11,7 +11,7 @@ import type {
 } from "@downcity/workspace/protocol";
 import type { Shown } from "./events.ts";
 import type { ModelChoice, Usage } from "./messages.ts";
-import type { Session, SessionOptions, SessionPage, SessionRef } from "./session.ts";
+import type { Metadata, Session, SessionOptions, SessionPage, SessionRef } from "./session.ts";
 import type { ToolInfo } from "./tool-info.ts";
 
 export type Logger = Record<"debug" | "info" | "warn" | "error", (message: string, data?: object) => void>;
@@ -70,8 +70,8 @@ export interface Schedule {
 export interface PluginSessions {
   create(options?: SessionOptions): Promise<Session>;
   get(id: string): Promise<Session>;
-  /** Children are listed only under their `parent`. */
-  list(options?: { limit?: number; cursor?: string; parent?: SessionRef }): Promise<SessionPage>;
+  /** Children are listed only under their `parent`, and a user's sessions only for that `user`. */
+  list(options?: { limit?: number; cursor?: string; parent?: SessionRef; user?: string }): Promise<SessionPage>;
 }
 
 /** Given to `enter_workspace`. */
@@ -140,6 +140,8 @@ export interface Generated<Output = unknown> {
 export interface UserContext<Options = unknown, State = unknown> extends WorkspaceContext<Options, State> {
   readonly session: Session | undefined;
   readonly session_id: string | undefined;
+  /** What the turn's prompt was given as `metadata`, and the `user` whom the work is for. Empty if there is neither. */
+  readonly metadata: Metadata;
   /** Set in a child session. */
   readonly parent_session_id: string | undefined;
   /**

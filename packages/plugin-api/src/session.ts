@@ -1,4 +1,4 @@
-import type { OutputOf, Schema } from "@downcity/workspace/protocol";
+import type { JsonValue, OutputOf, Schema } from "@downcity/workspace/protocol";
 import type { Approval, Question, SessionEvent, Shown, TurnResult } from "./events.ts";
 import type { Message, ModelChoice, Usage, UserPart } from "./messages.ts";
 
@@ -22,6 +22,13 @@ export type QueryPart = UserPart | { type: "image" | "file"; data: Uint8Array; m
 
 export type Query = string | readonly QueryPart[];
 
+/** What a prompt tells the tools and hooks of its turn, and never the model. */
+export interface Metadata {
+  /** In a session that belongs to a user it is that user, whatever a prompt says. */
+  readonly user?: string;
+  readonly [key: string]: JsonValue | undefined;
+}
+
 export interface PromptOptions<Output extends Schema = Schema> {
   query: Query;
   /** Asks for a structured answer. An invalid one goes back to the model. */
@@ -29,7 +36,15 @@ export interface PromptOptions<Output extends Schema = Schema> {
   /** Stops the turn. */
   signal?: AbortSignal;
   limits?: TurnLimits;
-  /** Becomes the message's id, and makes the prompt safe to repeat: a second one returns the first one's turn. */
+  /**
+   * JSON of at most 64 KB, which the turn's tools and hooks get as `context.metadata`, after a restart too. It is stored,
+   * with secrets masked. In a child it defaults to that of the parent's turn.
+   */
+  metadata?: Metadata;
+  /**
+   * Becomes the message's id, and makes the prompt safe to repeat: a second one returns the first one's turn. With another
+   * `query` it is refused with `PROMPT_CONFLICT`.
+   */
   id?: string;
 }
 
@@ -53,6 +68,11 @@ export interface SessionOptions {
   tools?: readonly string[];
   title?: string;
   /**
+   * Whom it belongs to, as do its forks and children. Its id then ends with a mark of that user, and it is listed only
+   * for that user. In a user's session, a plugin's `sessions` always acts for that user.
+   */
+  user?: string;
+  /**
    * Makes it a child. A child's events, approvals and questions appear in its parent. It counts in the parent's usage
    * and limits, and stops with it. It has no tool that the parent lacks, and `before_tool` judges each of its calls for
    * the parent too. Creating the same child again returns it, which suits a `repeatable` tool.
@@ -68,6 +88,8 @@ export interface SessionInfo {
   model?: string;
   /** The id of its parent, if it is a child. */
   parent?: string;
+  /** Whom it belongs to, if anybody. */
+  user?: string;
   /** Of every model call so far: steps, summaries, `generate`, and those of its children. */
   usage: Usage;
 }
@@ -99,7 +121,7 @@ export interface Session {
   shown(): Promise<Shown[]>;
   /**
    * Resolves once the input is stored. During a turn it joins that turn at the next checkpoint, unless it has an
-   * `output` or `limits` of its own: then it starts the next one.
+   * `output` or `limits` of its own, or other `metadata`: then it starts the next one.
    */
   prompt<Output extends Schema>(options: PromptOptions<Output>): Promise<Turn<OutputOf<Output>>>;
   /** Returns the function that unsubscribes. */

@@ -1,6 +1,6 @@
 import { check_optional_text, invalid_option, number_option } from "@downcity/workspace/checks";
 import type { Awaitable, StorageEntry, StorageKey, StorageScope } from "@downcity/workspace/protocol";
-import { SUFFIX } from "./keys.ts";
+import { folder_key, SUFFIX } from "./keys.ts";
 import { parse_records } from "./record-log.ts";
 
 export interface ListOptions {
@@ -9,6 +9,8 @@ export interface ListOptions {
   cursor?: string | undefined;
   /** Lists the archived sessions instead. */
   archived?: boolean | undefined;
+  /** Lists this user's sessions. Left out, those that belong to nobody are listed. */
+  user?: string | undefined;
   /** Lists only those whose title holds each of these words, whatever their case and accents. */
   search?: string | undefined;
 }
@@ -60,6 +62,12 @@ export async function list_logs<Entry, Item extends object>(
   }
   const last = entries[next - 1];
   return last && next < entries.length ? { items, next_cursor: `${last.modified_at}:${last.name}` } : { items };
+}
+
+/** How many sessions the user with this mark has, archived or not. */
+export async function count_logs(scope: StorageScope, mark: string | undefined): Promise<number> {
+  const folders = await Promise.all([false, true].map((archived) => scope.list(folder_key(archived, mark))));
+  return folders.flat().length;
 }
 
 /** Upper case, in which "ß" and "ss" are the same, and so are the two forms of sigma. */

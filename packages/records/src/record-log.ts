@@ -9,7 +9,7 @@ import {
 } from "@downcity/workspace/protocol";
 
 /** The version of every stored format. A log's first record carries it as `format`. */
-export const FORMAT = 3;
+export const FORMAT = 4;
 /** A long log is read in pages, so that little of its text is in memory at once. */
 const PAGE_RECORDS = 1000;
 

@@ -5,5 +5,6 @@ export { as_downcity_error, error_info, finish_all, run_all } from "./failure.ts
 export { deep_freeze } from "./freeze.ts";
 export { unique_id } from "./ids.ts";
 export { type ImageInfo, image_info } from "./images.ts";
+export { is_same_json } from "./json.ts";
 export { attachment_info, reference_to } from "./references.ts";
 export { byte_length, cut_middle, estimate_tokens, head_of, tail_of } from "./text.ts";

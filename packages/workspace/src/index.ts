@@ -1,4 +1,5 @@
 export { check_options, type OptionRule, POSITIVE_INTEGER } from "./checks/options.ts";
+export { type EmptyWorkspaceOptions, empty_workspace } from "./empty-workspace.ts";
 export { is_setting } from "./env/credentials.ts";
 export { is_env_file, read_env_file } from "./env/env-file.ts";
 export { holds_home } from "./files/home.ts";

@@ -8,6 +8,8 @@ import type { WorkspaceStorageProvider } from "./protocol/storage.ts";
 import type { Shell } from "./shell/shell.ts";
 import { LocalStorage } from "./storage/local.ts";
 
+const TOOLS = ["read", "write", "edit", "grep", "find", "shell_exec", "shell_session"] as const;
+
 export interface WorkspaceOptions {
   /** Names this project in private storage. */
   id: string;
@@ -19,6 +21,8 @@ export interface WorkspaceOptions {
   env_file?: boolean | string;
   /** Left out, there are no shell tools. */
   shell?: Shell;
+  /** The built-in tools to offer, by default all. Plugins keep their `files` and `shell` whatever it says. */
+  tools?: readonly (typeof TOOLS)[number][];
   /** Defaults to a `LocalStorage`. */
   storage?: WorkspaceStorageProvider;
   /** Names and values to withhold from the Shell and to redact, besides the keys of model providers. */
@@ -46,6 +50,10 @@ export const WORKSPACE_RULES: Record<keyof WorkspaceOptions, OptionRule> = {
   shell: {
     expected: "a `new Shell({ sandbox })`",
     accepts: (it) => "open" in Object(it) && !("api_version" in Object(it)),
+  },
+  tools: {
+    expected: `a list of some of ${TOOLS.join(", ")}`,
+    accepts: (it) => Array.isArray(it) && it.every((name) => TOOLS.includes(name)),
   },
   storage: { expected: "a provider, such as `new LocalStorage()`", accepts: (it) => "scope" in Object(it) },
 };

@@ -25,6 +25,7 @@ export class Workspace implements WorkspaceLike {
   readonly path: string;
   readonly storage: WorkspaceStorageProvider;
   readonly shell: Shell | undefined;
+  readonly #tools: WorkspaceOptions["tools"];
   #guard: Guard;
   #environment: Environment;
 
@@ -36,6 +37,9 @@ export class Workspace implements WorkspaceLike {
     this.path = root;
     this.shell = options.shell;
     this.storage = options.storage ?? new LocalStorage();
+    this.#tools = options.tools && [...options.tools];
+    if (!this.shell && this.#tools?.some((name) => name.startsWith("shell_")))
+      throw invalid_option("tools", "without shell tools, unless the Workspace has a `shell`", options.tools);
 
     const private_folders = private_folders_of(this.storage);
     if (private_folders.includes(root)) throw invalid_option("path", "a folder other than private storage", root);
@@ -110,7 +114,7 @@ export class Workspace implements WorkspaceLike {
   /** Changes to the sibling's environment are its own, and lie over this one's. */
   sibling(): Workspace {
     const { id, path, shell, storage } = this;
-    const sibling = new Workspace({ id, path, shell, storage, env_file: false });
+    const sibling = new Workspace({ id, path, shell, storage, tools: this.#tools, env_file: false });
     sibling.#guard = this.#guard;
     sibling.#environment = new Environment(() => this.get_env());
     return sibling;
@@ -125,8 +129,10 @@ export class Workspace implements WorkspaceLike {
       get_env: () => this.get_env(),
     });
     const folders = local_folders(scope);
+    const tools = Object.entries({ ...file_tools(this.#guard, shell?.temp_folder), ...shell?.tools });
+    const chosen: readonly string[] | undefined = this.#tools;
     return {
-      tools: { ...file_tools(this.#guard, shell?.temp_folder), ...shell?.tools },
+      tools: Object.fromEntries(tools.filter(([name]) => chosen?.includes(name) ?? true)),
       ...(shell && { shell: shell.shell, warm_up: shell.warm_up }),
       local_folder: folders.get,
       async close() {

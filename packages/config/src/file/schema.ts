@@ -133,6 +133,7 @@ const config = section({
     id: text.optional(),
     env: z.record(z.string(), variable).optional(),
     env_file: z.union([text, z.boolean()], "Expected a path, or false.").optional(),
+    tools: z.array(text).optional(),
     limits: z.record(z.string(), z.number()).optional(),
   }),
   agents: z

@@ -2,7 +2,7 @@ import type { DispatchStrategy, GroupModel, GroupOptions } from "@downcity/group
 import type { AgentOptions } from "@downcity/host";
 import type { LanguageModel } from "@downcity/model";
 import type { Plugin, Preset } from "@downcity/plugin-api";
-import type { ShellOptions, WorkspaceLimits } from "@downcity/workspace";
+import type { ShellOptions, WorkspaceLimits, WorkspaceOptions } from "@downcity/workspace";
 import type { Sandbox, WorkspaceStorageProvider } from "@downcity/workspace/protocol";
 
 /** A secret, taken from the host's environment, else from the project's `.env`. */
@@ -55,6 +55,7 @@ export interface Config {
     id?: string;
     env?: Record<string, string | EnvReference>;
     env_file?: string | boolean;
+    tools?: WorkspaceOptions["tools"];
     limits?: Partial<WorkspaceLimits>;
   };
   agents: Record<string, AgentConfig>;

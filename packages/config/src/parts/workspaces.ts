@@ -1,6 +1,14 @@
 import { realpathSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { holds_home, is_within, LocalStorage, MemoryStorage, Shell, Workspace } from "@downcity/workspace";
+import {
+  holds_home,
+  is_within,
+  LocalStorage,
+  MemoryStorage,
+  Shell,
+  Workspace,
+  type WorkspaceOptions,
+} from "@downcity/workspace";
 import { DowncityError, type Sandbox, type WorkspaceStorageProvider } from "@downcity/workspace/protocol";
 import type { Entry, Settings } from "../file/schema.ts";
 import type { LoadHostOptions } from "../load-options.ts";
@@ -92,12 +100,13 @@ export function workspace_maker(
   },
 ): WorkspaceMaker {
   const { id, root, env_file, storage, shell } = shared;
-  const { env, limits } = settings.workspace;
+  const { env, limits, tools } = settings.workspace;
   return (place) =>
     new Workspace({
       ...(place ?? { id, path: root, env_file }),
       env: parts.secrets.fill(env) as Record<string, string>,
       limits,
+      tools: tools as WorkspaceOptions["tools"],
       shell,
       storage,
       secrets: { ...parts.secrets.found },

@@ -15,8 +15,8 @@ import { type ChatCommand, ChatWriter } from "./writer.ts";
 /** How often an idle chat checks whether its members' commands and children have ended. */
 const BUSY_POLL_MS = 200;
 
-/** `either` creates the session unless it exists. */
-export type Opening = "create" | "restore" | "either";
+/** An object creates the session, for that user if any. `either` creates it unless it exists. */
+export type Opening = { user: string | undefined } | "restore" | "either";
 
 /** A group session's log, and when its loop runs. Only the log's writer runs the members' sessions. */
 export class ChatController extends LogController<ChatRecord, GroupEvent, ChatCommand, void, ChatWriter> {
@@ -51,10 +51,10 @@ export class ChatController extends LogController<ChatRecord, GroupEvent, ChatCo
       if (how === "restore") await this.catch_up();
       else {
         const about = { id, created_at: Date.now(), workspace_id: workspace.id, place: project.place };
-        const header = { type: "group_session", format: FORMAT, ...about } as const;
+        const header = { type: "group_session", format: FORMAT, ...about, ...(how !== "either" && how) } as const;
         const created = !this.writer && !(await journal.catch_up()) && (await this.begin([header]));
         if (created) await this.release();
-        else if (how === "create") throw session_exists(id);
+        else if (how !== "either") throw session_exists(id);
         if (!journal.state.header && !(await journal.catch_up())) throw log_locked(journal.address.what);
       }
       await check_place(journal.state, this.#context);

@@ -9,10 +9,11 @@ export function new_message(fields: Omit<GroupMessage, "id" | "at">, id: string 
 
 /** Checks a prompt, and masks its secrets. */
 export function user_message(options: GroupPromptOptions, context: ChatContext): GroupMessage {
-  const { id, content } = read_prompt(options, context);
+  const { id, content, metadata } = read_prompt(options, context);
   const text = content.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n\n");
   const attachments = content.filter((part) => part.type !== "text");
-  return new_message({ sender_type: "user", sender_id: "user", text, ...(attachments[0] && { attachments }) }, id);
+  const more = { ...(attachments[0] && { attachments }), ...(metadata && { metadata }) };
+  return new_message({ sender_type: "user", sender_id: "user", text, ...more }, id);
 }
 
 export function notice(text: string, details: Partial<GroupMessage> & Pick<GroupMessage, "reason">): GroupMessage {

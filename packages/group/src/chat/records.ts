@@ -11,6 +11,7 @@ export interface ChatHeader {
   id: string;
   created_at: number;
   workspace_id: string;
+  user?: string | undefined;
   place: ProjectPlace;
 }
 

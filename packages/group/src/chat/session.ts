@@ -1,4 +1,4 @@
-import { check_response, read_question_answer } from "@downcity/host/session";
+import { check_response, checksum_of, prompt_conflict, read_question_answer } from "@downcity/host/session";
 import type { ApprovalAnswer, QuestionAnswer } from "@downcity/plugin-api";
 import { load_messages, title_of } from "@downcity/records";
 import {
@@ -54,12 +54,16 @@ export class ChatSession implements GroupSession {
   }
 
   async prompt(options: GroupPromptOptions): Promise<GroupMessage> {
-    if (is_object(options)) refuse_unknown("A group's prompt()", options, ["query", "id"]);
+    if (is_object(options)) refuse_unknown("A group's prompt()", options, ["query", "metadata", "id"]);
     const message = user_message(options, this.#context);
     check_can_decide(this.#context.settings);
     const { journal } = this.controller;
     await this.controller.command(async () => ({ type: "prompt", message: await journal.blobs.store(message) }));
-    return journal.blobs.load(journal.state.message(message.id) ?? message);
+    const stored = await journal.blobs.load(journal.state.message(message.id) ?? message);
+    const query_of = ({ text, attachments = [] }: GroupMessage) =>
+      checksum_of([{ type: "text", text }, ...attachments]);
+    if (query_of(stored) !== query_of(message)) throw prompt_conflict(message.id);
+    return stored;
   }
 
   idle(): Promise<void> {

@@ -1,8 +1,8 @@
 // What each record of a group session must hold to be imported.
 
 import { error, file, header, image, in_any_log } from "@downcity/host/shapes";
-import type { FilePart, ImagePart } from "@downcity/plugin-api";
-import { by_type, list, number, object, one_of, optional, text } from "@downcity/support/shapes";
+import type { FilePart, ImagePart, Metadata } from "@downcity/plugin-api";
+import { any_object, by_type, list, number, object, one_of, optional, text } from "@downcity/support/shapes";
 import type { Dispatch, DispatchDecision, GroupMessage } from "../types.ts";
 import type { ChatRecord, MemberLog } from "./records.ts";
 
@@ -14,6 +14,7 @@ const chat_message = object<GroupMessage>({
   at: number,
   attachments: optional(list<readonly (ImagePart | FilePart)[]>(by_type({ image, file }))),
   partial: () => {},
+  metadata: optional(any_object<Metadata>()),
   dispatch_id: optional(text),
   turn_id: optional(text),
   reason: optional(one_of("member_failed", "dispatch_failed", "max_rounds", "repeated_content", "stopped")),

@@ -97,7 +97,10 @@ export class MemberSession {
       const query = await briefing(this.#context.settings, this.#journal, round, reader);
       signal.throwIfAborted();
       // A `before_prompt` hook may be waiting for the user.
-      const turn = await abortable(session.prompt({ id: dispatch.id, query }), signal);
+      const turn = await abortable(
+        session.prompt({ id: dispatch.id, query, metadata: round.request.metadata }),
+        signal,
+      );
       messages.push(...this.#messages(dispatch, await this.#follow(turn, signal)));
     } catch (error) {
       messages.push(this.#failure(error_info(error), { dispatch_id: dispatch.id }));
@@ -122,9 +125,8 @@ export class MemberSession {
     const opened = await this.#enter(signal);
     const { store, controller } = opened;
     // A command and a round may both be the first.
-    const session = await this.#openings.run(
-      async () => (await this.#get(store)) ?? store.create({ id: this.#context.id, instruction: MEMBER_INSTRUCTION }),
-    );
+    const options = { id: this.#context.id, user: this.#journal.state.header?.user, instruction: MEMBER_INSTRUCTION };
+    const session = await this.#openings.run(async () => (await this.#get(store)) ?? store.create(options));
     this.#listen(controller);
     return { ...opened, session, journal: controller.journal };
   }

@@ -31,6 +31,10 @@ export class MemberWorkspaces {
     if ((await host.has_jobs(workspace)) && !signal.aborted) await this.enter(agent, workspace);
   }
 
+  forget(workspace_id: string): void {
+    for (const sibling of this.#siblings.keys()) if (sibling.id === workspace_id) this.#siblings.delete(sibling);
+  }
+
   /** Each member but those that stay leaves its sibling, unless another Group still uses it, or the member does by itself. */
   leave(staying: readonly Agent[] = []): Promise<void> {
     const leaving = [...this.#siblings].flatMap(([sibling, agent]) => {

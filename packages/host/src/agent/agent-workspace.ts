@@ -152,6 +152,10 @@ export class AgentWorkspace implements EnteredWorkspace, SessionHost {
     });
   }
 
+  get is_busy(): boolean {
+    return this.#scheduler?.has_jobs === true || this.#stores.values().some((store) => store.is_busy);
+  }
+
   /** Stops turns and calls at once. `leave` then waits for them. */
   begin_leaving(reason: DowncityError): void {
     this.#jobs_ended ??= this.#scheduler?.stop();

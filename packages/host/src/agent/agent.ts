@@ -87,6 +87,7 @@ export class Agent {
       "name",
       "input",
       "caller",
+      "user",
       "signal",
       "on_output",
       "stdio",

@@ -18,6 +18,8 @@ export interface AgentHost {
   enter(workspace: WorkspaceLike, origin?: WorkspaceLike): Promise<EnteredWorkspace>;
   /** The instance with this id that the Agent has entered, if any. */
   held(id: string): WorkspaceLike | undefined;
+  /** Whether leaving the Workspace with this id would stop a turn or a command, or keep a job from running. */
+  is_busy(id: string): boolean;
   /** Whether a sibling that a Group made has become the Agent's own. */
   has_adopted(sibling: WorkspaceLike): boolean;
   /** Whether the Agent has scheduled jobs in a Workspace, which this does not enter. */
@@ -33,6 +35,7 @@ export interface EnteredWorkspace {
   /** Aborts when the Agent leaves. */
   readonly signal: AbortSignal;
   readonly sessions: SessionStore;
+
   /** Sessions that run here and are kept elsewhere, as a Group's members' are. They close when the Agent leaves. */
   open_store(scope: StorageScope, shared?: boolean): SessionStore;
   close_store(store: SessionStore): Promise<void>;

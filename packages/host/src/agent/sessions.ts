@@ -1,4 +1,5 @@
 import type { SessionOptions, SessionPage } from "@downcity/plugin-api";
+import { mark_of, marked_id } from "@downcity/records";
 import { refuse_unknown } from "@downcity/workspace/checks";
 import type { WorkspaceLike } from "@downcity/workspace/protocol";
 import type { AgentSession } from "../session/session.ts";
@@ -9,41 +10,51 @@ export interface InWorkspace {
   workspace: WorkspaceLike;
 }
 
+export interface FindSession extends InWorkspace {
+  /** Finds only this user's sessions, by their whole id or by the `id` that they were created with. */
+  user?: string | undefined;
+}
+
 export interface AgentSessions {
   create(options: InWorkspace & SessionOptions): Promise<AgentSession>;
   /** Takes no lock: any process can read a session. The first prompt does. */
-  get(id: string, options: InWorkspace): Promise<AgentSession>;
+  get(id: string, options: FindSession): Promise<AgentSession>;
   list(options: InWorkspace & SessionListOptions): Promise<SessionPage>;
   /** Closes the session, and takes it out of the list. */
-  archive(id: string, options: InWorkspace): Promise<void>;
-  restore(id: string, options: InWorkspace): Promise<void>;
+  archive(id: string, options: FindSession): Promise<void>;
+  restore(id: string, options: FindSession): Promise<void>;
   /** Deletes a session, archived or not, and its children, for good. */
-  remove(id: string, options: InWorkspace): Promise<void>;
+  remove(id: string, options: FindSession): Promise<void>;
   /** The session's log, a line of JSON for each record. */
-  export(id: string, options: InWorkspace): Promise<string[]>;
+  export(id: string, options: FindSession): Promise<string[]>;
   /** The same lines one at a time, for a session whose attachments would not fit in memory. */
-  export_stream(id: string, options: InWorkspace): AsyncIterable<string>;
+  export_stream(id: string, options: FindSession): AsyncIterable<string>;
   /** Stores an exported session under its own id, as a session of this Workspace's project. */
   import(records: readonly string[] | AsyncIterable<string>, options: InWorkspace): Promise<AgentSession>;
 }
 
 export function agent_sessions(workspaces: Workspaces): AgentSessions {
   const store = async (options: InWorkspace) => (await workspaces.enter(options?.workspace)).sessions;
-  const only_workspace = (method: string, options: InWorkspace) => {
-    if (options) refuse_unknown(`sessions.${method}()`, options, ["workspace"]);
-    return store(options);
+  const find = async (method: string, id: string, options: FindSession) => {
+    if (options) refuse_unknown(`sessions.${method}()`, options, ["workspace", "user"]);
+    return [await store(options), marked_id(await mark_of(options.user), id)] as const;
   };
+  async function* export_stream(id: string, options: FindSession, method = "export_stream") {
+    const [sessions, found] = await find(method, id, options);
+    yield* sessions.export(found);
+  }
   return {
     create: async (options) => (await store(options)).create(options),
-    get: async (id, options) => (await only_workspace("get", options)).get(id),
+    get: (id, options) => find("get", id, options).then(([sessions, id]) => sessions.get(id)),
     list: async (options) => (await store(options)).list(options),
-    archive: async (id, options) => (await only_workspace("archive", options)).archive(id),
-    restore: async (id, options) => (await only_workspace("restore", options)).restore(id),
-    remove: async (id, options) => (await only_workspace("remove", options)).remove(id),
-    export: async (id, options) => Array.fromAsync((await only_workspace("export", options)).export(id)),
-    async *export_stream(id, options) {
-      yield* (await only_workspace("export_stream", options)).export(id);
+    archive: (id, options) => find("archive", id, options).then(([sessions, id]) => sessions.archive(id)),
+    restore: (id, options) => find("restore", id, options).then(([sessions, id]) => sessions.restore(id)),
+    remove: (id, options) => find("remove", id, options).then(([sessions, id]) => sessions.remove(id)),
+    export: (id, options) => Array.fromAsync(export_stream(id, options, "export")),
+    export_stream,
+    async import(records, options) {
+      if (options) refuse_unknown("sessions.import()", options, ["workspace"]);
+      return (await store(options)).import(records);
     },
-    import: async (records, options) => (await only_workspace("import", options)).import(records),
   };
 }

@@ -44,6 +44,10 @@ export class Workspaces implements AgentHost {
     return entry?.leaving ? undefined : entry?.state.workspace;
   }
 
+  is_busy(id: string): boolean {
+    return this.#entries.get(id)?.state.is_busy === true;
+  }
+
   has_adopted(sibling: WorkspaceLike): boolean {
     return this.held(sibling.id) === sibling && this.#entries.get(sibling.id)?.adopted === true;
   }

@@ -7,4 +7,4 @@ export { SessionState } from "../history/state.ts";
 export { SessionController } from "../session/controller.ts";
 export { AgentSession } from "../session/session.ts";
 export { children_in, read_session_export, SessionStore } from "../session/store.ts";
-export { check_response, read_prompt, read_question_answer } from "../turn/input.ts";
+export { check_response, checksum_of, prompt_conflict, read_prompt, read_question_answer } from "../turn/input.ts";

@@ -2,6 +2,7 @@ import type { Clearing, Compaction, HistoryFallback, Quote, ResultFacts } from "
 import type {
   Approval,
   AssistantMessage,
+  Metadata,
   Question,
   Shown,
   ToolMessage,
@@ -25,6 +26,7 @@ export interface HeaderRecord {
   instruction?: string | undefined;
   forked_from?: string | undefined;
   parent?: string | undefined;
+  user?: string | undefined;
   tools?: string[] | undefined;
   /** The call that made this child had its files, shell or environment narrowed. */
   narrowed?: boolean | undefined;
@@ -36,6 +38,9 @@ export interface InputRecord {
   message: UserMessage;
   output?: JsonSchema | undefined;
   limits?: TurnLimits | undefined;
+  metadata?: Metadata | undefined;
+  /** Of the query as it was given, or the start of that. It tells a repeat from another prompt with the same id. */
+  checksum?: string | undefined;
 }
 
 export interface ReplyRecord {

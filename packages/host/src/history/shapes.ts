@@ -7,6 +7,7 @@ import type {
   AssistantPart,
   CardAction,
   ErrorInfo,
+  Metadata,
   ProviderMetadata,
   Question,
   ToolMessage,
@@ -44,7 +45,7 @@ const usage = object<Usage>({
   reasoning_tokens: number,
   cost_usd: optional(number),
 });
-export const header = { format: number, id: text, created_at: number, place };
+export const header = { format: number, id: text, created_at: number, place, user: optional(text) };
 export const in_any_log = { moved: { place }, handled: { command_id: text, error: optional(error) } };
 
 export const image = { data: text, media_type: text };
@@ -94,6 +95,8 @@ export const SESSION_RECORD = by_type<SessionRecord>({
     message: user_message,
     output: optional(any_object<JsonSchema>()),
     limits: optional(object<TurnLimits>({ steps: limit, tokens: limit, ms: limit, cost_usd: limit })),
+    metadata: optional(any_object<Metadata>()),
+    checksum: optional(text),
   },
   format: { format: number },
   turn_start: { turn_id: text, writer: optional(text) },

@@ -11,6 +11,7 @@ import {
 import {
   type AssistantMessage,
   type Message,
+  type Metadata,
   type Shown,
   type ToolCallPart,
   type ToolMessage,
@@ -99,6 +100,10 @@ export class SessionState implements Conversation {
   readonly waiting: InputRecord[] = [];
   /** The turn of each input, by the input's id. */
   readonly inputs = new Map<string, string>();
+  /** By the input's id. */
+  readonly checksums = new Map<string, string>();
+  /** By the turn's id. */
+  readonly metadata = new Map<string, Metadata>();
   turn: TurnState | undefined;
   last_turn: TurnState | undefined;
   readonly results = new Map<string, TurnResult>();
@@ -190,6 +195,8 @@ export class SessionState implements Conversation {
         this.#take_title(record.message);
         this.waiting.push(record);
         this.inputs.set(record.message.id, record.message.turn_id);
+        if (record.checksum) this.checksums.set(record.message.id, record.checksum);
+        if (record.metadata) this.metadata.set(record.message.turn_id, record.metadata);
         if (record.output) this.schemas.set(record.message.id, record.output);
         break;
       case "deliver": {

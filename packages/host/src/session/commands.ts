@@ -30,6 +30,12 @@ export class SessionCommands {
     this.#host = host;
   }
 
+  /** How many are under way, apart from those that wait for the user. */
+  get running(): number {
+    const asking = this.#controller.journal.state.requests.pending().map(({ request }) => request.command?.id);
+    return this.#running.difference(new Set(asking)).size;
+  }
+
   /** `args` are as the user gave them. `call`, with its secrets masked, is stored if the command asks. */
   async run(call: CommandCall, args: string, take_prompt?: (query: Query) => void): Promise<CommandResult> {
     const controller = this.#controller;
@@ -93,7 +99,7 @@ export class SessionCommands {
       const names = plugins.flatMap(({ actions }) => Object.keys(actions.commands)).join(", ") || "none";
       throw new DowncityError("COMMAND_NOT_FOUND", `There is no command "${call.name}". The commands are: ${names}.`);
     }
-    const origin = link.origin(signal, link.asker(call), COMMAND);
+    const origin = link.origin(signal, { asker: link.asker(call), caller: COMMAND });
     const blame = (cause: unknown): never => {
       throw plugin_failed(plugin.name, `/${call.name}`, cause);
     };

@@ -59,6 +59,11 @@ export class SessionController extends LogController<
     return this.#outside.signal;
   }
 
+  /** How many turns and commands are under way here, or followed from here. Those that wait for the user do not count. */
+  get running(): number {
+    return (this.journal.state.waits ? 0 : this.journal.feeds.size) + this.link.commands.running;
+  }
+
   async create(records: readonly SessionRecord[]): Promise<void> {
     if (!(await this.task(() => this.begin(records)))) throw session_exists(this.journal.id);
   }

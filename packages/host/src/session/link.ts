@@ -3,6 +3,7 @@ import {
   type Awaitable,
   type Caller,
   type LanguageModel,
+  type Metadata,
   type ModelChoice,
   type PluginSessions,
   type PluginStorage,
@@ -14,14 +15,15 @@ import {
   type Usage,
   value_json,
 } from "@downcity/plugin-api";
-import { abortable, ignore, Queue } from "@downcity/support";
+import { mark_in, marked_id } from "@downcity/records";
+import { abortable, deep_freeze, ignore, Queue } from "@downcity/support";
 import { invalid_option, text_option } from "@downcity/workspace/checks";
 import { is_downcity_error, type JsonValue, type Narrowed } from "@downcity/workspace/protocol";
 import { is_suspended } from "../history/endings.ts";
 import { type CommandCall, id_of, type SessionRecord } from "../history/records.ts";
 import { logged } from "../hooks/hooks.ts";
 import { agent_model } from "../model/call.ts";
-import { Contexts, is_alike, type Origin, type Snapshot } from "../tools/context.ts";
+import { Contexts, is_alike, type Origin, type Snapshot, sessions_for } from "../tools/context.ts";
 import type { Asker } from "../tools/questions.ts";
 import type { ToolsetPlugin } from "../tools/toolset.ts";
 import type { SessionHost, SessionLink } from "../turn/context.ts";
@@ -99,10 +101,17 @@ export class Link implements SessionLink {
     return this.#store.chat !== undefined && !this.parent;
   }
 
-  origin(signal: AbortSignal, asker = this.asker(), caller = HOOK): Origin {
+  metadata_for(given: Metadata | undefined): Metadata {
+    const user = this.#controller.journal.state.header?.user;
+    return deep_freeze({ ...given, ...(user !== undefined && { user }) });
+  }
+
+  origin(...[signal, about = {}]: Parameters<SessionLink["origin"]>): Origin {
+    const { turn_id = "", asker = this.asker(), caller = HOOK } = about;
+    const metadata = this.metadata_for(this.#controller.journal.state.metadata.get(turn_id));
     const show: Origin["show"] = (shown) =>
       this.#controller.send({ type: "show", shown, at: this.#store.chat?.position() }).then(ignore);
-    return { caller, signal, session: this, asker, show, narrowed: this.narrowed };
+    return { caller, signal, session: this, metadata, asker, show, narrowed: this.narrowed };
   }
 
   /** For work outside the turn. Only a command's requests outlast the process. */
@@ -180,14 +189,16 @@ export class Link implements SessionLink {
 
   sessions(narrowed: () => Narrowed | undefined): PluginSessions {
     const own = this.#store;
-    const is_near = (id: string) => own.is_open(id) || this.#controller.journal.state.children.has(id);
+    const { id: own_id, state } = this.#controller.journal;
+    const is_near = (id: string) => own.is_open(id) || state.children.has(id);
     // A Group keeps its members' sessions, and so their children, apart from the Agent's others.
-    const store_of = (ref?: SessionRef) => (ref !== undefined && is_near(session_id(ref)) ? own : own.main);
-    return {
+    const store_of = (ref?: SessionRef) =>
+      ref !== undefined && is_near(marked_id(mark_in(own_id), session_id(ref))) ? own : own.main;
+    return sessions_for(state.header?.user, {
       create: async (options?: SessionOptions) => store_of(options?.parent).create(options, narrowed()),
       get: async (id) => store_of(id).get(id, narrowed()),
       list: async (options) => store_of(options?.parent).list(options),
-    };
+    });
   }
 
   /** Tells the plugins and the ancestors of an event that this process made. */
@@ -202,7 +213,8 @@ export class Link implements SessionLink {
       this.#observed = { turn_id, snapshot, contexts: new Map() };
     const { contexts } = this.#observed;
     const context_for = (plugin: ToolsetPlugin) => {
-      const context = new Contexts<StepContext>(snapshot, this.origin(plugin.context.signal), { turn_id }).of(plugin);
+      const origin = this.origin(plugin.context.signal, { turn_id });
+      const context = new Contexts<StepContext>(snapshot, origin, { turn_id }).of(plugin);
       contexts.set(plugin, context);
       return context;
     };

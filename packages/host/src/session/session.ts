@@ -26,7 +26,14 @@ import type { AnswerRecord, SessionRecord } from "../history/records.ts";
 import type { SessionState } from "../history/state.ts";
 import { Contexts } from "../tools/context.ts";
 import type { SessionHost } from "../turn/context.ts";
-import { check_response, type Input, read_prompt, read_question_answer, review_prompt } from "../turn/input.ts";
+import {
+  check_response,
+  checksum_of,
+  type Input,
+  read_prompt,
+  read_question_answer,
+  review_prompt,
+} from "../turn/input.ts";
 import { answer_record, request_not_found } from "../turn/requests.ts";
 import type { SessionController, StoreContext } from "./controller.ts";
 import type { OwnSession } from "./family.ts";
@@ -62,8 +69,12 @@ export class AgentSession implements OwnSession {
 
   async #prompt(plugin: string | undefined, options: PromptOptions): Promise<Turn> {
     const { host } = this.#store;
-    const { outside, journal } = this.#controller;
+    const { outside, journal, link } = this.#controller;
     const input = { ...read_prompt(options, host), plugin };
+    // A command or a Group that takes up its work again after a restart may word the same prompt anew.
+    if (options.id !== undefined && !plugin && !this.#store.chat) input.checksum = checksum_of(input.content);
+    const [, parent] = link.family.lineage;
+    input.metadata ??= parent?.turn && parent.metadata.get(parent.turn.id);
     const { signal } = options;
     const needs_review = this.#reviews.pending || host.has_hook("before_prompt");
     const reviewed = async () => this.#send_prompt(await this.#review(input, outside), options);
@@ -99,6 +110,7 @@ export class AgentSession implements OwnSession {
       title,
       ...(model && { model }),
       ...(header?.parent && { parent: header.parent }),
+      ...(header?.user && { user: header.user }),
       usage: { ...usage },
     };
   }
@@ -217,11 +229,14 @@ export class AgentSession implements OwnSession {
     if ((await this.#state()).inputs.has(input.id)) return input;
     await link.family.load();
     using snapshot = await host.checkpoint(signal);
-    const contexts = new Contexts<SessionContext>(snapshot, link.origin(signal));
+    const origin = { ...link.origin(signal), metadata: link.metadata_for(input.metadata) };
+    const contexts = new Contexts<SessionContext>(snapshot, origin);
     const content = await review_prompt(host, contexts, input).catch((error) =>
       Promise.reject(host.redactor.error(error)),
     );
-    return { ...input, content };
+    // Of words that a hook took out, too little is kept to guess them by.
+    const checksum = input.checksum?.slice(0, content === input.content ? undefined : 2);
+    return { ...input, content, checksum };
   }
 
   #send_prompt(input: Input, { output, signal }: PromptOptions) {

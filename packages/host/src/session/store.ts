@@ -8,6 +8,7 @@ import {
 } from "@downcity/plugin-api";
 import {
   Blobs,
+  check_owner,
   type ExportLines,
   export_log,
   FORMAT,
@@ -18,15 +19,18 @@ import {
   type LogHead,
   list_logs,
   log_locked,
+  mark_in,
+  mark_of,
+  marked_id,
   OpenLogs,
   parse_records,
   read_import,
   rehomed,
   running_key,
   session_key,
-  TITLES,
   title_key,
   title_of,
+  titles_key,
 } from "@downcity/records";
 import { finish_all, run_all } from "@downcity/support";
 import { check_optional_text, invalid_option, refuse_unknown, text_option } from "@downcity/workspace/checks";
@@ -86,16 +90,22 @@ export class SessionStore implements StoreContext {
       "tools",
       "title",
       "parent",
+      "user",
     ]);
-    const { id, instruction, model, tools } = options;
+    const { instruction, model, tools } = options;
     check_optional_text("instruction", instruction);
     if (tools !== undefined && !is_text_list(tools)) throw invalid_option("tools", "a list of tools' names", tools);
     const settings = settings_record(options, this.host);
     if (typeof model === "string") await this.host.models.find(model);
-    if (id !== undefined) await this.#check_not_archived(text_option("id", id));
-    const parent = options.parent === undefined ? undefined : await this.#find_parent(session_id(options.parent));
+    const parent = await this.#own_id(options.parent, options.user);
+    const user = parent === undefined ? options.user : await this.#check_parent(parent);
+    const id = marked_id(
+      await mark_of(user),
+      options.id === undefined ? crypto.randomUUID() : text_option("id", options.id),
+    );
+    if (options.id !== undefined) await this.#check_not_archived(id);
     const is_narrowed = (parent !== undefined && Object.keys(narrowed ?? {}).length > 0) || undefined;
-    const header = this.#header({ id, instruction, tools: tools && [...tools], parent, narrowed: is_narrowed });
+    const header = this.#header({ id, user, instruction, tools: tools && [...tools], parent, narrowed: is_narrowed });
     const session = await this.#create(settings ? [header, settings] : [header]).catch(async (error) => {
       const is_same_child =
         parent && is_downcity_error(error, "SESSION_EXISTS") && (await this.#parent_of(header.id)) === parent;
@@ -113,23 +123,33 @@ export class SessionStore implements StoreContext {
   }
 
   async list(options: SessionListOptions = {}): Promise<SessionPage> {
-    refuse_unknown("sessions.list()", options, ["workspace", "limit", "cursor", "archived", "parent", "search"]);
-    const parent = options.parent === undefined ? undefined : session_id(options.parent);
+    refuse_unknown("sessions.list()", options, [
+      "workspace",
+      "limit",
+      "cursor",
+      "archived",
+      "parent",
+      "search",
+      "user",
+    ]);
+    const parent = await this.#own_id(options.parent, options.user);
+    const mark = parent === undefined ? await mark_of(options.user) : mark_in(parent);
     const children = parent === undefined ? undefined : children_in(await this.lines(parent));
-    const titled = new Set((await this.scope.list(TITLES)).map(({ name }) => name));
+    const titled = new Set((await this.scope.list(titles_key(mark))).map(({ name }) => name));
     const describe = async (head: LogHead<SessionRecord>) => {
       const summary = summarise(head, parent);
       const page = summary && titled.has(head.id) ? await this.scope.read(title_key(head.id)) : undefined;
       const [copy] = parse_records<{ title: string }>(page?.records ?? [], `the title of session "${head.id}"`);
       return summary && { ...summary, title: copy?.title ?? summary.title };
     };
-    return list_logs(this.scope, folder_key(options.archived), options, describe, children);
+    return list_logs(this.scope, folder_key(options.archived, mark), options, describe, children);
   }
 
   async fork(id: string, message_id?: string): Promise<AgentSession> {
     const records = parse_records<SessionRecord>(await this.lines(id), `session "${id}"`);
-    const { instruction, tools, parent, narrowed } = records[0] as HeaderRecord;
-    const header = this.#header({ instruction, tools, parent, narrowed, forked_from: id });
+    const { instruction, tools, parent, narrowed, user } = records[0] as HeaderRecord;
+    const own_id = marked_id(mark_in(id), crypto.randomUUID());
+    const header = this.#header({ id: own_id, user, instruction, tools, parent, narrowed, forked_from: id });
     const blobs = new Blobs(this.scope, header.id);
     const inherited = await blobs.adopt(inherited_records(records, message_id), new Blobs(this.scope, id));
     const fork = await this.#create([header, ...inherited]);
@@ -202,6 +222,10 @@ export class SessionStore implements StoreContext {
     );
   }
 
+  get is_busy(): boolean {
+    return this.#open.all().some(({ running }) => running > 0);
+  }
+
   is_open(id: string): boolean {
     return this.#open.get(id) !== undefined;
   }
@@ -226,13 +250,13 @@ export class SessionStore implements StoreContext {
     );
   }
 
-  #header(fields: Partial<HeaderRecord>): HeaderRecord {
-    const { id = crypto.randomUUID(), instruction, ...rest } = fields;
+  #header({ id, instruction, ...rest }: Partial<HeaderRecord> & { id: string }): HeaderRecord {
     const header = { type: "session", format: FORMAT, id, created_at: Date.now(), place: this.#place() } as const;
     return { ...header, instruction: instruction && this.host.redactor.text(instruction), ...rest };
   }
 
   async #create(records: [HeaderRecord, ...SessionRecord[]]): Promise<AgentSession> {
+    await check_owner(records[0]);
     const controller = this.controller(records[0].id);
     await controller.create(records);
     await controller.link.family.report();
@@ -245,11 +269,16 @@ export class SessionStore implements StoreContext {
     return this.session(controller.journal.id);
   }
 
-  async #find_parent(id: string): Promise<string> {
+  async #own_id(session: SessionRef | undefined, user: string | undefined): Promise<string | undefined> {
+    return session === undefined ? undefined : marked_id(await mark_of(user), session_id(session));
+  }
+
+  /** Returns the user whom the parent belongs to, and so its child. */
+  async #check_parent(id: string): Promise<string | undefined> {
     const parent = this.controller(id);
     await parent.refresh();
     await parent.link.family.load();
-    if (parent.link.family.lineage.length <= MAX_DEPTH) return id;
+    if (parent.link.family.lineage.length <= MAX_DEPTH) return parent.journal.state.header?.user;
     throw new DowncityError(
       "CALL_TOO_DEEP",
       `Sessions have made children ${MAX_DEPTH} deep. Look for a loop at "${id}".`,

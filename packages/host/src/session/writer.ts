@@ -1,7 +1,7 @@
 import { ContextUsage, RequestHistory } from "@downcity/model";
 import type { Shown, StepContext, Turn } from "@downcity/plugin-api";
 import type { Writer } from "@downcity/records";
-import { Activity, abortable, ignore, unique_id } from "@downcity/support";
+import { Activity, abortable, ignore, is_same_json, unique_id } from "@downcity/support";
 import type { Validator } from "@downcity/support/schema";
 import { DowncityError, MAX_TIMER_MS, message_of } from "@downcity/workspace/protocol";
 import {
@@ -27,7 +27,7 @@ import { logged } from "../hooks/hooks.ts";
 import { Contexts } from "../tools/context.ts";
 import { compact } from "../turn/compaction.ts";
 import { contexts_of, type SessionParts, type TurnRun } from "../turn/context.ts";
-import type { Input } from "../turn/input.ts";
+import { type Input, prompt_conflict } from "../turn/input.ts";
 import { Requests, session_asker } from "../turn/requests.ts";
 import { take_over } from "../turn/takeover.ts";
 import { limit_reached, run_turn } from "../turn/turn.ts";
@@ -189,18 +189,23 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
     await journal.commit([child, ...ended.map(({ id }) => ({ type: "withdrawn" as const, id })), ...added]);
   }
 
-  async #prompt({ id, output, limits, plugin, ...parts }: Input, validate?: Validator["validate"]): Promise<Turn> {
-    const { journal } = this.#parts;
+  async #prompt(input: Input, validate?: Validator["validate"]): Promise<Turn> {
+    const { id, output, limits, metadata, checksum, plugin, ...parts } = input;
+    const { journal, link } = this.#parts;
     const earlier = journal.state.inputs.get(id);
     if (earlier !== undefined) {
+      const first = journal.state.checksums.get(id) ?? "";
+      if (checksum && !checksum.startsWith(first) && !first.startsWith(checksum)) throw prompt_conflict(id);
       await journal.log.sync();
       return this.#turn_of(earlier);
     }
     this.#settle_leftovers();
     const last = this.turns.get(journal.state.unfinished_turns().at(-1) ?? "");
-    const turn_id = last && !last.closing && !output && !limits ? last.turn_id : unique_id();
+    const is_alike =
+      last && is_same_json(link.metadata_for(metadata), link.metadata_for(journal.state.metadata.get(last.turn_id)));
+    const turn_id = is_alike && !last.closing && !output && !limits ? last.turn_id : unique_id();
     const message = { role: "user" as const, id, turn_id, at: Date.now(), ...parts, ...(plugin && { plugin }) };
-    const stored = journal.commit([{ type: "input", message, output, limits }], true);
+    const stored = journal.commit([{ type: "input", message, output, limits, metadata, checksum }], true);
     this.#take_on(turn_id).validate ??= validate;
     const feed = journal.feed(turn_id);
     await stored.finally(() => void this.#work());
@@ -393,7 +398,7 @@ async function after_turn(turn: TurnRun, ending: Ending): Promise<void> {
     const is_own = signal === turn.signal;
     const contexts = is_own
       ? contexts_of(turn, snapshot)
-      : new Contexts<StepContext>(snapshot, link.origin(signal), { turn_id });
+      : new Contexts<StepContext>(snapshot, link.origin(signal, { turn_id }), { turn_id });
     const hooks = snapshot.toolset.hooks.call("after_turn", async (hook, plugin) =>
       logged(plugin, "after_turn", Promise.try(hook, turn_result(journal.state, turn_id, ending), contexts.of(plugin))),
     );

@@ -1,5 +1,5 @@
 import type { LanguageModelV4FunctionTool, LanguageModelV4ProviderTool } from "@ai-sdk/provider";
-import { to_base64 } from "@downcity/plugin-api";
+import { type Metadata, to_base64 } from "@downcity/plugin-api";
 import { json_text } from "@downcity/support/secrets";
 import type { ContentResult, Schema, Tool, ToolContext } from "@downcity/workspace/protocol";
 
@@ -43,13 +43,17 @@ export function is_plain_ai_tool(tool: object): boolean {
   return is_ai_tool(tool) && !("approval" in tool);
 }
 
-export function from_ai_tool(given: AiTool): HostTool<ToolContext & { call_id: string }> {
+type Context = ToolContext & { call_id: string; metadata: Metadata };
+
+/** Where the AI SDK gives a tool its `context`, this gives it `{ metadata }`. */
+export function from_ai_tool(given: AiTool): HostTool<Context> {
   const tool = given as KnownFields;
   const { description = "", needsApproval, execute, toModelOutput, strict, inputExamples, providerOptions } = tool;
   const { read_only, timeout_ms, paths, display, hidden, deferred, repeatable, pinned } = tool;
   const by_provider = tool.type === "provider";
-  const run: Tool<unknown, ToolContext & { call_id: string }>["execute"] = (input, { call_id, signal }) => {
-    const output = execute?.call(tool, input, { toolCallId: call_id, messages: [], abortSignal: signal });
+  const run: Tool<unknown, Context>["execute"] = (input, { call_id, metadata, signal }) => {
+    const options = { toolCallId: call_id, messages: [], abortSignal: signal, context: { metadata } };
+    const output = execute?.call(tool, input, options);
     return Object(output)[Symbol.asyncIterator] ? last_of(output as AsyncIterable<unknown>) : output;
   };
   return {

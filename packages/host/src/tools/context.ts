@@ -5,6 +5,7 @@ import type {
   Generated,
   GenerateOptions,
   LanguageModel,
+  Metadata,
   ModelContext,
   PluginSessions,
   PluginStorage,
@@ -14,9 +15,10 @@ import type {
   Usage,
   UserContext,
 } from "@downcity/plugin-api";
+import { mark_of, marked_id } from "@downcity/records";
 import { ignore } from "@downcity/support";
 import type { Redactor } from "@downcity/support/secrets";
-import { refuse_unknown } from "@downcity/workspace/checks";
+import { invalid_option, refuse_unknown } from "@downcity/workspace/checks";
 import {
   type Awaitable,
   type CommandUser,
@@ -70,6 +72,7 @@ export interface Origin {
   readonly caller: Caller;
   readonly signal: AbortSignal;
   readonly session?: SessionAccess | undefined;
+  readonly metadata: Metadata;
   readonly asker: Asker;
   /** The call that this work is part of, and how many calls that is nested in. */
   readonly call_id?: string | undefined;
@@ -123,7 +126,7 @@ const MAX_NESTING = 32;
 
 function make_context(snapshot: Snapshot, origin: Origin, plugin: ToolsetPlugin | undefined, more: object): object {
   const { env, redactor } = snapshot;
-  const { caller, session, signal, depth = 0 } = origin;
+  const { caller, session, metadata, signal, depth = 0 } = origin;
   const base = plugin?.context ?? (snapshot.context as CallContext);
   const { agent_id, plugin_name, options, logger, workspace_id, workspace_path, files } = base;
   const { schedule, storage, protect, policy, refresh_actions, state } = base;
@@ -154,9 +157,10 @@ function make_context(snapshot: Snapshot, origin: Origin, plugin: ToolsetPlugin 
     },
     session: session?.session,
     session_id: session?.session.id,
+    metadata,
     parent_session_id: session?.parent?.session.id,
     session_storage: session?.storage(plugin?.name ?? "") ?? NO_SESSION,
-    sessions: session?.sessions(() => origin.narrowed) ?? base.sessions,
+    sessions: session?.sessions(() => origin.narrowed) ?? sessions_for(metadata.user, base.sessions),
     ask: (question: Parameters<typeof ask_user>[0]) =>
       ask_user(question, (read) => origin.asker.ask({ ...read, plugin: plugin?.name }, signal), redactor),
     show(options: ShowOptions) {
@@ -181,6 +185,20 @@ function make_context(snapshot: Snapshot, origin: Origin, plugin: ToolsetPlugin 
   if (Object.prototype.propertyIsEnumerable.call(base, "data_path")) context.data_path = base.data_path;
   else if (plugin) Object.setPrototypeOf(context, base);
   return Object.assign(context, more);
+}
+
+/** Work for a user reaches that user's sessions alone. */
+export function sessions_for(user: string | undefined, sessions: PluginSessions): PluginSessions {
+  if (user === undefined) return sessions;
+  const own = <Options extends { user?: string }>(options: Options | undefined) => {
+    if ((options?.user ?? user) === user) return { ...options, user };
+    throw invalid_option("user", "the user whom this work is for", options?.user);
+  };
+  return {
+    create: async (options) => sessions.create(own(options)),
+    get: async (id) => sessions.get(marked_id(await mark_of(user), id)),
+    list: async (options) => sessions.list(own(options)),
+  };
 }
 
 /** What the user allows for a session holds for its children too. No plugin can have this storage's name. */

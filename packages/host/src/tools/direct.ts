@@ -1,6 +1,7 @@
 import type { Caller, Shown } from "@downcity/plugin-api";
 import { abortable } from "@downcity/support";
 import { type DirectStdio, LiveBytes, LiveOutput } from "@downcity/support/secrets";
+import { text_option } from "@downcity/workspace/checks";
 import { DowncityError, type JsonValue, type OutputChunk } from "@downcity/workspace/protocol";
 import type { Origin, Snapshot } from "./context.ts";
 import {
@@ -18,6 +19,8 @@ export interface DirectCall {
   input?: unknown;
   /** What hooks are told. Defaults to `{ type: "sdk" }`. */
   caller?: Caller;
+  /** Whom the call is made for. Hooks and the tool get it as `context.metadata.user`, and reach only that user's sessions. */
+  user?: string | undefined;
   signal?: AbortSignal;
   on_output?(chunk: OutputChunk): void;
   /** Hears what plugins display. Nothing of it is stored. */
@@ -31,11 +34,12 @@ export interface DirectCall {
 
 /** Runs a tool outside any session. */
 export async function call_directly(snapshot: Snapshot, call: DirectCall, signal: AbortSignal): Promise<JsonValue> {
-  const { name, input, caller = { type: "sdk" }, on_output } = call;
+  const { name, input, caller = { type: "sdk" }, user, on_output } = call;
   const output = on_output && new LiveOutput(snapshot.redactor, Number.POSITIVE_INFINITY, on_output);
   const bytes = call.stdio?.on_bytes && new LiveBytes(snapshot.redactor, call.stdio);
   const origin: Origin = {
     caller,
+    metadata: Object.freeze(user === undefined ? {} : { user: text_option("user", user) }),
     signal,
     asker: callback_asker(call),
     stdio: call.stdio && { input: call.stdio.input, on_bytes: bytes?.write },

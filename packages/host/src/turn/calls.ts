@@ -54,7 +54,7 @@ async function run_call(run: TurnRun, snapshot: Snapshot, call: OpenCall, refusa
   });
 
   const origin: Origin = {
-    ...run.link.origin(signal, asker, MODEL),
+    ...run.link.origin(signal, { turn_id, asker, caller: MODEL }),
     offered,
     report(chunk) {
       if (ended) return;

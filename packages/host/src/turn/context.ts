@@ -11,6 +11,7 @@ import type {
   Caller,
   HookName,
   Logger,
+  Metadata,
   ModelChoice,
   ModelSettings,
   SessionEvent,
@@ -106,7 +107,10 @@ export interface SessionLink extends SessionAccess {
   choose_model(): ModelChoice;
   /** The window, output limit and prices of the session's model. */
   facts(): Promise<ModelFacts>;
-  origin(signal: AbortSignal, asker?: Asker, caller?: Caller): Origin;
+  /** What the tools and hooks of a turn see of this metadata of its prompt. */
+  metadata_for(given: Metadata | undefined): Metadata;
+  /** With no `turn_id`, the work is outside any turn. */
+  origin(signal: AbortSignal, about?: { turn_id?: string; asker?: Asker | undefined; caller?: Caller }): Origin;
 }
 
 export interface SessionParts {
@@ -166,7 +170,7 @@ export function emit({ journal, turn_id }: Run, event: Unaddressed<SessionEvent>
 export function contexts_of(run: Run, snapshot: Snapshot): Contexts<StepContext> {
   const { link, signal, asker, turn_id } = run;
   if (!run.contexts || !is_alike(run.contexts.snapshot, snapshot))
-    run.contexts = new Contexts<StepContext>(snapshot, link.origin(signal, asker), { turn_id });
+    run.contexts = new Contexts<StepContext>(snapshot, link.origin(signal, { turn_id, asker }), { turn_id });
   return run.contexts;
 }
 

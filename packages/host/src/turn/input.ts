@@ -1,6 +1,7 @@
 import {
   type ApprovalAnswer,
   base64_to_text,
+  type Metadata,
   type PromptOptions,
   type Query,
   type QueryPart,
@@ -10,6 +11,7 @@ import {
   type TurnLimits,
   to_base64,
   type UserPart,
+  value_json,
 } from "@downcity/plugin-api";
 import { abortable, byte_length, copy_plain, unique_id } from "@downcity/support";
 import {
@@ -20,7 +22,7 @@ import {
   refuse_unknown,
   text_option,
 } from "@downcity/workspace/checks";
-import { DowncityError, type JsonSchema } from "@downcity/workspace/protocol";
+import { checksum, DowncityError, type JsonSchema } from "@downcity/workspace/protocol";
 import type { Contexts } from "../tools/context.ts";
 import type { SessionHost } from "./context.ts";
 
@@ -30,16 +32,38 @@ export interface Input {
   content: UserPart[];
   output?: JsonSchema | undefined;
   limits?: TurnLimits | undefined;
+  metadata?: Metadata | undefined;
+  checksum?: string | undefined;
   plugin?: string | undefined;
 }
+
+const MAX_METADATA_BYTES = 64_000;
 
 type PromptHost = Pick<SessionHost, "redactor"> & { readonly settings: { readonly max_prompt_bytes: number } };
 
 export function read_prompt(options: PromptOptions, host: PromptHost): Input {
   if (!is_object(options)) throw invalid_option("prompt", "an object such as { query }", options);
-  refuse_unknown("prompt()", options, ["query", "output", "signal", "limits", "id"]);
-  const { query, limits, id = unique_id() } = options;
-  return { id: text_option("id", id), content: read_query(query, host), limits: read_limits(limits) };
+  refuse_unknown("prompt()", options, ["query", "output", "signal", "limits", "metadata", "id"]);
+  const { query, limits, metadata, id = unique_id() } = options;
+  const input = { id: text_option("id", id), content: read_query(query, host), limits: read_limits(limits) };
+  return metadata === undefined ? input : { ...input, metadata: read_metadata(metadata, host) };
+}
+
+/** Of an attachment, only the length and the end count. */
+export function checksum_of(content: readonly UserPart[]): string {
+  const text = content.map((part) => (part.type === "text" ? part.text : part.data.length + part.data.slice(-4096)));
+  return `${checksum(text.join("\0")).toString(16).padStart(4, "0")}-${text.join("").length}`;
+}
+
+export function prompt_conflict(id: string): DowncityError {
+  return new DowncityError("PROMPT_CONFLICT", `Prompt "${id}" was sent before with another query. Use a new id.`);
+}
+
+function read_metadata(metadata: Metadata, { redactor }: PromptHost): Metadata {
+  const copy = is_object(metadata) && JSON.parse(value_json("metadata", metadata, MAX_METADATA_BYTES));
+  if (!is_object(copy)) throw invalid_option("metadata", "an object of JSON values", metadata, { secret: true });
+  check_optional_text("metadata.user", copy.user);
+  return redactor.json(copy) as Metadata;
 }
 
 /** The content of a prompt as the `before_prompt` hooks leave it. `plugin` is the one that made the prompt, if any did. */

@@ -211,6 +211,6 @@ test("the log of a turn is structured, and holds no secret", async () => {
     .split("\n")
     .map((line) => JSON.parse(line));
   expect(entries).toContainEqual(
-    expect.objectContaining({ format: 3, level: "error", data: expect.objectContaining({ turn_id: result.turn_id }) }),
+    expect.objectContaining({ format: 4, level: "error", data: expect.objectContaining({ turn_id: result.turn_id }) }),
   );
 });

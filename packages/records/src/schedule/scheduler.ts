@@ -39,6 +39,11 @@ export class Scheduler {
     this.#store = new JobStore(host.scope);
   }
 
+  /** Whether a job runs here now, or will. */
+  get has_jobs(): boolean {
+    return this.#running.size > 0 || (this.#started !== undefined && this.#runnable().length > 0);
+  }
+
   /** Until this is called, jobs can be set and none runs. Call it again when the tools have changed. */
   async start(): Promise<void> {
     this.#started ??= this.#watch();

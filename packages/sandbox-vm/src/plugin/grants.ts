@@ -8,6 +8,7 @@ const CONTEXT_GRANTS = [
   "files:write",
   "shell",
   "env",
+  "metadata",
   "call_tool",
   "schedule",
   "generate",

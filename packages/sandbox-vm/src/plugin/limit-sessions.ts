@@ -40,6 +40,7 @@ export function limit_session(session: Session, plugin: string, grants: Grants):
     const needed = is_own ? all.filter((grant) => NEEDED_EVERYWHERE.includes(grant)) : all;
     const run = (...args: unknown[]) => {
       grants.require(plugin, `use session.${method}`, ...needed);
+      if (method === "prompt" && Object(args[0]).metadata) grants.require(plugin, "give a prompt metadata", "metadata");
       return Reflect.apply(session[method as Method], session, args);
     };
     return [method, method === "subscribe" ? run : async (...args: unknown[]) => run(...args)];
@@ -56,7 +57,8 @@ export function limit_sessions(context: UserContext, plugin: string, grants: Gra
   const prefix = session_prefix(plugin);
   const own = (id: string) => (id.startsWith(prefix) ? id : prefix + id);
   const limited = (session: Session) => limit_session(session, plugin, grants);
-  const all = () => {
+  const all = (user?: string) => {
+    if (user !== undefined) grants.require(plugin, "name a session's user", "metadata");
     grants.require(plugin, "use sessions", "sessions");
     return context.sessions;
   };
@@ -76,7 +78,7 @@ export function limit_sessions(context: UserContext, plugin: string, grants: Gra
 
   return {
     async create({ id = crypto.randomUUID(), parent, ...rest } = {}) {
-      return limited(await all().create({ ...rest, id: own(id), parent: await parent_of(parent) }));
+      return limited(await all(rest.user).create({ ...rest, id: own(id), parent: await parent_of(parent) }));
     },
     get: async (id) => limited(await find(id)),
     async list({ limit = 50, cursor = "0", parent, ...rest } = {}) {
@@ -86,7 +88,7 @@ export function limit_sessions(context: UserContext, plugin: string, grants: Gra
       const found: SessionSummary[] = [];
       let next: string | undefined;
       do {
-        const page = await all().list({ ...options, ...(next && { cursor: next }) });
+        const page = await all(rest.user).list({ ...options, ...(next && { cursor: next }) });
         found.push(...page.items.filter(({ id }) => id.startsWith(prefix)));
         next = page.next_cursor;
       } while (next && found.length <= end);

@@ -99,6 +99,7 @@ export class Services {
       scope: scope?.id,
       context: held?.id,
       env: this.#grants.has("env") ? (context ?? scope?.context)?.env : undefined,
+      metadata: this.#grants.has("metadata") ? context?.metadata : undefined,
       signal: signal?.aborted ? "aborted" : own_signal,
       members: Object.fromEntries(members),
     };

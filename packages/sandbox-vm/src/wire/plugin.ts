@@ -1,4 +1,4 @@
-import { type Caller, type Env, HOOK_NAMES, type HookName, to_base64 } from "@downcity/plugin-api";
+import { type Caller, type Env, HOOK_NAMES, type HookName, type Metadata, to_base64 } from "@downcity/plugin-api";
 
 /** These need no grant, and have requests of their own, since they run again in an isolate that replaces a failed one. */
 const LIFECYCLE: HookName[] = ["start", "stop", "enter_workspace", "leave_workspace", "actions"];
@@ -31,8 +31,9 @@ export interface Invocation {
   scope?: number | undefined;
   /** Names the context of an action, a command or a hook. Absent where that is the scope's own. */
   context?: number | undefined;
-  /** Absent without the grant. */
+  /** These two are absent without their grants. */
   env?: Env | undefined;
+  metadata?: Metadata | undefined;
   /** Absent where the context's signal is that of its scope. */
   signal?: "live" | "aborted" | undefined;
   members: { caller?: Caller; session_id?: string };

@@ -7,7 +7,8 @@ import { to_segment } from "./wire.ts";
 export interface RemoteOptions {
   /** The server's address. In a browser it may be relative to the page. */
   url: string | URL;
-  token: string;
+  /** Sent as a bearer token. Leave it out for a server whose `authorize` reads a cookie, or headers that your `fetch` adds. */
+  token?: string | undefined;
   /** How long to keep trying a server that went away. Default: 60,000. */
   reconnect_ms?: number;
   /** How long the server may be silent before the connection counts as lost. Default: 45,000. */
@@ -56,7 +57,7 @@ export class Connection {
       throw new DowncityError("INVALID_OPTION", "`url` must be an address such as http://127.0.0.1:4317.");
     }
     this.#token = typeof options.token === "string" ? options.token.trim() : "";
-    if (!/^[!-~]+$/.test(this.#token)) {
+    if (options.token !== undefined && !/^[!-~]+$/.test(this.#token)) {
       throw new DowncityError("INVALID_OPTION", "`token` must be the server's token: ASCII text with no spaces.");
     }
     this.#base = new URL(`${base.origin}${base.pathname.replace(/\/*$/, "/")}v1/`);
@@ -92,7 +93,7 @@ export class Connection {
     }
     const headers = {
       ...extra,
-      authorization: `Bearer ${this.#token}`,
+      ...(this.#token && { authorization: `Bearer ${this.#token}` }),
       ...(body && { "content-type": "application/json" }),
     };
     const signal = call.signal ? AbortSignal.any([call.signal, attempt]) : attempt;

@@ -3,27 +3,19 @@ import { host_of } from "@downcity/host";
 import type { LanguageModel } from "@downcity/model";
 import { DowncityError, type WorkspaceLike } from "@downcity/workspace/protocol";
 import type { AgentInfo, WorkspaceInfo } from "../client/types.ts";
+import { offered } from "./errors.ts";
 import type { ServedAgent, Settings } from "./options.ts";
 import type { Input } from "./route.ts";
 import { session_view_reader } from "./streams/progress.ts";
-
-export function offered(choices: readonly string[]): string {
-  return choices.length > 0 ? `It offers: ${choices.join(", ")}.` : "It offers none.";
-}
-
-/** The first, if no id is given. What a client sends is only compared with ids, and never used as a path. */
-export function pick_workspace(workspaces: readonly WorkspaceLike[], id: string | undefined): WorkspaceLike {
-  const workspace = workspaces.find((each) => id === undefined || each.id === id);
-  if (workspace) return workspace;
-  const choices = offered(workspaces.map((each) => each.id));
-  throw new DowncityError("WORKSPACE_NOT_FOUND", `The server has no Workspace "${id}" for this. ${choices}`);
-}
+import type { Access } from "./users/access.ts";
 
 export function workspace_infos(workspaces: readonly WorkspaceLike[]): WorkspaceInfo[] {
   return workspaces.map(({ id, path }) => ({ id, path }));
 }
 
-export function agent_info({ agent, workspaces, model_name = agent.model?.modelId }: ServedAgent): AgentInfo {
+export async function agent_info(served: ServedAgent, access: Access): Promise<AgentInfo> {
+  const { agent, model_name = agent.model?.modelId } = served;
+  const workspaces = await access.workspaces(served);
   const { id, name, description, plugins } = agent;
   return { id, name, description, model: model_name, plugins: plugins.list(), workspaces: workspace_infos(workspaces) };
 }
@@ -46,15 +38,16 @@ export function find_text_model({ models }: Settings, name: string | undefined):
 }
 
 /** The Agent that a request's path names, and the Workspace that its query names. */
-export function find_agent_and_workspace(settings: Settings, { param, query }: Input) {
-  const { agent, workspaces } = find_agent(settings, param("agent"));
-  return { agent, workspace: pick_workspace(workspaces, query.workspace) };
+export async function find_agent_and_workspace(settings: Settings, { param, query, access }: Input) {
+  const served = find_agent(settings, param("agent"));
+  return { agent: served.agent, workspace: await access.workspace(served, query.workspace) };
 }
 
 /** On shared storage, has the Agents leave their turns to other hosts when they are disposed. */
-export async function hand_over({ agents }: Settings): Promise<void> {
+export async function hand_over({ agents }: Settings, made_ids: readonly string[]): Promise<void> {
   for (const { agent, workspaces } of agents) {
-    for (const workspace of workspaces.filter((each) => host_of(agent).held(each.id) === each)) {
+    const ids = typeof workspaces === "function" ? made_ids : workspaces.map(({ id }) => id);
+    for (const workspace of ids.flatMap((id) => host_of(agent).held(id) ?? [])) {
       const { sessions } = await host_of(agent).enter(workspace);
       sessions.hands_over = sessions.shared;
     }
@@ -64,12 +57,13 @@ export async function hand_over({ agents }: Settings): Promise<void> {
 export type OpenSession = Awaited<ReturnType<typeof open_session>>;
 
 export async function open_session(settings: Settings, input: Input) {
-  const { agent, workspace } = find_agent_and_workspace(settings, input);
+  const { agent, workspace } = await find_agent_and_workspace(settings, input);
   const { sessions: store, signal } = await host_of(agent).enter(workspace);
   const session = await store.get(input.param("session"));
   const controller = store.controller(session.id);
   const key = JSON.stringify(["agent", agent.id, workspace.id, session.id]);
   const view_reader = (limit: number) => session_view_reader(controller, limit);
   const current = async () => current_events(controller.journal.state, session.id);
-  return { agent, workspace, session, controller, store, key, signal, view_reader, current };
+  const running = () => controller.running;
+  return { agent, workspace, session, controller, store, key, running, signal, view_reader, current };
 }

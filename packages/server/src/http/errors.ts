@@ -8,6 +8,7 @@ const STATUSES: [RegExp, number][] = [
   [/_NOT_FOUND$/, 404],
   [/_EXISTS$|_LOCKED$|_ARCHIVED$|_ANSWERED$|_MISMATCH$|_CONFLICT$/, 409],
   [/^(BODY|PROMPT)_TOO_LARGE$/, 413],
+  [/^TOO_MANY_REQUESTS$/, 429],
   [/^INVALID_/, 400],
   [
     /^(SERVER_(BUSY|CLOSED)|STORAGE_(UNAVAILABLE|BUSY|CLOSED)|LEASE_LOST|SESSION_CLOSED|(AGENT|GROUP)_DISPOSED|WORKSPACE_LEFT)$/,
@@ -15,6 +16,11 @@ const STATUSES: [RegExp, number][] = [
   ],
   [/^STORAGE_|^UNEXPECTED_ERROR$/, 500],
 ];
+
+/** Ends a message about a name that the server does not know. */
+export function offered(choices: readonly string[]): string {
+  return choices.length > 0 ? `It offers: ${choices.join(", ")}.` : "It offers none.";
+}
 
 /** An error that is no DowncityError may hold secrets, so `on_error` sees it and the client does not. */
 export function error_response(error: unknown, on_error: (error: unknown) => void): Response {

@@ -8,7 +8,8 @@ import type { Settings } from "./options.ts";
 const allow_origin = cors({
   origin: (origin) => origin,
   allowMethods: ["GET", "POST", "PUT", "DELETE"],
-  allowHeaders: ["authorization", "content-type", "last-event-id"],
+  // `authorize` may read a cookie, or any header.
+  credentials: true,
   maxAge: 600,
 });
 
@@ -36,8 +37,17 @@ export function restrict_origins({ hosts, origins }: Settings): MiddlewareHandle
   };
 }
 
+/** The user who sent a request. There is none where a token lets requests in. */
+export async function identify(request: Request, { token, authorize }: Settings): Promise<string | undefined> {
+  if (!authorize) return void (await check_token(request, token as string));
+  const result = await authorize(request);
+  if (!result) throw new DowncityError("UNAUTHORIZED", "The server does not know who you are. Sign in.");
+  if (typeof result.user === "string" && result.user !== "") return result.user;
+  throw new Error("`authorize` must return `{ user }`, with text that is not empty, or nothing.");
+}
+
 /** Hono's `bearerAuth` would refuse a token with a character such as `!` or `@`, which ours may have. */
-export async function check_token(request: Request, token: string): Promise<void> {
+async function check_token(request: Request, token: string): Promise<void> {
   const given = /^Bearer +(.*)$/i.exec(request.headers.get("authorization") ?? "")?.[1] ?? "";
   // Every character is compared. `String` replaces the default hash, which would queue behind disk writes in Node.
   if (await timingSafeEqual(token, given, String)) return;

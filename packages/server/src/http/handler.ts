@@ -6,7 +6,7 @@ import { z } from "zod";
 import { hand_over } from "./agents.ts";
 import { error_response } from "./errors.ts";
 import { Groups } from "./groups/groups.ts";
-import { check_token, limit_body, restrict_origins } from "./guard.ts";
+import { identify, limit_body, restrict_origins } from "./guard.ts";
 import { describe_api } from "./openapi.ts";
 import { type HandlerOptions, read_options } from "./options.ts";
 import { PendingPrompts } from "./prompts.ts";
@@ -20,6 +20,9 @@ import { Channels } from "./streams/channels.ts";
 import { Commands } from "./streams/commands.ts";
 import { EventStreams } from "./streams/event-stream.ts";
 import { Turns } from "./streams/turns.ts";
+import { Access, type AccessParts } from "./users/access.ts";
+import { UserLimits } from "./users/limits.ts";
+import { WorkspacePool } from "./users/workspace-pool.ts";
 
 export interface Handler extends AsyncDisposable {
   /** Never rejects. */
@@ -33,20 +36,21 @@ export interface Handler extends AsyncDisposable {
 }
 
 /** The request as it came. Middleware may replace Hono's own by a copy. */
-type Env = { Bindings: { request: Request } };
+type Env = { Bindings: { request: Request }; Variables: { access: Access } };
 
-/** Serves Agents and Groups to whoever has the token. It listens on nothing: give its `fetch` to a server. */
+/** Serves Agents and Groups to whoever has the token, or to each user. It listens on nothing: give its `fetch` to a server. */
 export function create_handler(options: HandlerOptions): Handler {
   const settings = read_options(options);
   for (const { agent } of settings.agents) host_of(agent, "agents[].agent").models.add(settings.models?.text);
   const life = new AbortController();
   const { signal } = life;
   const groups = new Groups(settings);
-  const app = make_app({
+  const pool = new WorkspacePool(settings, signal);
+  const parts = { pool, streams: new EventStreams(settings, signal), limits: new UserLimits(settings, signal) };
+  const app = make_app(parts, {
     settings,
     signal,
     groups,
-    streams: new EventStreams(settings, signal),
     channels: new Channels(settings, signal),
     turns: new Turns(settings, signal),
     commands: new Commands(settings, signal),
@@ -54,7 +58,7 @@ export function create_handler(options: HandlerOptions): Handler {
   });
   const close: Handler["close"] = (how) => {
     life.abort(new DowncityError("SERVER_CLOSED", "The server is shutting down. Try again."));
-    return run_all([() => groups.close(), () => how?.hand_over && hand_over(settings)]);
+    return run_all([() => groups.close(), () => how?.hand_over && hand_over(settings, pool.ids)]);
   };
   async function fetch(request: Request): Promise<Response> {
     const response = await app.fetch(request, { request });
@@ -64,7 +68,7 @@ export function create_handler(options: HandlerOptions): Handler {
   return { fetch, close, [Symbol.asyncDispose]: close };
 }
 
-function make_app(server: Server): Hono<Env> {
+function make_app(parts: AccessParts, server: Server): Hono<Env> {
   const { settings, signal } = server;
   // During a shutdown any failure is a 503, so that the client tries elsewhere. A client's leaving is not reported.
   const fail = (error: unknown, { env }: Context<Env>) =>
@@ -73,6 +77,10 @@ function make_app(server: Server): Hono<Env> {
       (fault) => env.request.signal.aborted || settings.on_error(fault),
     );
   const app = new Hono<Env>().notFound(no_route).onError(fail);
+  // A load balancer asks by the host's address, and has no token.
+  app.get("/healthz", (context) =>
+    context.json({ ok: !signal.aborted }, signal.aborted ? 503 : 200, { "cache-control": "no-store" }),
+  );
   app.use(restrict_origins(settings));
   // Hono gives `onError` only what is an Error.
   app.use((context, next) => next().catch((thrown) => fail(thrown, context)));
@@ -84,7 +92,8 @@ function make_app(server: Server): Hono<Env> {
       // The headers of a redirect, or of what `fetch` returned, cannot be added to.
       return new Response(page.body, page);
     }
-    await check_token(request, settings.token);
+    using access = await Access.of(await identify(request, settings), parts);
+    context.set("access", access);
     await next();
     return context.res.headers.set("cache-control", "no-store, no-transform");
   });
@@ -92,8 +101,8 @@ function make_app(server: Server): Hono<Env> {
     const path = route.path.replace(/\{(\w+)\}/g, ":$1");
     if (route.body) app.on(route.method, path, limit_body(settings.max_body_bytes));
     // Hono answers a HEAD with the GET route, which would open a stream for nobody.
-    app.on(route.method, path, ({ req, env }) =>
-      route.events && req.method === "HEAD" ? no_route() : run_route(route, req, env.request),
+    app.on(route.method, path, ({ req, env, var: { access } }) =>
+      route.events && req.method === "HEAD" ? no_route() : run_route(route, req, env.request, access),
     );
   }
   return app;

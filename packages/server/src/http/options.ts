@@ -1,8 +1,9 @@
 import type { Group, GroupModel } from "@downcity/group";
 import type { Agent } from "@downcity/host";
 import { check_model, type LanguageModel } from "@downcity/model";
-import { invalid_option, is_object, number_option, refuse_unknown } from "@downcity/workspace/checks";
+import { check_function, invalid_option, is_object, number_option, refuse_unknown } from "@downcity/workspace/checks";
 import {
+  type Awaitable,
   DowncityError,
   MAX_TIMER_MS,
   type WorkspaceLike,
@@ -24,22 +25,38 @@ const LIMITS = {
   heartbeat_ms: 15_000,
   /** How long a client may read nothing before its stream is ended. */
   stall_ms: 120_000,
+  /** Turns, commands, tool calls and group chats that one user has running on this host. */
+  max_user_turns: 10,
+  /** Streams that one user has open on this host. */
+  max_user_streams: 100,
+  /** Sessions that one user has with one Agent in one Workspace, or with one Group. Children and archived ones count. */
+  max_user_sessions: 10_000,
+  /** How long a Workspace that a function made stays entered while nobody uses it. */
+  idle_ms: 60_000,
+  /** How many such idle Workspaces stay entered. */
+  max_idle_workspaces: 256,
 };
 
 export type Limits = Readonly<typeof LIMITS>;
 
+/**
+ * All that a client can choose among, by id. The first is the default. A function needs `authorize`, and is called for
+ * each request. It may make new instances each time: while a Workspace is entered, the first with its id is used.
+ */
+export type Workspaces =
+  readonly WorkspaceLike[] | ((user: string) => Awaitable<WorkspaceLike | readonly WorkspaceLike[]>);
+
 export interface ServedAgent {
   agent: Agent;
-  /** All that clients can choose among, by id. The first is the default. */
-  workspaces: readonly WorkspaceLike[];
+  workspaces: Workspaces;
   /** What clients are told that its model is called. */
   model_name?: string | undefined;
 }
 
 export interface ServedGroup {
   group: Group;
-  /** Where its project chats can be. The first is the default. */
-  workspaces: readonly WorkspaceLike[];
+  /** Where its project chats can be. */
+  workspaces: Workspaces;
   model_name?: string | undefined;
 }
 
@@ -53,7 +70,12 @@ export interface EditableGroups {
 
 export interface HandlerOptions extends Partial<typeof LIMITS> {
   /** At least 16 characters. Whoever has it can do all that the Agents can. */
-  token: string;
+  token?: string;
+  /**
+   * In place of `token`: says who sent a request, and must not read its body. With no user the answer is a 401. Sessions
+   * and chats belong to the user who made them, and do not exist for any other.
+   */
+  authorize?(request: Request): Awaitable<{ user: string } | undefined | null | false>;
   agents: readonly ServedAgent[];
   groups?: readonly ServedGroup[];
   editable_groups?: EditableGroups;
@@ -85,6 +107,7 @@ export interface Settings extends Limits, Omit<HandlerOptions, keyof Limits | "h
 
 const OTHER_OPTIONS = [
   "token",
+  "authorize",
   "agents",
   "groups",
   "editable_groups",
@@ -100,21 +123,20 @@ const LOOPBACK = ["localhost", "127.0.0.1", "[::1]"];
 export function read_options(options: HandlerOptions): Settings {
   if (!is_object(options)) throw invalid_option("options", "an object with `token` and `agents`", options);
   refuse_unknown("The HTTP handler", options, [...OTHER_OPTIONS, ...Object.keys(LIMITS)]);
-  const { token, agents, groups = [], hosts = [], origins = [], on_error = console.error } = options;
-  if (typeof token !== "string" || !/^[!-~]{16,}$/.test(token)) {
-    const message = "The token must be 16 or more ASCII characters, with no spaces.";
-    throw new DowncityError("INVALID_OPTION", `${message} \`openssl rand -hex 24\` makes one.`);
-  }
+  const { authorize, agents, groups = [], hosts = [], origins = [], on_error = console.error } = options;
+  check_access(options);
   for (const [name, list] of Object.entries({ agents, groups, hosts, origins })) {
     if (!Array.isArray(list)) throw invalid_option(name, "an array", list);
   }
   check_ids("agents[].agent", agents, (entry) => entry?.agent);
   check_ids("groups[].group", groups, (entry) => entry?.group);
   for (const { workspaces } of [...agents, ...groups, ...(options.editable_groups ? [options.editable_groups] : [])]) {
+    if (authorize && typeof workspaces === "function") continue;
     if (!Array.isArray(workspaces) || workspaces.length === 0) {
-      throw invalid_option("workspaces", "an array of one Workspace or more", workspaces);
+      const expected = "an array of one Workspace or more or, with `authorize`, a function of the user";
+      throw invalid_option("workspaces", expected, workspaces);
     }
-    check_ids("workspaces[]", workspaces, (workspace) => workspace);
+    check_workspaces(workspaces);
   }
   for (const model of Object.values(options.models?.text ?? {})) check_model(model);
 
@@ -124,6 +146,25 @@ export function read_options(options: HandlerOptions): Settings {
   }
   const names = { hosts: new Set([...LOOPBACK, ...hosts.map(read_host)]), origins: new Set(origins.map(read_origin)) };
   return { ...options, ...limits, ...names, on_error };
+}
+
+function check_access(options: HandlerOptions): void {
+  const { token, authorize } = options;
+  if (authorize === undefined) {
+    if (typeof token === "string" && /^[!-~]{16,}$/.test(token)) return;
+    const message = "The token must be 16 or more ASCII characters, with no spaces. `openssl rand -hex 24` makes one.";
+    throw new DowncityError("INVALID_OPTION", `${message} For many users, give \`authorize\` in its place.`);
+  }
+  check_function("authorize", authorize);
+  const shared = (["token", "editable_groups", "group_workspace"] as const).find((name) => options[name] !== undefined);
+  if (shared === undefined) return;
+  const message = `\`authorize\` cannot go with \`${shared}\`, as all users would share what that gives access to.`;
+  throw new DowncityError("INVALID_OPTION", `${message} Use a second handler, with a token, for operators.`);
+}
+
+export function check_workspaces(workspaces: readonly WorkspaceLike[]): readonly WorkspaceLike[] {
+  check_ids("workspaces[]", workspaces, (workspace) => workspace);
+  return workspaces;
 }
 
 function check_ids<Entry>(name: string, list: readonly Entry[], item_of: (entry: Entry) => { id: string }): void {

@@ -5,17 +5,19 @@ import { type Awaitable, DowncityError, is_downcity_error, message_of } from "@d
 import type { HonoRequest } from "hono";
 import { z } from "zod";
 import { from_segment } from "../client/wire.ts";
+import type { Access } from "./users/access.ts";
 
 type Shape = z.ZodRawShape;
 type Parsed<Fields extends Shape> = z.output<z.ZodObject<Fields>>;
 
 /** A request whose query and body have been validated. */
 export interface Input<Query = { workspace?: string | undefined }, Body = unknown> {
-  /** The value of a `{name}` in the path. */
+  /** The value of a `{name}` in the path. That of `{session}` has passed `access.session_id`. */
   param(name: string): string;
   query: Query;
   body: Body;
   request: Request;
+  access: Access;
 }
 
 interface Operation<Found, Query extends Shape, Body extends Shape> {
@@ -63,11 +65,14 @@ export function resource<Found extends object>(
 /** Declares routes that look nothing up first. */
 export const root = resource("", {}, () => ({}));
 
-export async function run_route(route: Route, incoming: HonoRequest, request: Request): Promise<Response> {
+export async function run_route(route: Route, incoming: HonoRequest, request: Request, access: Access) {
   const query = validate("query", route.query, incoming.query());
   const body = route.body ? validate("body", route.body, parse_body(await incoming.arrayBuffer())) : {};
-  const param = (name: string) => from_segment(incoming.param(name) as string);
-  const result = await route.run({ param, query, body, request });
+  const param = (name: string) => {
+    const value = from_segment(incoming.param(name) as string);
+    return name === "session" ? access.session_id(value) : value;
+  };
+  const result = await route.run({ param, query, body, request, access });
   return result instanceof Response ? result : Response.json(result ?? {});
 }
 

@@ -3,13 +3,13 @@ import type { Settings } from "./options.ts";
 import type { PendingPrompts } from "./prompts.ts";
 import type { Channels } from "./streams/channels.ts";
 import type { Commands } from "./streams/commands.ts";
-import type { EventStreams } from "./streams/event-stream.ts";
+
 import type { Turns } from "./streams/turns.ts";
 
 /** What the routes of one handler share. */
 export interface Server {
   readonly settings: Settings;
-  readonly streams: EventStreams;
+
   readonly channels: Channels;
   readonly turns: Turns;
   readonly commands: Commands;

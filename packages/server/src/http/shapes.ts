@@ -42,6 +42,10 @@ export const prompt = {
     [text, z.array(part)],
     'It must be text, or a list of { type: "text", text } and { type: "image" or "file", data, media_type }',
   ),
+  metadata: z
+    .looseObject({})
+    .optional()
+    .describe("For the turn's tools and hooks. The server sets `user`, if it has users."),
   id: id.optional().describe("Becomes the message's id, and makes the prompt safe to repeat."),
 };
 export const wait_ms = z.number().min(0).max(MAX_TIMER_MS);
@@ -127,6 +131,7 @@ export const host_info = z.object({
 });
 export const session = z.object({ id: text });
 export const session_info = session.extend({
+  user: text.optional(),
   title: text,
   model: text.optional(),
   parent: text.optional(),

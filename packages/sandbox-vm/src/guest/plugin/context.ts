@@ -92,6 +92,9 @@ export function context_of(scope: Scope, options: unknown, invocation: Invocatio
     env: {
       get: () => (signal ? invocation.env : scope.env) ?? refuse(not_granted_message(plugin_name, "read env", "env")),
     },
+    metadata: {
+      get: () => invocation.metadata ?? refuse(not_granted_message(plugin_name, "read metadata", "metadata")),
+    },
     data_path: { get: () => refuse("An isolated plugin has no data_path, as it has no file system. Use storage.") },
   }) as unknown as CallContext;
 }

@@ -1,4 +1,4 @@
-import type { ErrorInfo, Turn } from "@downcity/plugin-api";
+import type { ErrorInfo, Metadata, Turn } from "@downcity/plugin-api";
 import { z } from "zod";
 import { MODEL_NAME, QUERY, REMOTE_SCHEMA } from "../shapes.ts";
 import { count_in_session, type Service, schema_of, service, type Use } from "./context.ts";
@@ -42,13 +42,19 @@ export const SESSION_SERVICES: Record<string, Service> = {
       model: MODEL_NAME.optional(),
       tools: z.array(text).optional(),
       title: text.optional(),
+      user: text.optional(),
       parent: session.optional(),
     },
     async (args, use) => (await use.limited.sessions.create(args)).id,
   ),
   "sessions.get": service({ session }, async (args, use) => (await open(args, use)).id),
   "sessions.list": service(
-    { limit: z.int().positive().optional(), cursor: text.optional(), parent: session.optional() },
+    {
+      limit: z.int().positive().optional(),
+      cursor: text.optional(),
+      parent: session.optional(),
+      user: text.optional(),
+    },
     (args, use) => use.limited.sessions.list(args),
   ),
 
@@ -60,10 +66,11 @@ export const SESSION_SERVICES: Record<string, Service> = {
       id: text.optional(),
       limits: z.strictObject({ steps: count, tokens: count, ms: count, cost_usd: count }).optional(),
       output: REMOTE_SCHEMA.optional(),
+      metadata: z.custom<Metadata>().optional(),
     },
     async (args, use) => {
-      const { query, id, limits, output } = args;
-      const options = { query, id, limits, output: output && schema_of(output, use) };
+      const { query, id, limits, metadata, output } = args;
+      const options = { query, id, limits, metadata, output: output && schema_of(output, use) };
       return relay(await use.wait((await open(args, use)).prompt(options)), args.channel, use);
     },
   ),

@@ -1,6 +1,7 @@
 import { type ChatSession, requests_of } from "@downcity/group";
 import { head_of } from "@downcity/support";
 import type { Activity } from "../../client/types.ts";
+import type { Access } from "../users/access.ts";
 import type { GroupEntry } from "./entry.ts";
 
 const CHATS_PER_WORKSPACE = 20;
@@ -18,18 +19,20 @@ interface Cache {
 const caches = new WeakMap<GroupEntry, Cache>();
 
 /** Leaves out a session that cannot be opened. A client that opens it gets the error. */
-export async function activity_of(entry: GroupEntry): Promise<Activity[]> {
+export async function activity_of(entry: GroupEntry, access: Access): Promise<Activity[]> {
   const before = caches.get(entry);
   const cache: Cache = { settled: new Map() };
   const found: Activity[] = [];
   const read = async (id: string, workspace_id?: string) => {
-    const session = await entry.open(id, workspace_id);
+    const session = await entry.open(access, id, workspace_id);
     if (session.kind === "self") cache.own = session;
     return summarise(entry.info.id, session);
   };
   await read(entry.info.id).then((activity) => found.push(activity), nothing);
-  for (const workspace of entry.workspaces) {
-    const list = async () => entry.group.sessions.list({ workspace, kind: "project", limit: CHATS_PER_WORKSPACE });
+  for (const workspace of await access.workspaces(entry)) {
+    const options = { user: access.user, kind: "project", limit: CHATS_PER_WORKSPACE } as const;
+    const list = async () =>
+      entry.group.sessions.list({ ...options, workspace: await access.workspace(entry, workspace.id) });
     for (const { id, updated_at } of (await list().catch(nothing))?.items ?? []) {
       const key = `${updated_at} ${id}`;
       const is_settled = Date.now() - updated_at > SETTLED_MS;

@@ -1,12 +1,14 @@
 import { type ChatSession, controls_of, Group, is_decision_model } from "@downcity/group";
 import { DowncityError, type WorkspaceLike } from "@downcity/workspace/protocol";
 import type { GroupDefinition, GroupInfo } from "../../client/types.ts";
-import { offered, pick_workspace, workspace_infos } from "../agents.ts";
-import type { EditableGroups, ServedGroup, Settings } from "../options.ts";
+import { workspace_infos } from "../agents.ts";
+import { offered } from "../errors.ts";
+import type { EditableGroups, ServedGroup, Settings, Workspaces } from "../options.ts";
+import type { Access } from "../users/access.ts";
 
 interface Parts {
   info: Omit<GroupInfo, "workspaces" | "problem">;
-  workspaces: readonly WorkspaceLike[];
+  workspaces: Workspaces;
   /** Absent when none of its members is left. */
   group: Group | undefined;
   problem?: DowncityError | undefined;
@@ -14,8 +16,8 @@ interface Parts {
 
 /** One Group as the server offers it. An edit makes another entry. */
 export class GroupEntry {
-  readonly info: GroupInfo;
-  readonly workspaces: readonly WorkspaceLike[];
+  readonly info: Omit<GroupInfo, "workspaces">;
+  readonly workspaces: Workspaces;
   readonly #parts: Parts;
   readonly #settings: Settings;
   readonly #life = new AbortController();
@@ -24,7 +26,7 @@ export class GroupEntry {
   #main_workspace: Promise<WorkspaceLike> | undefined;
 
   constructor(settings: Settings, parts: Parts) {
-    this.info = { ...parts.info, workspaces: workspace_infos(parts.workspaces), problem: parts.problem?.toJSON() };
+    this.info = { ...parts.info, problem: parts.problem?.toJSON() };
     this.workspaces = parts.workspaces;
     this.#parts = parts;
     this.#settings = settings;
@@ -35,19 +37,23 @@ export class GroupEntry {
     throw this.#parts.problem;
   }
 
+  async info_for(access: Access): Promise<GroupInfo> {
+    return { ...this.info, workspaces: workspace_infos(await access.workspaces(this)) };
+  }
+
   /** A Group with a problem can be read and stopped, and nothing else. */
   check_usable(): void {
     if (this.#parts.problem) throw this.#parts.problem;
   }
 
   /** The session with the Group's id is its own, and is made on first use. */
-  async open(id: string, workspace_id?: string): Promise<ChatSession> {
+  async open(access: Access, id: string, workspace_id?: string): Promise<ChatSession> {
     const { sessions } = this.group;
     const resume = !this.#parts.problem;
     const opened =
       id === this.info.id
         ? sessions.self({ workspace: await this.#own_workspace(), resume })
-        : sessions.get(id, { workspace: pick_workspace(this.workspaces, workspace_id), resume });
+        : sessions.get(id, { workspace: await access.workspace(this, workspace_id), resume });
     return opened as Promise<ChatSession>;
   }
 

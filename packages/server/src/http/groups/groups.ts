@@ -1,8 +1,9 @@
 import { SavedGroups } from "@downcity/group";
 import { finish_all, ignore, in_background, Queue } from "@downcity/support";
 import { DowncityError } from "@downcity/workspace/protocol";
-import type { GroupDefinition } from "../../client/types.ts";
+import type { GroupDefinition, GroupInfo } from "../../client/types.ts";
 import type { Settings } from "../options.ts";
+import type { Access } from "../users/access.ts";
 import { type GroupEntry, resolve, saved_entry, served_entry } from "./entry.ts";
 
 const REFRESH_MS = 3000;
@@ -24,7 +25,12 @@ export class Groups {
     this.#settings = settings;
     this.#served = new Map(groups.map((served) => [served.group.id, served_entry(settings, served)]));
     this.#store = editable && new SavedGroups(editable.storage, editable.workspaces);
-    const storages = [editable?.storage, ...groups.map(({ workspaces }) => workspaces[0]?.storage)];
+    const storages = [
+      editable?.storage,
+      ...groups
+        .map(({ workspaces }) => [workspaces].flat()[0])
+        .map((it) => (typeof it === "function" ? undefined : it?.storage)),
+    ];
     if (storages.some((storage) => storage?.shared))
       this.#timer = in_background(setInterval(() => this.#start_jobs(), REFRESH_MS));
     this.#start_jobs();
@@ -32,6 +38,10 @@ export class Groups {
 
   async all(): Promise<GroupEntry[]> {
     return [...this.#served.values(), ...(await this.#changes.run(() => this.#refresh()))];
+  }
+
+  async infos(access: Access): Promise<GroupInfo[]> {
+    return Promise.all((await this.all()).map((entry) => entry.info_for(access)));
   }
 
   async find(id: string): Promise<GroupEntry> {

@@ -1,13 +1,14 @@
-import type { GroupSession } from "@downcity/group";
+import { controls_of, type GroupPromptOptions, type GroupSession } from "@downcity/group";
 import { current_events } from "@downcity/group/catch-up";
 import type { QuestionAnswer } from "@downcity/plugin-api";
-import { within } from "@downcity/support";
+import { ignore, within } from "@downcity/support";
 import { z } from "zod";
-import { pick_workspace } from "../agents.ts";
+
 import { type Input, type Route, resource } from "../route.ts";
 import type { Server } from "../server.ts";
 import * as shapes from "../shapes.ts";
 import { chat_view_reader } from "../streams/progress.ts";
+import type { Access } from "../users/access.ts";
 import { command_routes } from "./commands.ts";
 import { log_routes } from "./logs.ts";
 
@@ -18,9 +19,9 @@ const session_info = ({ id, kind, title }: GroupSession) => ({ id, kind, title }
 
 /** The sessions of Groups. */
 export function chat_routes(server: Server): Route[] {
-  const open_chat = async ({ param, query }: Input) => {
+  const open_chat = async ({ param, query, access }: Input) => {
     const entry = await server.groups.find(param("group"));
-    const session = await entry.open(param("session"), query.workspace);
+    const session = await entry.open(access, param("session"), query.workspace);
     const key = JSON.stringify(["group", entry.info.id, session.id]);
     const view_reader = (limit: number) => chat_view_reader(session, limit);
     const current = async () =>
@@ -29,9 +30,10 @@ export function chat_routes(server: Server): Route[] {
       );
     return { entry, session, controller: session.controller, key, signal: entry.signal, view_reader, current };
   };
-  const stored = resource(CHATS, shapes.in_workspace, async ({ param, query }) => {
-    const { group, workspaces } = await server.groups.find(param("group"));
-    return { sessions: group.sessions, workspace: pick_workspace(workspaces, query.workspace) };
+  const stored = resource(CHATS, shapes.in_workspace, async ({ param, query, access }) => {
+    const entry = await server.groups.find(param("group"));
+    const { group } = entry;
+    return { group, sessions: group.sessions, workspace: await access.workspace(entry, query.workspace) };
   });
   const open = resource(CHAT, shapes.in_workspace, open_chat);
   const usable = resource(CHAT, shapes.in_workspace, async (input) => {
@@ -49,10 +51,11 @@ export function chat_routes(server: Server): Route[] {
       key: key + JSON.stringify(agent_id),
       signal,
       controller,
+      running: () => controller.running + Number(waits.has(session)),
       state: () => member.state(),
       list_commands: () => member.agent.list_commands({ workspace: entered.workspace }),
       run_command: (command: { name: string; args?: string }, id: string) =>
-        session.command({ ...command, agent_id }, id),
+        counted(session, input.access, session.command({ ...command, agent_id }, id)),
       async prompt_of(id: string) {
         await session.controller.refresh();
         const message = session.controller.journal.state.message(id);
@@ -65,13 +68,17 @@ export function chat_routes(server: Server): Route[] {
       summary: "The project chats in a Workspace, most recently written first.",
       query: shapes.list_range,
       result: shapes.session_page,
-      run: ({ sessions, workspace, query }) => sessions.list({ ...query, workspace, kind: "project" }),
+      run: ({ sessions, workspace, query, access: { user } }) =>
+        sessions.list({ ...query, workspace, user, kind: "project" }),
     }),
     stored.post("", "create_group_session", {
       summary: "Creates a project chat.",
       body: { id: shapes.id.optional() },
       result: shapes.group_session,
-      run: async ({ sessions, workspace, body }) => session_info(await sessions.create({ workspace, id: body.id })),
+      async run({ group, sessions, workspace, body: { id }, access }) {
+        const create = () => sessions.create({ workspace, id, user: access.user });
+        return session_info(await access.create(controls_of(group).scope, create));
+      },
     }),
     open.get("", "get_group_session", {
       summary: "A project chat or, under the Group's id, the Group's own session, which is made on first use.",
@@ -108,7 +115,10 @@ export function chat_routes(server: Server): Route[] {
       summary: "Stores a message.",
       body: shapes.prompt,
       result: shapes.group_message,
-      run: ({ session, body }) => session.prompt(body),
+      run({ session, key, body, access }) {
+        const prompt = () => counted(session, access, session.prompt(body as GroupPromptOptions));
+        return access.work({ key, running: () => Number(waits.has(session)) }, prompt);
+      },
     }),
     usable.post("/respond", "respond_in_group", {
       summary: "Answers a member's approval.",
@@ -134,6 +144,13 @@ export function chat_routes(server: Server): Route[] {
 
 /** One call of `idle()` for each session, so that clients who ask again and again do not pile calls up. */
 const waits = new WeakMap<GroupSession, Promise<void>>();
+
+/** From when a user's input is stored until it is idle, a chat is in `waits`, and so counts as running. */
+async function counted<Result>(session: GroupSession, { user }: Access, storing: Promise<Result>): Promise<Result> {
+  const result = await storing;
+  if (user !== undefined) until_idle(session).catch(ignore);
+  return result;
+}
 
 function until_idle(session: GroupSession): Promise<void> {
   const wait = waits.get(session) ?? session.idle().finally(() => waits.delete(session));

@@ -1,13 +1,14 @@
 import type { CommandInfo } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace/protocol";
 import { z } from "zod";
-import { offered } from "../agents.ts";
+import { offered } from "../errors.ts";
 import type { Resource, Route } from "../route.ts";
 import type { Server } from "../server.ts";
 import * as shapes from "../shapes.ts";
 import { type CommandSession, outcome_unknown } from "../streams/commands.ts";
+import type { Work } from "../users/limits.ts";
 
-interface OpenCommands extends CommandSession {
+interface OpenCommands extends CommandSession, Work {
   /** Aborts when the session's streams must end. */
   readonly signal: AbortSignal;
   list_commands(): Promise<CommandInfo[]>;
@@ -16,7 +17,7 @@ interface OpenCommands extends CommandSession {
 
 /** The routes that run plugins' commands, in an Agent's session or for a member of a chat. */
 export function command_routes(server: Server, at: Resource<OpenCommands>, kind: "session" | "member"): Route[] {
-  const { streams, commands } = server;
+  const { commands } = server;
   const name = kind === "session" ? "command" : "member_command";
   const events = shapes.command_outcome[kind];
   return [
@@ -32,10 +33,12 @@ export function command_routes(server: Server, at: Resource<OpenCommands>, kind:
       async run({ body: { id = crypto.randomUUID(), ...command }, ...open }) {
         const is_new = !(await commands.has(open, id));
         if (is_new) check_exists(command.name, await open.list_commands());
-        return streams.respond(open.signal, (stream) => {
-          if (is_new) commands.start(open, id, () => open.run_command(command, id));
-          return commands.send(open, id, stream);
-        });
+        const respond = async () =>
+          open.access.stream(open.signal, (stream) => {
+            if (is_new) commands.start(open, id, () => open.run_command(command, id));
+            return commands.send(open, id, stream);
+          });
+        return is_new ? open.access.work(open, respond) : respond();
       },
     }),
     at.get("/commands/{command}", `follow_${name}`, {
@@ -44,7 +47,7 @@ export function command_routes(server: Server, at: Resource<OpenCommands>, kind:
       async run({ param, ...open }) {
         const id = param("command");
         if (!(await commands.has(open, id))) throw outcome_unknown(id);
-        return streams.respond(open.signal, (stream) => commands.send(open, id, stream));
+        return open.access.stream(open.signal, (stream) => commands.send(open, id, stream));
       },
     }),
   ];

@@ -20,7 +20,7 @@ interface OpenLog {
 
 /** The routes that read and stream a log. Only their names and schemas depend on its kind. */
 export function log_routes(server: Server, log: Pick<Resource<OpenLog>, "get">, kind: "session" | "chat"): Route[] {
-  const { streams, channels } = server;
+  const { channels } = server;
   const by_kind = <A, B>(session: A, chat: B) => (kind === "session" ? session : chat);
   return [
     log.get("/messages", by_kind("get_messages", "get_group_messages"), {
@@ -55,15 +55,15 @@ export function log_routes(server: Server, log: Pick<Resource<OpenLog>, "get">, 
       summary:
         "The session's events from now on, with those of any members. `reload` means that some were missed. It and `open` have `current`: the events of what waits and what is displayed.",
       events: by_kind(shapes.session_event, shapes.group_event),
-      run: ({ key, controller, signal, request, current }) =>
-        streams.respond(signal, (stream) => channels.serve(key, controller, { stream, request, current })),
+      run: ({ key, controller, signal, request, current, access }) =>
+        access.stream(signal, (stream) => channels.serve(key, controller, { stream, request, current })),
     }),
     log.get("/view", by_kind("stream_session_view", "stream_group_view"), {
       summary: "The session as it stands, with its last messages and the work under way, and then edits to that.",
       query: { limit: shapes.page_size },
       events: shapes.edits,
-      run: ({ controller, signal, view_reader, query }) =>
-        streams.respond(signal, (stream) => send_view(stream, controller, view_reader(query.limit))),
+      run: ({ controller, signal, view_reader, query, access }) =>
+        access.stream(signal, (stream) => send_view(stream, controller, view_reader(query.limit))),
     }),
   ];
 }

@@ -1,7 +1,9 @@
-import type { QuestionAnswer } from "@downcity/plugin-api";
+import { host_of } from "@downcity/host";
+import { checksum_of } from "@downcity/host/session";
+import type { PromptOptions, QuestionAnswer, Turn } from "@downcity/plugin-api";
 import { z } from "zod";
-import { find_agent_and_workspace, find_text_model, open_session } from "../agents.ts";
-import { type Route, resource } from "../route.ts";
+import { find_agent_and_workspace, find_text_model, type OpenSession, open_session } from "../agents.ts";
+import { type Input, type Route, resource } from "../route.ts";
 import type { Server } from "../server.ts";
 import * as shapes from "../shapes.ts";
 import { send_turn } from "../streams/turns.ts";
@@ -14,7 +16,7 @@ const cap = z.number().optional();
 
 /** The sessions of Agents. */
 export function session_routes(server: Server): Route[] {
-  const { settings, turns, streams, prompts } = server;
+  const { settings, turns, prompts } = server;
   const stored = resource(SESSIONS, shapes.in_workspace, (input) => find_agent_and_workspace(settings, input));
   const open = resource(SESSION, shapes.in_workspace, (input) => open_session(settings, input));
   // An Agent may know more models than the server offers, so a name is checked here first.
@@ -26,6 +28,9 @@ export function session_routes(server: Server): Route[] {
       await opened.session.set({ model });
     return opened;
   });
+  /** Starts what may run a turn, within the user's limit. */
+  const start = async (opened: OpenSession & Pick<Input, "access">, run: () => Promise<Turn | undefined>) =>
+    turns.track(opened, await opened.access.work(opened, run));
   const for_commands = resource(SESSION, shapes.in_workspace, async (input) => {
     const opened = await open_session(settings, input);
     const { agent, workspace, session, controller } = opened;
@@ -53,7 +58,7 @@ export function session_routes(server: Server): Route[] {
         parent: shapes.id.optional().describe("Lists the children of this session instead."),
       },
       result: shapes.session_page,
-      run: ({ agent, workspace, query }) => agent.sessions.list({ ...query, workspace }),
+      run: ({ agent, workspace, query, access: { user } }) => agent.sessions.list({ ...query, workspace, user }),
     }),
     stored.post("", "create_session", {
       summary: "Creates a session.",
@@ -66,9 +71,11 @@ export function session_routes(server: Server): Route[] {
         parent: shapes.id.optional().describe("Makes it a child of this session."),
       },
       result: shapes.session,
-      async run({ agent, workspace, body }) {
+      async run({ agent, workspace, body, access }) {
         check_offered(body);
-        return { id: (await agent.sessions.create({ ...body, workspace })).id };
+        const { sessions } = await host_of(agent).enter(workspace);
+        const { id } = await access.create(sessions.scope, () => sessions.create({ ...body, user: access.user }));
+        return { id };
       },
     }),
     stored.post("/{session}/archive", "archive_session", {
@@ -103,7 +110,9 @@ export function session_routes(server: Server): Route[] {
       summary: "A new session with the history up to a message, by default all of it.",
       body: { message_id: shapes.id.optional() },
       result: shapes.session,
-      run: async ({ session, body }) => ({ id: (await session.fork(body)).id }),
+      run: async ({ session, store, body, access }) => ({
+        id: (await access.create(store.scope, () => session.fork(body))).id,
+      }),
     }),
     open.post("/close", "close_session", {
       summary: "Stops any turn, but leaves one that waits for the user waiting, and lets another process write.",
@@ -128,7 +137,7 @@ export function session_routes(server: Server): Route[] {
       events: shapes.session_event,
       async run({ param, request, ...opened }) {
         const turn = await turns.find(opened, param("turn"));
-        return streams.respond(opened.signal, (stream) => send_turn(turn, stream, request));
+        return opened.access.stream(opened.signal, (stream) => send_turn(turn, stream, request));
       },
     }),
     with_model.post("/prompt", "prompt", {
@@ -144,33 +153,35 @@ export function session_routes(server: Server): Route[] {
       },
       result: shapes.started,
       async run({ body: { model: _, wait_ms, id = crypto.randomUUID(), ...prompt }, ...opened }) {
-        const turn = await prompts.send(opened.key + id, wait_ms, () => opened.session.prompt({ ...prompt, id }));
-        return turns.track(opened, turn);
+        const send = () =>
+          opened.access.work(opened, () => opened.session.prompt({ ...(prompt as PromptOptions), id }));
+        const { query } = prompt;
+        const key = opened.key + id + checksum_of(typeof query === "string" ? [{ type: "text", text: query }] : query);
+        return turns.track(opened, await prompts.send(key, wait_ms, send));
       },
     }),
     with_model.post("/respond", "respond", {
       summary: "Answers an approval. The same answer twice changes nothing. There is no `turn_id` if no turn goes on.",
       body: { ...shapes.approval_answer, ...shapes.text_model },
       result: shapes.started,
-      run: async ({ body: { model: _, ...answer }, ...opened }) =>
-        turns.track(opened, await opened.session.respond(answer)),
+      run: ({ body: { model: _, ...answer }, ...opened }) => start(opened, () => opened.session.respond(answer)),
     }),
     open.post("/answer", "answer", {
       summary: "Answers a question, as `respond` does an approval. After a value that does not fit, it still waits.",
       body: shapes.question_answer,
       result: shapes.started,
-      run: async ({ body, ...opened }) => turns.track(opened, await opened.session.answer(body as QuestionAnswer)),
+      run: ({ body, ...opened }) => start(opened, () => opened.session.answer(body as QuestionAnswer)),
     }),
     with_model.post("/resume", "resume", {
       summary: "Carries on a turn that was left unfinished, if there is one.",
       body: shapes.text_model,
       result: shapes.started,
-      run: async (opened) => turns.track(opened, await opened.session.resume()),
+      run: (opened) => start(opened, () => opened.session.resume()),
     }),
     with_model.post("/compact", "compact", {
       summary: "Summarises the older history for the model.",
       body: shapes.text_model,
-      run: ({ session }) => session.compact(),
+      run: (opened) => opened.access.work(opened, () => opened.session.compact()),
     }),
     open.post("/set", "set_session", {
       summary: "Stores the session's title, or its model, which takes effect at the next checkpoint.",

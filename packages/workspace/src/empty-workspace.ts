@@ -1,0 +1,50 @@
+import { check_options } from "./checks/options.ts";
+import { local_folders } from "./files/local-folders.ts";
+import { DowncityError } from "./protocol/errors.ts";
+import type { WorkspaceFiles } from "./protocol/files.ts";
+import type { WorkspaceLike } from "./protocol/workspace.ts";
+import { LocalStorage } from "./storage/local.ts";
+import { WORKSPACE_RULES, type WorkspaceOptions } from "./workspace-options.ts";
+
+export type EmptyWorkspaceOptions = Pick<WorkspaceOptions, "id" | "storage">;
+
+/** Absolute, so that a plugin which joins a name to it does not end up in the program's working folder. */
+const PATH = "/no-folder";
+const ENV = Object.freeze({});
+const NO_FOLDER = "This Workspace has no folder. For files, use `new Workspace({ id, path })`.";
+
+const not_found = (path: string) =>
+  Promise.reject(new DowncityError("FILE_NOT_FOUND", `There is no ${path}. ${NO_FOLDER}`));
+const read_only = (path: string) =>
+  Promise.reject(new DowncityError("PATH_READ_ONLY", `${path} cannot be changed. ${NO_FOLDER}`));
+
+/** Plugins that look for a file find none, as they would in an empty folder. */
+const NO_FILES: WorkspaceFiles = {
+  read_text: not_found,
+  read_bytes: not_found,
+  stat: async () => undefined,
+  list: async () => [],
+  find: async () => [],
+  write: read_only,
+  make_directory: read_only,
+  remove: read_only,
+  move: read_only,
+};
+
+/** A Workspace with no folder and no tools of its own. It holds sessions, and plugins' storage and jobs. */
+export function empty_workspace(options: EmptyWorkspaceOptions): WorkspaceLike {
+  check_options("empty_workspace()", options, { id: WORKSPACE_RULES.id, storage: WORKSPACE_RULES.storage });
+  const { id, storage = new LocalStorage() } = options;
+  return {
+    id,
+    path: PATH,
+    files: NO_FILES,
+    storage,
+    get_env: () => ENV,
+    sibling: () => empty_workspace({ id, storage }),
+    async open({ scope }) {
+      const folders = local_folders(scope);
+      return { tools: {}, local_folder: folders.get, close: async () => folders.remove() };
+    },
+  };
+}
