@@ -210,8 +210,9 @@ test("a relay with no limit can still be stopped from a timer", async () => {
 
 test("a prompt with an id is stored once, and bad or surplus prompts are refused", async () => {
   const { chat } = await new_chat({ choose: never, max_pending_messages: 2, max_prompt_bytes: 10 });
-  const [first, again] = await Promise.all([1, 2].map((n) => chat.prompt({ id: "m", query: `try ${n}` })));
+  const [first, again] = await Promise.all([1, 2].map(() => chat.prompt({ id: "m", query: "Try." })));
   expect(again).toBe(first);
+  await expect(chat.prompt({ id: "m", query: "Other." })).rejects.toMatchObject({ code: "PROMPT_CONFLICT" });
   for (const bad of [undefined, { query: " " }, { query: 1 }, { query: "x", output: {} }]) {
     await expect(chat.prompt(bad)).rejects.toMatchObject({ code: "INVALID_OPTION" });
   }

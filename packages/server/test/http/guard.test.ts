@@ -79,7 +79,9 @@ test("a named Origin's preflight allows what the client sends, and its page can 
   const fallback = () => Promise.reject("not an Error");
   const site = await served({}, { origins: ["https://app.example"], fallback, on_error() {} });
   const origin = "https://app.example";
-  const { headers } = await fetch(`${site.url}v1/groups/g`, { method: "OPTIONS", headers: { origin } });
+  const asking = { origin, "access-control-request-headers": "authorization,last-event-id" };
+  const { headers } = await fetch(`${site.url}v1/groups/g`, { method: "OPTIONS", headers: asking });
+  expect(headers.get("access-control-allow-credentials")).toBe("true");
   expect(headers.get("access-control-allow-methods")).toMatch(/PUT.*DELETE/);
   expect(headers.get("access-control-allow-headers")).toMatch(/authorization.*last-event-id/);
   for (const [path, expected] of [

@@ -114,7 +114,9 @@ test("a request with no user is a 401, and a fault in `authorize` or `workspaces
     async (name) => (await as(name).request(SESSIONS)).status,
   );
   expect(statuses).toEqual([401, 500, 500, 500]);
-  expect(faults).toEqual([/`authorize` must/, /`authorize` must/, /`workspaces` function/].map((it) => expect.stringMatching(it)));
+  expect(faults).toEqual(
+    [/`authorize` must/, /`authorize` must/, /`workspaces` function/].map((it) => expect.stringMatching(it)),
+  );
 });
 
 test("options that would let users share a secret or a folder are refused", () => {
