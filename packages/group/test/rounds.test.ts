@@ -219,7 +219,7 @@ test("a prompt with an id is stored once, and bad or surplus prompts are refused
   await expect(chat.prompt({ query: "x".repeat(11) })).rejects.toMatchObject({ code: "PROMPT_TOO_LARGE" });
   await chat.prompt({ query: "two" });
   await expect(chat.prompt({ query: "three" })).rejects.toMatchObject({ code: "GROUP_BUSY" });
-  expect(await story(chat)).toEqual(["try 1", "two"]);
+  expect(await story(chat)).toEqual(["Try.", "two"]);
 });
 
 test("a listener that throws is logged and harms nobody, and one that unsubscribes hears no more", async () => {
