@@ -13,7 +13,8 @@ import type { PathPolicy, PosixFiles } from "./protocol/files.ts";
 import type { WorkspaceStorageProvider } from "./protocol/storage.ts";
 import type { Env } from "./protocol/tool.ts";
 import type { OpenOptions, OpenWorkspace, ProjectPlace, WorkspaceLike } from "./protocol/workspace.ts";
-import type { Shell } from "./shell/shell.ts";
+import type { ListedSession } from "./shell/sessions.ts";
+import type { OpenShell, Shell } from "./shell/shell.ts";
 import { LocalStorage } from "./storage/local.ts";
 import { file_tools } from "./tools/index.ts";
 import { env_file_of, private_folders_of, WORKSPACE_RULES, type WorkspaceOptions } from "./workspace-options.ts";
@@ -26,6 +27,7 @@ export class Workspace implements WorkspaceLike {
   readonly storage: WorkspaceStorageProvider;
   readonly shell: Shell | undefined;
   readonly #tools: WorkspaceOptions["tools"];
+  readonly #open_shells = new Set<OpenShell>();
   #guard: Guard;
   #environment: Environment;
 
@@ -111,6 +113,11 @@ export class Workspace implements WorkspaceLike {
     return has_left(place, await this.locate(), this.#guard.policy.repository());
   }
 
+  /** The commands that `shell_session` has started in this instance, and that still run. */
+  shell_sessions(): ListedSession[] {
+    return [...this.#open_shells].flatMap((shell) => shell.running());
+  }
+
   /** Changes to the sibling's environment are its own, and lie over this one's. */
   sibling(): Workspace {
     const { id, path, shell, storage } = this;
@@ -129,6 +136,8 @@ export class Workspace implements WorkspaceLike {
       get_env: () => this.get_env(),
     });
     const folders = local_folders(scope);
+    const open_shells = this.#open_shells;
+    if (shell) open_shells.add(shell);
     const tools = Object.entries({ ...file_tools(this.#guard, shell?.temp_folder), ...shell?.tools });
     const chosen: readonly string[] | undefined = this.#tools;
     return {
@@ -136,6 +145,7 @@ export class Workspace implements WorkspaceLike {
       ...(shell && { shell: shell.shell, warm_up: shell.warm_up }),
       local_folder: folders.get,
       async close() {
+        if (shell) open_shells.delete(shell);
         try {
           await shell?.close();
         } finally {

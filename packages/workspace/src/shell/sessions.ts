@@ -18,6 +18,8 @@ export interface SessionStatus {
   urls?: string[];
 }
 
+export type ListedSession = SessionStatus & { cmd: string };
+
 export interface SessionReport extends SessionStatus {
   /** With a terminal, its screen. */
   stdout: string;
@@ -122,7 +124,7 @@ export class Sessions {
     return this.#collect(session, {}, context);
   }
 
-  list(): (SessionStatus & { cmd: string })[] {
+  list(): ListedSession[] {
     return [...this.#sessions.values()].map(({ status, cmd }) => ({ ...status, cmd }));
   }
 

@@ -5,7 +5,7 @@ import type { WorkspaceShell } from "../protocol/shell.ts";
 import type { Tool } from "../protocol/tool.ts";
 import { exec } from "./exec.ts";
 import { Launcher, SHELL_LIMITS, type ShellBinding, type ShellLimits } from "./launcher.ts";
-import { Sessions } from "./sessions.ts";
+import { type ListedSession, Sessions } from "./sessions.ts";
 import { spawn } from "./spawn.ts";
 import { exec_tool, session_tool } from "./tools.ts";
 
@@ -23,6 +23,8 @@ export interface OpenShell {
   /** See `OpenWorkspace.warm_up`. */
   warm_up(): void;
   temp_folder(): Promise<TempFolder | undefined>;
+  /** The shell sessions whose commands still run. */
+  running(): ListedSession[];
   /** Ends every process. Safe to repeat. */
   close(): Promise<void>;
 }
@@ -71,12 +73,14 @@ export class Shell {
       domains: { list: () => launcher.domains.list(), withdraw: (domain) => launcher.domains.withdraw(domain) },
     };
     const tools: Record<string, Tool> = { shell_exec: exec_tool(shell, capabilities, limits) };
-    if (capabilities.sessions) tools.shell_session = session_tool(new Sessions(launcher, limits), capabilities);
+    const sessions = new Sessions(launcher, limits);
+    if (capabilities.sessions) tools.shell_session = session_tool(sessions, capabilities);
     return {
       tools,
       shell,
       warm_up: () => launcher.warm_up(),
       temp_folder: () => launcher.temp_folder(),
+      running: () => sessions.list().filter(({ running }) => running),
       close: () => launcher.close(),
     };
   }
