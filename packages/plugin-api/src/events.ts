@@ -45,6 +45,8 @@ export interface Question {
   schema?: JsonSchema;
   /** A running command waits for it. It ends with that command, so decline it if nobody is there to answer. */
   lapses?: boolean;
+  /** A call of a tool that has no `execute`. The answer is its result. */
+  tool?: { name: string; input: JsonValue };
   /** The plugin that asks. Absent for one of the Agent's own tools. */
   plugin?: string;
   /** The child session that asks, if one does. */

@@ -88,6 +88,8 @@ export interface UserMessage extends MessageBase {
   content: UserPart[];
   /** The plugin whose command or `after_step` made it, if one did. */
   plugin?: string;
+  /** For a prompt that took another's place: the id of the first version. */
+  replaces?: string;
 }
 
 export interface AssistantMessage extends MessageBase {

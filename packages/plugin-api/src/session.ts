@@ -46,6 +46,8 @@ export interface PromptOptions<Output extends Schema = Schema> {
    * `query` it is refused with `PROMPT_CONFLICT`.
    */
   id?: string;
+  /** The id of an earlier prompt. That and all after it leave the history, but stay in the log. Turns under way stop. */
+  replaces?: string;
 }
 
 /** Iterates the turn's events from its first one, as often as you like. Leaving the loop does not stop the turn. */
@@ -96,7 +98,7 @@ export interface SessionInfo {
 
 /** A denial's `reason` is told to the model. `always` accepts the approval's `always_allows`, if it has one. */
 export type ApprovalAnswer = { approval_id: string; approved: boolean; reason?: string; always?: boolean };
-export type QuestionAnswer = { question_id: string } & ({ value: unknown } | { declined: true });
+export type QuestionAnswer = { question_id: string } & ({ value: unknown } | { declined: true; reason?: string });
 
 export interface CommandResult {
   /** For the user. */

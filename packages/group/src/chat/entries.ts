@@ -1,4 +1,5 @@
 import { read_prompt } from "@downcity/host/session";
+import { invalid_option } from "@downcity/workspace/checks";
 import type { ChatContext } from "../context.ts";
 import type { Dispatch, GroupMessage, GroupPromptOptions } from "../types.ts";
 import type { ChatState } from "./state.ts";
@@ -9,7 +10,8 @@ export function new_message(fields: Omit<GroupMessage, "id" | "at">, id: string 
 
 /** Checks a prompt, and masks its secrets. */
 export function user_message(options: GroupPromptOptions, context: ChatContext): GroupMessage {
-  const { id, content, metadata } = read_prompt(options, context);
+  const { id, content, metadata, replaces } = read_prompt(options, context);
+  if (replaces !== undefined) throw invalid_option("replaces", "left out in a group chat", replaces);
   const text = content.flatMap((part) => (part.type === "text" ? part.text : [])).join("\n\n");
   const attachments = content.filter((part) => part.type !== "text");
   const more = { ...(attachments[0] && { attachments }), ...(metadata && { metadata }) };

@@ -24,6 +24,9 @@ const LIMITS = {
 };
 const MAY_BE_ZERO = ["max_retries", "retry_delay_ms", "max_idle_sessions"] as const;
 
+// biome-ignore lint/suspicious/noExplicitAny: each action has an input type of its own
+type OwnAction = Action<any, undefined, undefined>;
+
 export interface AgentOptions extends Partial<typeof LIMITS>, FactOptions {
   id: string;
   name?: string;
@@ -35,9 +38,8 @@ export interface AgentOptions extends Partial<typeof LIMITS>, FactOptions {
   model_settings?: ModelSettings;
   /** False keeps old calls and results in every request, until a compaction. */
   clear_history?: boolean;
-  /** AI SDK tools or actions, by the name that the model sees. */
-  // biome-ignore lint/suspicious/noExplicitAny: each action has an input type of its own
-  tools?: Record<string, AiTool | Action<any, undefined, undefined>>;
+  /** AI SDK tools or actions, by the name that the model sees. One with no `execute` is answered by the client. */
+  tools?: Record<string, AiTool | OwnAction | Omit<OwnAction, "execute">>;
   plugins?: Preset;
   on_approval?: OnApproval;
   on_question?: OnQuestion;

@@ -3,6 +3,7 @@ export { close_turn, stopped } from "../history/endings.ts";
 export { replay_turn, TurnFeed } from "../history/events.ts";
 export { SessionJournal } from "../history/journal.ts";
 export type { SessionRecord } from "../history/records.ts";
+export type { RequestState } from "../history/requests.ts";
 export { SessionState } from "../history/state.ts";
 export { SessionController } from "../session/controller.ts";
 export { AgentSession } from "../session/session.ts";

@@ -6,6 +6,8 @@ export interface RequestState {
   readonly request: RequestRecord;
   /** The turn that waits for it. Empty if none does. */
   readonly turn_id: string;
+  /** The id of the last message when it was asked. */
+  readonly after: string | undefined;
   answer?: AnswerRecord;
 }
 
@@ -15,8 +17,8 @@ export class RequestStates {
   /** Those whose asker has not ended, and so waits for the answer or may ask again after a restart. */
   readonly open = new Map<string, RequestState>();
 
-  add(request: RequestRecord, turn_id: string): void {
-    const entry = { id: id_of(request), request, turn_id };
+  add(request: RequestRecord, turn_id: string, after: string | undefined): void {
+    const entry = { id: id_of(request), request, turn_id, after };
     this.all.set(entry.id, entry);
     this.open.set(entry.id, entry);
   }
@@ -37,7 +39,9 @@ export class RequestStates {
   /** Whether the user has told this call something: an answer, or the reason for a denial. */
   has_words(call_id: string): boolean {
     const is_wordy = ({ request, answer }: RequestState) =>
-      request.type === "question" ? answer && !request.question.lapses : answer?.reason !== undefined;
+      request.type === "question"
+        ? answer && !request.question.lapses && !request.question.tool
+        : answer?.reason !== undefined;
     return this.open.values().some((entry) => entry.request.asked_by === call_id && is_wordy(entry));
   }
 

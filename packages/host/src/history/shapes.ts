@@ -59,6 +59,7 @@ const user_message = object<UserMessage>({
   role: one_of("user"),
   content: list(by_type<UserPart>({ text: { text }, image, file })),
   plugin: optional(text),
+  replaces: optional(text),
 });
 const assistant_part = by_type<AssistantPart>({
   text: { text, metadata },
@@ -139,6 +140,7 @@ export const SESSION_RECORD = by_type<SessionRecord>({
       choices: texts,
       schema: optional(any_object<JsonSchema>()),
       lapses: optional(boolean),
+      tool: optional(object({ name: text, input: json })),
       plugin: optional(text),
       child_id: optional(text),
     }),

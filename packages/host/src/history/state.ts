@@ -85,7 +85,8 @@ export class SessionState implements Conversation {
   readonly values = new Map<string, Map<string, JsonValue>>();
   readonly displays = new Map<string, Shown>();
   readonly children = new Map<string, ChildRecord>();
-  readonly messages: Message[] = [];
+  /** Only added to. A prompt that replaces another starts a new list. */
+  messages: Message[] = [];
   /** Whether any value lies beside the log. If none does, no message needs loading. */
   has_blobs = false;
   /** By message id. */
@@ -93,6 +94,8 @@ export class SessionState implements Conversation {
   readonly schemas = new Map<string, JsonSchema>();
   compaction: Dated<Compaction> | undefined;
   clearings: Dated<Clearing>[] = [];
+  /** Every compaction, with the clearings that it ended. */
+  readonly #compactions: { compaction: Dated<Compaction>; ended: Dated<Clearing>[] }[] = [];
   /** By model. */
   readonly fallbacks = new Map<string, HistoryFallback>();
 
@@ -123,6 +126,13 @@ export class SessionState implements Conversation {
     const open = this.turn ? [this.turn.id] : [];
     if (this.waiting.length === 0) return open;
     return [...new Set(open.concat(this.waiting.map((input) => input.message.turn_id)))];
+  }
+
+  /** The prompt that has this id, or that has taken its place. */
+  prompt(id: string): UserMessage | undefined {
+    const is_it = (message: Message): message is UserMessage =>
+      message.role === "user" && this.inputs.has(message.id) && (message.id === id || message.replaces === id);
+    return this.waiting.map(({ message }) => message).findLast(is_it) ?? this.messages.findLast(is_it);
   }
 
   shown(result: ToolMessage): JsonValue {
@@ -214,7 +224,7 @@ export class SessionState implements Conversation {
         break;
       case "approval":
       case "question": {
-        this.requests.add(record, ((record.asked_by || child_of(record)) && turn?.id) || "");
+        this.requests.add(record, ((record.asked_by || child_of(record)) && turn?.id) || "", this.messages.at(-1)?.id);
         const call = record.type === "approval" && this.calls.get(record.approval.call_id);
         if (call && record.asked_by) call.approval = record;
         break;
@@ -254,6 +264,7 @@ export class SessionState implements Conversation {
         break;
       case "compaction":
         this.compaction = { ...record, at: this.messages.length };
+        this.#compactions.push({ compaction: this.compaction, ended: this.clearings });
         this.clearings = [];
         this.#spend(record.usage);
         break;
@@ -300,12 +311,28 @@ export class SessionState implements Conversation {
   }
 
   #start_turn(id: string, holder: string | undefined): void {
-    const { output, limits } = this.waiting.find((input) => input.message.turn_id === id) ?? {};
+    const { output, limits, message } = this.waiting.find((input) => input.message.turn_id === id) ?? {};
+    if (message?.replaces) this.#rewind(message.replaces);
     const first_message = this.messages.length;
     const progress = { records: [], steps: 0, child_steps: 0, corrections: 0, usage: this.#carried, failures: [] };
     this.#carried = NO_USAGE;
     this.turn = { id, scope: id, first_message, output, limits, writer: { holder }, ...progress };
     this.last_turn = this.turn;
+  }
+
+  /** Takes a prompt, and all after it, out of the history. What tools did and what plugins stored stays. */
+  #rewind(id: string): void {
+    const end = this.messages.findLastIndex((each) => each.role === "user" && (each.replaces ?? each.id) === id);
+    if (end < 0) return;
+    this.messages = this.messages.slice(0, end);
+    while (this.compaction && this.compaction.at > end) {
+      this.clearings = this.#compactions.pop()?.ended ?? [];
+      this.compaction = this.#compactions.at(-1)?.compaction;
+    }
+    this.clearings = this.clearings.filter(({ at }) => at <= end);
+    for (const { id, place, position } of this.displays.values())
+      if (place === "message" && position > end) this.displays.delete(id);
+    for (const known of [this.fallbacks, this.seen, this.#just_read]) known.clear();
   }
 
   #add_reply(record: ReplyRecord): void {

@@ -20,11 +20,12 @@ let calls: ReturnType<typeof make_storage> | undefined;
 export function traced(composed: ComposedTool, agent: object): ComposedTool {
   calls ??= make_storage();
   const storage = calls;
-  if (!storage) return composed;
+  const run = composed.execute;
+  if (!storage || !run) return composed;
   const execute: ComposedTool["execute"] = async (input, context) => {
     const call = { agent, outer: running_action(agent), running: true };
     try {
-      return await storage.run(call, composed.execute, input, context);
+      return await storage.run(call, run, input, context);
     } finally {
       call.running = false;
     }

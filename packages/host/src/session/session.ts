@@ -201,10 +201,12 @@ export class AgentSession implements OwnSession {
 
   async answer(answer: QuestionAnswer): Promise<Turn> {
     const value = read_question_answer(answer);
-    return this.#settle(answer.question_id, ({ requests }) => {
+    const { redactor } = this.#store.host;
+    const reason = "reason" in answer && answer.reason ? redactor.text(answer.reason) : undefined;
+    return this.#settle(answer.question_id, async ({ requests }) => {
       const asked = requests.all.get(answer.question_id)?.request;
       if (asked?.type !== "question") throw request_not_found("question", answer.question_id);
-      return answer_record(asked, value, this.#store.host.redactor);
+      return { ...(await answer_record(asked, value, redactor)), reason };
     });
   }
 

@@ -190,7 +190,7 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
   }
 
   async #prompt(input: Input, validate?: Validator["validate"]): Promise<Turn> {
-    const { id, output, limits, metadata, checksum, plugin, ...parts } = input;
+    const { id, output, limits, metadata, checksum, plugin, replaces, ...parts } = input;
     const { journal, link } = this.#parts;
     const earlier = journal.state.inputs.get(id);
     if (earlier !== undefined) {
@@ -199,17 +199,29 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
       await journal.log.sync();
       return this.#turn_of(earlier);
     }
+    const replacing = replaces === undefined ? undefined : this.#make_way(replaces);
     this.#settle_leftovers();
     const last = this.turns.get(journal.state.unfinished_turns().at(-1) ?? "");
     const is_alike =
       last && is_same_json(link.metadata_for(metadata), link.metadata_for(journal.state.metadata.get(last.turn_id)));
     const turn_id = is_alike && !last.closing && !output && !limits ? last.turn_id : unique_id();
-    const message = { role: "user" as const, id, turn_id, at: Date.now(), ...parts, ...(plugin && { plugin }) };
+    const more = { ...(plugin && { plugin }), ...replacing };
+    const message = { role: "user" as const, id, turn_id, at: Date.now(), ...parts, ...more };
     const stored = journal.commit([{ type: "input", message, output, limits, metadata, checksum }], true);
     this.#take_on(turn_id).validate ??= validate;
     const feed = journal.feed(turn_id);
     await stored.finally(() => void this.#work());
     return feed;
+  }
+
+  /** Stops all turns, so that the prompt which replaces this one starts its own. */
+  #make_way(id: string): { replaces: string } {
+    const { state } = this.#parts.journal;
+    const old = state.prompt(id);
+    if (!old)
+      throw new DowncityError("MESSAGE_NOT_FOUND", `The session has no prompt "${id}". See session.messages().`);
+    for (const turn_id of state.unfinished_turns()) this.#take_on(turn_id).abort(stopped());
+    return { replaces: old.replaces ?? old.id };
   }
 
   #turn_of(turn_id: string): Turn {

@@ -23,6 +23,7 @@ interface KnownFields
     Pick<Tool, "read_only" | "timeout_ms" | "paths" | "display" | "hidden" | "deferred" | "repeatable" | "pinned"> {
   id: LanguageModelV4ProviderTool["id"];
   args: LanguageModelV4ProviderTool["args"];
+  outputSchema?: Schema;
   needsApproval?: boolean | ((input: unknown, options: object) => boolean | PromiseLike<boolean>);
   execute?(input: unknown, options: object): unknown;
   toModelOutput?(options: object): PromiseLike<{ type: string; value?: unknown; reason?: string }>;
@@ -32,6 +33,8 @@ interface KnownFields
 export interface HostTool<Context = ToolContext> extends Tool<unknown, Context> {
   /** Fields of the provider spec's tool that replace ours. */
   spec?: Partial<LanguageModelV4FunctionTool> | Omit<LanguageModelV4ProviderTool, "name">;
+  /** What a client's result must fit. */
+  output?: Schema | undefined;
 }
 
 export function is_ai_tool(tool: object): tool is AiTool {
@@ -59,9 +62,10 @@ export function from_ai_tool(given: AiTool): HostTool<Context> {
   return {
     description: typeof description === "function" ? description({}) : description,
     input: tool.inputSchema as Schema,
+    output: tool.outputSchema,
     ...{ read_only, timeout_ms, paths, display, hidden, deferred, repeatable, pinned },
     approval: typeof needsApproval === "function" ? (input) => needsApproval(input, { messages: [] }) : needsApproval,
-    // With no `execute`, composition refuses the tool, unless the provider runs it.
+    // With no `execute`, the client answers the tool, unless the provider runs it.
     execute: execute ? run : ((by_provider ? refuse_direct_call : undefined) as typeof run),
     spec: by_provider ? { type: "provider", id: tool.id, args: tool.args } : { strict, inputExamples, providerOptions },
     for_model:

@@ -25,7 +25,8 @@ export interface ComposedTool {
   name: string;
   source: ToolSource;
   tool: HostTool<unknown>;
-  execute(input: unknown, context: unknown): unknown;
+  /** Undefined for a tool that the client answers. */
+  execute: ((input: unknown, context: unknown) => unknown) | undefined;
   validator: Validator;
   /** What callers are told of it. */
   about: { description: string; inputSchema: JsonSchema };
@@ -81,7 +82,8 @@ export async function compile_tools(tools: readonly OfferedTool[], redactor: Red
   for (const { name, source, owner, tool: given } of tools) {
     const label = `tool "${name}" of ${owner}`;
     const tool = (is_object(given) && is_ai_tool(given) ? from_ai_tool(given) : given) as HostTool<unknown>;
-    if (typeof tool?.execute !== "function") {
+    const by_client = source === "agent" && tool?.constructor === Object && tool.execute === undefined;
+    if (typeof tool?.execute !== "function" && !by_client) {
       throw new DowncityError("INVALID_TOOL", `The ${label} has no \`execute\` function. Give it one.`);
     }
     if (tool.timeout_ms !== undefined) number_option(`timeout_ms of ${label}`, tool.timeout_ms);
@@ -89,7 +91,11 @@ export async function compile_tools(tools: readonly OfferedTool[], redactor: Red
     // A plugin may build these from its options, and so from a secret.
     const about = copy_plain({ description: tool.description ?? "", inputSchema: validator.json }, redactor.text);
     const spec = tool.spec?.type === "provider" ? { ...tool.spec, name } : function_spec(name, tool, about, label);
-    composed.push({ name, source, tool, execute: tool.execute.bind(tool), validator, about, spec });
+    // Asking again after a restart finds the same question, with its answer if it has one.
+    const run = by_client
+      ? { tool: { ...tool, repeatable: true }, execute: undefined }
+      : { tool, execute: tool.execute.bind(tool) };
+    composed.push({ name, source, ...run, validator, about, spec });
   }
   return composed;
 }

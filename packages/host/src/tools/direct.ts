@@ -72,7 +72,7 @@ function callback_asker({ on_approval, on_question }: DirectCall): Asker {
         throw new DowncityError("ANSWER_REQUIRED", `"${question.message}" needs an answer, ${nobody("on_question")}`);
       const answer = Promise.resolve(on_question({ ...structuredClone(question), question_id: crypto.randomUUID() }));
       const value = await abortable(answer, signal);
-      if (value === undefined) throw declined();
+      if (value === undefined) throw declined(question);
       return check_answer(question, value);
     },
   };

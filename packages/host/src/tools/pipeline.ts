@@ -8,6 +8,7 @@ import { DowncityError, is_downcity_error, type JsonValue, message_of } from "@d
 import { extend, type Hook, plugin_failed } from "../hooks/hooks.ts";
 import type { ComposedTool } from "./compose.ts";
 import { type Contexts, call_contexts, command_user, type Origin, type Snapshot } from "./context.ts";
+import { ask_client } from "./questions.ts";
 import type { ToolsetPlugin } from "./toolset.ts";
 
 export interface CallRequest {
@@ -234,7 +235,8 @@ function execute(contexts: Contexts<CallContext>, target: Target, call: ToolCall
     context = extend(context, members);
   }
   const { stdio, seen, narrowed } = origin;
-  const running = target.execute(
+  const ask = (input: unknown) => ask_client(call.name, input, target.tool.output, origin, contexts.snapshot.redactor);
+  const running = (target.execute ?? ask)(
     call.input,
     Object.assign(
       context,

@@ -23,6 +23,8 @@ export interface Asker {
   ask(question: Omit<Question, "question_id">, signal: AbortSignal, again?: boolean): Promise<JsonValue>;
 }
 
+type Reach = { readonly asker: Asker; readonly signal: AbortSignal };
+
 const MAX_TRIES = 3;
 
 /** `context.ask`. What only the plugin's own schema can refuse, such as a refinement, is asked again with the fault. */
@@ -46,6 +48,20 @@ export async function ask_user(
     if (tries === MAX_TRIES) throw invalid_answer(describe_issues(result.issues));
     fault = `\n\nThat answer was not valid: ${describe_issues(result.issues)}`;
   }
+}
+
+/** Runs a tool that has no `execute`, as a question. A client that knows the tool answers it, and any other shows it. */
+export function ask_client(
+  name: string,
+  given: unknown,
+  output: Schema | undefined,
+  origin: Reach,
+  redactor: Redactor,
+) {
+  const tool = { name, input: redactor.json(given) };
+  const message = `What is the result of ${name} for ${JSON.stringify(tool.input)}?`;
+  const ask = (question: Omit<Question, "question_id">) => origin.asker.ask({ ...question, tool }, origin.signal);
+  return ask_user({ message, schema: output ?? {} }, ask, redactor);
 }
 
 /** The value as JSON. Throws unless it fits the question. */
@@ -81,6 +97,7 @@ export function not_approved(name: string, reason?: string): DowncityError {
   return new DowncityError("APPROVAL_DENIED", message + because(reason));
 }
 
-export function declined(reason?: string): DowncityError {
+export function declined({ tool }: Pick<Question, "tool">, reason?: string): DowncityError {
+  if (tool) return new DowncityError("TOOL_FAILED", `${tool.name} failed: ${reason ?? "the client gave no result."}`);
   return new DowncityError("QUESTION_DECLINED", `The user did not answer the question.${because(reason)}`);
 }

@@ -35,6 +35,7 @@ export interface Input {
   metadata?: Metadata | undefined;
   checksum?: string | undefined;
   plugin?: string | undefined;
+  replaces?: string | undefined;
 }
 
 const MAX_METADATA_BYTES = 64_000;
@@ -43,9 +44,10 @@ type PromptHost = Pick<SessionHost, "redactor"> & { readonly settings: { readonl
 
 export function read_prompt(options: PromptOptions, host: PromptHost): Input {
   if (!is_object(options)) throw invalid_option("prompt", "an object such as { query }", options);
-  refuse_unknown("prompt()", options, ["query", "output", "signal", "limits", "metadata", "id"]);
-  const { query, limits, metadata, id = unique_id() } = options;
-  const input = { id: text_option("id", id), content: read_query(query, host), limits: read_limits(limits) };
+  refuse_unknown("prompt()", options, ["query", "output", "signal", "limits", "metadata", "id", "replaces"]);
+  const { query, limits, metadata, id = unique_id(), replaces } = options;
+  check_optional_text("replaces", replaces);
+  const input = { id: text_option("id", id), content: read_query(query, host), limits: read_limits(limits), replaces };
   return metadata === undefined ? input : { ...input, metadata: read_metadata(metadata, host) };
 }
 
@@ -172,6 +174,8 @@ export function read_question_answer(answer: QuestionAnswer): unknown {
     "question_id",
     "value",
     "declined",
+    "reason",
+    "tool",
     "message",
     "choices",
     "schema",
@@ -180,7 +184,8 @@ export function read_question_answer(answer: QuestionAnswer): unknown {
     ...SPREAD_KEYS,
   ]);
   text_option("question_id", answer.question_id);
-  const { value, declined } = answer as { value?: unknown; declined?: unknown };
+  const { value, declined, reason } = answer as { value?: unknown; declined?: unknown; reason?: unknown };
+  check_optional_text("reason", reason);
   if ((value === undefined) === (declined === true)) return value;
   throw invalid_option("answer", "an object with either a `value`, or `declined: true`", answer);
 }

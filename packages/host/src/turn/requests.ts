@@ -73,7 +73,7 @@ export function session_asker(channel: RequestChannel, asking: () => Asking): As
     async ask(asked, signal, again) {
       const question = { question_id: crypto.randomUUID(), ...asked };
       const { answer } = await obtain({ type: "question", question, ...asking() }, signal, again);
-      if (answer.type !== "answer" || answer.value === undefined) throw declined(answer.reason);
+      if (answer.type !== "answer" || answer.value === undefined) throw declined(asked, answer.reason);
       return redactor.unmask_input(answer.value, answer.masked) as JsonValue;
     },
   };

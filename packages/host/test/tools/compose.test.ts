@@ -40,7 +40,7 @@ test.each([
   ["INVALID_PLUGIN", { plugins: [plugin("p", { beforeTool: () => "deny" })] }],
   ["INVALID_TOOL_NAME", { plugins: [plugin("p", { actions: { ["x".repeat(63)]: t } })] }],
   ["INVALID_TOOL_NAME", { tools: { "a.b": t } }],
-  ["INVALID_TOOL", { tools: { t: tool({ inputSchema: z.object({}) }) } }],
+  ["INVALID_TOOL", { tools: { t: { description: "A tool.", execute: "run" } } }],
   ["INVALID_SCHEMA", { tools: { t: action(() => 1, { input: z.string() }) } }],
   ["INVALID_SCHEMA", { tools: { t: action(() => 1, { input: { text: z.string() } }) } }],
 ])("%s is refused", async (code, options) => {

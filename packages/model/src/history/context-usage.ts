@@ -36,7 +36,7 @@ function output_tokens(output: JsonValue): number {
 
 /** How full the window is: the provider's last count, plus an estimate of what came after it. */
 export class ContextUsage {
-  #state: Conversation | undefined;
+  #messages: Conversation["messages"] | undefined;
   #compaction: Conversation["compaction"];
   #counted = 0;
   #clearings = 0;
@@ -51,8 +51,8 @@ export class ContextUsage {
 
   used(state: Conversation): number {
     const { messages, compaction } = state;
-    if (state !== this.#state || compaction !== this.#compaction) {
-      this.#state = state;
+    if (messages !== this.#messages || compaction !== this.#compaction) {
+      this.#messages = messages;
       this.#compaction = compaction;
       this.#counted = compaction?.before ?? 0;
       this.#clearings = 0;

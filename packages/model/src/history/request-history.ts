@@ -23,7 +23,7 @@ export class RequestHistory {
   #edges: { before: number; length: number }[] = [];
   /** The index of the last converted message of the user's. */
   #last_prompt = 0;
-  #made_for: Record<"state" | "compaction" | "model" | "fallback" | "system", unknown> | undefined;
+  #made_for: Record<"stored" | "compaction" | "model" | "fallback" | "system", unknown> | undefined;
 
   /**
    * Only between steps, when each call has its result. Middleware may change the list, and the messages that it usually adds
@@ -38,11 +38,11 @@ export class RequestHistory {
     const { compaction, clearings, messages: stored } = state;
     const add = (entry: Entry) => this.#add(convert(state, entry, model, fallback));
     const made = this.#made_for;
-    const same_history = made?.state === state && made.compaction === compaction && made.fallback === fallback;
+    const same_history = made?.stored === stored && made.compaction === compaction && made.fallback === fallback;
     // A `wrap_model` hook gives a new object at each step.
     const key = `${model.specificationVersion} ${key_of(model)}`;
     if (!same_history || made.model !== key || !made.system !== !system) {
-      this.#made_for = { state, compaction, model: key, fallback, system };
+      this.#made_for = { stored, compaction, model: key, fallback, system };
       this.#messages = system ? [{ role: "system", content: system }] : [];
       this.#last_prompt = 0;
       if (compaction) add({ note: summary_note(state, fallback.withheld) });

@@ -48,7 +48,7 @@ export function prompt_body<Prompt extends Pick<PromptOptions, "query" | "id">>(
 
 /** What a request, or its event, holds besides its id. An answer may be spread from either. */
 const REQUEST_KEYS =
-  "type session_id turn_id agent_id child_id call_id name input always_allows widens message choices schema lapses plugin".split(
+  "type session_id turn_id agent_id child_id call_id name input always_allows widens message choices schema lapses tool plugin".split(
     " ",
   );
 

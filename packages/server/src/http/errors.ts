@@ -1,3 +1,4 @@
+import type { ErrorInfo } from "@downcity/plugin-api";
 import { cut_middle } from "@downcity/support";
 import { is_downcity_error } from "@downcity/workspace/protocol";
 
@@ -23,12 +24,14 @@ export function offered(choices: readonly string[]): string {
 }
 
 /** An error that is no DowncityError may hold secrets, so `on_error` sees it and the client does not. */
-export function error_response(error: unknown, on_error: (error: unknown) => void): Response {
-  if (!is_downcity_error(error)) {
-    on_error(error);
-    const unexpected = { code: "UNEXPECTED_ERROR", message: "The server failed. Its log says why." };
-    return Response.json({ error: unexpected }, { status: 500 });
-  }
+export function public_error(error: unknown, on_error: (error: unknown) => void): ErrorInfo {
+  if (is_downcity_error(error)) return error;
+  on_error(error);
+  return { code: "UNEXPECTED_ERROR", message: "The server failed. Its log says why." };
+}
+
+export function error_response(thrown: unknown, on_error: (error: unknown) => void): Response {
+  const error = public_error(thrown, on_error);
   const { code } = error;
   const status = STATUSES.find(([pattern]) => pattern.test(code))?.[1] ?? 422;
   // A refusal may quote the request, however long that is.

@@ -10,7 +10,7 @@ import { identify, limit_body, restrict_origins } from "./guard.ts";
 import { describe_api } from "./openapi.ts";
 import { type HandlerOptions, read_options } from "./options.ts";
 import { PendingPrompts } from "./prompts.ts";
-import { type Route, root, run_route } from "./route.ts";
+import { type Route, root, run_route, V1 } from "./route.ts";
 import { agent_routes } from "./routes/agents.ts";
 import { chat_routes } from "./routes/chats.ts";
 import { group_routes } from "./routes/groups.ts";
@@ -38,8 +38,21 @@ export interface Handler extends AsyncDisposable {
 /** The request as it came. Middleware may replace Hono's own by a copy. */
 type Env = { Bindings: { request: Request }; Variables: { access: Access } };
 
+/** What a handler serves. */
+interface Api {
+  /** All its paths are this one, or under it. No request to them gets past the guards without a token or a user. */
+  base: string;
+  /** Ends the error for an unknown path. */
+  hint: string;
+  routes(server: Server): Route[];
+}
+
 /** Serves Agents and Groups to whoever has the token, or to each user. It listens on nothing: give its `fetch` to a server. */
 export function create_handler(options: HandlerOptions): Handler {
+  return serve_routes(options, { base: V1, hint: `See ${V1}/openapi.json.`, routes: all_routes });
+}
+
+export function serve_routes(options: HandlerOptions, api: Api): Handler {
   const settings = read_options(options);
   for (const { agent } of settings.agents) host_of(agent, "agents[].agent").models.add(settings.models?.text);
   const life = new AbortController();
@@ -47,7 +60,7 @@ export function create_handler(options: HandlerOptions): Handler {
   const groups = new Groups(settings);
   const pool = new WorkspacePool(settings, signal);
   const parts = { pool, streams: new EventStreams(settings, signal), limits: new UserLimits(settings, signal) };
-  const app = make_app(parts, {
+  const app = make_app(api, parts, {
     settings,
     signal,
     groups,
@@ -68,8 +81,11 @@ export function create_handler(options: HandlerOptions): Handler {
   return { fetch, close, [Symbol.asyncDispose]: close };
 }
 
-function make_app(parts: AccessParts, server: Server): Hono<Env> {
+function make_app({ base, hint, routes }: Api, parts: AccessParts, server: Server): Hono<Env> {
   const { settings, signal } = server;
+  function no_route(): never {
+    throw new DowncityError("ROUTE_NOT_FOUND", `The server has no such method and path. ${hint}`);
+  }
   // During a shutdown any failure is a 503, so that the client tries elsewhere. A client's leaving is not reported.
   const fail = (error: unknown, { env }: Context<Env>) =>
     error_response(
@@ -87,7 +103,7 @@ function make_app(parts: AccessParts, server: Server): Hono<Env> {
   app.use(async (context, next) => {
     const { request } = context.env;
     signal.throwIfAborted();
-    if (!new URL(request.url).pathname.startsWith("/v1/")) {
+    if (!`${new URL(request.url).pathname}/`.startsWith(`${base}/`)) {
       const page = (await settings.fallback?.(request)) ?? no_route();
       // The headers of a redirect, or of what `fetch` returned, cannot be added to.
       return new Response(page.body, page);
@@ -97,7 +113,7 @@ function make_app(parts: AccessParts, server: Server): Hono<Env> {
     await next();
     return context.res.headers.set("cache-control", "no-store, no-transform");
   });
-  for (const route of all_routes(server)) {
+  for (const route of routes(server)) {
     const path = route.path.replace(/\{(\w+)\}/g, ":$1");
     if (route.body) app.on(route.method, path, limit_body(settings.max_body_bytes));
     // Hono answers a HEAD with the GET route, which would open a stream for nobody.
@@ -118,8 +134,4 @@ function all_routes(server: Server): Route[] {
     }),
   ];
   return routes;
-}
-
-function no_route(): never {
-  throw new DowncityError("ROUTE_NOT_FOUND", "The server has no such method and path. See /v1/openapi.json.");
 }

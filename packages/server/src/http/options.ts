@@ -10,7 +10,7 @@ import {
   type WorkspaceStorageProvider,
 } from "@downcity/workspace/protocol";
 
-const LIMITS = {
+export const LIMITS = {
   /** One request's body. A prompt of the Agent's default `max_prompt_bytes` fits. */
   max_body_bytes: 33_000_000,
   /** Streams of events that are open at once. */

@@ -7,6 +7,8 @@ import { z } from "zod";
 import { from_segment } from "../client/wire.ts";
 import type { Access } from "./users/access.ts";
 
+export const V1 = "/v1";
+
 type Shape = z.ZodRawShape;
 type Parsed<Fields extends Shape> = z.output<z.ZodObject<Fields>>;
 
@@ -24,6 +26,8 @@ interface Operation<Found, Query extends Shape, Body extends Shape> {
   summary: string;
   query?: Query;
   body?: Body;
+  /** For a protocol of somebody else's, whose clients may add to the body. */
+  ignores_other_fields?: boolean;
   /** The response's JSON. Default: an empty object. */
   result?: z.ZodType;
   /** In place of `result`: the `data` of the response's server-sent events. */
@@ -50,14 +54,15 @@ export function resource<Found extends object>(
   prefix: string,
   common_query: Shape,
   find: (input: Input) => Awaitable<Found>,
+  base = V1,
 ) {
   const declare =
     (method: Route["method"]) =>
     <Query extends Shape, Body extends Shape>(path: string, name: string, operation: Operation<Found, Query, Body>) => {
       const query = z.strictObject({ ...common_query, ...operation.query });
-      const body = operation.body && z.strictObject(operation.body);
+      const body = operation.body && (operation.ignores_other_fields ? z.object : z.strictObject)(operation.body);
       const run = async (input: Input<never, never>) => operation.run({ ...input, ...(await find(input)) });
-      return { ...operation, method, path: `/v1${prefix}${path}`, name, query, body, run } as Route;
+      return { ...operation, method, path: `${base}${prefix}${path}`, name, query, body, run } as Route;
     };
   return { get: declare("get"), post: declare("post"), put: declare("put"), delete: declare("delete") };
 }

@@ -59,6 +59,7 @@ export const question_answer = {
   question_id: id,
   value: z.unknown().optional().describe("Text, one of the `choices`, or what fits the `schema`."),
   declined: z.boolean().optional().describe("`true` in place of a `value`."),
+  reason: text.optional().describe("Why it is declined. In an Agent's session, the model is told it."),
 };
 export const text_model = { model: id.optional().describe("One of the server's text models.") };
 export const group_definition = {
@@ -159,6 +160,7 @@ export const question = z.looseObject({
   choices: z.array(text).optional(),
   schema: z.looseObject({}).optional(),
   lapses: z.boolean().optional(),
+  tool: z.object({ name: text, input: z.unknown() }).optional(),
   plugin: text.optional(),
   child_id: text.optional(),
 });

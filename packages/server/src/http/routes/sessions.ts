@@ -145,6 +145,7 @@ export function session_routes(server: Server): Route[] {
       body: {
         ...shapes.prompt,
         ...shapes.text_model,
+        replaces: shapes.id.optional().describe("An earlier prompt, which leaves the history with all after it."),
         output: z.looseObject({}).optional().describe("The JSON Schema of a structured answer."),
         limits: z.strictObject({ steps: cap, tokens: cap, ms: cap, cost_usd: cap }).optional(),
         wait_ms: shapes.wait_ms

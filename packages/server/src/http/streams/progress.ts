@@ -39,7 +39,7 @@ async function fold(turn: Turn, live: LiveStep): Promise<void> {
 }
 
 /** Waits until the running turn's events so far are folded, so that `progress_of` includes them. */
-async function catch_up({ feeds, state }: SessionJournal): Promise<void> {
+export async function catch_up({ feeds, state }: SessionJournal): Promise<void> {
   const turn = feeds.get(state.turn?.id ?? "");
   if (!turn) return;
   if (!folds.has(turn)) {
@@ -51,7 +51,7 @@ async function catch_up({ feeds, state }: SessionJournal): Promise<void> {
 }
 
 /** The text and output that are not stored yet. Read the messages with no `await` between, or some may show twice. */
-function progress_of({ feeds, state }: SessionJournal): Progress {
+export function progress_of({ feeds, state }: SessionJournal): Progress {
   const turn = feeds.get(state.turn?.id ?? "");
   const live = turn && folds.get(turn);
   if (!live) return NOTHING;

@@ -31,19 +31,27 @@ export class MessageWindow {
  * Sends a state, and then how it changes. Nothing queues: a slow reader is sent fewer and larger changes, and one that
  * reconnects, to any host, starts from the state as it is. `read` must not change what it has returned before.
  */
-export async function send_view(stream: EventStream, log: Log, read: () => Promise<object>): Promise<void> {
+export function send_view(stream: EventStream, log: Log, read: () => Promise<object>): Promise<void> {
+  let sent: object | undefined;
+  return on_changes(stream, log, async () => {
+    const state = await read();
+    const edits = diff(sent, state, []);
+    sent = state;
+    if (edits.length === 0) return "unchanged";
+    await stream.send(frame(edits));
+    return "sent";
+  });
+}
+
+/** Calls `send` now and whenever the log may have changed, until it says `end`, or the stream or the log is closed. */
+export async function on_changes(stream: EventStream, log: Log, send: () => Promise<"sent" | "unchanged" | "end">) {
   const changes = stream.poll(POLL_MS);
   const unsubscribe = log.listen(changes.notify);
   try {
-    let sent: object | undefined;
     while (!stream.signal.aborted && log.journal.listeners.has(changes.notify)) {
-      const state = await read();
-      const edits = diff(sent, state, []);
-      sent = state;
-      if (edits.length > 0) {
-        await stream.send(frame(edits));
-        await sleep(FRAME_MS);
-      }
+      const outcome = await send();
+      if (outcome === "end") return;
+      if (outcome === "sent") await sleep(FRAME_MS);
       await changes.wait();
     }
   } finally {
