@@ -32,7 +32,6 @@ export default {
       // The benchmarks must compare with the very copies that our packages use.
       ignoreDependencies: ["@vscode/ripgrep", "@anthropic-ai/sandbox-runtime"],
     },
-    "examples/web-app": { entry: ["client/main.tsx"] },
     "packages/agent": { entry: ["src/native.ts"] },
     "packages/cli": {
       entry: ["test/serve/fleet/*.mjs"],

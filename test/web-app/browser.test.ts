@@ -1,14 +1,13 @@
 // @module-tag slow
 import { execFile } from "node:child_process";
-import { once } from "node:events";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { serve } from "@hono/node-server";
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from "vitest";
 import { create_app } from "../../examples/web-app/server/app.ts";
 import { demo_model } from "../../examples/web-app/server/model.ts";
 import { launch_chromium } from "../../packages/console/test/support/chromium.ts";
 import { gate } from "../../packages/host/test/support/index.ts";
+import { front } from "../../packages/server/test/http/support.ts";
 import { missing_programs, temp_folder } from "../support/index.ts";
 
 const missing = missing_programs("chromium");
@@ -42,12 +41,9 @@ async function shop() {
   const held = gate();
   const model = demo_model(async (word) => word === "Rinse " && held.pass());
   let app = create_app({ model, data_dir });
-  const server = serve({ fetch: (request) => app.fetch(request), hostname: "127.0.0.1", port: 0 });
-  await once(server, "listening");
-  onTestFinished(async () => {
-    await app.close();
-    server.close();
-  });
+  const site = await front();
+  site.fetch = (request) => app.fetch(request);
+  onTestFinished(() => app.close());
   async function restart() {
     await app.close();
     app = create_app({ model, data_dir });
@@ -62,7 +58,7 @@ async function shop() {
       await context.close();
       expect([...faults, ...alerts]).toEqual([]);
     });
-    await page.goto(`http://127.0.0.1:${server.address().port}`);
+    await page.goto(site.url);
     await button(page, `Sign in as ${user}`).click();
     await button(page, "Send").waitFor();
     return page;
