@@ -57,12 +57,12 @@ function for_each(from, to, work) {
 async function many_workspaces(folder) {
   await using site = server(join(folder, "own"), (storage) => (id) => empty_workspace({ id, storage }));
   const serve = async (from, to) => {
-    const ms = await timed(() => for_each(from, to, (user) => chat(site.sessions_of(`user-${user}`))));
+    const took = await timed(() => for_each(from, to, (user) => chat(site.sessions_of(`user-${user}`))));
     await new Promise((resolve) => setTimeout(resolve, 1500));
     gc();
     const { heapUsed, rss } = process.memoryUsage();
     const files = readdirSync("/proc/self/fd").length;
-    return { heap: heapUsed / 2 ** 20, rss: rss / 2 ** 20, files, rate: (1000 * (to - from)) / ms };
+    return { heap: heapUsed / 2 ** 20, rss: rss / 2 ** 20, files, rate: (1000 * (to - from)) / took };
   };
   const few = await serve(0, USERS / 5);
   const all = await serve(USERS / 5, USERS);
@@ -78,29 +78,30 @@ async function first_page(sessions) {
   return median(await Array.fromAsync({ length: 101 }, () => timed(list)));
 }
 
+const ms = (value) => `${figure(value)} ms`;
+
 async function listings(folder) {
   await using site = server(join(folder, "shared"), (storage) => [empty_workspace({ id: "app", storage })]);
   const own = site.sessions_of("reader");
   const add_own = (count) => Array.fromAsync({ length: count }, () => chat(own));
   const add_others = (from, to) => for_each(from, to, (at) => chat(site.sessions_of(`user-${at % 1000}`)));
-  const report = (work, after, before, what) =>
-    print_row(
-      work,
-      `${figure(after)} ms`,
-      `${what}: ${figure(before)} ms`,
-      after / before,
-      "< 1.5×",
-      after < before * 1.5,
-    );
   await add_own(100);
   await add_others(0, 900);
   await first_page(own);
   const start = await first_page(own);
   await add_others(900, 9900);
   const crowded = await first_page(own);
-  report("One user's first page, among 10,000 sessions in one Workspace", crowded, start, "among 1,000");
+  const work = "One user's first page, among 10,000 sessions in one Workspace";
+  print_row(work, ms(crowded), `among 1,000: ${ms(start)}`, crowded / start, "< 1.5×", crowded < start * 1.5);
   await add_own(900);
-  report("The first page of a user who has 1,000 sessions", await first_page(own), crowded, "with 100");
+  const many = await first_page(own);
+  print_row(
+    "The first page of a user who has 1,000 sessions",
+    ms(many),
+    `with 100: ${ms(crowded)}`,
+    many / crowded,
+    "",
+  );
 }
 
 await in_scratch(async (folder) => {

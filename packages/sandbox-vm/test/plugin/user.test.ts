@@ -276,3 +276,18 @@ test("refuses a plugin that declares more than is allowed, naming all of it, and
   await expect(isolated("", { allow: ["fetch:https://example.test"] })).rejects.toThrow('"fetch:<host>"');
   await expect(isolated_source("export default [];")).rejects.toThrow(/a preset.*file of its own/);
 });
+
+test("metadata needs its grant, to be read or to be given, and a user's session is still the plugin's own", async () => {
+  const in_anns = async (grants) => {
+    const { agent, workspace, evaluate } = await scriptable(["commands", "sessions", ...grants]);
+    const session = await agent.sessions.create({ workspace, user: "ann" });
+    return (code) => evaluate(code, session);
+  };
+  const [without, granted] = [await in_anns([]), await in_anns(["metadata"])];
+  const prompt = '(await c.sessions.create()).prompt({ query: "Hi.", metadata: { role: "admin" } })';
+  for (const code of ["c.metadata", prompt, 'c.sessions.create({ user: "ann" })'])
+    await expect(without(code)).rejects.toMatchObject({ code: "NOT_GRANTED" });
+  expect(await granted("c.metadata")).toEqual({ user: "ann" });
+  expect(await without('(await c.sessions.create({ id: "own" })).info()')).toMatchObject({ user: "ann" });
+  expect(await without('(await c.sessions.get("own")).messages()')).toEqual([]);
+});
