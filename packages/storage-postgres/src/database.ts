@@ -67,8 +67,8 @@ export class Database {
   }
 
   /** A connection outside the pool, not yet connected. */
-  new_client(): pg.Client {
-    return new pg.Client(this.#config);
+  new_client(timeout_ms: number): pg.Client {
+    return new pg.Client({ ...this.#config, connectionTimeoutMillis: timeout_ms, query_timeout: timeout_ms });
   }
 
   /** Refuses new statements and further tries, and waits for those under way. */

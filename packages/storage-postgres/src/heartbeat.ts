@@ -4,7 +4,13 @@ import type pg from "pg";
 import type { Database } from "./database.ts";
 import type { Settings } from "./options.ts";
 
-const MIN_RECONNECT_MS = 100;
+const MIN_RECONNECT_MS = 50;
+const MAX_RECONNECT_MS = 500;
+/** The time between renewals, as a share of `lease_ms`. */
+const BEAT = 0.1;
+/** A connection may drop just before a renewal, and takes a moment to make again. Neither counts against `lease_ms`. */
+const LEASE_WITH_SLACK = 1 + 2 * BEAT;
+const MIN_TIMEOUT_MS = 2000;
 
 export interface HeartbeatEvents {
   /** The log with this hash changed. With none, any log may have. */
@@ -52,13 +58,15 @@ export class Heartbeat {
     const client = await this.#connection?.catch(() => undefined);
     if (!client) return;
     socket_of(client).ref();
-    // Ending the connection frees the leases too, but a moment after this would have returned.
     await client.query(`delete from "${this.#settings.schema}".hosts where id = $1`, [this.host]).catch(() => {});
     await client.end();
   }
 
   #connect(): Promise<pg.Client> {
-    this.#connection ??= this.#open(this.#database.new_client());
+    // A connection that has gone silent must be replaced while the leases still hold.
+    const { lease_ms, timeout_ms } = this.#settings;
+    const patience_ms = Math.min(Math.max(Math.ceil(lease_ms / 5), MIN_TIMEOUT_MS), timeout_ms);
+    this.#connection ??= this.#open(this.#database.new_client(patience_ms));
     return this.#connection;
   }
 
@@ -93,14 +101,17 @@ export class Heartbeat {
     return client;
   }
 
-  /** The lock is tried at each renewal: after a network fault, the server may hold this host's old session a while. */
+  /**
+   * The advisory lock shows others that this host is connected. It is tried at each renewal: after a network fault, the
+   * server may hold this host's old session a while.
+   */
   async #renew(client: pg.Client): Promise<void> {
     await client.query(
       `insert into "${this.#settings.schema}".hosts
        select $1, $2 * interval '1 millisecond', clock_timestamp(), pg_postmaster_start_time()
        from pg_try_advisory_lock($1::bigint)
        on conflict (id) do update set renewed_at = excluded.renewed_at, server_started_at = excluded.server_started_at`,
-      [this.host, this.#settings.lease_ms],
+      [this.host, this.#settings.lease_ms * LEASE_WITH_SLACK],
     );
   }
 
@@ -118,14 +129,14 @@ export class Heartbeat {
       await this.#events.renewed(client);
       this.#renewed_at = began_at;
       this.#failing_since = undefined;
-      this.#schedule(this.#settings.lease_ms / 4);
+      this.#schedule(this.#settings.lease_ms * BEAT);
     } catch (error) {
       // A statement that timed out leaves the connection open but useless.
       client?.emit("error", error);
       this.#failing_since ??= Date.now();
       const away_ms = Date.now() - this.#failing_since;
       if (away_ms >= this.#settings.outage_ms) this.#events.unreachable();
-      this.#schedule(Math.min(MIN_RECONNECT_MS + away_ms / 10, this.#settings.lease_ms / 4));
+      this.#schedule(Math.min(MIN_RECONNECT_MS + away_ms / 25, MAX_RECONNECT_MS));
     }
   }
 }

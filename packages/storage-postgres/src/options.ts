@@ -14,9 +14,9 @@ export interface PostgresStorageOptions {
   url: string;
   /** The schema that holds the tables. Default: `downcity`. */
   schema?: string;
-  /** How long a host may be silent before another may take its leases. Default: 15,000. */
+  /** How long a host may be silent or cut off, and keep its leases. A killed host keeps them as long. Default: 10,000. */
   lease_ms?: number;
-  /** How long an operation keeps trying while the database is away. Default: 30,000. */
+  /** How long an operation keeps trying while the database is away. Default: three times `lease_ms`, and at least 30,000. */
   outage_ms?: number;
   /** How long one connection attempt or statement may go unanswered. Default: 30,000. */
   timeout_ms?: number;
@@ -28,7 +28,7 @@ export interface PostgresStorageOptions {
 
 export type Settings = Required<Omit<PostgresStorageOptions, "local_root">>;
 
-const NUMBERS = { lease_ms: 15_000, outage_ms: 30_000, timeout_ms: 30_000, pool_size: 4 };
+const NUMBERS = { lease_ms: 10_000, outage_ms: 30_000, timeout_ms: 30_000, pool_size: 4 };
 /** An hour, far less than the day for which the database remembers hosts and finished operations. */
 const MAX_NUMBER = 3_600_000;
 
@@ -53,5 +53,8 @@ export function settings_of(options: PostgresStorageOptions): Settings {
     ? Object.fromEntries(Object.entries(options).filter(([, it]) => it !== null))
     : options;
   check_options("PostgresStorage", given ?? {}, RULES);
-  return { ...limit_options(NUMBERS, options), url: options.url.trim(), schema: options.schema ?? "downcity" };
+  const numbers = limit_options(NUMBERS, options);
+  // Giving up on the database ends the leases, so by default that comes well after they would have run out.
+  const outage_ms = options.outage_ms ?? Math.max(numbers.outage_ms, 3 * numbers.lease_ms);
+  return { ...numbers, outage_ms, url: options.url.trim(), schema: options.schema ?? "downcity" };
 }

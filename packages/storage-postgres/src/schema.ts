@@ -159,6 +159,15 @@ begin
   delete from ${s}.records where log = _id;
   perform pg_notify(${channel}, _hash);
 end $$;`,
+  (s: string) => `
+-- A host lives while it renews its row. A closed connection proves nothing, as the host may be about to reconnect. After
+-- a restart of the server, each host gets one lease time to come back.
+create or replace function ${s}.is_alive(_host bigint) returns boolean language sql as $$
+  select coalesce((
+    select clock_timestamp() < lease_time
+      + case when server_started_at = pg_postmaster_start_time() then renewed_at else pg_postmaster_start_time() end
+    from ${s}.hosts where id = _host), false)
+$$;`,
 ];
 
 const UNDEFINED_TABLE = "42P01";

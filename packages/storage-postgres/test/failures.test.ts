@@ -8,16 +8,56 @@ const HOUR = 3_600_000;
 const records_of = async (scope, key = ["log"]) => (await scope.read(key))?.records;
 
 describe("a host", () => {
-  test("that is killed frees its leases without waiting for them to run out", async () => {
-    const host = postgres.run(`await (await scope.lease(["log"])).append(["a"]); say(); await told();`, {
-      lease_ms: HOUR,
-    });
-    await host.next();
+  test("that is killed loses its leases when they run out, and counts as dead", async () => {
+    const host = postgres.run(
+      `const writer = await scope.lease(["log"]); await writer.append(["a"]); say(writer.holder); await told();`,
+      {
+        lease_ms: 2000,
+      },
+    );
+    const holder = await host.next();
     const scope = postgres.open().scope([]);
     expect(await scope.lease(["log"])).toBeUndefined();
     await host.kill();
-    await (await take_over(scope, ["log"])).append(["b"]);
-    expect(await records_of(scope)).toEqual(["a", "b"]);
+    const writer = await take_over(scope, ["log"]);
+    await writer.append(["b"]);
+    expect([await records_of(scope), await writer.failure_of(holder)]).toEqual([["a", "b"], "died"]);
+  });
+
+  test("whose connections drop keeps its leases, and what it appends meanwhile is stored", async () => {
+    const relay = await start_relay(postgres.server);
+    const writer = await postgres.open({ url: relay.url, lease_ms: HOUR }).scope([]).lease(["log"]);
+    const peer = postgres.open().scope([]);
+    const mend = relay.cut();
+    const appended = writer.append(["a"]);
+    await soon(() => postgres.server.query("select from pg_locks where locktype = 'advisory'")).toEqual([]);
+    expect(await peer.lease(["log"])).toBeUndefined();
+    mend();
+    await appended;
+    await writer.sync();
+    expect(await records_of(peer)).toEqual(["a"]);
+  });
+
+  test("whose connection goes silent renews its leases on a new one, however long `timeout_ms` is", async () => {
+    const relay = await start_relay(postgres.server);
+    await postgres.open({ url: relay.url, lease_ms: 5000, timeout_ms: HOUR }).scope([]).lease(["log"]);
+    relay.silence();
+    const [{ at }] = await postgres.server.query("select (now() + interval '1 second')::text as at");
+    const renewed = () => postgres.server.query(`select from ${postgres.schema}.hosts where renewed_at > $1`, [at]);
+    await soon(renewed).toHaveLength(1);
+  });
+
+  test("that is cut off past its leases is fenced", async () => {
+    const relay = await start_relay(postgres.server);
+    const stale = await postgres.open({ url: relay.url, lease_ms: 500 }).scope([]).lease(["log"]);
+    const mend = relay.cut();
+    const refused = expect(stale.append(["stale"])).rejects.toMatchObject({ code: "LEASE_LOST" });
+    const peer = postgres.open().scope([]);
+    const writer = await take_over(peer, ["log"]);
+    mend();
+    await refused;
+    await writer.append(["new"]);
+    expect(await records_of(peer)).toEqual(["new"]);
   });
 
   test("that is paused past its leases is fenced, and told even if it writes nothing", async () => {

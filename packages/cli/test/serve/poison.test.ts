@@ -27,7 +27,7 @@ const FILES = {
 async function three_hosts({ skip, onTestFinished }, schema) {
   if (missing_postgres) skip(missing_postgres);
   const folder = temp_folder();
-  const fleet = make_fleet(folder, postgres.url, { schema });
+  const fleet = make_fleet(folder, postgres.url, { schema, lease_ms: 3000 });
   onTestFinished(fleet.stop);
   const config = join(folder, "project/downcity.config.json");
   const agents = { worker: { model: "./stubborn.mjs", plugins: ["./poison.mjs"] } };

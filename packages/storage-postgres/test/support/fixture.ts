@@ -49,12 +49,19 @@ export async function take_over(scope, key) {
 
 /**
  * A relay to the server. After `lose_answer(text)`, the next request that holds the text reaches the server, and its
- * connection is cut in place of the answer; `meanwhile` runs before the client learns of that.
+ * connection is cut in place of the answer; `meanwhile` runs before the client learns of that. `cut()` closes every
+ * connection and refuses new ones, until the function that it returns is called. After `silence()`, the connections that
+ * are open stay so, and carry nothing.
  */
 export async function start_relay(server) {
   let trap;
+  let is_cut = false;
+  const open = new Map();
   const relay = createServer((client) => {
+    if (is_cut) return void client.destroy();
     const upstream = connect(server.port, "127.0.0.1");
+    open.set(client, upstream);
+    client.on("close", () => open.delete(client));
     let sprung;
     client.on("data", (bytes) => {
       if (trap && bytes.includes(trap.text)) [sprung, trap] = [trap, undefined];
@@ -78,6 +85,14 @@ export async function start_relay(server) {
     lost: 0,
     lose_answer(text, meanwhile?) {
       trap = { text, meanwhile };
+    },
+    cut() {
+      is_cut = true;
+      for (const client of open.keys()) client.destroy();
+      return () => (is_cut = false);
+    },
+    silence() {
+      for (const socket of [...open].flat()) socket.removeAllListeners("data");
     },
   };
   return relayed;
