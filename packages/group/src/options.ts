@@ -27,7 +27,7 @@ const LIMITS = {
   /** Messages that wait for a round. Beyond it a prompt is refused. */
   max_pending_messages: 256,
   /** How long an idle session keeps its lock. With shared storage it keeps none. */
-  idle_lock_ms: 60_000,
+  idle_lock_ms: 250,
 };
 const MAY_BE_ZERO = ["max_decision_messages", "idle_lock_ms"] as const;
 

@@ -171,7 +171,7 @@ test.each([
 
 test("a session has one writer, which others can follow, until it closes or has been idle for long", async () => {
   const { reopen } = await stored_chat();
-  const [writer, reader] = [await reopen(), await reopen({ idle_lock_ms: 1 })];
+  const [writer, reader] = [await reopen({ idle_lock_ms: 60_000 }), await reopen()];
   const heard = [];
   reader.subscribe(({ message }) => message && heard.push(message.text));
   await say(writer, "two");
@@ -179,11 +179,6 @@ test("a session has one writer, which others can follow, until it closes or has 
   await soon(() => heard).toEqual(["two", "a 2", "b 2"]);
   await writer.close();
   await say(reader, "three");
-  await soon(() =>
-    say(writer, "four").then(
-      () => true,
-      () => false,
-    ),
-  ).toBe(true);
+  await say(writer, "four");
   expect((await story(reader)).slice(6)).toEqual(["three", "a 3", "b 3", "four", "a 4", "b 4"]);
 });

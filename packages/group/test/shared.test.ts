@@ -42,7 +42,7 @@ test("any host takes a prompt, an approval and a subscription, and is the writer
   const [{ approval_id }] = await two.approvals();
   const sent = await two.prompt({ id: "m", query: "second" });
   expect((await one.messages()).at(-1)).toEqual(sent);
-  expect(await two.prompt({ id: "m", query: "repeated" })).toEqual(sent);
+  expect(await two.prompt({ id: "m", query: "second" })).toEqual(sent);
   const wrong = two.respond({ approval_id: "?", approved: true });
   await expect(wrong).rejects.toMatchObject({ code: "APPROVAL_NOT_FOUND" });
   await two.respond({ approval_id, approved: true });

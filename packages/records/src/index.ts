@@ -10,6 +10,8 @@ export { LogController, log_locked, OpenLogs, type Writer } from "./log/controll
 export { Follower } from "./log/follower.ts";
 export type { Handled } from "./log/inbox.ts";
 export { Journal } from "./log/journal.ts";
+export { LiveChannel } from "./log/live/channel.ts";
+export { with_log_closed } from "./log/put-away.ts";
 export { start_rescuing } from "./log/rescue.ts";
 export { check_owner, mark_in, mark_of, marked_id } from "./owners.ts";
 export {

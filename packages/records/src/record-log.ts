@@ -1,3 +1,4 @@
+import { Queue } from "@downcity/support";
 import { is_object, unless_failed } from "@downcity/workspace/checks";
 import {
   type Awaitable,
@@ -40,6 +41,8 @@ export class RecordLog<Entry> {
   readonly #scope: StorageScope;
   readonly #key: StorageKey;
   readonly #what: string;
+  /** Appends that wait for something else to be stored first, and those behind them. */
+  readonly #delayed = new Queue();
   #writer: LogWriter | undefined;
   #offset = 0;
   #count = 0;
@@ -95,10 +98,16 @@ export class RecordLog<Entry> {
     return this.#writer;
   }
 
-  append(records: readonly Entry[]): Awaitable<void> {
+  /** The records are not sent to storage before `after` has resolved. */
+  append(records: readonly Entry[], after?: Promise<void>): Awaitable<void> {
     const writer = this.#held();
     const lines = records.map(to_line);
-    const written = writer.append(lines);
+    const send_later = async () => {
+      await after;
+      return { sent: writer.append(lines) };
+    };
+    const is_delayed = after ?? this.#delayed.pending;
+    const written = is_delayed ? this.#delayed.run(send_later).then(({ sent }) => sent) : writer.append(lines);
     if (this.#count === 0) this.#first_line = lines[0];
     this.#count += lines.length;
     this.#has_written = true;
@@ -106,7 +115,9 @@ export class RecordLog<Entry> {
   }
 
   async sync(): Promise<void> {
-    await this.#held().sync();
+    const writer = this.#held();
+    if (this.#delayed.pending) await this.#delayed.pending;
+    await writer.sync();
   }
 
   async release(): Promise<void> {
@@ -114,6 +125,7 @@ export class RecordLog<Entry> {
     this.#writer = undefined;
     if (!writer) return;
     try {
+      if (this.#delayed.pending) await this.#delayed.pending;
       await writer.release();
     } finally {
       if (this.#count > 0 && this.#has_written) this.#offset = writer.offset;

@@ -18,14 +18,16 @@ export function make_fleet(folder, database_url, storage_options = {}) {
     storage: { use: "@downcity/storage-postgres", options: { url: { env: "DATABASE_URL" }, ...storage_options } },
     agents: { worker: { model: "./model.mjs", plugins: ["./work.mjs"] } },
   };
-  writeFileSync(join(project, "downcity.config.json"), JSON.stringify(config));
+  const configure = (changes) =>
+    writeFileSync(join(project, "downcity.config.json"), JSON.stringify({ ...config, ...changes }));
+  configure({});
   writeFileSync(ledger, "");
   const started = [];
 
-  async function add_host() {
+  async function add_host(url = database_url) {
     const { PATH, NODE_OPTIONS } = process.env;
     const own = { DOWNCITY_HOME: join(folder, "home"), DOWNCITY_TRUST: "1", DOWNCITY_TOKEN: TOKEN };
-    const env = { PATH, NODE_OPTIONS, ...own, DATABASE_URL: database_url, LEDGER: ledger };
+    const env = { PATH, NODE_OPTIONS, ...own, DATABASE_URL: url, LEDGER: ledger };
     const conditions = process.execArgv.filter((flag) => flag.startsWith("--conditions="));
     const child = spawn(process.execPath, [...conditions, BIN, "serve", "--port", "0"], { cwd: project, env });
     const host = { child, stderr: "", url: "", exited: once(child, "exit") };
@@ -37,8 +39,12 @@ export function make_fleet(folder, database_url, storage_options = {}) {
   }
 
   return {
+    /** Replaces top-level keys of the config, for the hosts that start afterwards. */
+    configure,
+    /** Lets the paced model or tool go on, on every host. */
+    open: (gate) => writeFileSync(`${ledger}.${gate}`, ""),
     add_host,
-    add_hosts: (count) => Promise.all(Array.from({ length: count }, add_host)),
+    add_hosts: (count) => Promise.all(Array.from({ length: count }, () => add_host())),
     /** A client behind a load balancer that sends each request to the next of `hosts`, alive or not. */
     client(hosts, options = {}) {
       let count = 0;

@@ -1,5 +1,5 @@
 // @module-tag slow
-import { readFileSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { RemoteHost } from "@downcity/agent/client";
 import { expect, onTestFinished, test } from "vitest";
@@ -19,19 +19,15 @@ const FILES = {
   "yes.mjs": `export default {
     decision: ({ questions }) => ({ answers: questions.map(({ id }) => ({ question_id: id, value: true, probability: 1 })) }),
   };`,
-  "all.mjs": `export default {
-    decide_dispatch: ({ trigger, members }) => ({ member_ids: trigger === "user" ? members.map(({ id }) => id) : [] }),
-  };`,
 };
 
 test("two serve processes share a group chat, and one carries on when the other is killed", async () => {
   const folder = temp_folder();
   const fleet = make_fleet(folder, postgres.server.url, { schema: postgres.schema, lease_ms: 3000 });
   onTestFinished(fleet.stop);
-  const config = join(folder, "project/downcity.config.json");
   const agents = { quick: { model: "./quick.mjs" }, careful: { model: "./careful.mjs", plugins: ["./work.mjs"] } };
-  const groups = { team: { members: ["quick", "careful"], dispatch_strategy: "./all.mjs" } };
-  writeFileSync(config, JSON.stringify({ ...JSON.parse(readFileSync(config, "utf8")), agents, groups }));
+  const groups = { team: { members: ["quick", "careful"], dispatch_strategy: "./everyone.mjs" } };
+  fleet.configure({ agents, groups });
   for (const [name, source] of Object.entries(FILES)) writeFileSync(join(folder, "project", name), source);
   const hosts = await fleet.add_hosts(2);
   const [first, second] = hosts.map(({ child }) => child.pid);
@@ -72,10 +68,9 @@ test("a Group that is deleted on one host, while another has its chat open, leav
   const folder = temp_folder();
   const fleet = make_fleet(folder, postgres.server.url, { schema: postgres.schema });
   onTestFinished(fleet.stop);
-  const config = join(folder, "project/downcity.config.json");
   const agents = { careful: { model: "./careful.mjs", plugins: ["./work.mjs"] } };
   const groups = { fixed: { members: ["careful"], model: "./yes.mjs" } };
-  writeFileSync(config, JSON.stringify({ ...JSON.parse(readFileSync(config, "utf8")), agents, groups }));
+  fleet.configure({ agents, groups });
   for (const [name, source] of Object.entries(FILES)) writeFileSync(join(folder, "project", name), source);
   const hosts = await fleet.add_hosts(2);
   const token = "the-token-of-every-host";

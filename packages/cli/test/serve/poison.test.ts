@@ -1,5 +1,5 @@
 // @module-tag slow
-import { readFileSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { RemoteHost } from "@downcity/agent/client";
 import { afterAll, beforeAll, expect, test } from "vitest";
@@ -21,7 +21,6 @@ const FILES = {
       const [, name] = /.*#([a-z]+)/s.exec(JSON.stringify(prompt.findLast(({ role }) => role === "user"))) ?? [];
       return name === "exit" || (name && prompt.at(-1).role === "user") ? { calls: [{ name: "poison_" + name }] } : "Done.";
     });`,
-  "all.mjs": `export default { decide_dispatch: ({ trigger }) => ({ member_ids: trigger === "user" ? ["worker"] : [] }) };`,
 };
 
 async function three_hosts({ skip, onTestFinished }, schema) {
@@ -29,10 +28,9 @@ async function three_hosts({ skip, onTestFinished }, schema) {
   const folder = temp_folder();
   const fleet = make_fleet(folder, postgres.url, { schema, lease_ms: 3000 });
   onTestFinished(fleet.stop);
-  const config = join(folder, "project/downcity.config.json");
   const agents = { worker: { model: "./stubborn.mjs", plugins: ["./poison.mjs"] } };
-  const groups = { team: { members: ["worker"], dispatch_strategy: "./all.mjs" } };
-  writeFileSync(config, JSON.stringify({ ...JSON.parse(readFileSync(config, "utf8")), agents, groups }));
+  const groups = { team: { members: ["worker"], dispatch_strategy: "./everyone.mjs" } };
+  fleet.configure({ agents, groups });
   for (const [name, source] of Object.entries(FILES)) writeFileSync(join(folder, "project", name), source);
   const hosts = await fleet.add_hosts(3);
   const living = () => hosts.filter(({ child }) => child.exitCode === null && child.signalCode === null);

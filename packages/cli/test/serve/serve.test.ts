@@ -2,7 +2,7 @@
 import { cpSync, existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { RemoteHost } from "@downcity/agent/client";
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { temp_folder } from "../../../../test/support/index.ts";
 import { console_files } from "../../src/serve/console.ts";
 import { PATIENT, project, read_tree } from "../support/index.ts";
@@ -83,6 +83,23 @@ test("enters its Workspaces before any request, and hides the token from plugins
   const weak = await place.run(["serve", "--port", "0"], { env: { DOWNCITY_TOKEN: "1234" } });
   expect([weak.code, weak.stderr]).toEqual([1, expect.stringContaining("16 or more")]);
   expect((await stop()).code).toBe(0);
+});
+
+test("a session that the server has open is free for `run --continue`, and its view follows", async () => {
+  const place = shop();
+  const { remote, stop } = await serve(place);
+  const session = await remote.agent("reviewer").sessions.create();
+  const watch = session.watch();
+  onTestFinished(watch.subscribe(() => {}));
+  const prompts = () =>
+    watch.get_view().messages.flatMap(({ role, content }) => (role === "user" ? content[0].text : []));
+  await (await session.prompt({ query: "One." })).finished;
+  const run = await place.run(["run", "--agent", "reviewer", "--continue", "--yes", "Two."]);
+  expect(run, run.stderr).toMatchObject({ code: 0 });
+  await vi.waitFor(() => expect([watch.get_view().status, prompts()]).toEqual(["idle", ["One.", "Two."]]), PATIENT);
+  expect(await (await session.prompt({ query: "Three." })).finished).toMatchObject({ success: true });
+  await vi.waitFor(() => expect(prompts()).toEqual(["One.", "Two.", "Three."]), PATIENT);
+  await stop();
 });
 
 test("--open gives the browser a private file that leads to the console, and never the token", async () => {

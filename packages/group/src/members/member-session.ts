@@ -64,7 +64,8 @@ export class MemberSession {
     this.#journal = journal;
     this.#scope = member_scope(context, agent.id);
     this.#post = post;
-    this.stored = new SessionJournal(context.id, this.#scope, { logger: logger_for(context.log.write) });
+    const audience = { logger: logger_for(context.log.write), shared: context.settings.storage.shared };
+    this.stored = new SessionJournal(context.id, this.#scope, audience);
   }
 
   /** What the member adds to the round. Never rejects. On an abort it returns at once, and its turn goes on. */

@@ -77,8 +77,9 @@ export class Members {
     return this.#gather(round, (member) => member.stop(round));
   }
 
+  /** The journal that gets the member's events in this process. */
   journal_of(agent_id: string): SessionJournal | undefined {
-    return this.#sessions.get(agent_id)?.journal;
+    return this.#sessions.get(agent_id)?.[this.#journal.log.writer ? "journal" : "stored"];
   }
 
   active_turns(): MemberTurn[] {
@@ -110,9 +111,9 @@ export class Members {
   /** Only the round's members are opened. One that cannot be, or cannot be read, is left out, and a round reports why. */
   async states(round: Round | undefined): Promise<MemberState[]> {
     const states = [...this.#sessions].map(async ([agent_id, member]) => {
-      const reading = round?.member_ids.includes(agent_id)
-        ? member.find().then((own) => own?.journal.state)
-        : member.state();
+      const is_at_work = round?.member_ids.includes(agent_id);
+      if (is_at_work && !this.#journal.log.writer) await member.read_stored().catch(ignore);
+      const reading = is_at_work ? member.find().then((own) => own?.journal.state) : member.state();
       const state = await reading.catch(ignore);
       return state ? { agent_id, state, is_stale: has_stale_turn(state, round) } : [];
     });

@@ -53,6 +53,7 @@ class MemberLogReader {
     this.#chat = chat;
     this.#follower = new Follower(member.stored.address.scope, session_key(chat.id), () => this.#look());
     this.#follower.want("listening");
+    void member.stored.live?.receiver.listen(true);
     void this.#look();
   }
 
@@ -64,6 +65,7 @@ class MemberLogReader {
   close(): void {
     this.#life.abort();
     this.#follower.want("nothing");
+    void this.#member.stored.live?.receiver.listen(false);
     this.#member.stored.listeners.delete(this.#relay);
     this.#member.stored.feeds.clear();
   }

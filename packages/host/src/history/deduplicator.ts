@@ -102,7 +102,12 @@ export class EventDeduplicator {
 }
 
 /** Takes back the step's text, and tells the new one. */
-function restart({ session_id, turn_id }: SessionEvent, step: Step): SessionEvent[] {
+function restart(event: SessionEvent, step: Step): SessionEvent[] {
+  const { session_id, turn_id } = event;
   const deltas = DELTAS.filter((type) => step[type]).map((type) => ({ type, text: step[type], session_id, turn_id }));
-  return [{ type: "retry", attempt: 1, delay_ms: 0, error: SWITCHED, session_id, turn_id }, ...deltas];
+  return [step_restarted(event), ...deltas];
+}
+
+export function step_restarted({ session_id, turn_id }: SessionEvent): SessionEvent {
+  return { type: "retry", attempt: 1, delay_ms: 0, error: SWITCHED, session_id, turn_id };
 }

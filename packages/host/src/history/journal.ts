@@ -4,11 +4,14 @@ import { DowncityError, type StorageScope } from "@downcity/workspace/protocol";
 import { EventDeduplicator } from "./deduplicator.ts";
 import { stored_result, turn_result } from "./endings.ts";
 import { events_of, finish_event, replay_turn, TurnFeed } from "./events.ts";
+import { LiveEvents } from "./live.ts";
 import type { SessionRecord } from "./records.ts";
 import { SessionState } from "./state.ts";
 
 export interface SessionAudience {
   readonly logger: Logger;
+  /** Other hosts use the same storage. */
+  readonly shared?: boolean | undefined;
   /** Tells the plugins of an event that this process made. */
   observe?(event: SessionEvent): void;
   /** This process has stored records. */
@@ -19,12 +22,14 @@ export interface SessionAudience {
 export class SessionJournal extends Journal<SessionState, SessionRecord, SessionEvent> {
   /** By the ids of unfinished turns. */
   readonly feeds = new Map<string, TurnFeed>();
+  override readonly live: LiveEvents | undefined;
   readonly #audience: SessionAudience;
   #next_commit: PromiseWithResolvers<void> | undefined;
 
   constructor(id: string, scope: StorageScope, audience: SessionAudience) {
     super({ id, scope, what: `session "${id}"`, logger: audience.logger }, () => new SessionState());
     this.#audience = audience;
+    this.live = audience.shared ? new LiveEvents(this.address, () => this.tell_live()) : undefined;
   }
 
   override async begin(records: readonly SessionRecord[]): Promise<void> {
@@ -46,6 +51,16 @@ export class SessionJournal extends Journal<SessionState, SessionRecord, Session
     });
   }
 
+  /** Publishes an event that is never stored, to the listeners on every host. A child's event is not `is_own`. */
+  emit_live(event: SessionEvent, is_own = true): void {
+    this.live?.sender.add({ at: this.log.writer && this.state.turn && this.state.count, event });
+    this.tell(event, is_own);
+  }
+
+  protected override tell_live(): void {
+    for (const event of this.live?.take(this.state) ?? []) this.tell(event);
+  }
+
   /** Resolves when this process next adds to the state. */
   next_commit(): Promise<void> {
     this.#next_commit ??= Promise.withResolvers();
@@ -64,6 +79,7 @@ export class SessionJournal extends Journal<SessionState, SessionRecord, Session
     if (feed) return feed;
     feed = new TurnFeed(turn_id, this);
     for (const event of replay_turn(this.state, this.id, turn_id)) feed.push(event);
+    for (const event of this.live?.unstored(turn_id, this.state) ?? []) feed.push(event);
     if (turn_id && !this.state.results.has(turn_id)) this.feeds.set(turn_id, feed);
     return feed;
   }
@@ -78,7 +94,8 @@ export class SessionJournal extends Journal<SessionState, SessionRecord, Session
 
   protected fold(record: SessionRecord, is_own: boolean): SessionEvent[] {
     this.state.apply(record);
-    return events_of(record, this.state, this.id, !is_own);
+    const events = events_of(record, this.state, this.id, !is_own);
+    return this.live?.after(record, this.state, events) ?? events;
   }
 
   protected refold(records: readonly SessionRecord[]): void {
@@ -86,6 +103,7 @@ export class SessionJournal extends Journal<SessionState, SessionRecord, Session
     const missed: SessionEvent[][] = [];
     for (const record of records) {
       state.apply(record);
+      this.live?.after(record, state);
       if (record.type === "turn_finish") missed.push(this.#missed(record.result.turn_id));
     }
     if (state.turn) missed.push(this.#missed(state.turn.id));

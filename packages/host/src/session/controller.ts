@@ -1,6 +1,6 @@
 import type { SessionEvent, Turn } from "@downcity/plugin-api";
 import { LogController } from "@downcity/records";
-import { ignore } from "@downcity/support";
+import { ignore, in_background } from "@downcity/support";
 import { type Awaitable, DowncityError, type StorageScope } from "@downcity/workspace/protocol";
 import { interrupted, stopped, suspended } from "../history/endings.ts";
 import { SessionJournal } from "../history/journal.ts";
@@ -23,6 +23,9 @@ export interface StoreContext extends LinkStore {
   not_found(id: string): Promise<DowncityError>;
 }
 
+/** How long an idle session keeps its lock on local storage, so that turns in quick succession take it once. */
+const IDLE_LOCK_MS = 250;
+
 export const session_exists = (id: string) =>
   new DowncityError("SESSION_EXISTS", `Session "${id}" exists already. Use get(), or another id.`);
 
@@ -41,10 +44,12 @@ export class SessionController extends LogController<
   #outside = new AbortController();
   /** How many calls of `close` are under way. */
   #closing = 0;
+  #idle_timer: ReturnType<typeof setTimeout> | undefined;
 
   constructor(id: string, store: StoreContext) {
     const journal = new SessionJournal(id, store.scope, {
       logger: store.host.logger,
+      shared: store.shared,
       observe: (event) => this.link.observe(event),
       on_commit: () => void this.link.family.report().catch(ignore),
     });
@@ -114,6 +119,11 @@ export class SessionController extends LogController<
     });
   }
 
+  /** Unlike `stop`, this also waits for a writer on another host whose work the log does not show. */
+  async stop_everywhere(): Promise<void> {
+    await this.decide((state) => ({ type: "stop", turn_ids: state.unfinished_turns(), all: true }));
+  }
+
   active_turn(): Promise<Turn | undefined> {
     return this.task(async () => {
       await this.catch_up();
@@ -163,6 +173,7 @@ export class SessionController extends LogController<
       journal.abandon(reason, "stopped");
       journal.listeners.clear();
       await this.release();
+      await journal.live?.receiver.listen(false);
     });
     return closed.finally(() => this.#closing--);
   }
@@ -195,6 +206,10 @@ export class SessionController extends LogController<
     return this.journal.state.unfinished_turns().length > 0;
   }
 
+  protected override get has_work_elsewhere(): boolean {
+    return this.writer !== undefined && this.link.family.writes_children.includes(false);
+  }
+
   protected get is_waiting(): boolean {
     return !this.writer && this.journal.feeds.size + this.inbox.unanswered.size > 0;
   }
@@ -206,10 +221,20 @@ export class SessionController extends LogController<
   protected settle(): void {
     const { shared, holders } = this.#store;
     const busy = this.writer?.activity.busy;
-    // A session that is listened to is in use, and would have to be followed if it gave up its lease.
-    const is_in_use = busy || shared || this.journal.listeners.size > 0;
-    holders.set(this, !this.writer ? "released" : is_in_use ? "working" : "idle");
-    if (shared && busy === false) this.release_if_idle().catch(ignore);
+    const without_lease = this.#closing > 0 ? "closed" : "released";
+    holders.set(this, !this.writer ? without_lease : busy || shared ? "working" : "idle");
+    if (busy !== false) {
+      clearTimeout(this.#idle_timer);
+      this.#idle_timer = undefined;
+    } else if (shared) this.release_if_idle().catch(ignore);
+    else this.#idle_timer ??= in_background(setTimeout(() => this.#end_idling(), IDLE_LOCK_MS));
+  }
+
+  /** Commands and children that run here store to this log, so it is not idle until they have ended. */
+  #end_idling(): void {
+    this.#idle_timer = undefined;
+    if (this.link.commands.running > 0 || this.link.family.writes_children.includes(true)) this.settle();
+    else this.release_if_idle().catch(ignore);
   }
 
   protected not_found(): Promise<DowncityError> {
@@ -218,6 +243,7 @@ export class SessionController extends LogController<
 
   protected on_gone(error: DowncityError): void {
     this.journal.abandon(error, "error");
+    this.journal.listeners.clear();
   }
 
   /** The writer, if a command can reach it without overtaking another. `close` holds the queue while hooks still run. */

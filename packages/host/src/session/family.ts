@@ -54,6 +54,11 @@ export class Family implements SessionFamily {
     return this.parent?.link.family.root_id ?? this.#own.journal.id;
   }
 
+  /** Whether this process writes the log of each child that is at work. */
+  get writes_children(): boolean[] {
+    return this.#busy_children().map(({ journal }) => journal.log.writer !== undefined);
+  }
+
   async load(): Promise<void> {
     await this.parent?.refresh();
     await this.parent?.link.family.load();
@@ -86,7 +91,7 @@ export class Family implements SessionFamily {
     if (!parent) return;
     const address = { session_id: parent.journal.id, turn_id: parent.journal.state.turn?.id ?? "" };
     const wrapped = { type: "child", child_id: event.session_id, event, ...address } as const;
-    parent.journal.tell(wrapped);
+    parent.journal.emit_live(wrapped, false);
     parent.link.family.tell_parent(wrapped);
   }
 

@@ -14,11 +14,9 @@ import {
   FORMAT,
   folder_key,
   import_log,
-  inbox_key,
   type ListOptions,
   type LogHead,
   list_logs,
-  log_locked,
   mark_in,
   mark_of,
   marked_id,
@@ -26,13 +24,13 @@ import {
   parse_records,
   read_import,
   rehomed,
-  running_key,
   session_key,
   title_key,
   title_of,
   titles_key,
+  with_log_closed,
 } from "@downcity/records";
-import { finish_all, run_all } from "@downcity/support";
+import { finish_all, ignore, run_all } from "@downcity/support";
 import { check_optional_text, invalid_option, refuse_unknown, text_option } from "@downcity/workspace/checks";
 import {
   DowncityError,
@@ -303,19 +301,17 @@ export class SessionStore implements StoreContext {
     );
   }
 
-  /** Closes the session here and takes its lease without reading it, so that a damaged one can be put away too. */
   async #with_lease(id: string, task: () => Promise<void>): Promise<void> {
-    await this.#open.get(text_option("id", id))?.close();
-    this.models.delete(id);
-    if (!(await this.#exists(id))) throw await this.not_found(id);
-    const lease = await this.scope.lease(session_key(id));
-    if (!lease) throw log_locked(`session "${id}"`);
-    try {
-      await task();
-      if (this.shared) await Promise.all([inbox_key(id), running_key(id)].map((key) => this.scope.remove(key)));
-    } finally {
-      await lease.release();
-    }
+    const { scope, shared } = this;
+    if (!(await this.#exists(text_option("id", id)))) throw await this.not_found(id);
+    const close = async () => {
+      // Only a stop reaches other hosts. It fails on a damaged log, which none of them can be running.
+      if (shared) await this.controller(id).stop_everywhere().catch(ignore);
+      await this.#open.get(id)?.close();
+      this.models.delete(id);
+    };
+    const not_found = () => this.not_found(id);
+    await with_log_closed({ scope, id, what: `session "${id}"`, shared, close, not_found }, task);
   }
 }
 

@@ -47,7 +47,7 @@ export const SESSION_LIMITS = {
   max_prompt_bytes: 32_000_000,
   /** What a model may stream for one reply. */
   max_reply_bytes: 16_000_000,
-  /** Idle sessions that one Workspace keeps open. Beyond it the oldest give up their lock until they are used again. */
+  /** Idle sessions that one Workspace keeps in memory. Beyond it the oldest are read again when they are next used. */
   max_idle_sessions: 256,
 };
 
@@ -163,7 +163,7 @@ type Unaddressed<Event> = Event extends unknown ? Omit<Event, "session_id" | "tu
 
 /** Publishes an event that is never stored, such as a delta or a retry. */
 export function emit({ journal, turn_id }: Run, event: Unaddressed<SessionEvent>): void {
-  journal.emit(Object.assign(event, { session_id: journal.id, turn_id }));
+  journal.emit_live(Object.assign(event, { session_id: journal.id, turn_id }));
 }
 
 /** The contexts of a run's hooks, which are made again only when the plugins or the environment change. */

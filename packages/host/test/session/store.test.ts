@@ -188,16 +188,33 @@ test("a session follows its project when that moves, and never runs in a second 
   expect((await run(await (await at(moved)).get(), "Two")).success).toBe(true);
 });
 
-test("beyond max_idle_sessions the oldest gives up its lock, and takes it again when used", async () => {
+test.each([0, 256])(
+  "with max_idle_sessions %i, an idle session is free for another process, and is followed",
+  async (max_idle_sessions) => {
+    const { open } = project();
+    const one = open({ replies, max_idle_sessions });
+    const session = await one.create("s");
+    const ended = [];
+    session.subscribe((event) => event.type === "turn_finish" && ended.push(event.turn_id));
+    await run(session, "One");
+    const { turn_id } = await run(await open({ replies }).get("s"), "Two");
+    await vi.waitFor(() => expect(ended[1]).toBe(turn_id), { timeout: 20_000 });
+    await run(session, "Three");
+    expect(user_texts(one.model.requests[1])).toEqual(["One", "Two", "Three"]);
+    const other = open({ replies });
+    await other.agent.sessions.archive("s", { workspace: other.workspace });
+    await expect(session.messages()).rejects.toMatchObject({ code: "SESSION_ARCHIVED" });
+  },
+);
+
+test("a session whose child works on after its turn is not free until the child has ended", async () => {
   const { open } = project();
-  const one = open({ replies, max_idle_sessions: 1 });
-  const session = await one.create("s");
-  await run(session, "One");
+  const held = gate();
+  const { agent, workspace, create } = open({ replies: [() => held.pass("Done.")] });
+  const turn = await (await agent.sessions.create({ workspace, parent: await create("s") })).prompt({ query: "Go" });
   const elsewhere = await open({ replies }).get("s");
-  await expect(elsewhere.prompt({ query: "Two" })).rejects.toMatchObject({ code: "SESSION_LOCKED" });
-  await one.create("t");
-  await vi.waitFor(() => run(elsewhere, "Two"), { timeout: 20_000 });
-  await elsewhere.close();
-  await run(session, "Three");
-  expect(user_texts(one.model.requests[1])).toEqual(["One", "Two", "Three"]);
+  await expect(elsewhere.prompt({ query: "Mine" })).rejects.toMatchObject({ code: "SESSION_LOCKED" });
+  held.open();
+  expect(await turn.finished).toMatchObject({ success: true });
+  expect(await run(elsewhere, "Mine")).toMatchObject({ success: true });
 });

@@ -1,4 +1,4 @@
-import { as_downcity_error, ignore, Queue, run_all } from "@downcity/support";
+import { as_downcity_error, ignore, Queue, run_all, sleep } from "@downcity/support";
 import {
   type Awaitable,
   DowncityError,
@@ -10,6 +10,10 @@ import { running_key, session_key } from "../keys.ts";
 import { Follower } from "./follower.ts";
 import { Inbox, type Recipient } from "./inbox.ts";
 import type { Journal, LogState } from "./journal.ts";
+
+/** How often, and how far apart, a lease is asked for that another process is about to give up. */
+export const LOCK_TRIES = 80;
+export const LOCK_POLL_MS = 25;
 
 /** What carries out commands while this process holds a log's lease. */
 export interface Writer<Command, Result> extends Recipient<Command, Result> {
@@ -72,6 +76,11 @@ export abstract class LogController<Entry, Event, Command, Result, OwnWriter ext
   /** The lease was lost, and the work here has ended. */
   protected on_lost(_cause: unknown): void {}
 
+  /** Whether another host may have live events for this log, even though this process writes it. */
+  protected get has_work_elsewhere(): boolean {
+    return false;
+  }
+
   /** Brings the state up to date. */
   refresh(): Promise<void> {
     return this.task(() => this.catch_up());
@@ -82,8 +91,7 @@ export abstract class LogController<Entry, Event, Command, Result, OwnWriter ext
     const { outcome } = await this.task(async (): Promise<{ outcome?: PromiseLike<Result | void> }> => {
       const command = await make();
       if (!command) return {};
-      const writer = await this.own();
-      if (!writer && !this.options.shared) throw log_locked(this.#journal.address.what);
+      const writer = (await this.own()) ?? (this.options.shared ? undefined : await this.#own_when_free());
       if (!writer) return { outcome: (await this.inbox.send(command)).answered };
       const outcome = writer.execute(command);
       await writer.pending;
@@ -105,8 +113,12 @@ export abstract class LogController<Entry, Event, Command, Result, OwnWriter ext
   /** Decides anew whether to keep the lease, or to follow the log, after a change in who cares about it. */
   review(): void {
     const is_open = !this.options.signal.aborted;
-    const is_listening = !this.writer && this.#journal.listeners.size > 0;
+    const { listeners, live } = this.#journal;
+    const is_listening = !this.writer && listeners.size > 0;
     this.#follower.want(is_open && this.is_waiting ? "waiting" : is_open && is_listening ? "listening" : "nothing");
+    // A subscription stays on the list of listeners through this process's own turns, which saves two writes for each.
+    const stays = listeners.size > 0 && live?.receiver.is_listening;
+    void live?.receiver.listen(is_open && (is_listening || this.is_waiting || stays || this.has_work_elsewhere));
     this.settle();
   }
 
@@ -175,13 +187,14 @@ export abstract class LogController<Entry, Event, Command, Result, OwnWriter ext
 
   /** Gives up the lease. If work is left, the `running` mark stays, so that another host takes it over. */
   protected release(): Promise<void> {
-    const { address, log } = this.#journal;
+    const { address, log, live } = this.#journal;
     const was_serving = this.is_serving;
     this.stop_serving();
     this.#stop_serving = undefined;
     return run_all([
       () => this.writer?.finish?.(),
       () => (this.writer = undefined),
+      () => live?.sender.end_step(),
       () => was_serving && !this.diverged && !this.has_work && address.scope.remove(running_key(address.id)),
       () => log.release(),
     ]);
@@ -204,6 +217,18 @@ export abstract class LogController<Entry, Event, Command, Result, OwnWriter ext
       this.on_lost(cause);
       this.review();
     });
+  }
+
+  /** A process that has nothing to do gives its lease up in a moment. One that is at work is not waited for. */
+  async #own_when_free(): Promise<OwnWriter> {
+    for (let tries = 0; tries < LOCK_TRIES; tries++) {
+      await this.catch_up();
+      if (this.has_work) break;
+      await sleep(LOCK_POLL_MS);
+      const writer = await this.own();
+      if (writer) return writer;
+    }
+    throw log_locked(this.#journal.address.what);
   }
 
   async #read(): Promise<void> {
@@ -256,7 +281,7 @@ export abstract class LogController<Entry, Event, Command, Result, OwnWriter ext
 }
 
 export function log_locked(what: string): DowncityError {
-  const remedy = "It can be read meanwhile. Close it there, or wait for that process to end.";
+  const remedy = "It can be read meanwhile. Wait until its work there has ended, or stop that.";
   return new DowncityError("SESSION_LOCKED", `Another process is writing ${what}. ${remedy}`);
 }
 

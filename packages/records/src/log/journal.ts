@@ -6,6 +6,7 @@ import { without_blobs } from "../blobs/recent.ts";
 import { session_key } from "../keys.ts";
 import { RecordLog } from "../record-log.ts";
 import type { Handled, LogAddress } from "./inbox.ts";
+import type { LiveChannel } from "./live/channel.ts";
 
 /** The fold of a log. Only `apply` changes it. */
 export interface LogState<Entry> {
@@ -22,6 +23,8 @@ export abstract class Journal<State extends LogState<Entry>, Entry, Event> {
   /** Give it a record that may be large before committing that. The state holds only stand-ins. */
   readonly blobs: Blobs;
   readonly listeners = new Set<(event: Event) => unknown>();
+  /** For a log whose events include some that are never stored, where hosts share the storage. */
+  readonly live: LiveChannel<Event> | undefined;
   state: State;
   /** Called when the state may hold records that the log does not. */
   on_diverged: (error: unknown) => void = ignore;
@@ -44,6 +47,9 @@ export abstract class Journal<State extends LogState<Entry>, Entry, Event> {
   /** Applies the whole log to `state`, which is new, and tells listeners what they missed since `before`. */
   protected abstract refold(records: readonly (Entry | Handled)[], before: State): void;
 
+  /** Tells listeners the live events of other hosts that come before the next record. */
+  protected tell_live(): void {}
+
   /** Starts a log that is known to be empty. What a fork or an import brings is past, and makes no events. */
   async begin(records: readonly Entry[]): Promise<void> {
     this.log.rewind();
@@ -57,12 +63,20 @@ export abstract class Journal<State extends LogState<Entry>, Entry, Event> {
   async catch_up(): Promise<boolean> {
     const page = await this.log.read();
     if (!page) return false;
+    // A live event is in storage before the record that follows it, so this finds all that precede these records.
+    if (page.records.length > 0 && this.live?.receiver.is_listening) await this.live.receiver.read();
     const before = this.state;
     try {
       if (page.from_start) {
         this.state = this.#new_state();
         this.refold(page.records, before);
-      } else for (const record of page.records) for (const event of this.fold(record, false)) this.tell(event);
+      } else {
+        for (const record of page.records) {
+          this.tell_live();
+          for (const event of this.fold(record, false)) this.tell(event);
+        }
+      }
+      this.tell_live();
     } catch (error) {
       this.state = before;
       this.log.rewind();
@@ -81,7 +95,7 @@ export abstract class Journal<State extends LogState<Entry>, Entry, Event> {
     synced = false,
     publish = (event: Event) => this.emit(event),
   ): Promise<void> {
-    const written = this.log.append(records);
+    const written = this.log.append(records, this.live?.sender.flush());
     const events: Event[] = [];
     for (const record of records) events.push(...this.fold(record, true));
     return this.#stored(written, synced, events, publish);
