@@ -47,6 +47,7 @@ export function sync_file(fd: number, call = fdatasync as typeof fsync | typeof 
 
 /** When many logs are created at once, they sync in batches of this size, so that disk and processor work side by side. */
 const LOGS_PER_FOLDER_SYNC = 50;
+const MAX_UNSYNCED = 1000;
 
 /** Creates the folders of one tree, and makes their entries outlive a power loss. */
 export class Folders {
@@ -65,6 +66,7 @@ export class Folders {
       if (code_of(error) !== "EEXIST" || !statSync(folder).isDirectory()) throw error;
     }
     this.#unsynced.add(folder);
+    if (this.#unsynced.size > MAX_UNSYNCED) this.#sync_oldest();
   }
 
   /** Covers the entries in `folder`, and those of the new folders that lead to it. */
@@ -78,6 +80,14 @@ export class Folders {
     }
     await Promise.all(syncs);
     for (const made of fresh) this.#unsynced.delete(made);
+  }
+
+  /** A folder that never gets a synced log would otherwise be remembered for ever. After a failure its turn comes again. */
+  #sync_oldest(): void {
+    const [oldest = ""] = this.#unsynced;
+    this.#unsynced.delete(oldest);
+    this.#unsynced.add(oldest);
+    this.sync(oldest).catch(() => {});
   }
 }
 
