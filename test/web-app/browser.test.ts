@@ -105,7 +105,7 @@ test("approve: the call waits through a restart and a reload, and a denied one d
   await restart();
   const resumed = page.waitForResponse((response) => response.url().endsWith("/stream"));
   await page.reload();
-  await (await resumed).finished();
+  await resumed;
   await button(page, "Approve").click();
   await expect_said(page, ...denied, "Refund 1001", "Order 1001 (Teapot) is refunded.");
   expect(await page.locator(".tool small").allTextContents()).toEqual(["denied", "done"]);

@@ -22,6 +22,11 @@ export async function load_messages(id: string): Promise<ShopMessage[]> {
   return response.json();
 }
 
+/** When the server refuses a request, the error's message is the response's JSON. */
+function reason_of({ message }: Error): string {
+  return message.startsWith('{"error"') ? JSON.parse(message).error.message : message;
+}
+
 export function Chat({ id, stored, on_finish }: { id: string; stored: ShopMessage[]; on_finish(): void }) {
   const chat = useChat<ShopMessage>({
     id,
@@ -59,7 +64,7 @@ export function Chat({ id, stored, on_finish }: { id: string; stored: ShopMessag
           ))}
           {chat.error && (
             <p role="alert">
-              {chat.error.message}{" "}
+              {reason_of(chat.error)}{" "}
               <button type="button" onClick={() => location.reload()}>
                 Reload
               </button>

@@ -43,7 +43,7 @@ export function Message({ message, chat, is_busy }: { message: ShopMessage; chat
     <article className={message.role} aria-label={is_user ? "You" : "Assistant"}>
       <div className="parts">
         {message.parts.map((part, index) => (
-          <Part key={index} part={part} chat={chat} />
+          <Part key={index} part={part} chat={chat} is_busy={is_busy} />
         ))}
         {message.metadata?.stop_reason === "stopped" && <small>Stopped</small>}
       </div>
@@ -54,7 +54,7 @@ export function Message({ message, chat, is_busy }: { message: ShopMessage; chat
   );
 }
 
-function Part({ part, chat }: { part: ShopMessage["parts"][number]; chat: Chat }) {
+function Part({ part, chat, is_busy }: { part: ShopMessage["parts"][number]; chat: Chat; is_busy: boolean }) {
   if (part.type === "text") return <p>{part.text}</p>;
   if (part.type === "reasoning") return <small>{part.text}</small>;
   if (part.type === "file")
@@ -68,12 +68,17 @@ function Part({ part, chat }: { part: ShopMessage["parts"][number]; chat: Chat }
       <small>{STATES[part.state] ?? "running"}</small>
       {part.state === "approval-requested" && (
         <>
-          <button type="button" onClick={() => chat.addToolApprovalResponse({ id: part.approval.id, approved: false })}>
+          <button
+            type="button"
+            disabled={is_busy}
+            onClick={() => chat.addToolApprovalResponse({ id: part.approval.id, approved: false })}
+          >
             Deny
           </button>
           <button
             type="button"
             className="primary"
+            disabled={is_busy}
             onClick={() => chat.addToolApprovalResponse({ id: part.approval.id, approved: true })}
           >
             Approve

@@ -92,6 +92,8 @@ class Answer {
   readonly parts: Part[] = [];
   /** The latest reply's calls that have no part yet. */
   #to_come: ToolCallPart[] = [];
+  /** The calls that the provider runs. Each gets its part with its result, which a later reply may bring. */
+  readonly #by_provider = new Map<string, ToolCallPart>();
   readonly #calls = new Map<string, ToolPart>();
   /** Set while a call from within another waits for the client. Its step has to stay the last. */
   #is_held = false;
@@ -105,11 +107,11 @@ class Answer {
     if (message.role !== "assistant") return;
     const { content } = message;
     this.#add_step(joined(content, "reasoning"), joined(content, "text"), "done");
-    this.#to_come = content.filter((part) => part.type === "tool_call");
-    this.#to_come.sort((a, b) => Number(!a.provider_executed) - Number(!b.provider_executed));
     for (const part of content) {
+      if (part.type === "tool_call" && part.provider_executed) this.#by_provider.set(part.call_id, part);
+      else if (part.type === "tool_call") this.#to_come.push(part);
       if (part.type === "file" && !part.reasoning) this.add(file_part(part));
-      if (part.type === "tool_result") this.#add_result(part);
+      if (part.type === "tool_result") this.#add_provider_result(part);
     }
   }
 
@@ -170,6 +172,12 @@ class Answer {
   #add_result(result: ToolResult): void {
     const part = this.#begin(result.call_id);
     if (part) end_call(part, result);
+  }
+
+  #add_provider_result(result: ToolResult): void {
+    const part = tool_part({ ...result, input: this.#by_provider.get(result.call_id)?.input ?? {} });
+    end_call(part, result);
+    this.add(part);
   }
 
   /** For what comes from a call without naming it. Unless one is known to run, it is the next. */

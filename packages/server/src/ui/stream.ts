@@ -1,5 +1,6 @@
 import type { ErrorInfo, StopReason, Turn } from "@downcity/plugin-api";
 import { RecentMessages } from "@downcity/records";
+import { next_tick } from "@downcity/support";
 import type { OpenSession } from "../http/agents.ts";
 import { type EventStream, frame } from "../http/streams/event-stream.ts";
 import { on_changes } from "../http/streams/views.ts";
@@ -50,6 +51,8 @@ export async function send_answer(
 
   await send([{ type: "start", messageId }]);
   await on_changes(stream, opened.controller, async () => {
+    // The event that woke this may be the turn's last, whose result takes a moment to arrive.
+    await next_tick();
     const ended = result;
     const snapshot = await take_snapshot(opened, recent, prompt_id);
     const answer = ui_messages(snapshot).find(({ id }) => id === messageId);

@@ -58,4 +58,4 @@ export interface UiMessage {
 
 export const is_text = (part: Part): part is TextPart => part.type === "text" || part.type === "reasoning";
 export const is_tool = (part: Part): part is ToolPart => part.type.startsWith("tool-");
-export const is_data = (part: Part): part is DataPart => part.type.startsWith("data-");
+export const is_data = (part: Part): part is DataPart => part.type === "data-question" || part.type === "data-show";

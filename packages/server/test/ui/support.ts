@@ -11,9 +11,9 @@ import { project } from "../../../host/test/support/index.ts";
 import { front, until } from "../http/support.ts";
 
 /** An Agent behind a chat handler on loopback. The header `x-user` says who asks. */
-export async function chat_server(agent_options = {}, options = {}) {
+export async function chat_server(agent_options = {}, { storage, ...options } = {}) {
   const site = await front();
-  const { open } = project();
+  const { open } = project({}, storage && { storage });
   const api = `${site.url}api/chat`;
   const faults = [];
   onTestFinished(() => expect(faults).toEqual([]));
@@ -23,6 +23,10 @@ export async function chat_server(agent_options = {}, options = {}) {
     async restart(changes = {}) {
       await server.handler?.close();
       await server.agent?.dispose();
+      return server.add_host(changes);
+    },
+    /** Sends all further requests to a new Agent on the same storage. */
+    add_host(changes) {
       const { agent, workspace, model } = open({ ...agent_options, ...changes });
       const authorize = ({ headers }) => headers.has("x-user") && { user: headers.get("x-user") };
       const on_error = (error) => faults.push(error);

@@ -1,6 +1,7 @@
+import { MemoryStorage } from "@downcity/workspace";
 import { expect, test, vi } from "vitest";
 import { action, calls, plugin, results_in } from "../../../host/test/support/index.ts";
-import { until } from "../http/support.ts";
+import { manual_model, until } from "../http/support.ts";
 import { chat_server, decide, lines, parts_of } from "./support.ts";
 
 const paying = () =>
@@ -58,6 +59,47 @@ test("an approval waits across a restart, and a page that answers late is told w
   await decide(stale, { approved: true });
   await server.expect_chat(stale, "Go", "tool-pay output-denied | Not paid.");
   expect(tools.pay.execute).not.toHaveBeenCalled();
+});
+
+test("on shared storage, any host takes an approval or an edit for a turn that another runs", async () => {
+  const storage = Object.assign(new MemoryStorage(), { shared: true });
+  const replies = ({ prompt }) => (prompt.at(-1).content[0].text?.startsWith("Pay") ? calls("pay") : "Done.");
+  const server = await chat_server({ tools: { pay: paying() }, replies }, { storage });
+  const chat = server.client();
+  await chat.sendMessage({ text: "Pay" });
+  server.add_host();
+  await decide(chat, { approved: true });
+  await server.expect_chat(chat, "Pay", "tool-pay output-available | Done.");
+
+  await chat.sendMessage({ text: "Pay more" });
+  server.add_host();
+  await chat.sendMessage({ text: "No more", messageId: chat.messages[2].id });
+  await server.expect_chat(chat, "Pay", "tool-pay output-available | Done.", "No more", "Done.");
+});
+
+test("a call that the provider runs comes with its result, and does not hold up an approval", async () => {
+  const search = { toolCallId: "s", toolName: "search" };
+  const finish = { type: "finish", finishReason: { unified: "stop" }, usage: { inputTokens: {}, outputTokens: {} } };
+  const steps = [
+    [
+      { type: "tool-call", ...search, input: '{"q":"tea"}', providerExecuted: true },
+      { type: "tool-call", toolCallId: "p", toolName: "pay", input: "{}" },
+    ],
+    [
+      { type: "tool-result", ...search, result: { hits: 1 } },
+      { type: "text-delta", id: "t", delta: "Done." },
+    ],
+  ];
+  const model = {
+    ...manual_model().model,
+    doStream: async () => ({ stream: ReadableStream.from([...steps.shift(), finish]) }),
+  };
+  const server = await chat_server({ model, tools: { pay: paying() } });
+  const chat = server.client();
+  await chat.sendMessage({ text: "Go" });
+  await decide(chat, { approved: true });
+  await server.expect_chat(chat, "Go", "tool-pay output-available | Done. | tool-search output-available");
+  expect(parts_of(chat, "tool-search")).toMatchObject([{ input: { q: "tea" }, output: { hits: 1 } }]);
 });
 
 test("a client cannot give a server's tool its result or another input", async () => {
