@@ -136,8 +136,11 @@ export interface Session {
   resume(): Promise<Turn | undefined>;
   /** Stops the turn, the commands and the children, and resolves when the turn has ended. Input that was waiting stays in the history. */
   stop(): Promise<void>;
-  /** Summarises the history for the model. During a turn it resolves at once, and happens at the next checkpoint. */
-  compact(): Promise<void>;
+  /**
+   * Summarises the history for the model. `instruction` guides the summary. During a turn it resolves at once, and
+   * happens at the next checkpoint.
+   */
+  compact(options?: { instruction?: string | undefined }): Promise<void>;
   /** A new session with the history up to and including that message, by default all of it. */
   fork(options?: { message_id?: string }): Promise<Session>;
   approvals(): Promise<Approval[]>;

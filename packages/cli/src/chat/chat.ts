@@ -1,196 +1,288 @@
+import { setTimeout as delay } from "node:timers/promises";
 import type { Host } from "@downcity/agent/config";
-import { type Approval, parse_command, type Question, title_of_call } from "@downcity/plugin-api";
+import { modes_of, parse_command, type QueryPart } from "@downcity/plugin-api";
+import { Queue } from "@downcity/workspace/async";
 import type { ToolDisplays } from "../host/displays.ts";
-import { find_command, type ListedCommand, list_commands } from "../talk/commands.ts";
-import {
-  type Conversation,
-  type ConversationOutput,
-  flags_for,
-  run_command,
-  type TalkFlags,
-} from "../talk/conversation.ts";
-import { open_conversation } from "../talk/open.ts";
-import { ask_question, DECLINE } from "../talk/questions.ts";
-import type { Asker, Decision, Requests } from "../talk/requests.ts";
+import { type CommandCall, find_command, type ListedCommand, list_commands } from "../talk/commands.ts";
+import { flags_for, run_command, type TalkFlags } from "../talk/conversation.ts";
+import type { Requests } from "../talk/requests.ts";
 import { describe_error } from "../terminal/execute.ts";
 import { style } from "../terminal/output.ts";
-import { one_line, safe_json, table } from "../terminal/text.ts";
-import { describe_approval, describe_tool } from "../view/tools.ts";
+import { one_line } from "../terminal/text.ts";
+import { describe_prompt } from "../view/messages.ts";
+import { describe_tool } from "../view/tools.ts";
 import { describe_finish, type Outcome } from "../view/turn.ts";
-import { BUILT_IN, completions, help } from "./commands.ts";
-import { Screen } from "./screen.ts";
+import { model_choices, session_choices } from "./choices.ts";
+import { BUILT_IN, help, listing } from "./commands.ts";
+import { CurrentSession } from "./current-session.ts";
+import { draw_footer } from "./footer.ts";
+import { Composer } from "./input/composer.ts";
+import type { Controller, Screen } from "./screen/screen.ts";
+import { load_highlighter } from "./transcript/highlight.ts";
+import { Transcript } from "./transcript/transcript.ts";
+import { type CallContext, read_mentions, run_line } from "./user-calls.ts";
 
-/** The terminal chat: handles messages, commands, approvals and questions. */
-export class Chat implements Asker {
-  readonly screen: Screen;
+/** A line waits so long at most for the command before it, which may be asking a question or running a turn. */
+const COMMAND_WAIT_MS = 3000;
+
+/** The terminal chat: handles messages, commands and `!command`. */
+export class Chat implements Controller {
   readonly #host: Host;
-  readonly #output: ConversationOutput;
-  readonly #ended = Promise.withResolvers<void>();
-  /** The calls that were answered "always" when no plugin offered to remember them. */
-  readonly #always = new Set<string>();
-  #flags: TalkFlags;
+  readonly #screen: Screen;
+  readonly #transcript: Transcript;
+  readonly #composer: Composer;
+  readonly #session: CurrentSession;
+  /** Lines take effect in order, so that a message typed after `/plan` cannot overtake it. */
+  readonly #lines = new Queue();
+  readonly #footer_timer = setTimeout(() => this.#screen.redraw(), 1000).unref();
   /** The plugins' commands, as last read. */
   #commands: ListedCommand[] = [];
-  /** Opened at the first message, so that a chat with none stores no session. */
-  #conversation: Promise<Conversation> | undefined;
+  /** The `!commands` that the model will be told of with the next message. */
+  readonly #ran: { line: string; part: QueryPart }[] = [];
+  /** Stops the calls that the user makes. */
+  #stopping = new AbortController();
   #under_way = 0;
-  #has_left = false;
 
-  constructor(host: Host, flags: TalkFlags, parts: { tools: ToolDisplays; requests: Requests }) {
+  readonly shortcuts = {
+    "ctrl+o": () => this.#transcript.expand(),
+    "ctrl+v": () => this.#report(this.#composer.paste_clipboard()),
+    "ctrl+g": () => this.#report(this.#composer.edit_outside()),
+    "shift+tab": () => this.#report(this.#lines.run(() => this.#next_mode())),
+  };
+
+  constructor(host: Host, flags: TalkFlags, screen: Screen, parts: { tools: ToolDisplays; requests: Requests }) {
+    const { agent, workspace } = host.agent();
+    const title_of = async (id: string) => (await (await agent.sessions.get(id, { workspace })).info()).title;
     this.#host = host;
-    this.#flags = flags;
-    this.screen = new Screen({
-      on_line: (text) => this.enter(text),
-      on_cancel: (key) => this.#cancel(key),
-      on_close: () => this.#ended.resolve(),
-      complete: (line) => completions(line, this.#commands),
-    });
-    this.#output = { display: this.screen, ...parts };
+    this.#screen = screen;
+    this.#composer = new Composer(screen, workspace, () => [...BUILT_IN, ...this.#commands]);
+    this.#transcript = new Transcript(screen, (id) => title_of(id).catch(() => undefined));
+    this.#session = new CurrentSession(host, flags, { display: this.#transcript, ...parts }, () => screen.redraw());
   }
 
-  /** Resolves when the user leaves, with the flags that carry the session on if there is one. */
-  async ended(): Promise<string | undefined> {
-    await this.#ended.promise;
-    this.#has_left = true;
-    const conversation = await this.#conversation?.catch(() => undefined);
-    return conversation && flags_for(conversation.id, this.#flags);
+  async start(): Promise<void> {
+    const { flags } = this.#session;
+    await Promise.all([this.read_commands(), this.#composer.load_history()]);
+    if (flags.continue || flags.session) await this.#resume();
+    this.#screen.control_with(this);
+  }
+
+  /** Returns the flags that carry the session on, if there is one. */
+  async end(): Promise<string | undefined> {
+    const conversation = await this.#session.if_open();
+    this.#transcript.lines();
+    this.#transcript.busy = false;
+    for (const { line } of this.#ran) this.#composer.keep(line);
+    await this.#composer.save_history(conversation);
+    return conversation && flags_for(conversation.id, this.#session.flags);
   }
 
   /** Plugins can change their commands at any time. If they cannot be read, the old list stays. */
   async read_commands(): Promise<void> {
     const reserved = BUILT_IN.map(({ name }) => name);
-    this.#commands = await list_commands(this.#host, this.#flags, reserved).catch(() => this.#commands);
+    this.#commands = await list_commands(this.#host, this.#session.flags, reserved).catch(() => this.#commands);
   }
 
-  async resume(): Promise<void> {
-    const conversation = await this.#open();
+  is_command(line: string): boolean {
+    return is_shell_line(line) || parse_command(line, [...BUILT_IN, ...this.#commands]) !== undefined;
+  }
+
+  on_line(text: string): void {
+    this.#screen.input.remember(text);
+    this.#transcript.aside(...describe_prompt(text));
+    this.#report(this.#lines.run(() => this.#enter(text)));
+  }
+
+  stop(): boolean {
+    if (this.#under_way === 0) return false;
+    this.#transcript.status("Stopping");
+    this.#stopping.abort();
+    this.#stopping = new AbortController();
+    this.#report(this.#session.if_open().then((open) => open?.stop()));
+    return true;
+  }
+
+  draw_work(width: number, height: number, is_asking: boolean): string[] {
+    return this.#transcript.draw(width, height, is_asking);
+  }
+
+  draw_footer(width: number): string[] {
+    const { flags, facts, model, subagents } = this.#session;
+    const { current, status } = this.#modes();
+    const others = this.#transcript.statuses().filter((each) => each !== status);
+    const shell_sessions = [...this.#host.agents.values()].flatMap(({ workspace }) => workspace.shell_sessions());
+    // No event tells of one that ends by itself.
+    if (shell_sessions.length > 0) this.#footer_timer.refresh();
+    const footer = {
+      ...facts,
+      model: flags.group ? [...this.#host.agents.keys()].join(", ") : model,
+      mode: current?.mode,
+      statuses: others.map(({ member, markdown }) => (member ? `${member}: ${markdown}` : markdown)),
+      subagents: subagents.size,
+      shell_sessions,
+    };
+    return draw_footer(footer, width);
+  }
+
+  /** Resolves when the next line may follow. */
+  async #enter(text: string): Promise<void> {
+    if (this.#screen.is_closed) return;
+    const own = parse_command(text, BUILT_IN);
+    if (own) {
+      this.#composer.keep(`/${own.name}`);
+      return this.#built_in(own.name, own.args);
+    }
+    if (is_shell_line(text)) return this.#run_line(text);
+    if (text.startsWith("/")) await this.read_commands();
+    const call = find_command(text, this.#commands);
+    if (!call) return this.#send(text);
+    this.#composer.keep(`/${call.command.name}`);
+    if (call.args) this.#composer.keep(text, call.args);
+    return this.#run_command(call);
+  }
+
+  async #send(text: string): Promise<void> {
+    const { group } = this.#session.flags;
+    const when = group ? "the group sees this in its next round" : "the model sees this at its next step";
+    if (this.#under_way > 0) this.#transcript.aside(style("dim", `  (${when})`));
+    const ran = this.#ran.splice(0);
+    const context = this.#call_context();
+    const ready = Promise.all([this.#session.open(), read_mentions(text, context)]);
+    void this.#work(async () => {
+      const [conversation, mentioned] = await ready;
+      context.signal.throwIfAborted();
+      for (const { line } of ran) this.#composer.keep(line, line.slice(1).trim());
+      this.#composer.keep(text, text);
+      setImmediate(load_highlighter);
+      const attached = this.#composer.attachments.in(text);
+      return conversation.send(text, [...ran.map(({ part }) => part), ...attached, ...mentioned]);
+    });
+    await Promise.allSettled([ready]);
+  }
+
+  #run_line(text: string): Promise<void> {
+    const is_private = text.startsWith("!!");
+    return this.#work_briefly(async () => {
+      const part = await run_line(text.slice(is_private ? 2 : 1).trim(), this.#call_context());
+      if (is_private) this.#composer.keep(text);
+      else this.#ran.push({ line: text, part });
+      return undefined;
+    });
+  }
+
+  #run_command(call: CommandCall): Promise<void> {
+    return this.#work_briefly(async () => {
+      const outcome = await run_command(await this.#session.open(), call, this.#session.output);
+      if (outcome.success && outcome.command?.text && !outcome.usage) return undefined;
+      // Other work may still be under way, and then only its end is reported.
+      if (outcome.stop_reason !== "error" || outcome.usage) return outcome;
+      const is_declined = outcome.error?.code === "QUESTION_DECLINED";
+      return void this.#transcript.aside("", is_declined ? style("dim", "Declined.") : describe_finish(outcome));
+    });
+  }
+
+  /** Messages that join a turn end with it, and only the last of them reports how it ended. Never rejects. */
+  async #work(task: () => Promise<Outcome | undefined>): Promise<void> {
+    const { signal } = this.#stopping;
+    // Work that waits for the user is kept when they leave, though its turn reports a stop.
+    const say = (line: string) => void (this.#screen.is_closed || this.#transcript.lines("", line));
+    this.#under_way++;
+    this.#transcript.busy = true;
+    const outcome = await task().catch((error) =>
+      say(signal.aborted ? style("yellow", "Stopped.") : describe_error(error)),
+    );
+    void this.read_commands();
+    if (--this.#under_way > 0 || this.#screen.is_closed) return;
+    this.#transcript.busy = false;
+    if (outcome) say(describe_finish(outcome));
+    await this.#composer.save_history(await this.#session.if_open());
+  }
+
+  #work_briefly(task: () => Promise<Outcome | undefined>): Promise<void> {
+    return Promise.race([this.#work(task), delay(COMMAND_WAIT_MS, undefined, { ref: false })]);
+  }
+
+  #report(work: Promise<unknown>): void {
+    work.catch((error) => this.#transcript.aside("", describe_error(error)));
+  }
+
+  async #resume(): Promise<void> {
+    const conversation = await this.#session.open();
+    this.#transcript.clear();
     await conversation.recap();
-    this.screen.lines("");
+    void this.#session.read_facts();
     void this.#work(() => conversation.resume());
   }
 
-  enter(text: string): void {
-    this.#enter(text).catch((error) => this.screen.aside(describe_error(error)));
+  /** A group has none: each of its members has its own. */
+  #modes() {
+    return modes_of(this.#session.flags.group ? [] : this.#commands, this.#transcript.statuses());
   }
 
-  async approve(approval: Approval, agent_id: string, signal: AbortSignal): Promise<Decision> {
-    const { name, input, reason, always_allows } = approval;
-    const call = JSON.stringify([agent_id, name, input, reason]);
-    if ((this.#flags.yes && !approval.widens) || this.#always.has(call)) return { approved: true };
-    const display = this.#output.tools.of(agent_id, name);
-    this.screen.lines(...describe_approval(approval, display, this.#flags.group && agent_id));
-    this.screen.lines(
-      style("dim", `  "always" allows ${one_line(always_allows ?? "this same call, until you leave", 2000)}`),
-    );
-    const subject = one_line(`${name} ${title_of_call(display, input) || safe_json(input)}`, 160);
-    let answer: string | undefined = "";
-    while (answer === "") answer = await this.#read("Allow? y(es), n(o), a(lways), or say why not:", signal, subject);
-    if (answer === undefined || answer === DECLINE || /^no?$/i.test(answer)) return { approved: false };
-    if (/^y(es)?$/i.test(answer)) return { approved: true };
-    if (!/^a(lways)?$/i.test(answer)) return { approved: false, reason: answer };
-    if (!always_allows) this.#always.add(call);
-    return { approved: true, always: true };
+  async #next_mode(): Promise<void> {
+    const { modes, current } = this.#modes();
+    const next = modes[((current ? modes.indexOf(current) : -1) + 1) % modes.length];
+    const command = this.#commands.find((each) => each === next);
+    if (command) await this.#run_command({ command, args: "" });
   }
 
-  answer(question: Question, agent_id: string, signal: AbortSignal): Promise<unknown> {
-    return ask_question(question, this.#flags.group && agent_id, {
-      say: (...lines) => this.screen.lines(...lines),
-      read: (prompt) => this.#read(prompt, signal, one_line(question.message, 160)),
-    });
+  #call_context(): CallContext {
+    const { agent, workspace } = this.#host.agent();
+    return { agent, workspace, transcript: this.#transcript, signal: this.#stopping.signal };
   }
 
-  /** The next line that is no command. Commands run meanwhile. Undefined if the request is taken back. */
-  async #read(prompt: string, signal: AbortSignal, subject: string): Promise<string | undefined> {
-    for (;;) {
-      const line = await this.screen.ask(prompt, signal, subject);
-      if (line === undefined || line === DECLINE || !parse_command(line, [...BUILT_IN, ...this.#commands])) return line;
-      this.enter(line);
-    }
-  }
-
-  async #enter(text: string): Promise<void> {
-    const own = parse_command(text, BUILT_IN);
-    if (own) return this.#command(own.name, own.args);
-    if (text.startsWith("/")) await this.read_commands();
-    const call = find_command(text, this.#commands);
-    const when = this.#flags.group ? "the group sees this in its next round" : "the model sees this at its next step";
-    this.screen.aside(this.#under_way > 0 && !call ? style("dim", `  (${when})`) : "");
-    return this.#work(async () => {
-      const conversation = await this.#open();
-      if (!call) return conversation.send(text);
-      const outcome = await run_command(conversation, call, this.#output);
-      if (outcome.success && outcome.command?.text && !outcome.usage) return void this.screen.aside("");
-      const is_declined = outcome.error?.code === "QUESTION_DECLINED";
-      // Other work may still be under way, and then only its end is reported.
-      if (outcome.stop_reason !== "error" || outcome.usage) return outcome;
-      return void this.screen.aside(is_declined ? style("dim", "Declined.") : describe_finish(outcome), "");
-    });
-  }
-
-  #open(): Promise<Conversation> {
-    this.#conversation ??= open_conversation(this.#host, this.#flags, this.#output).catch((error) => {
-      this.#conversation = undefined;
-      throw error;
-    });
-    return this.#conversation;
-  }
-
-  /** Messages that join a turn end with it, and only the last of them reports how it ended. */
-  async #work(task: () => Promise<Outcome | undefined>): Promise<void> {
-    this.#under_way++;
-    this.screen.busy = true;
-    const outcome = await task().catch((error) => void this.screen.lines(describe_error(error), ""));
-    void this.read_commands();
-    if (--this.#under_way > 0) return;
-    this.screen.busy = false;
-    // Work that waits for the user is kept when they leave, though its turn reports a stop.
-    if (outcome && !this.#has_left) this.screen.lines(describe_finish(outcome), "");
-  }
-
-  #cancel(key: "ctrl-c" | "escape"): void {
-    if (this.#under_way === 0) return void (key === "ctrl-c" && this.screen.close());
-    this.screen.status("Stopping");
-    this.#conversation?.then((open) => open.stop()).catch((error) => this.screen.lines(describe_error(error)));
-  }
-
-  async #command(name: string, argument: string): Promise<void> {
-    const say = (text: string) => this.screen.aside(style("dim", text), "");
+  async #built_in(name: string, argument: string): Promise<void> {
+    const [screen, session] = [this.#screen, this.#session];
+    const print = (lines: string[]) => this.#transcript.aside("", ...lines);
+    const say = (text: string) => print([style("dim", text)]);
+    if ((name === "new" || name === "resume") && this.#under_way > 0)
+      return say("A turn is under way. Stop it first, with Esc.");
     switch (name) {
       case "exit":
       case "quit":
-        return this.screen.close();
-      case "new": {
-        if (this.#under_way > 0) return say("A turn is under way. Stop it first, with Esc.");
-        const old = this.#conversation;
-        this.#conversation = undefined;
-        this.#flags = { ...this.#flags, continue: false, session: undefined };
-        await (await old)?.close();
-        this.screen.unpin_all();
+        return screen.close();
+      case "new":
+        await session.switch_to(undefined);
+        this.#transcript.clear();
         return say("The next message starts a new session.");
+      case "resume": {
+        const current = (await session.if_open())?.id;
+        const id = argument || (await screen.pick(await session_choices(this.#host, session.flags, current)));
+        if (id === undefined || id === current) return;
+        await session.switch_to(id);
+        return this.#resume();
       }
+      case "model": {
+        if (session.flags.group) return say("Each member of a group has its own model.");
+        const model = argument || (await screen.pick(await model_choices(this.#host, session.model)));
+        if (model === undefined) return;
+        await session.set_model(model);
+        return say(`The model is ${one_line(model, 200)} from the next step on.`);
+      }
+      case "compact": {
+        if (session.flags.group) return say("A group's members compact their histories by themselves.");
+        const conversation = await session.if_open();
+        if (!conversation) return say("There is no history yet.");
+        return void this.#work(async () => void (await conversation.compact?.(argument || undefined)));
+      }
+      case "attach":
+        return screen.input.insert(this.#composer.attachments.add_file(argument));
       case "tools": {
         const { agent, workspace } = this.#host.agent();
-        const tools = await agent.list_tools({ workspace });
-        return say(table(tools.map((tool) => [tool.name, describe_tool(tool, 56)])));
+        const rows = (await agent.list_tools({ workspace })).map((tool) => [tool.name, describe_tool(tool, 70)]);
+        return print(listing(rows, screen.width));
       }
-      case "compact":
-        if (this.#flags.group) return say("A group's members compact their histories by themselves.");
-        if (!this.#conversation) return say("There is no history yet.");
-        return this.#work(async () => void (await (await this.#open()).compact?.()));
-      case "model":
-        if (this.#flags.group) return say("Each member of a group has its own model.");
-        await (await this.#open()).set_model?.(argument);
-        this.#flags = { ...this.#flags, model: undefined };
-        return say(`The model is ${one_line(argument, 200)} from the next step on.`);
       case "panels": {
-        const lines = this.screen.pinned("panel");
-        return lines.length > 0 ? this.screen.aside(...lines, "") : say("No plugin shows a panel.");
+        const lines = this.#transcript.panels(screen.width);
+        return lines.length > 0 ? print(lines) : say("No plugin shows a panel.");
       }
       case "decline":
         return say("Nothing is being asked.");
       default:
         await this.read_commands();
-        return say(help(this.#commands));
+        return print(help(this.#commands, screen.width));
     }
   }
 }
+
+const is_shell_line = (line: string) => /^!!?\s*[^\s!]/.test(line);

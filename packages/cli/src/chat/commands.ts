@@ -1,7 +1,9 @@
 import { usage_of } from "../talk/commands.ts";
-import { one_line, table } from "../terminal/text.ts";
+import { style } from "../terminal/output.ts";
+import { one_line } from "../terminal/text.ts";
+import { cut, rows_of } from "./screen/lines.ts";
 
-interface Described {
+export interface Described {
   name: string;
   description: string;
   argument_hint?: string;
@@ -9,30 +11,44 @@ interface Described {
 
 /** The chat's own commands. They keep their names whatever plugins there are. */
 export const BUILT_IN: Described[] = [
-  { name: "new", description: "start another session" },
-  { name: "model", argument_hint: "<provider/id>", description: "switch this session's model" },
-  { name: "compact", description: "summarise the older history" },
-  { name: "tools", description: "list the tools" },
-  { name: "panels", description: "print plugins' panels in full" },
-  { name: "decline", description: "refuse the question or the approval that is asked" },
-  { name: "help", description: "list the commands" },
-  { name: "exit", description: "leave (so do Ctrl-D, and Ctrl-C when idle)" },
-  { name: "quit", description: "the same" },
+  { name: "help", description: "List the commands and keys" },
+  { name: "new", description: "Start another session" },
+  { name: "resume", argument_hint: "[id]", description: "Carry on an earlier session" },
+  { name: "model", argument_hint: "[provider/id]", description: "Switch this session's model" },
+  { name: "compact", argument_hint: "[what to keep]", description: "Summarise the older history" },
+  { name: "attach", argument_hint: "<file>", description: "Add an image, a PDF or a text file to your message" },
+  { name: "tools", description: "List the tools" },
+  { name: "panels", description: "Print plugins' panels in full" },
+  { name: "decline", description: "Refuse the question or the approval that is asked" },
+  { name: "exit", description: "Leave" },
+  { name: "quit", description: "Leave" },
 ];
 
 const KEYS = [
-  ["Tab", "complete a command"],
-  ["Esc, Ctrl-C", "stop the turn"],
-  ["\\ then Enter", "go on to another line"],
+  ["@file", "Send a file of the project"],
+  ["!command", "Run it in the sandbox. With !! the model is not told"],
+  ["Ctrl-J, \\ Enter", "Start a new line"],
+  ["Up, Down", "Go through what you entered before"],
+  ["Ctrl-G", "Write in your own editor"],
+  ["Ctrl-V", "Paste an image"],
+  ["Ctrl-O", "Show more output"],
+  ["Shift-Tab", "Switch mode"],
+  ["Esc", "Stop the turn"],
+  ["Ctrl-C", "Clear the text, else stop the turn, else leave"],
 ];
 
-export function help(of_plugins: Described[]): string {
-  const rows = [...of_plugins, ...BUILT_IN].map((command) => [usage_of(command), one_line(command.description, 70)]);
-  return table([...rows, ...KEYS]);
+export function help(of_plugins: Described[], width: number): string[] {
+  const commands = [...BUILT_IN, ...of_plugins].map((each) => [usage_of(each), one_line(each.description, 200)]);
+  return [...listing(commands, width), "", ...listing(KEYS, width)];
 }
 
-/** The commands that start as the line does. Undefined unless the line is the start of a name. */
-export function completions(line: string, of_plugins: Described[]): string[] | undefined {
-  if (!/^\/\S*$/.test(line)) return undefined;
-  return [...of_plugins, ...BUILT_IN].map(({ name }) => `/${name} `).filter((name) => name.startsWith(line));
+/** Names, each with its description wrapped beside it. */
+export function listing(entries: string[][], width: number): string[] {
+  const column = Math.min(Math.floor(width / 2), Math.max(0, ...entries.map(([name = ""]) => name.length)));
+  return entries.flatMap(([name = "", description = ""]) =>
+    rows_of(description, width - column - 4).map((row, at) => {
+      const label = at === 0 ? cut(name, column) : "";
+      return `  ${style("cyan", label.padEnd(column))}  ${row}`;
+    }),
+  );
 }

@@ -5,7 +5,7 @@ import type { Flags } from "../host/open.ts";
 import { read_piped } from "../terminal/input.ts";
 import { data_for, print, print_json } from "../terminal/output.ts";
 import { plain } from "../terminal/text.ts";
-import { output_text } from "../view/tools.ts";
+import { output_text } from "../view/results.ts";
 
 export default async function call([name = "", json]: string[], flags: Flags): Promise<void> {
   const input = parse(

@@ -6,7 +6,7 @@ import { read_piped } from "../terminal/input.ts";
 type RunFlags = Omit<BatchFlags, "attach" | "outputSchema"> & { attach?: string[]; outputSchema?: string };
 
 export default async function run(words: string[], flags: RunFlags): Promise<number> {
-  const attach = flags.attach?.map(read_attachment);
+  const attach = flags.attach?.map((path) => read_attachment(path));
   const outputSchema = flags.outputSchema === undefined ? undefined : read_output_schema(flags.outputSchema);
   const carries_on = flags.continue || flags.session !== undefined;
   const piped = await read_piped({ required: words.length === 0 && !carries_on });

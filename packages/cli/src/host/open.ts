@@ -25,6 +25,8 @@ const resolve_from = import.meta.url;
 /** How every command finds its config. */
 export const CONFIG = { resolve_from, user_defaults: true, fallback: starter_config } satisfies ConfigOptions;
 
+export const TRUST_QUESTION = "Trust it, and let it run on this machine as you?";
+
 const NOT_WIDENED = {
   approved: false,
   reason: "--yes does not widen the sandbox, and nobody is here to ask. The user can do that in the sandbox's options.",
@@ -43,7 +45,7 @@ export async function open_host(
   const ask: OnTrust = (request) => {
     if (!interactive) return false;
     note(describe_trust(request));
-    return confirm("Trust it, and let it run on this machine as you?");
+    return confirm(TRUST_QUESTION);
   };
   const approve_unless_widening: LoadHostOptions["on_approval"] = (approval, agent_id) => {
     if (!approval.widens) return true;

@@ -17,11 +17,14 @@ export const MODELS = [
 
 export const NO_KEY = `No provider's key is set. Export one of ${MODELS.map(({ key }) => key).join(", ")}, or pass --model.`;
 
-/** A model whose key is set. An exported key comes first, as a cloned project's `.env` may hold somebody else's. */
+/** A model for each key that is set. Exported keys come first, as a cloned project's `.env` may hold somebody else's. */
+export function models_with_keys(folder: string): string[] {
+  const sources: Record<string, string | undefined>[] = [process.env, read_env_file(join(folder, ".env"))];
+  return sources.flatMap((variables) => MODELS.filter(({ key }) => variables[key]).map(({ model }) => model));
+}
+
 export function model_by_key(folder: string): string | undefined {
-  const with_key_in = (variables: Record<string, string | undefined>) =>
-    MODELS.find(({ key }) => variables[key])?.model;
-  return with_key_in(process.env) ?? with_key_in(read_env_file(join(folder, ".env")));
+  return models_with_keys(folder)[0];
 }
 
 /**

@@ -1,8 +1,8 @@
 import { AsyncLocalStorage } from "node:async_hooks";
-import { stripVTControlCharacters } from "node:util";
 import { ask_as_form, type FormRequest } from "@downcity/agent/rpc";
 import type { Approval, OutputChunk, Question, Shown, ToolDisplay } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace/protocol";
+import { without_sequences } from "@downcity/workspace/screen";
 import type { ServerContext } from "@modelcontextprotocol/server";
 import { describe_approval } from "../view/tools.ts";
 import { Progress } from "./progress.ts";
@@ -47,7 +47,7 @@ export const ASK_CLIENT = {
       return new DowncityError("APPROVAL_REQUIRED", message);
     });
     const lines = describe_approval(approval, call.display_of(approval.name));
-    const message = stripVTControlCharacters(lines.join("\n")).replace(/^\? /, "");
+    const message = without_sequences(lines.join("\n")).replace(/^\? /, "");
     return (await call.ask({ message, requestedSchema: APPROVAL_FORM }))?.approve === true;
   },
   on_question(question: Question): Promise<unknown> {

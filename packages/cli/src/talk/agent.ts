@@ -1,8 +1,16 @@
 import type { Host } from "@downcity/agent/config";
+import { message_text } from "../view/messages.ts";
 import { type Outcome, TurnView } from "../view/turn.ts";
-import { type Conversation, type ConversationOutput, chosen_session, DONE, type TalkFlags } from "./conversation.ts";
+import {
+  type Conversation,
+  type ConversationOutput,
+  chosen_session,
+  DONE,
+  query_of,
+  type TalkFlags,
+} from "./conversation.ts";
 
-const RECAP_MESSAGES = 12;
+const RECAP_MESSAGES = 40;
 const RECAP_BYTES = 8_000_000;
 
 export async function talk_to_agent(host: Host, flags: TalkFlags, output: ConversationOutput): Promise<Conversation> {
@@ -25,9 +33,17 @@ export async function talk_to_agent(host: Host, flags: TalkFlags, output: Conver
   const limits = flags.maxSteps === undefined ? undefined : { steps: flags.maxSteps };
   return {
     id: session.id,
-    async send(text) {
-      const query = flags.attach ? [...flags.attach, { type: "text" as const, text }] : text;
-      return (await session.prompt({ query, limits, output: flags.outputSchema })).finished;
+    async send(text, attachments = flags.attach) {
+      return (await session.prompt({ query: query_of(text, attachments), limits, output: flags.outputSchema }))
+        .finished;
+    },
+    async has_stored(text) {
+      const messages = await session.messages({ max_bytes: 0 });
+      return messages.some((message) => message.role === "user" && message_text(message).includes(text));
+    },
+    async facts() {
+      const [{ model, usage }, context] = await Promise.all([session.info(), session.context()]);
+      return { model, context, cost_usd: usage.cost_usd };
     },
     async command({ command, args }) {
       const { text, turn } = await session.command({ name: command.own_name, args });
@@ -47,7 +63,7 @@ export async function talk_to_agent(host: Host, flags: TalkFlags, output: Conver
     },
     stop: () => session.stop(),
     close: () => session.close().finally(unsubscribe),
-    compact: () => session.compact(),
+    compact: (instruction) => session.compact({ instruction }),
     set_model: (model) => session.set({ model }),
   };
 }

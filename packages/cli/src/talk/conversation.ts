@@ -1,12 +1,13 @@
 import { defaults_path, type Host } from "@downcity/agent/config";
-import type { Shown } from "@downcity/plugin-api";
+import type { ContextUse, Query, QueryPart, Shown } from "@downcity/plugin-api";
 import { DowncityError, is_downcity_error } from "@downcity/workspace/protocol";
 import type { ToolDisplays } from "../host/displays.ts";
 import type { Flags } from "../host/open.ts";
 import { NO_KEY } from "../host/starter.ts";
 import { error_info } from "../terminal/execute.ts";
 import { plain, shell_word } from "../terminal/text.ts";
-import type { Display, Outcome } from "../view/turn.ts";
+import type { Display } from "../view/display.ts";
+import type { Outcome } from "../view/turn.ts";
 import type { CommandCall } from "./commands.ts";
 import type { Attachment } from "./prompt-files.ts";
 import type { Requests } from "./requests.ts";
@@ -15,7 +16,9 @@ import type { Requests } from "./requests.ts";
 export interface Conversation {
   readonly id: string;
   /** Resolves when the work that the text starts, or joins, has ended. */
-  send(text: string): Promise<Outcome>;
+  send(text: string, attachments?: QueryPart[]): Promise<Outcome>;
+  /** Whether a stored prompt has this text in it. What a `before_prompt` hook rejected or replaced is not stored. */
+  has_stored(text: string): Promise<boolean>;
   /** Runs a plugin's command. `work` is that of its prompt, if it gave one. */
   command(call: CommandCall): Promise<{ text?: string; work?: Promise<Outcome> }>;
   shown(): Promise<Shown[]>;
@@ -25,8 +28,16 @@ export interface Conversation {
   recap(): Promise<void>;
   stop(): Promise<void>;
   close(): Promise<void>;
-  compact?(): Promise<void>;
+  facts?(): Promise<Facts>;
+  compact?(instruction?: string): Promise<void>;
   set_model?(name: string): Promise<void>;
+}
+
+export interface Facts {
+  /** The one that was chosen for this session, if any. */
+  model?: string | undefined;
+  context?: ContextUse;
+  cost_usd?: number | undefined;
 }
 
 export interface ConversationOutput {
@@ -39,6 +50,10 @@ export interface ConversationOutput {
 /** How work ends in which no model was asked. */
 export const DONE: Outcome = { success: true, text: "", stop_reason: "done" };
 
+export function query_of(text: string, attachments: QueryPart[] = []): Query {
+  return attachments.length > 0 ? [...attachments, { type: "text", text }] : text;
+}
+
 /** Runs a command to its end, and shows its text. */
 export async function run_command(
   conversation: Conversation,
@@ -50,7 +65,8 @@ export async function run_command(
     const { text, work } = await conversation.command(call);
     const command = { name, text };
     on_event?.({ type: "command_result", ...command, session_id: conversation.id });
-    if (text && (work || !display.is_for_progress)) display.aside(...plain(text).trimEnd().split("\n"));
+    if (text && display.live) display.live.markdown(text);
+    else if (text && (work || !display.is_for_progress)) display.aside(...plain(text).trimEnd().split("\n"));
     return { ...(work ? await work : { ...DONE, text: text ?? "" }), command };
   } catch (error) {
     const stop_reason = is_downcity_error(error, "TURN_STOPPED") ? "stopped" : "error";

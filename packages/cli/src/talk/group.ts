@@ -4,9 +4,18 @@ import type { ToolDisplays } from "../host/displays.ts";
 import { describe_error } from "../terminal/execute.ts";
 import { style } from "../terminal/output.ts";
 import { one_line, plain } from "../terminal/text.ts";
+import type { Display } from "../view/display.ts";
+import { attachment_text, describe_prompt } from "../view/messages.ts";
 import { with_shown } from "../view/shown.ts";
-import { type Display, type Outcome, TurnView } from "../view/turn.ts";
-import { type Conversation, type ConversationOutput, chosen_session, DONE, type TalkFlags } from "./conversation.ts";
+import { type Outcome, TurnView } from "../view/turn.ts";
+import {
+  type Conversation,
+  type ConversationOutput,
+  chosen_session,
+  DONE,
+  query_of,
+  type TalkFlags,
+} from "./conversation.ts";
 
 const RECAP_MESSAGES = 8;
 
@@ -37,7 +46,14 @@ export async function talk_to_group(
   };
   return {
     id: chat.id,
-    send: async (query) => settle((await chat.prompt({ query })).id),
+    send: async (text, attachments) => settle((await chat.prompt({ query: query_of(text, attachments) })).id),
+    async has_stored(text) {
+      const messages = await chat.messages({ max_bytes: 0 });
+      const prompts = messages.filter(({ sender_type }) => sender_type === "user");
+      return prompts.some((prompt) =>
+        [prompt.text, ...(prompt.attachments ?? []).map(attachment_text)].join("\n").includes(text),
+      );
+    },
     async command({ command: { agent_id, own_name: name }, args }) {
       const { text, message } = await chat.command({ agent_id, name, args });
       return { text, work: message && settle(message.id) };
@@ -96,15 +112,20 @@ class GroupView {
     if (event.type === "error") this.#display.lines(describe_error(event.error));
     if (event.type === "status" && event.status !== "idle") {
       const running = `Waiting for ${one_line(event.member_ids.join(", "), 50)}`;
-      this.#display.status?.(event.status === "deciding" ? "Choosing who answers" : running);
+      this.#display.live?.status(event.status === "deciding" ? "Choosing who answers" : running);
     }
   }
 
   message({ sender_type, sender_id, text }: GroupMessage): void {
     const display = this.#display;
-    if (sender_type === "user") display.lines(`${style("cyan", "›")} ${plain(text)}`, "");
+    if (sender_type === "user") display.lines(...describe_prompt(text));
     if (sender_type === "system") display.lines(style("yellow", plain(text)));
     if (sender_type !== "agent" || text.trim() === "") return;
+    if (display.live) {
+      display.lines("", style(["bold", "magenta"], one_line(sender_id, 64)));
+      display.live.markdown(text);
+      return;
+    }
     display.text(`${one_line(sender_id, 64)}: ${plain(text)}`);
     if (display.is_for_progress) display.discard?.();
     else display.lines("");
@@ -114,11 +135,20 @@ class GroupView {
     const name = style("magenta", `${one_line(id, 64)} │`);
     const named = (all: string[]) => all.map((line) => `${name} ${line}`);
     const shared = this.#display;
+    const { live } = shared;
     const display: Display = {
       text() {},
       lines: (...all) => shared.lines(...named(all)),
       aside: (...all) => shared.aside(...named(all)),
-      pin: shared.pin && ((key, place, all) => shared.pin?.(JSON.stringify([id, key]), place, named(all))),
+      live: live && {
+        status() {},
+        reasoning() {},
+        markdown() {},
+        title_of: (child_id) => live.title_of(child_id),
+        shown: (shown) => live.shown(shown, id),
+        running: (key, rows) => live.running(key, rows && ((room) => named(rows(room)))),
+        block: ({ lines, whole }) => live.block({ lines: named(lines), whole: whole && (() => named(whole())) }),
+      },
     };
     const view = this.#members.get(id) ?? new TurnView(display, (tool) => this.#tools.of(id, tool));
     this.#members.set(id, view);

@@ -1,4 +1,4 @@
-// What `run` reads from files for its prompt: attachments, and the schema of the answer.
+// What is read from files for a prompt: attachments, and the schema of the answer.
 import { isUtf8 } from "node:buffer";
 import { readFileSync, statSync } from "node:fs";
 import { basename } from "node:path";
@@ -27,15 +27,15 @@ function read_file(flag: string, path: string): Buffer {
 const text_of = (bytes: Buffer) => (isUtf8(bytes) && !bytes.includes(0) ? new TextDecoder().decode(bytes) : undefined);
 
 /** Its content says what a file is, whatever its name. */
-export function read_attachment(path: string): Attachment {
-  const data = read_file("--attach", path);
+export function read_attachment(path: string, flag = "--attach"): Attachment {
+  const data = read_file(flag, path);
   const name = basename(path);
   const media_type = image_type(data);
   if (media_type) return { type: "image", data, media_type, name };
   if (data.subarray(0, 5).toString() === "%PDF-") return { type: "file", data, media_type: "application/pdf", name };
   const text = text_of(data)?.replace(/\r\n/g, "\n");
   if (text !== undefined) return { type: "text", text: `<file name=${JSON.stringify(path)}>\n${text}\n</file>` };
-  throw refuse("--attach", `${path} is not UTF-8 text, a PDF, or a PNG, JPEG, GIF or WebP image. Convert it first.`);
+  throw refuse(flag, `${path} is not UTF-8 text, a PDF, or a PNG, JPEG, GIF or WebP image. Convert it first.`);
 }
 
 /** `given` is a JSON Schema, or the path of one. */

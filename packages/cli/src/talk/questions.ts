@@ -6,8 +6,8 @@ export const DECLINE = "/decline";
 /** A terminal, as a question needs it. */
 export interface LineInput {
   say(...lines: string[]): void;
-  /** The next line. Undefined if none will come. */
-  read(prompt: string): Promise<string | undefined>;
+  /** The next line, or one of the keys. Undefined if none will come. */
+  read(prompt: string, keys: string[]): Promise<string | undefined>;
 }
 
 /** Asks for each field of the answer in turn, until it fits. Undefined if the user declines. */
@@ -15,9 +15,9 @@ export async function ask_question(question: Question, member: string | undefine
   const { ask_by_field } = await import("@downcity/agent/rpc");
   input.say(...describe_question(question, member, DECLINE));
   return ask_by_field(question, async (field, fault) => {
-    const { lines, prompt } = describe_field(field, fault);
+    const { lines, prompt, keys } = describe_field(field, fault);
     input.say(...lines);
-    const typed = (await input.read(prompt))?.trim();
+    const typed = (await input.read(prompt, keys))?.trim();
     return typed === DECLINE ? undefined : typed;
   });
 }

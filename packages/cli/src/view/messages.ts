@@ -1,7 +1,21 @@
 import type { GroupMessage } from "@downcity/agent";
 import type { Message } from "@downcity/plugin-api";
-import { plain, safe_json } from "../terminal/text.ts";
-import { output_text } from "./tools.ts";
+import { style } from "../terminal/output.ts";
+import { counted, plain, safe_json } from "../terminal/text.ts";
+import { output_text } from "./results.ts";
+
+const PROMPT_LINES = 20;
+
+/** What the user sent, as the chat shows it. */
+export function describe_prompt(text: string): string[] {
+  const lines = plain(text).split("\n");
+  const rows = lines
+    .slice(0, PROMPT_LINES)
+    .map((line, at) => `${at === 0 ? style("cyan", "›") : " "} ${style("bold", line)}`);
+  const more =
+    lines.length > PROMPT_LINES ? [style("dim", `  … ${counted(lines.length - PROMPT_LINES, "more line")}`)] : [];
+  return ["", ...rows, ...more];
+}
 
 /** A stored message in full. The indent keeps its text from imitating the heading of another. */
 export function describe_message(message: Message | GroupMessage): string {
@@ -16,7 +30,11 @@ export function message_text(message: Message): string {
   const parts = message.content.flatMap((part) => {
     if (part.type === "text") return part.text;
     if (part.type === "tool_call") return `${part.name} ${safe_json(part.input)}`;
-    return "media_type" in part ? `[${part.media_type}]` : [];
+    return "media_type" in part ? attachment_text(part) : [];
   });
   return parts.join("\n");
+}
+
+export function attachment_text({ media_type, name }: { media_type: string; name?: string }): string {
+  return name ? `[${media_type}: ${name}]` : `[${media_type}]`;
 }

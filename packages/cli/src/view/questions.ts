@@ -33,7 +33,10 @@ export function describe_field({ label, description, kind, choices, required }: 
     ...choices.map((choice, at) => `${is_numbered ? `${at + 1}.` : "-"} ${one_line(choice, 1000)}`),
   ];
   const hints = [HINTS[kind], required ? "" : "Enter skips"].filter(Boolean).join(", ");
+  const numbers = kind === "choice" && is_numbered && choices.length < 10 ? choices.map((_, at) => String(at + 1)) : [];
   return {
+    /** Those that are a whole answer. */
+    keys: kind === "boolean" ? ["y", "n"] : numbers,
     lines: [...(fault ? [style("red", one_line(fault, 1000))] : []), ...lines].map((line) => `  ${line}`),
     prompt: `  ${one_line(label ?? "Answer", 64)}${hints && ` (${hints})`}:`,
   };

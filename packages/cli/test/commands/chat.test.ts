@@ -20,7 +20,7 @@ test("chat asks for trust, shows diffs, takes steering and approvals, stops on C
     { trusted: false },
   );
   const chat = terminal(context, shop, "chat");
-  await chat.shows("Trust it");
+  await chat.shows(/Trust it.*y yes/);
   chat.press("y");
   await chat.shows("/help lists");
   chat.paste("Ship\nit.");
@@ -32,14 +32,16 @@ test("chat asks for trust, shows diffs, takes steering and approvals, stops on C
   steered.resolve();
   await chat.shows("target: prod");
   expect(JSON.stringify(server.requests[1].messages)).toContain("And be careful.");
-  chat.type("Not prod, use staging.");
-  await chat.shows("target: staging");
-  chat.type("y");
+  await chat.shows("Tab say why not");
+  chat.press("Tab");
+  chat.type("not prod, use staging.");
+  await chat.shows(/target: staging.*y yes/s);
+  chat.press("y");
   await chat.shows("All shipped.");
   await chat.shows("Done.");
-  expect(JSON.stringify(server.requests.at(-1).messages)).toContain("Not prod, use staging.");
+  expect(JSON.stringify(server.requests.at(-1).messages)).toContain("not prod, use staging.");
   expect(chat.screen()).toContain("+new line");
-  expect(chat.screen()).not.toContain("type to steer");
+  expect(chat.screen()).not.toContain("Esc stops");
 
   chat.type("Once more.");
   await chat.shows("target: moon");

@@ -1,6 +1,7 @@
 // @module-tag slow
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { CHECKLIST, config_files, GATED_PLUGIN, KEY, PATIENT, project, provider_server } from "../support/index.ts";
 import { terminal } from "../support/terminal.ts";
@@ -42,7 +43,11 @@ async function setup(replies) {
 
 async function answer(chat, ...pairs) {
   for (const [asked, typed] of pairs) {
-    await expect.poll(() => chat.screen().trimEnd(), PATIENT).toMatch(asked);
+    // `$` stands for the end of the prompt, which a chat's input and footer follow.
+    const prompted = () => chat.screen().replace(/( {2}y yes.*| {2}\S[^:\n]* answer at once)?\s*\n› *\n[^›]*$/, "");
+    await expect.poll(() => prompted().trimEnd(), PATIENT).toMatch(asked);
+    // Enter alone counts only after a pause, so that one which follows a key skips nothing.
+    if (typed === "") await setTimeout(1000);
     chat.type(typed);
   }
 }
@@ -56,9 +61,9 @@ test("the checklist works in a chat, and its question waits over a restart", asy
   chat.type("/team:exit");
   await chat.shows("Still \\u001b[2Jhere.");
   chat.press("-l", "/ch");
-  await chat.shows("› /ch");
+  await chat.shows("→ /check [item]");
   chat.press("Tab");
-  await expect.poll(() => chat.screen().trimEnd(), PATIENT).toMatch(/› \/check$/);
+  await chat.shows(/^› \/check *$/m);
   chat.press("Enter");
   await answer(
     chat,
@@ -67,13 +72,14 @@ test("the checklist works in a chat, and its question waits over a restart", asy
     [/not one of.*Answer:$/s, "1"],
   );
   await chat.shows("done (y or n):");
-  expect(chat.screen()).toMatch(/Tick off milk.*│ - \[ \] milk \(now\)\n· 1 open/s);
+  expect(chat.screen()).toMatch(/Is "milk" done.* · 1 open.*│ - \[ \] milk \(now\)/s);
   chat.type("/exit");
   await chat.shows("exited with 0");
   expect(shop.read("background.txt")).toBe("ran");
 
   const again = terminal(context, shop, "chat", "--continue");
-  await answer(again, [/\[ \] milk.*done \(y or n\):$/s, "y"], [/comment \(Enter skips\):$/, ""]);
+  await again.shows("[ ] milk");
+  await answer(again, [/done \(y or n\):$/s, "y"], [/comment \(Enter skips\):$/, ""]);
   await again.shows("Done.");
   expect(server.requests[1].messages.at(-1).content).toBe('{"done":true}');
   expect(again.screen()).toContain("│ - [x] milk");
@@ -83,7 +89,7 @@ test("the checklist works in a chat, and its question waits over a restart", asy
   await answer(again, [/"eggs".*Answer:$/s, "/decline"], [/Declined\./, "/check tea"]);
   await again.shows('"tea"');
   again.press("Escape");
-  await answer(again, [/Stopped\..*›$/s, "/tmp is what?"]);
+  await answer(again, [/Stopped\./, "/tmp is what?"]);
   await again.shows("A path.");
 });
 
@@ -123,7 +129,7 @@ test("a child's calls are indented, its approval is asked once, and it is listed
   const { server, shop } = await setup([["team_delegate"], ship("prod"), ship("staging"), "Child done.", "All done."]);
   const { session_id } = (await shop.run(["run", "--json", "Go."])).json();
   const chat = terminal(context, shop, "chat", "--continue");
-  await answer(chat, [/for a child session.*prod.*why not:$/s, "Use staging."], [/target: staging.*why not:$/s, "y"]);
+  await answer(chat, [/for a child session.*prod.*Allow\?$/s, "Use staging."], [/target: staging.*Allow\?$/s, "y"]);
   await chat.shows("All done.");
   expect(chat.screen()).toMatch(/^ {4}● deploy_ship .*staging/m);
   expect(chat.screen().match(/needs approval/g)).toHaveLength(2);
@@ -151,9 +157,9 @@ test("a group's members have their commands, questions and panels in its chat", 
   expect((await shop.run(["run", "--group", "team", "/critic:check milk"])).stderr).toContain("ANSWER_REQUIRED");
 
   const chat = terminal(context, shop, "chat", "--group", "team", "--continue");
-  await answer(chat, [/for critic.*Answer:$/s, "now"], [/Tick off milk.*y or n\):$/s, "y"], [/skips\):$/, "Oat."]);
-  await chat.shows("critic: Ticked.");
-  expect(chat.screen()).toContain("critic │ │ - [x] milk");
+  await answer(chat, [/for critic.*Answer:$/s, "now"], [/Is "milk" done.*y or n\):$/s, "y"], [/skips\):$/, "Oat."]);
+  await chat.shows("critic\n\nTicked.");
+  expect(chat.screen()).toContain("critic │ - [x] milk");
   chat.type("/fixer:check eggs");
   await answer(chat, [/for fixer.*Answer:$/s, "2"]);
   await chat.shows("Added: eggs");

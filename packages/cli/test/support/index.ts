@@ -56,7 +56,7 @@ export function project(files, { trusted = true } = {}) {
   };
 }
 
-/** A provider on loopback that accepts only `KEY`, and gives the replies in order: text, or [tool, input]. */
+/** A provider on loopback that accepts only `KEY`, and gives the replies in order: text, [tool, input], or aimock's own form. */
 export async function provider_server(replies) {
   const server = new LLMock({ port: 0, host: "127.0.0.1", auth: { apiKeys: [KEY] } });
   const requests = [];
@@ -64,6 +64,7 @@ export async function provider_server(replies) {
     const next = replies[requests.push(request) - 1] ?? "The script has ended.";
     const reply = typeof next === "function" ? await next(request) : next;
     if (typeof reply === "string") return { content: reply };
+    if (!Array.isArray(reply)) return reply;
     return { toolCalls: [{ name: reply[0], arguments: JSON.stringify(reply[1] ?? {}) }] };
   });
   await server.start();

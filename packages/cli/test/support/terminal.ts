@@ -10,7 +10,13 @@ export function terminal(context, shop, ...args) {
   if (missing) context.skip(missing);
   const server = ["-u", "-f", "/dev/null", "-S", join(temp_folder(), "tmux")];
   const tmux = (...words) => execFileSync("tmux", [...server, ...words], { encoding: "utf8", env: shop.env });
-  const script = ['"$@"; echo "exited with $?"; read done', "sh", process.execPath, BIN, ...args];
+  const script = [
+    'echo "earlier output"; "$@"; echo "exited with $?"; read done',
+    "sh",
+    process.execPath,
+    BIN,
+    ...args,
+  ];
   const place = ["-x", "100", "-y", "30", "-c", shop.path];
   const shell = tmux("new-session", "-dP", "-F", "#{pane_pid}", ...place, "sh", "-c", ...script).trim();
   onTestFinished(async () => {
@@ -22,8 +28,16 @@ export function terminal(context, shop, ...args) {
   const screen = () => tmux("capture-pane", "-p", "-J", "-S", "-");
   return {
     screen,
-    shows: (text) => expect.poll(screen, PATIENT).toContain(text),
+    shows: (text) => expect.poll(screen, PATIENT)[typeof text === "string" ? "toContain" : "toMatch"](text),
+    hides: (text) => expect.poll(screen, PATIENT).not.toContain(text),
+    count: (text) => screen().split(text).length - 1,
+    /** With the colours as escape sequences. */
+    styled: () => tmux("capture-pane", "-p", "-e", "-S", "-"),
+    /** What tmux knows of the terminal, such as `#{cursor_x}`. */
+    state: (format) => tmux("display-message", "-p", format).trim(),
+    resize: (columns, rows) => tmux("resize-window", "-x", String(columns), "-y", String(rows)),
     press: (...keys) => tmux("send-keys", ...keys),
+    write: (text) => tmux("send-keys", "-l", text),
     type: (text) => tmux("send-keys", "-l", text, ";", "send-keys", "Enter"),
     paste: (text) => tmux("set-buffer", text, ";", "paste-buffer", "-p"),
   };

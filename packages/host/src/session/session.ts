@@ -170,8 +170,11 @@ export class AgentSession implements OwnSession {
     return stored;
   }
 
-  async compact(): Promise<void> {
-    await this.#controller.command(() => ({ type: "compact" }));
+  async compact(options: { instruction?: string | undefined } = {}): Promise<void> {
+    refuse_unknown("compact()", options, ["instruction"]);
+    check_optional_text("instruction", options.instruction);
+    const instruction = options.instruction && this.#store.host.redactor.text(options.instruction);
+    await this.#controller.command(() => ({ type: "compact", instruction }));
   }
 
   async fork(options: { message_id?: string } = {}): Promise<AgentSession> {

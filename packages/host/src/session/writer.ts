@@ -40,7 +40,7 @@ export type Command =
   /** With `all`, the children and the requests from outside a turn end too. */
   | { type: "stop"; turn_ids: string[]; all?: boolean }
   | { type: "resume" }
-  | { type: "compact" }
+  | { type: "compact"; instruction?: string | undefined }
   /** A value is stored only if the old one, as the JSON of a list, is still `expected`. */
   | { type: "store"; record: SessionRecord; expected?: string | undefined }
   | { type: "show"; shown: Omit<Shown, "position">; at?: number | undefined }
@@ -127,7 +127,7 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
       case "resume":
         return this.#resume_all();
       case "compact":
-        return this.#compact();
+        return this.#compact(command.instruction);
       case "store":
         return this.#store(command.record, command.expected);
       case "show":
@@ -266,11 +266,11 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
     await Promise.all([...finished, all && requests.withdraw(outside), all && link.family.stop_children()]);
   }
 
-  async #compact(): Promise<void> {
+  async #compact(instruction: string | undefined): Promise<void> {
     const { host, journal, commands } = this.#parts;
     this.#settle_leftovers();
     const compacted = commands
-      .defer((run) => compact(run, "prompts").then(() => journal.log.sync()))
+      .defer((run) => compact(run, "prompts", instruction).then(() => journal.log.sync()))
       .catch((error) => Promise.reject(host.redactor.error(error)));
     const in_turn = this.turns.values().some(({ signal }) => !is_leftover(signal));
     void this.#work();

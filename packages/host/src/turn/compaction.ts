@@ -72,7 +72,7 @@ export async function is_unnamed_overflow(run: Run, snapshot: Snapshot, plan: St
 }
 
 /** Replaces the older history by a summary, for the model alone. False if that would leave out nothing. */
-export async function compact(run: Run, keep: Keep): Promise<boolean> {
+export async function compact(run: Run, keep: Keep, guidance?: string): Promise<boolean> {
   const { state } = run.journal;
   const { compaction: earlier } = state;
   const { context_window: window } = await abortable(run.link.facts(), run.signal);
@@ -86,7 +86,7 @@ export async function compact(run: Run, keep: Keep): Promise<boolean> {
   }
   using snapshot = await run.host.checkpoint(run.signal);
   const contexts = contexts_of(run, snapshot);
-  const instructions = [INSTRUCTION];
+  const instructions = guidance ? [INSTRUCTION, guidance] : [INSTRUCTION];
   let given: string | undefined;
   const hooks = snapshot.toolset.hooks.call("before_compact", async (before_compact, plugin) => {
     if (given) return;

@@ -95,9 +95,9 @@ export class RemoteSession extends BaseSession<Message, SessionEvent, SessionSta
     return turn_id === undefined ? result : { ...result, turn: this.#turn(turn_id) };
   }
 
-  async compact(): Promise<void> {
+  async compact(options: { instruction?: string | undefined } = {}): Promise<void> {
     await this.order.pending;
-    await this.post("compact", {}, { once: true });
+    await this.post("compact", options, { once: true });
   }
 
   async fork(options: { message_id?: string } = {}): Promise<RemoteSession> {

@@ -177,7 +177,7 @@ describe.each(Object.keys(SIDES))("%s", (side) => {
   });
 
   test("forks, compacts and changes the model", async () => {
-    const { session, other } = await open({ replies: ["One.", "Two.", "A summary."] });
+    const { session, model, other } = await open({ replies: ["One.", "Two.", "A summary."] });
     await run(session, "1");
     await run(session, "2");
     const messages = await session.messages();
@@ -185,7 +185,9 @@ describe.each(Object.keys(SIDES))("%s", (side) => {
     expect(await fork.messages()).toEqual(messages.slice(0, 2));
     const heard = [];
     const unsubscribe = session.subscribe((event) => heard.push(event));
-    await session.compact();
+    await expect(session.compact({ instructions: "x" })).rejects.toThrow("instructions");
+    await session.compact({ instruction: "Keep the parser." });
+    expect(JSON.stringify(model.requests.at(-1).prompt)).toContain("Keep the parser.");
     await until(() => expect(heard).toMatchObject([{ type: "compaction", summary: "A summary." }]));
     unsubscribe();
     await session.set({ model: other });

@@ -64,7 +64,7 @@ export function session_of(use: Use, session: string): Session {
     messages: () => call("messages"),
     approvals: () => call("approvals"),
     stop: () => call("stop"),
-    compact: () => call("compact"),
+    compact: (options) => call("compact", options),
     close: () => call("close"),
     fork: () => call("fork"),
     respond: settle("respond"),

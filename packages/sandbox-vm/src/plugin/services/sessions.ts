@@ -80,6 +80,9 @@ export const SESSION_SERVICES: Record<string, Service> = {
     return { text: result.text, turn_id: relay(result.turn, args.channel, use) };
   }),
 
+  "session.compact": service({ session, instruction: text.optional() }, async (args, use) =>
+    use.wait((await open(args, use)).compact({ instruction: args.instruction })),
+  ),
   "session.set": service({ session, model: MODEL_NAME.optional(), title: text.optional() }, async (args, use) => {
     count_in_session(args, use);
     return (await open(args, use)).set({ model: args.model, title: args.title });
@@ -116,7 +119,7 @@ for (const method of ["info", "context", "messages", "shown", "approvals", "ques
   SESSION_SERVICES[`session.${method}`] = service({ session }, async (args, use) => (await open(args, use))[method]());
 }
 
-for (const method of ["stop", "compact", "close"] as const) {
+for (const method of ["stop", "close"] as const) {
   SESSION_SERVICES[`session.${method}`] = service({ session }, async (args, use) =>
     use.wait((await open(args, use))[method]()),
   );

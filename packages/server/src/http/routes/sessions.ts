@@ -181,8 +181,9 @@ export function session_routes(server: Server): Route[] {
     }),
     with_model.post("/compact", "compact", {
       summary: "Summarises the older history for the model.",
-      body: shapes.text_model,
-      run: (opened) => opened.access.work(opened, () => opened.session.compact()),
+      body: { ...shapes.text_model, instruction: z.string().optional().describe("Guides the summary.") },
+      run: (opened) =>
+        opened.access.work(opened, () => opened.session.compact({ instruction: opened.body.instruction })),
     }),
     open.post("/set", "set_session", {
       summary: "Stores the session's title, or its model, which takes effect at the next checkpoint.",
