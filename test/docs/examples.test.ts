@@ -1,68 +1,108 @@
 // @module-tag slow
+// Checks every example of the docs, and of the released docs. The plugin tutorial is also run whole, by
+// packaging/authoring.test.ts.
 import { execFile } from "node:child_process";
-import { readFileSync, symlinkSync } from "node:fs";
+import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { loadYaml } from "cosmiconfig/dist/loaders.js";
 import { expect, test } from "vitest";
-import { KEY, provider_server } from "../../packages/cli/test/support/index.ts";
+import { BIN, KEY, provider_server } from "../../packages/cli/test/support/index.ts";
+import { validate_config, validate_defaults } from "../../packages/config/src/file/schema.ts";
 import { temp_folder } from "../support/index.ts";
-import { blocks_of } from "./blocks.ts";
+import { blocks_of, PAGES, RELEASED, ROOT, read } from "./blocks.ts";
 
-/** Each `ts` block of these pages is a program of its own. The tutorial is run whole by packaging/authoring.test.ts. */
-const RUN = [
-  "README.md",
-  "docs/plugin-reference.md",
-  "docs/agents.md",
-  "docs/sessions.md",
-  "packages/plugin-api/README.md",
-];
-/** These hold fragments, or need a provider's key, and are only type-checked. See given.d.ts. */
-const TYPE_CHECKED = [
-  "docs/groups.md",
-  "docs/workspace.md",
-  "docs/editors-and-mcp.md",
-  "docs/isolated-plugins.md",
-  "packages/workspace/README.md",
-];
+const ALL = [...PAGES.flatMap((page) => blocks_of(page)), ...RELEASED];
+const written_in = (...languages) => ALL.filter(({ language }) => languages.includes(language));
 
-const ROOT = join(import.meta.dirname, "../..");
+/** Part of a file of this repository, which is type-checked and tested where it lies. */
+const is_excerpt = ({ file }) => file?.startsWith("examples/");
+const SOURCES = written_in("ts", "tsx")
+  .filter((block) => !is_excerpt(block))
+  .map((block, index) => ({ ...block, path: `${block.page}/${block.file ?? `${index}.${block.language}`}` }));
 
-const examples_of = (page) =>
-  blocks_of(page)
-    .filter(({ language }) => language === "ts")
-    .map((block, index) => ({ ...block, name: `${page}/${index + 1}.ts` }));
+/** A block is a program of its own if it says what it prints, or is on one of these pages. */
+const RUN =
+  /^(released\/)?(README|packages\/plugin-api\/README)\.md|^released\/docs\/(plugin-reference|agents|sessions)/;
+const PROGRAMS = SOURCES.filter(
+  ({ page, prints, code }) => (RUN.test(page) || prints.length > 0) && !/^export /m.test(code),
+);
 
-/** Runs Node in a project that holds these examples, and can import what the checkout can. */
-function node_with(examples, args, { files, env } = {}) {
-  const sources = Object.fromEntries(examples.map(({ name, code }) => [name, code]));
+/** One example is a sandbox's `open` method alone. */
+const as_module = (code) =>
+  code.replace(/^async open\(.*/ms, '({ $& }) satisfies Pick<import("@downcity/workspace").Sandbox, "open">;');
+
+/** Runs Node in a project that holds the examples, and can import what the checkout can. */
+function node(args, { files, env } = {}) {
+  const sources = Object.fromEntries(SOURCES.map(({ path, code }) => [path, as_module(code)]));
   const cwd = temp_folder({ "package.json": '{ "type": "module" }', "shop/README.md": "", ...sources, ...files });
   symlinkSync(join(ROOT, "node_modules"), join(cwd, "node_modules"));
   return promisify(execFile)(process.execPath, args, { cwd, env: { ...process.env, ...env } });
 }
 
-test.each([...RUN, ...TYPE_CHECKED])("%s has examples", (page) => {
-  expect(examples_of(page)).not.toEqual([]);
-});
-
-test.each(RUN.flatMap(examples_of))("$name runs, and prints what it says", async (example) => {
+test.each(PROGRAMS)("$name runs, and prints what it says", async ({ path, code, prints }) => {
   const reply = "The provider's answer.";
   const server = await provider_server([reply]);
   const env = { ANTHROPIC_BASE_URL: `${server.url}/v1`, ANTHROPIC_API_KEY: KEY };
-  const { stdout, stderr } = await node_with([example], [example.name], { env });
-  if (example.code.includes("@ai-sdk/anthropic")) expect(stdout).toContain(reply);
+  const { stdout, stderr } = await node([path], { env });
+  if (code.includes("@ai-sdk/anthropic")) expect(stdout).toContain(reply);
   expect(stderr).toBe("");
-  for (const text of example.prints) expect(stdout).toContain(text);
+  for (const text of prints) expect(stdout).toContain(text);
 });
 
-test("every example type-checks", { timeout: 300_000 }, async () => {
-  const compilerOptions = { moduleDetection: "force", noImplicitAny: false };
+test("every example in TypeScript type-checks against the built packages", { timeout: 300_000 }, async () => {
+  const compilerOptions = { moduleDetection: "force", noUncheckedIndexedAccess: false, customConditions: [] };
   const files = {
-    "given.d.ts": readFileSync(join(import.meta.dirname, "given.d.ts")),
+    "given.d.ts": read("test/docs/given.d.ts"),
     "tsconfig.json": JSON.stringify({ extends: join(ROOT, "tsconfig.json"), compilerOptions, include: ["."] }),
   };
-  const examples = [...RUN, ...TYPE_CHECKED].flatMap(examples_of);
-  const { stdout, code } = await node_with(examples, ["node_modules/typescript/bin/tsc"], { files }).catch(
-    (error) => error,
-  );
-  expect([stdout, code]).toEqual(["", undefined]);
+  const { stdout, stderr } = await node(["node_modules/typescript/bin/tsc"], { files }).catch((error) => error);
+  // An example need not give its parameters types.
+  expect((stdout + stderr).replace(/^.*error TS70(06|31):.*\n/gm, "")).toBe("");
+  expect(SOURCES.length).toBeGreaterThan(60);
+});
+
+test.each(ALL.filter(is_excerpt))("$name is part of $file", ({ file, code }) => {
+  const unindented = (text) => text.replace(/^ +/gm, "");
+  expect(unindented(read(file))).toContain(unindented(code.slice(code.indexOf("\n") + 1)));
+});
+
+test.each(written_in("yaml"))("$name is a valid config, or part of one", ({ name, code }) => {
+  // Several `model` lines are ways to choose from.
+  for (const value of code.split(/(?<=^model.*\n)(?=model)/m).map((text) => loadYaml(name, text))) {
+    // A list is of plugins, and an agent's keys may stand at the top, as they do in the user's defaults.
+    const config = Array.isArray(value) ? { plugins: value } : value;
+    const validate = config.agents ? validate_config : validate_defaults;
+    expect(() => validate(name, config)).not.toThrow();
+  }
+});
+
+test.each(written_in("json"))("$name is JSON", ({ code }) => {
+  expect(JSON.parse(code)).toBeTypeOf("object");
+});
+
+test("every `downcity` command in a shell example exists, and has the flags that it is given", async () => {
+  const lines = written_in("sh", "console").flatMap(({ code }) => code.match(/(?<=^|\$ |\| )downcity .*/gm) ?? []);
+  const helps = new Map();
+  const help = async (words) => {
+    if (!helps.has(String(words))) helps.set(String(words), (await node([BIN, ...words, "--help"])).stdout);
+    return helps.get(String(words));
+  };
+  for (const line of lines) {
+    const [, ...words] = line
+      .replace(/"[^"]*"|'[^']*'/g, "_")
+      .split(/ +[#|>&]/)[0]
+      .trim()
+      .split(/ +/);
+    const command = [];
+    for (const word of words) {
+      if (!(await help(command)).split("Commands:")[1]?.match(new RegExp(`^  ${word.replace(/\W/g, ".")}\\b`, "m")))
+        break;
+      command.push(word);
+    }
+    if (/^[a-z]+$/.test(words[0] ?? "")) expect(command, line).not.toEqual([]);
+    const known = await help(command.length > 0 ? command : ["chat"]);
+    for (const flag of words.filter((word) => /^--?\w/.test(word))) expect(known, line).toContain(flag);
+  }
+  expect(lines.length).toBeGreaterThan(20);
 });
