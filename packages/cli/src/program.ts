@@ -99,6 +99,7 @@ function build(json: boolean): Command {
   ])
     .option("-p, --port <port>", "the port, or 0 for any (default: 4317 if it is free)", port)
     .option("--open", "open the console in the browser")
+    .option("--sign-out", "first sign every browser out of this project's console")
     .option("--host <address>", "the address to listen on", "127.0.0.1")
     .option("--allow-host <name...>", "further names that it is reached by, such as a load balancer's")
     .option("--allow-origin <origin...>", "other sites whose pages may use it");

@@ -8,9 +8,11 @@ import { ChatHome, Missing, WorkHome } from "./pages/home.tsx";
 import { ModelsPage } from "./pages/models.tsx";
 import { ToolsPage } from "./pages/tools.tsx";
 import { Sidebar } from "./sidebar/sidebar.tsx";
-import { link_to, type Place, place_at, route, token } from "./state/address.ts";
+import { link_to, type Place, place_at, route } from "./state/address.ts";
 import { Directory, ServerContext, useServer } from "./state/directory.ts";
 import { toast } from "./state/errors.ts";
+import { useNotifications } from "./state/notifications.ts";
+import { is_signing_in, token } from "./state/sign-in.ts";
 import { useStore } from "./state/store.ts";
 import { Boundary } from "./ui/boundary.tsx";
 import { DialogOutlet } from "./ui/dialog.tsx";
@@ -26,6 +28,7 @@ export function App() {
       return undefined;
     }
   }, [secret]);
+  if (useStore(is_signing_in)) return <Loading />;
   return directory ? <Connected key={secret} directory={directory} /> : <TokenForm refused={secret !== ""} />;
 }
 
@@ -33,7 +36,7 @@ function Connected({ directory }: { directory: Directory }) {
   const listing = useStore(directory.listing);
   const failure = useStore(directory.failure);
   const server = useMemo(() => listing && { ...listing, directory, host: directory.host }, [listing, directory]);
-  useEffect(() => directory.poll(), [directory]);
+  useEffect(() => directory.follow(), [directory]);
 
   if (failure?.code === "UNAUTHORIZED") return <TokenForm refused />;
   if (!server && !failure) return <Loading />;
@@ -65,6 +68,7 @@ function Panes() {
   const parts = useStore(route);
   const place = useMemo(() => place_at(parts), [parts]);
   const [section = "chat"] = parts;
+  useNotifications(useServer().directory, place);
   // A phone shows one pane: the list, until something in it is chosen.
   const is_list = !place && !["tools", "models", "archive"].includes(section);
   return (

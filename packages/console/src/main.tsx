@@ -5,6 +5,7 @@ import "./styles/layout.css";
 import "./styles/conversation.css";
 import "./styles/content.css";
 import "./styles/shown.css";
+import "./styles/groups.css";
 import { createRoot } from "react-dom/client";
 import { App } from "./app.tsx";
 import { follow_address } from "./state/address.ts";

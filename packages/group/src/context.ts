@@ -24,6 +24,6 @@ export interface ChatContext extends GroupContext {
 }
 
 /** Where a member's own sessions for the Group's chats are kept. */
-export function member_scope({ folder }: GroupContext, agent_id: string): StorageScope {
+export function member_scope({ folder }: Pick<GroupContext, "folder">, agent_id: string): StorageScope {
   return folder.scope(["members", agent_id]);
 }

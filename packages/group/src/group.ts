@@ -2,6 +2,8 @@ import type { Agent } from "@downcity/host";
 import type { ProjectFolder } from "@downcity/records";
 import { ignore, run_all } from "@downcity/support";
 import { DowncityError, type StorageScope, type WorkspaceLike } from "@downcity/workspace/protocol";
+import type { ChatJournal } from "./chat/journal.ts";
+import { member_scope } from "./context.ts";
 import type { GroupModel } from "./decision/model.ts";
 import { group_folder } from "./folder.ts";
 import { MemberWorkspaces } from "./members/workspaces.ts";
@@ -19,6 +21,9 @@ interface GroupControls {
   forget(workspace_id: string): void;
   /** Where its chats are stored. */
   readonly scope: StorageScope;
+  /** Where its members' sessions are. */
+  member_scopes(): StorageScope[];
+  open_chats(): ChatJournal[];
 }
 
 const controls = new WeakMap<Group, GroupControls>();
@@ -64,7 +69,14 @@ export class Group {
       store.forget(workspace_id);
       this.#workspaces.forget(workspace_id);
     };
-    controls.set(this, { edit, forget, scope: folder.scope(), start_jobs: (workspace) => store.start_jobs(workspace) });
+    controls.set(this, {
+      edit,
+      forget,
+      scope: folder.scope(),
+      member_scopes: () => settings.members.map(({ id }) => member_scope({ folder }, id)),
+      open_chats: () => store.open,
+      start_jobs: (workspace) => store.start_jobs(workspace),
+    });
   }
 
   get name(): string {
@@ -77,6 +89,10 @@ export class Group {
 
   get members(): readonly Agent[] {
     return this.#settings.members;
+  }
+
+  get max_rounds(): number {
+    return this.#settings.max_rounds;
   }
 
   get model(): GroupModel | undefined {

@@ -1,6 +1,7 @@
 import { FORMAT, type MixedItem, project_folder, RecordLog, with_lock } from "@downcity/records";
 import { Queue } from "@downcity/support";
 import {
+  type Awaitable,
   DowncityError,
   type StorageKey,
   type StorageScope,
@@ -51,30 +52,24 @@ export class SavedGroups<Definition extends object> {
   }
 
   async create(id: string, definition: Definition): Promise<void> {
-    await this.#write(id, definition, async (exists) => {
-      if (exists) throw new DowncityError("GROUP_EXISTS", `Group "${id}" exists already. Edit it, or use another id.`);
-      if (!(await has_history(group_folder(this.#storage, id, this.#workspaces)))) return true;
+    await this.replace(id, async (old) => {
+      if (old) throw new DowncityError("GROUP_EXISTS", `Group "${id}" exists already. Edit it, or use another id.`);
+      if (!(await has_history(group_folder(this.#storage, id, this.#workspaces)))) return definition;
       throw new DowncityError("GROUP_EXISTS", `Storage holds the chats of another Group "${id}". Use another id.`);
     });
   }
 
-  /** With no definition, deletes the Group, but not its chats. False if there is no such Group. */
-  replace(id: string, definition: Definition | undefined): Promise<boolean> {
-    return this.#write(id, definition, async (exists) => exists);
+  /** No other host writes meanwhile. `change` gets the definition as it is now, if there is one. If it gives none, the Group is deleted, but not its chats. */
+  replace(id: string, change: (old: Definition | undefined) => Awaitable<Definition | undefined>): Promise<void> {
+    return with_lock(this.#scope, LOCK, async () => {
+      const definition = await change((await this.read()).get(id));
+      await this.#scope.append(LOG, [JSON.stringify({ format: FORMAT, id, definition })]);
+    });
   }
 
   /** Dispose the Group first. */
   remove_chats(id: string): Promise<void> {
     return remove_chats(group_folder(this.#storage, id, this.#workspaces), id, this.#workspaces);
-  }
-
-  /** No other host writes between the check and the change. */
-  #write(id: string, definition?: Definition, allows = async (_exists: boolean) => true): Promise<boolean> {
-    return with_lock(this.#scope, LOCK, async () => {
-      if (!(await allows((await this.read()).has(id)))) return false;
-      await this.#scope.append(LOG, [JSON.stringify({ format: FORMAT, id, definition })]);
-      return true;
-    });
   }
 
   /** Format 1 stored no project with a saved Group, so it belongs to the project in which it first had a chat. */
@@ -85,8 +80,8 @@ export class SavedGroups<Definition extends object> {
     for (const [id, definition] of await mixed.read()) {
       const [first] = (await chat_items(this.#storage, id)).sort((a, b) => a.created_at - b.created_at);
       const move = async (to: StorageKey) => {
-        await at(to).#write(id, definition);
-        await mixed.#write(id);
+        await at(to).replace(id, () => definition);
+        await mixed.replace(id, () => undefined);
       };
       if (first) items.push({ ...first, move });
     }

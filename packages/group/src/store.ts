@@ -9,16 +9,21 @@ import {
   OpenLogs,
   Project,
   SUFFIX,
+  session_key,
   title_of,
+  with_log_closed,
 } from "@downcity/records";
-import { finish_all } from "@downcity/support";
+import { finish_all, ignore } from "@downcity/support";
 import { invalid_option, refuse_unknown, text_option } from "@downcity/workspace/checks";
 import { message_of, type WorkspaceLike } from "@downcity/workspace/protocol";
+import { is_archived } from "./archive.ts";
 import { ChatController, type Opening } from "./chat/controller.ts";
-import { belongs_in, check_place } from "./chat/errors.ts";
+import { belongs_in, check_place, has_archived, session_archived, session_not_found } from "./chat/errors.ts";
+import type { ChatJournal } from "./chat/journal.ts";
 import type { ChatRecord } from "./chat/records.ts";
 import { ChatSession } from "./chat/session.ts";
 import { type GroupContext, member_scope } from "./context.ts";
+import { remove_chat } from "./folder.ts";
 import { withdraw } from "./members/withdraw.ts";
 import { ChatRescuer } from "./rescuer.ts";
 import { export_chat, import_chat } from "./transfer.ts";
@@ -29,6 +34,7 @@ import type {
   GroupSessions,
   ListGroupSessions,
   OpenGroupSession,
+  StoredGroupSession,
 } from "./types.ts";
 
 /** A Group's sessions. Its own is the one that has the Group's id. */
@@ -56,6 +62,7 @@ export class ChatStore implements GroupSessions {
     }
     const own_id = marked_id(await mark_of(user), id);
     await check_owner({ id: own_id, user });
+    if (await has_archived(this.#group, own_id)) throw session_archived(own_id, "SESSION_EXISTS");
     return this.#opened(own_id, workspace, project, { user });
   }
 
@@ -99,12 +106,12 @@ export class ChatStore implements GroupSessions {
   }
 
   async list(options: ListGroupSessions = {}): Promise<GroupSessionPage> {
-    refuse_unknown("list()", options, ["workspace", "kind", "limit", "cursor", "search", "user"]);
+    refuse_unknown("list()", options, ["workspace", "kind", "limit", "cursor", "search", "user", "archived"]);
     const { workspace, kind } = options;
     if (![undefined, "project", "self"].includes(kind)) throw invalid_option("kind", '"project" or "self"', kind);
     const project = workspace && (await project_of(workspace));
     if (workspace) this.#rescuer?.add(workspace);
-    const folder = folder_key(false, await mark_of(options.user));
+    const folder = folder_key(options.archived, await mark_of(options.user));
     return list_logs(this.#group.scope, folder, options, async (head: LogHead<ChatRecord>) => {
       const summary = this.#summarise(head);
       if (kind && summary.kind !== kind) return undefined;
@@ -113,6 +120,28 @@ export class ChatStore implements GroupSessions {
       if (!project || header?.type !== "group_session") return summary;
       return (await belongs_in({ ...this.#group, workspace, project }, header)) ? summary : undefined;
     });
+  }
+
+  async archive(given: string, options: StoredGroupSession): Promise<void> {
+    const { id, archived } = await this.#find(given, options);
+    if (archived) throw session_archived(id);
+    await this.#put_away(id, options.workspace, () => this.#group.scope.move(session_key(id), session_key(id, true)));
+  }
+
+  async restore(given: string, options: StoredGroupSession): Promise<void> {
+    const { id, archived } = await this.#find(given, options);
+    if (archived) await this.#group.scope.move(session_key(id, true), session_key(id));
+  }
+
+  async remove(given: string, options: StoredGroupSession): Promise<void> {
+    const { id, archived } = await this.#find(given, options);
+    const remove = () => remove_chat(this.#group.folder, id, archived);
+    await (archived ? remove() : this.#put_away(id, options.workspace, remove));
+  }
+
+  /** The chats that this process holds. */
+  get open(): ChatJournal[] {
+    return this.#open.all().map(({ journal }) => journal);
   }
 
   async export(id: string, options: { workspace: WorkspaceLike }): Promise<string[]> {
@@ -132,6 +161,26 @@ export class ChatStore implements GroupSessions {
   close(): Promise<void> {
     const closing = this.#open.all().map((controller) => controller.close());
     return finish_all([...closing, Promise.resolve(this.#rescuer?.stop())]);
+  }
+
+  async #find(given: string, options: StoredGroupSession) {
+    const project = await project_of(options?.workspace);
+    refuse_unknown("This call", options, ["workspace", "user"]);
+    this.#group.signal.throwIfAborted();
+    const id = marked_id(await mark_of(options.user), text_option("id", given));
+    return { id, archived: await is_archived({ ...this.#group, id, workspace: options.workspace, project }) };
+  }
+
+  /** Stops a chat, whichever host runs it, and changes its log while nobody writes that. */
+  async #put_away(id: string, workspace: WorkspaceLike, change: () => Promise<void>): Promise<void> {
+    const { scope, settings } = this.#group;
+    const close = async () => {
+      const session = await this.get(id, { workspace, resume: false }).catch(ignore);
+      await session?.stop();
+      await session?.close();
+    };
+    const log = { scope, id, what: `group session "${id}"`, shared: settings.storage.shared === true };
+    await with_log_closed({ ...log, close, not_found: async () => session_not_found(id) }, change);
   }
 
   async #restore(id: string, options: OpenGroupSession, how: Opening): Promise<GroupSession> {

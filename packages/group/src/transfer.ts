@@ -2,7 +2,7 @@ import { children_in, read_session_export, type SessionRecord } from "@downcity/
 import { Blobs, check_owner, parse_records, read_import, rehomed, session_key, whole_lines } from "@downcity/records";
 import { text_option } from "@downcity/workspace/checks";
 import { DowncityError, type ProjectPlace, type StorageScope } from "@downcity/workspace/protocol";
-import { session_exists, session_not_found } from "./chat/errors.ts";
+import { has_archived, session_archived, session_exists, session_not_found } from "./chat/errors.ts";
 import type { ChatHeader, ChatRecord, MemberLog } from "./chat/records.ts";
 import { type GroupContext, member_scope } from "./context.ts";
 
@@ -58,6 +58,7 @@ export async function import_chat(
 ): Promise<string> {
   const { id, chat, members } = await read_export(lines);
   await check_owner(chat[0] as ChatHeader);
+  if (await has_archived(group, id)) throw session_archived(id, "SESSION_EXISTS");
   const lease = await group.scope.lease(session_key(id));
   try {
     if (lease?.offset !== 0) throw session_exists(id);

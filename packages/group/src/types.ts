@@ -227,12 +227,20 @@ export interface OpenGroupSession {
   resume?: boolean;
 }
 
+export interface StoredGroupSession {
+  workspace: WorkspaceLike;
+  /** Finds only this user's chats. */
+  user?: string | undefined;
+}
+
 export interface ListGroupSessions {
   /** Left out, the sessions of every Workspace. */
   workspace?: WorkspaceLike | undefined;
   /** Lists this user's chats. Left out, those that belong to nobody are listed. */
   user?: string | undefined;
   kind?: GroupSessionKind | undefined;
+  /** Lists the archived chats instead. */
+  archived?: boolean | undefined;
   limit?: number | undefined;
   cursor?: string | undefined;
   /** Words that the title must hold. */
@@ -252,6 +260,11 @@ export interface GroupSessions {
   get(id: string, options: OpenGroupSession & { user?: string | undefined }): Promise<GroupSession>;
   /** Most recently written first. */
   list(options?: ListGroupSessions): Promise<GroupSessionPage>;
+  /** Stops a project chat, and takes it out of the list until it is restored. */
+  archive(id: string, options: StoredGroupSession): Promise<void>;
+  restore(id: string, options: StoredGroupSession): Promise<void>;
+  /** Stops a project chat and deletes it, archived or not, with its members' sessions. */
+  remove(id: string, options: StoredGroupSession): Promise<void>;
   /** The session's log and its members', as lines of JSON. */
   export(id: string, options: { workspace: WorkspaceLike }): Promise<string[]>;
   /** Stores an exported session under its own id, as one of this Workspace. What is pending waits, as with `resume: false`. */

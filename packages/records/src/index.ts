@@ -3,7 +3,18 @@ export { has_blobs } from "./blobs/places.ts";
 export { load_messages, RecentMessages } from "./blobs/recent.ts";
 export { export_log, whole_lines } from "./export.ts";
 export { type ExportLines, import_log, read_import, rehomed } from "./import.ts";
-export { folder_key, inbox_key, running_key, SUFFIX, session_key, title_key, titles_key } from "./keys.ts";
+export {
+  folder_key,
+  inbox_key,
+  RUNNING,
+  running_key,
+  SUFFIX,
+  session_key,
+  title_key,
+  titles_key,
+  waiting_folder,
+  waiting_key,
+} from "./keys.ts";
 export { count_logs, HEAD_RECORDS, type ListOptions, type LogHead, list_logs, title_of } from "./listing.ts";
 export { with_lock } from "./lock.ts";
 export { LogController, log_locked, OpenLogs, type Writer } from "./log/controller.ts";

@@ -15,6 +15,9 @@ export const titles_key = (mark?: string) => of_user(mark, "titles");
 export const inbox_key = (id: string): StorageKey => ["inbox", id + SUFFIX];
 /** With shared storage: exists while the session may have unfinished work. */
 export const running_key = (id: string): StorageKey => [...RUNNING, id];
+export const waiting_folder = (mark?: string) => of_user(mark, "waiting");
+/** Exists while the session has an approval or a question that waits, so that such sessions are found without a search. */
+export const waiting_key = (id: string): StorageKey => [...waiting_folder(mark_in(id)), id];
 /** A copy of a session's title for listings, where the first records of its log do not give it. */
 export const title_key = (id: string): StorageKey => [...titles_key(mark_in(id)), id];
 /** The folder of a session's attachments and large results. It stays in place when the session is archived. */

@@ -2,7 +2,8 @@ import { hash } from "node:crypto";
 import { mkdir, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { Host } from "@downcity/agent/config";
+import type { Agent, GroupModel } from "@downcity/agent";
+import { type Host, is_same_model, prepare_model } from "@downcity/agent/config";
 import type { HandlerOptions } from "@downcity/agent/http";
 
 /** Offered even when no Group in the config names it, so that a first Group can be made in the console. */
@@ -13,16 +14,16 @@ export async function handler_options(
   host: Host,
   cleanup: AsyncDisposableStack,
 ): Promise<Omit<HandlerOptions, "token">> {
-  const text = new Map();
-  const decision = new Map();
+  const text = new ModelList<NonNullable<Agent["model"]>>();
+  const decision = new ModelList<GroupModel>();
   const agents = [...host.agents.values()].map(({ agent, workspace, model_name }) => {
-    return { agent, workspaces: [workspace], model_name: name_in(text, agent.model, agent.id, model_name) };
+    return { agent, workspaces: [workspace], model_name: text.add(agent.model, agent.id, model_name) };
   });
   const groups = [...host.groups.values()].map(({ group, workspace, model_name }) => {
-    return { group, workspaces: [workspace], model_name: name_in(decision, group.model, group.id, model_name) };
+    return { group, workspaces: [workspace], model_name: decision.add(group.model, group.id, model_name) };
   });
-  if (!decision.has(SHIPPED_DECISION_MODEL)) {
-    decision.set(SHIPPED_DECISION_MODEL, await host.resolve_decision_model(SHIPPED_DECISION_MODEL));
+  if (!decision.models.has(SHIPPED_DECISION_MODEL)) {
+    decision.models.set(SHIPPED_DECISION_MODEL, await host.resolve_decision_model(SHIPPED_DECISION_MODEL));
   }
 
   let scratch: Promise<string> | undefined;
@@ -38,7 +39,12 @@ export async function handler_options(
   return {
     agents,
     groups,
-    models: { text: Object.fromEntries(text), decision: Object.fromEntries(decision) },
+    models: {
+      text: Object.fromEntries(text.models),
+      decision: Object.fromEntries(decision.models),
+      aliases: { ...text.aliases, ...decision.aliases },
+      check: prepare_model,
+    },
     editable_groups: { storage: host.storage, workspaces: [host.agent().workspace] },
     async group_workspace(group_id, group) {
       const { id, path = await temporary_folder(group_id) } = await group.main_folder();
@@ -47,10 +53,19 @@ export async function handler_options(
   };
 }
 
-/** Adds a model to a list, and returns its name there. Two of one name may differ in their address, so both are listed. */
-function name_in(models: Map<string, object>, model: object | undefined, owner: string, name = "model") {
-  if (!model) return undefined;
-  const unique = (models.get(name) ?? model) === model ? name : `${name} (${owner})`;
-  models.set(unique, model);
-  return unique;
+/** Models under the names that the config gives them, each once. */
+class ModelList<Model extends object> {
+  readonly models = new Map<string, Model>();
+  /** Sessions and saved Groups may hold a name that was made for one owner of a model that several have. */
+  readonly aliases: Record<string, string> = {};
+
+  /** Returns the model's name in the list. Two of one name that differ in their options are told apart by the owner. */
+  add(model: Model | undefined, owner: string, name = "model"): string | undefined {
+    if (!model) return undefined;
+    const own_name = `${name} (${owner})`;
+    const [same] = [...this.models].find(([each, other]) => each.startsWith(name) && is_same_model(other, model)) ?? [];
+    if (same) this.aliases[own_name] = same;
+    else this.models.set(this.models.has(name) ? own_name : name, model);
+    return same ?? [...this.models.keys()].at(-1);
+  }
 }

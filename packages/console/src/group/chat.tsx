@@ -1,5 +1,5 @@
 import type { GroupInfo } from "@downcity/agent/client";
-import { BriefcaseBusiness, Settings, Trash2 } from "lucide-react";
+import { Archive, BriefcaseBusiness, Settings, Trash2 } from "lucide-react";
 import { useCallback, useMemo, useRef } from "react";
 import { Composer } from "../conversation/composer.tsx";
 import { Dock } from "../conversation/dock.tsx";
@@ -9,15 +9,16 @@ import { Panels, shown_rows } from "../conversation/shown.tsx";
 import { RunningCommands, Working } from "../conversation/speech.tsx";
 import { NewWork } from "../sidebar/new-work.tsx";
 import { go, link, link_to, type Place } from "../state/address.ts";
-import { entry_at, name_of, useServer } from "../state/directory.ts";
+import { entry_at, model_problem, name_of, useServer } from "../state/directory.ts";
 import { useLoaded, useView } from "../state/loading.ts";
 import { useGroupSeen } from "../state/unread.ts";
 import { ToolsContext, useTools } from "../tools/displays.ts";
-import { confirm_delete, show_dialog } from "../ui/dialog.tsx";
+import { confirm_delete, Dialog, show_dialog } from "../ui/dialog.tsx";
 import { listed, project_name } from "../ui/format.ts";
 import { Menu, type MenuItem } from "../ui/menu.tsx";
 import { Avatar, Button, Empty, Header, Loading, Notice } from "../ui/parts.tsx";
 import { GroupHistory, MemberAtWork } from "./history.tsx";
+import { OwnFolder } from "./own-folder.tsx";
 import { GroupSettings } from "./settings.tsx";
 import { useDispatches } from "./use-dispatches.ts";
 import { useMemberCommands } from "./use-member-commands.ts";
@@ -56,7 +57,7 @@ export function GroupChat({ place, group }: { place: Place; group: GroupInfo }) 
   const is_busy = view && (view.status !== "idle" || requests.length + commands.running.length > 0);
 
   const edit = () =>
-    show_dialog(<GroupSettings group={group} on_saved={opened.error || view?.error ? opened.reload : undefined} />);
+    show_dialog(<GroupSettings id={group.id} on_saved={opened.error || view?.error ? opened.reload : undefined} />);
   const remove = () =>
     confirm_delete(
       `Delete ${group.name}?`,
@@ -67,6 +68,26 @@ export function GroupChat({ place, group }: { place: Place; group: GroupInfo }) 
         await directory.refresh();
       },
     );
+  async function put_away(change: "archive" | "remove") {
+    await host.group(owner).sessions[change](id, { workspace });
+    commands.forget();
+    go(link("work"));
+    await directory.refresh();
+  }
+  const archive = () =>
+    is_busy
+      ? show_dialog(
+          <Dialog title="Stop the Group?" submit={{ label: "Stop and archive", run: () => put_away("archive") }}>
+            <p>It is still at work in this chat. Archiving stops it.</p>
+          </Dialog>,
+        )
+      : put_away("archive");
+  const remove_chat = () =>
+    confirm_delete(
+      "Delete this group chat?",
+      "Its history is deleted for good. The project's files stay as they are.",
+      () => put_away("remove"),
+    );
   const items: MenuItem[] = [
     { label: "Group settings", icon: Settings, run: edit },
     {
@@ -75,7 +96,12 @@ export function GroupChat({ place, group }: { place: Place; group: GroupInfo }) 
       run: () => show_dialog(<NewWork kind="group" owner={group.id} />),
     },
   ];
-  if (is_own && !group.read_only) items.push({ label: "Delete Group", icon: Trash2, danger: true, run: remove });
+  if (!is_own) {
+    items.push(
+      { label: "Archive", icon: Archive, run: archive },
+      { label: "Delete", icon: Trash2, danger: true, run: remove_chat },
+    );
+  } else if (!group.read_only) items.push({ label: "Delete Group", icon: Trash2, danger: true, run: remove });
 
   return (
     <>
@@ -98,10 +124,7 @@ export function GroupChat({ place, group }: { place: Place; group: GroupInfo }) 
             <Empty mark={mark} title={`Talk to ${group.name}`}>
               <p>{group.instruction}</p>
               <p>
-                Each round, a decision model chooses who answers from {members}.{" "}
-                {is_own
-                  ? "This chat has a folder of its own. For work on a project, start a group chat under Work."
-                  : `They work in ${project}.`}
+                Each round, a decision model chooses who answers from {members}. {!is_own && `They work in ${project}.`}
               </p>
             </Empty>
           )}
@@ -151,6 +174,8 @@ export function GroupChat({ place, group }: { place: Place; group: GroupInfo }) 
             ))
           }
         >
+          {is_own && view && !group.problem && <OwnFolder group={group} messages={view.messages} />}
+          {!group.problem && <Notice tone="warning" error={model_problem(info, group.model)} />}
           {group.problem && (
             <Notice
               tone="warning"

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { token, token_in } from "../state/address.ts";
+import { sign_in, token, token_in } from "../state/sign-in.ts";
 import { Field } from "../ui/dialog.tsx";
 import logo from "../ui/logo.svg";
 import { Button, Notice } from "../ui/parts.tsx";
@@ -20,7 +20,8 @@ export function Gate({ title, children }: { title: string; children: ReactNode }
 export function TokenForm({ refused }: { refused: boolean }) {
   function connect(form: FormData) {
     const given = String(form.get("token")).trim();
-    token.set(token_in(given) ?? given);
+    token.set("");
+    void sign_in(token_in(given) ?? given);
   }
   return (
     <Gate title="Connect to Downcity">
@@ -28,7 +29,9 @@ export function TokenForm({ refused }: { refused: boolean }) {
         Open the address that <code>downcity serve</code> printed, or paste it here.
       </p>
       {refused && (
-        <Notice tone="danger">The server did not accept this token. It may have been restarted with a new one.</Notice>
+        <Notice tone="danger">
+          The server did not accept this token. It may serve another project, or have signed this browser out.
+        </Notice>
       )}
       <form className="stack" action={connect}>
         <Field label="Address or token">

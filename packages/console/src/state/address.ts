@@ -1,4 +1,5 @@
-import { kept, Store } from "./store.ts";
+import { sign_in, token_in } from "./sign-in.ts";
+import { Store } from "./store.ts";
 
 /** One conversation. Under Chat, an Agent's has the id `CHAT_ID` and a Group's has the Group's id. */
 export interface Place {
@@ -13,20 +14,14 @@ export interface Place {
 
 export const CHAT_ID = "chat";
 
-export const token = kept("sessionStorage", "token", "");
 /** The parts of the address after `#/`. */
 export const route = new Store<string[]>([]);
-
-/** The token in an address such as `downcity serve` prints. */
-export function token_in(address: string): string | undefined {
-  return new URLSearchParams(address.split("#")[1]).get("token") ?? undefined;
-}
 
 export function follow_address(): void {
   const read = () => {
     const given = token_in(location.hash);
     if (given !== undefined) {
-      token.set(given);
+      void sign_in(given);
       history.replaceState(null, "", link("chat"));
     }
     try {

@@ -1,7 +1,10 @@
 import {
   type Activity,
+  type ConversationStatus,
   type ErrorInfo,
   type HostInfo,
+  type HostStatus,
+  type LiveView,
   RemoteHost,
   type SessionPage,
   type SessionSummary,
@@ -9,11 +12,11 @@ import {
 import { createContext, use } from "react";
 import { CHAT_ID, chat_with, link_to, type Place } from "./address.ts";
 import { error_of } from "./errors.ts";
+import { shared_fetch } from "./shared-fetch.ts";
 import { Store } from "./store.ts";
 
-const POLL_MS = 3000;
-/** A hidden tab still counts unread messages for its title. */
-const HIDDEN_POLL_MS = 15_000;
+/** For changes that the server does not announce, such as a session that the CLI made. */
+const POLL_MS = 15_000;
 const PAGE = 50;
 
 export interface Entry extends SessionSummary {
@@ -26,48 +29,73 @@ export interface Listing {
   entries: Entry[];
   has_more: boolean;
   /** By `link_to` of the conversation. */
-  activity: Record<string, Activity>;
+  activity: Record<
+    string,
+    Partial<Pick<Activity, "replies" | "last_message"> & Pick<ConversationStatus, "status" | "approvals" | "questions">>
+  >;
   /** Why the sessions of some Agent or Group are not among the entries. */
   gap?: ErrorInfo | undefined;
 }
 
-/** What the server holds, kept fresh by asking: a browser has too few connections to watch every conversation. */
+/** What the server holds. The server says what runs and what waits, and the lists are read again when that changes. */
 export class Directory {
   readonly host: RemoteHost;
+  readonly status: LiveView<HostStatus>;
   readonly listing = new Store<Listing | undefined>(undefined);
   /** Set while the last refresh has failed. */
   readonly failure = new Store<ErrorInfo | undefined>(undefined);
   /** Fails at once where `host` would keep trying, so that a lost server is noticed. */
   readonly #impatient: RemoteHost;
+  readonly #other_tabs = new BroadcastChannel("downcity.directory");
+  #loaded: Listing | undefined;
   #pages = 1;
   #running: Promise<void> = Promise.resolve();
   #next: Promise<void> | undefined;
 
   constructor(token: string) {
-    this.host = new RemoteHost({ url: "./", token, reconnect_ms: 10_000 });
-    this.#impatient = new RemoteHost({ url: "./", token, reconnect_ms: 0 });
+    const server = { url: new URL("./", location.href).href, token };
+    this.#impatient = new RemoteHost({ ...server, reconnect_ms: 0 });
+    this.host = new RemoteHost({ ...server, reconnect_ms: 10_000, fetch: shared_fetch(server) });
+    this.status = this.host.watch();
   }
 
-  /** Returns the function that ends the polling. */
-  poll(): () => void {
-    let last = 0;
-    const tick = () => {
-      if (this.failure.get()?.code === "UNAUTHORIZED") return;
-      if (document.hidden && Date.now() - last < HIDDEN_POLL_MS) return;
-      last = Date.now();
-      void this.refresh();
-    };
-    const timer = setInterval(tick, POLL_MS);
-    document.addEventListener("visibilitychange", tick);
-    tick();
+  /** Returns the function that stops following. */
+  follow(): () => void {
+    const life = new AbortController();
+    const { signal } = life;
+    const reload_if_seen = () => document.hidden || void this.reload();
+    const timer = setInterval(reload_if_seen, POLL_MS);
+    document.addEventListener("visibilitychange", reload_if_seen, { signal });
+    this.#other_tabs.addEventListener("message", reload_if_seen, { signal });
+    let last: string | undefined;
+    const unsubscribe = this.status.subscribe(({ connection, conversations }) => {
+      this.#publish();
+      // A turn's steps change nothing in the lists.
+      const summary = conversations.map((each) => ({ ...each, updated_at: each.status === "idle" && each.updated_at }));
+      if (connection !== "open" || JSON.stringify(summary) !== last) void this.reload();
+      last = connection === "open" ? JSON.stringify(summary) : undefined;
+    });
+    void this.reload();
     return () => {
+      life.abort();
       clearInterval(timer);
-      document.removeEventListener("visibilitychange", tick);
+      unsubscribe();
     };
+  }
+
+  /** For after a change: reloads, here and in the other tabs. */
+  refresh(): Promise<void> {
+    this.#other_tabs.postMessage("changed");
+    return this.reload();
+  }
+
+  show_more(): Promise<void> {
+    this.#pages++;
+    return this.reload();
   }
 
   /** Resolves once the listing is at least as new as this call. Never rejects. */
-  refresh(): Promise<void> {
+  reload(): Promise<void> {
     this.#next ??= this.#running.then(() => {
       this.#next = undefined;
       this.#running = this.#load();
@@ -76,30 +104,52 @@ export class Directory {
     return this.#next;
   }
 
-  show_more(): Promise<void> {
-    this.#pages++;
-    return this.refresh();
-  }
-
   async #load(): Promise<void> {
+    if (this.failure.get()?.code === "UNAUTHORIZED") return;
     try {
-      const [info, activity] = await Promise.all([this.#impatient.info(), this.#impatient.activity()]);
-      const listing = {
-        info,
-        ...(await list_entries(this.#impatient, info, { pages: this.#pages })),
-        activity: Object.fromEntries(activity.map((item) => [link_to(place_of(item)), item])),
-      };
-      if (JSON.stringify(listing) !== JSON.stringify(this.listing.get())) this.listing.set(listing);
+      const [info, chats] = await Promise.all([this.#impatient.info(), this.#impatient.activity()]);
+      const activity = chats.map(({ group_id, replies, last_message, ...chat }) => [
+        link_to(place_of(info, { ...chat, kind: "group", owner_id: group_id })),
+        { replies, last_message },
+      ]);
+      const lists = await list_entries(this.#impatient, info, { pages: this.#pages });
+      this.#loaded = { info, ...lists, activity: Object.fromEntries(activity) };
+      this.#publish();
       this.failure.set(undefined);
     } catch (thrown) {
       this.failure.set(error_of(thrown));
     }
   }
+
+  #publish(): void {
+    const listing = this.#loaded && with_status(this.#loaded, this.status.get_view());
+    if (JSON.stringify(listing) !== JSON.stringify(this.listing.get())) this.listing.set(listing);
+  }
 }
 
-function place_of({ kind, group_id, workspace_id, session_id }: Activity): Place {
-  if (kind === "self") return chat_with("group", group_id);
-  return { section: "work", kind: "group", owner: group_id, workspace: workspace_id, session: session_id };
+/** What waits comes first in the lists, however long ago it was written. */
+function with_status(listing: Listing, { conversations }: HostStatus): Listing {
+  const activity = { ...listing.activity };
+  const waiting = new Map<string, Entry>();
+  for (const conversation of conversations) {
+    const { session_id: id, title, status, approvals, questions, updated_at } = conversation;
+    const place = place_of(listing.info, conversation);
+    const key = link_to(place);
+    activity[key] = { ...activity[key], status, approvals, questions };
+    if (status === "waiting")
+      waiting.set(key, entry_at(listing, place) ?? { id, title, created_at: updated_at, updated_at, place });
+  }
+  const others = listing.entries.filter(({ place }) => !waiting.has(link_to(place)));
+  return { ...listing, activity, entries: [...waiting.values(), ...others] };
+}
+
+type Located = Pick<ConversationStatus, "kind" | "owner_id" | "workspace_id" | "session_id">;
+
+export function place_of({ agents }: HostInfo, { kind, owner_id: owner, workspace_id, session_id }: Located): Place {
+  const chat = chat_with(kind, owner);
+  const is_first = kind === "group" || agents.find(({ id }) => id === owner)?.workspaces[0]?.id === workspace_id;
+  if (is_first && session_id === chat.session) return chat;
+  return { section: "work", kind, owner, workspace: workspace_id, session: session_id };
 }
 
 /** The first `pages` pages of the sessions of each Agent and Group in each of its Workspaces. */
@@ -149,6 +199,11 @@ export function useServer() {
 /** The Agent's or Group's name, or its id if it is gone. */
 export function name_of(info: HostInfo, kind: Place["kind"], id: string): string {
   return (kind === "agent" ? info.agents : info.groups).find((owner) => owner.id === id)?.name ?? id;
+}
+
+/** Why a model cannot be called, such as that its key is missing. */
+export function model_problem({ models: { problems } }: HostInfo, name = ""): ErrorInfo | undefined {
+  return Object.hasOwn(problems, name) ? problems[name] : undefined;
 }
 
 export function entry_at({ entries }: Pick<Listing, "entries">, place: Place): Entry | undefined {

@@ -38,14 +38,22 @@ export function kept<Value>(area: "localStorage" | "sessionStorage", name: strin
     }
   };
   const store = new Store(read());
+  /** What another tab wrote is not written back, or tabs that write at once would answer each other for ever. */
+  let from_other_tab: Value | undefined;
   store.subscribe(() => {
+    if (store.get() === from_other_tab) return;
+    from_other_tab = undefined;
     try {
       window[area].setItem(key, JSON.stringify(store.get()));
     } catch {
       // Storage is full or turned off. The value then lasts as long as the page.
     }
   });
-  addEventListener("storage", (event) => event.key === key && store.set(read()));
+  addEventListener("storage", (event) => {
+    if (event.key !== key) return;
+    from_other_tab = read();
+    store.set(from_other_tab);
+  });
   return store;
 }
 

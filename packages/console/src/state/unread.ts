@@ -19,7 +19,7 @@ export function useUnread(open: Place | undefined): Record<string, number> {
   const server = useServer();
   const marks = useStore(seen);
   const unread: Record<string, number> = {};
-  for (const [key, { replies }] of Object.entries(server.activity)) {
+  for (const [key, { replies = 0 }] of Object.entries(server.activity)) {
     const count = replies - (marks[seen_key(server, key)] ?? 0);
     if (count > 0) unread[key] = count;
   }
@@ -32,18 +32,23 @@ export function useUnread(open: Place | undefined): Record<string, number> {
   return unread;
 }
 
+function raise_seen(key: string, mark: number | undefined): void {
+  if (mark !== undefined && mark > (seen.get()[key] ?? -1)) put(seen, key, mark);
+}
+
+/** Tabs that write at once can undo each other's marks, so each keeps its own in place. */
+function useSeen(key: string, mark: number | undefined): void {
+  const is_behind = (useStore(seen)[key] ?? -1) < (mark ?? -1);
+  useEffect(() => (is_behind ? raise_seen(key, mark) : undefined), [key, mark, is_behind]);
+}
+
 export function useGroupSeen(place: Place, view: GroupView | undefined): void {
   const server = useServer();
-  const key = seen_key(server, link_to(place));
-  const activity = server.activity[link_to(place)];
+  const { replies = 0, last_message } = server.activity[link_to(place)] ?? {};
   const messages = !useStore(hidden) && view?.connection === "open" ? view.messages : undefined;
-  useEffect(() => {
-    if (!messages) return;
-    // The open chat is ahead of the polled count by whatever came since the last poll.
-    const since = activity?.last_message?.at ?? 0;
-    const newer = messages.filter((message) => message.sender_type !== "user" && message.at > since);
-    put(seen, key, (activity?.replies ?? 0) + newer.length);
-  }, [key, activity, messages]);
+  // The open chat is ahead of the listed count by whatever came since that was read.
+  const newer = messages?.filter(({ sender_type, at }) => sender_type !== "user" && at > (last_message?.at ?? 0));
+  useSeen(seen_key(server, link_to(place)), newer && replies + newer.length);
 }
 
 export function useSessionSeen(place: Place, view: SessionView | undefined): void {
@@ -51,16 +56,13 @@ export function useSessionSeen(place: Place, view: SessionView | undefined): voi
   const { directory } = server;
   const key = seen_key(server, link_to(place));
   const status = !useStore(hidden) && view?.connection === "open" ? view.status : undefined;
-  const updated_at = entry_at(server, place)?.updated_at;
+  useSeen(key, status && entry_at(server, place)?.updated_at);
   useEffect(() => {
-    if (status && updated_at) put(seen, key, updated_at);
-  }, [key, status, updated_at]);
-  useEffect(() => {
-    if (!status) return;
+    if (status !== "idle") return;
     // The end of a turn that was watched counts as seen, even if the user leaves before the list knows of it.
-    void directory.refresh().then(() => {
+    void directory.reload().then(() => {
       const listing = directory.listing.get();
-      if (status === "idle" && listing) put(seen, key, entry_at(listing, place)?.updated_at);
+      raise_seen(key, listing && entry_at(listing, place)?.updated_at);
     });
   }, [directory, key, place, status]);
 }

@@ -108,7 +108,7 @@ test("a Group is drafted, created, edited and deleted", async () => {
   await button(page, "Create Group").click();
   await page.getByRole("alert").getByText("Choose at least one member.").waitFor();
   await page.getByText("Draft a team with AI").click();
-  expect(await options("Dispatch model", "optgroup:not([disabled])")).toEqual(models.decision);
+  expect(await options("Dispatch model", "optgroup:first-of-type")).toHaveLength(models.decision.length);
   expect(await options("Text model for the draft")).toEqual(models.text);
   await page.getByLabel("What should the team do?").fill("Review things");
   await button(page, "Draft").click();

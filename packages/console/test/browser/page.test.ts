@@ -143,7 +143,7 @@ test("a lost server is shown, nothing typed is lost, and the turn that it cut of
   expect(await message_box(page).inputValue()).toBe("Typed meanwhile");
 
   await app.served.stop();
-  await app.served.start({ new_token: true });
+  await app.served.start("--sign-out");
   await page.getByText("did not accept this token").waitFor();
   await page.goto(app.served.address);
   await link(page, /^Fixer/).waitFor();

@@ -11,7 +11,12 @@ const QUIET = [
   "--disable-sync",
 ];
 
-export function launch_chromium() {
-  const executablePath = execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
-  return chromium.launch({ executablePath, args: QUIET });
-}
+const options = () => ({
+  executablePath: execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim(),
+  args: QUIET,
+});
+
+export const launch_chromium = () => chromium.launch(options());
+
+/** A browser that keeps its profile in `folder`. */
+export const launch_profile = (folder) => chromium.launchPersistentContext(folder, options());

@@ -11,8 +11,8 @@ const PATIENCE = { timeout: 30_000 };
 
 export const eventually = (read) => expect.poll(read, PATIENCE);
 
-/** One server and one browser for a test file. Each `open` is a new browser profile. */
-export function use_console() {
+/** One server and one browser for a test file. Each `open` is a new browser profile. `prepare` changes the project. */
+export function use_console({ prepare = (_served) => {}, serves = true } = {}) {
   const missing = missing_programs("chromium", "bwrap");
   let browser;
   const app = {
@@ -26,14 +26,21 @@ export function use_console() {
       context.setDefaultTimeout(PATIENCE.timeout);
       const page = await context.newPage();
       const faults = [];
-      page.on("pageerror", (error) => faults.push(error.message));
-      page.on("console", (entry) => entry.text().includes("Content Security Policy") && faults.push(entry.text()));
+      context.on("weberror", (fault) => faults.push(fault.error().message));
+      context.on("console", (entry) => entry.text().includes("Content Security Policy") && faults.push(entry.text()));
       onTestFinished(async () => {
         await context.close();
         expect(faults).toEqual([]);
       });
       await page.goto(address);
       return page;
+    },
+
+    /** A further tab in the same profile. */
+    async open_tab(page, address = page.url()) {
+      const tab = await page.context().newPage();
+      await tab.goto(address);
+      return tab;
     },
 
     /** A page on a new project session of the Agent Fixer. */
@@ -50,8 +57,10 @@ export function use_console() {
   beforeAll(async () => {
     if (missing) return;
     await build_page();
-    app.served = new Served();
     browser = await launch_chromium();
+    if (!serves) return;
+    app.served = new Served();
+    prepare(app.served);
     await app.served.start();
   });
   afterAll(() => Promise.all([browser?.close(), app.served?.remove()]));

@@ -24,18 +24,19 @@ export class Served {
     symlinkSync(join(ROOT, "node_modules"), join(this.folder, "node_modules"));
   }
 
-  /** A second start takes the same port, and unless told otherwise the same token. */
-  async start({ new_token = false } = {}) {
+  /** A second start takes the same port. */
+  async start(...flags) {
     const old = this.address && new URL(this.address);
-    const kept = old && !new_token ? old.hash : "";
-    const env = {
-      ...process.env,
-      DOWNCITY_HOME: this.home,
-      DOWNCITY_TRUST: "1",
-      DOWNCITY_TOKEN: kept.replace("#token=", ""),
-    };
+    const env = { ...process.env, DOWNCITY_HOME: this.home, DOWNCITY_TRUST: "1", DOWNCITY_TOKEN: "" };
     const conditions = process.execArgv.filter((flag) => flag.startsWith("--conditions="));
-    const args = [...conditions, join(ROOT, "packages/cli/bin/downcity.cjs"), "serve", "--port", old?.port ?? "0"];
+    const args = [
+      ...conditions,
+      join(ROOT, "packages/cli/bin/downcity.cjs"),
+      "serve",
+      "--port",
+      old?.port ?? "0",
+      ...flags,
+    ];
     this.#child = spawn(process.execPath, args, { cwd: this.project, env, stdio: ["ignore", "pipe", "pipe"] });
     let errors = "";
     this.#child.stderr.on("data", (chunk) => {
@@ -43,9 +44,12 @@ export class Served {
     });
     const { value: printed } = await createInterface(this.#child.stdout)[Symbol.asyncIterator]().next();
     if (!printed) throw new Error(`downcity serve printed no address.\n${errors}`);
-    this.address = printed + kept;
+    this.address = printed;
     const { origin, hash } = new URL(this.address);
-    this.host = new RemoteHost({ url: origin, token: hash.replace("#token=", "") });
+    const headers = { authorization: `Bearer ${hash.replace("#token=", "")}` };
+    // As the page does, so that the client outlasts a restart.
+    const { token } = await (await fetch(`${origin}/sign-in`, { method: "POST", headers })).json();
+    this.host = new RemoteHost({ url: origin, token });
     return this;
   }
 

@@ -6,7 +6,14 @@ import { Members } from "../members/members.ts";
 import { RemoteMemberEvents } from "../members/remote-events.ts";
 import { can_decide, check_can_decide } from "../options.ts";
 import type { GroupEvent, GroupMessage } from "../types.ts";
-import { check_place, session_closed, session_exists, session_not_found } from "./errors.ts";
+import {
+  check_place,
+  has_archived,
+  session_archived,
+  session_closed,
+  session_exists,
+  session_not_found,
+} from "./errors.ts";
 import { ChatJournal } from "./journal.ts";
 import { Loop } from "./loop.ts";
 import type { ChatRecord } from "./records.ts";
@@ -169,8 +176,9 @@ export class ChatController extends LogController<ChatRecord, GroupEvent, ChatCo
     }
   }
 
-  protected not_found(): DowncityError {
-    return session_not_found(this.#context.id);
+  protected async not_found(): Promise<DowncityError> {
+    const { id } = this.#context;
+    return (await has_archived(this.#context, id)) ? session_archived(id) : session_not_found(id);
   }
 
   protected on_gone(error: DowncityError): void {

@@ -156,6 +156,10 @@ export class SessionState implements Conversation {
     return [...this.calls.values()].filter((call) => call.started && !this.survives(call));
   }
 
+  get needs_answer(): boolean {
+    return this.requests.open.size > 0 && this.requests.pending().length > 0;
+  }
+
   /** Whether the open turn waits for the user. Closing leaves such a turn open. */
   get waits(): boolean {
     const is_held = this.calls.values().some((call) => call.approval && !call.started);

@@ -28,6 +28,7 @@ import {
   title_key,
   title_of,
   titles_key,
+  waiting_key,
   with_log_closed,
 } from "@downcity/records";
 import { finish_all, ignore, run_all } from "@downcity/support";
@@ -172,8 +173,7 @@ export class SessionStore implements StoreContext {
       const page = await this.scope.read(session_key(id, archived)).catch(() => undefined);
       for (const child of children_in(page?.records ?? []))
         if ((await this.#parent_of(child)) === id) await this.remove(child);
-      await this.scope.remove(title_key(id));
-      await this.scope.remove(session_key(id, archived));
+      for (const key of [title_key(id), waiting_key(id), session_key(id, archived)]) await this.scope.remove(key);
       await new Blobs(this.scope, id).remove();
     };
     await (archived ? remove() : this.#with_lease(id, remove));
@@ -222,6 +222,10 @@ export class SessionStore implements StoreContext {
 
   get is_busy(): boolean {
     return this.#open.all().some(({ running }) => running > 0);
+  }
+
+  get open(): SessionController[] {
+    return this.#open.all();
   }
 
   is_open(id: string): boolean {

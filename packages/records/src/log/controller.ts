@@ -44,6 +44,8 @@ export abstract class LogController<Entry, Event, Command, Result, OwnWriter ext
   protected readonly options: ControllerOptions;
   /** Set while this process holds the lease. */
   protected writer: OwnWriter | undefined;
+  /** The log could not be followed any further, as when another process removed it. */
+  is_gone = false;
   /** The state may hold records that the log does not. */
   protected diverged = false;
   readonly #journal: Journal<LogState<Entry>, Entry, Event>;
@@ -150,7 +152,7 @@ export abstract class LogController<Entry, Event, Command, Result, OwnWriter ext
       if (lease) await this.#journal.log.release();
       return false;
     }
-    this.diverged = false;
+    this.diverged = this.is_gone = false;
     await this.#become_writer(() => this.#journal.begin(records));
     return true;
   }
@@ -233,6 +235,7 @@ export abstract class LogController<Entry, Event, Command, Result, OwnWriter ext
 
   async #read(): Promise<void> {
     if (!(await this.#journal.catch_up())) throw await this.not_found();
+    this.is_gone = false;
     this.inbox.collect();
   }
 
@@ -273,6 +276,7 @@ export abstract class LogController<Entry, Event, Command, Result, OwnWriter ext
       logger.debug(`A session could not be followed: ${message_of(error)}`, { session_id: id });
       // Storage that is out of reach may come back. A session that is gone or unreadable will not.
       if (!is_downcity_error(error) || !/^(SESSION_|FORMAT_|WORKSPACE_|STORAGE_CORRUPT)/.test(error.code)) return;
+      this.is_gone = true;
       this.inbox.give_up(error);
       this.on_gone(error);
       this.review();

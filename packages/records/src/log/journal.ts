@@ -3,7 +3,7 @@ import { type Awaitable, message_of } from "@downcity/workspace/protocol";
 import { Blobs } from "../blobs/blobs.ts";
 import { has_blobs } from "../blobs/places.ts";
 import { without_blobs } from "../blobs/recent.ts";
-import { session_key } from "../keys.ts";
+import { session_key, waiting_key } from "../keys.ts";
 import { RecordLog } from "../record-log.ts";
 import type { Handled, LogAddress } from "./inbox.ts";
 import type { LiveChannel } from "./live/channel.ts";
@@ -12,6 +12,8 @@ import type { LiveChannel } from "./live/channel.ts";
 export interface LogState<Entry> {
   /** The answers to other hosts' commands, by `command_id`. */
   readonly handled: ReadonlyMap<string, Handled>;
+  /** Whether an approval or a question waits for the user. */
+  readonly needs_answer?: boolean;
   apply(record: Entry | Handled): void;
 }
 
@@ -31,6 +33,7 @@ export abstract class Journal<State extends LogState<Entry>, Entry, Event> {
   readonly #new_state: () => State;
   /** An event whose values are being loaded, and those that wait behind it. */
   readonly #loading = new Queue();
+  readonly #marking = new Queue();
 
   constructor(address: LogAddress, new_state: () => State) {
     this.id = address.id;
@@ -57,6 +60,7 @@ export abstract class Journal<State extends LogState<Entry>, Entry, Event> {
     this.state = this.#new_state();
     for (const record of records) this.state.apply(record);
     await this.#stored(written, records.length > 1, [], ignore);
+    if (this.state.needs_answer) await this.#mark();
   }
 
   /** Folds what others have written since the last call. False if there is no such log. */
@@ -97,8 +101,10 @@ export abstract class Journal<State extends LogState<Entry>, Entry, Event> {
   ): Promise<void> {
     const written = this.log.append(records, this.live?.sender.flush());
     const events: Event[] = [];
+    const { needs_answer } = this.state;
     for (const record of records) events.push(...this.fold(record, true));
-    return this.#stored(written, synced, events, publish);
+    const stored = this.#stored(written, synced, events, publish);
+    return this.state.needs_answer === needs_answer ? stored : Promise.all([stored, this.#mark()]).then(ignore);
   }
 
   /** Publishes an event that this process made. */
@@ -137,6 +143,14 @@ export abstract class Journal<State extends LogState<Entry>, Entry, Event> {
       session_id: this.id,
     });
   };
+
+  /** The log is what counts, so a mark that cannot be written fails nothing. */
+  #mark(): Promise<void> {
+    const { scope, id, logger } = this.address;
+    return this.#marking
+      .run(() => (this.state.needs_answer ? scope.replace(waiting_key(id), []) : scope.remove(waiting_key(id))))
+      .catch((error) => logger.warn(message_of(error), { session_id: id }));
+  }
 
   async #stored(
     written: Awaitable<void>,

@@ -2,7 +2,7 @@ import type { CommandInfo, SessionOptions, SessionPage, SessionRef } from "@down
 import { invalid_option, is_object, refuse_unknown, text_option } from "@downcity/workspace/checks";
 import { DowncityError } from "@downcity/workspace/protocol";
 import { type InWorkspace, session_methods, workspace_query } from "./base-session.ts";
-import { type Call, Connection, type RemoteOptions } from "./connection.ts";
+import { Connection, type RemoteOptions } from "./connection.ts";
 import { Endpoint } from "./endpoint.ts";
 import { check_model_name, RemoteSession } from "./session.ts";
 import type { AgentInfo, ToolInfo } from "./types.ts";
@@ -55,15 +55,12 @@ export class RemoteAgent {
   );
 
   readonly sessions: RemoteSessions = {
+    ...this.#sessions,
     create: async (options = {}) => {
       check_model_name(options.model);
       return this.#sessions.create(with_parent_id(options));
     },
-    get: this.#sessions.get,
     list: async (options = {}) => this.#sessions.list(with_parent_id(options)),
-    archive: (id, options) => this.#change(id, ["archive"], options, { method: "POST", done_if: "SESSION_ARCHIVED" }),
-    restore: (id, options) => this.#change(id, ["restore"], options, { method: "POST" }),
-    remove: (id, options) => this.#change(id, [], options, { method: "DELETE", done_if: "SESSION_NOT_FOUND" }),
   };
 
   /** Its name, model, plugins and Workspaces. */
@@ -87,10 +84,6 @@ export class RemoteAgent {
     const tool = (await this.#locate({ workspace })).at(["tools", text_option("name", name)]);
     const call = { method: "POST", body: { input, approved }, signal, once: true } as const;
     return (await tool.send<{ output: Output }>(call)).output;
-  }
-
-  async #change(id: string, path: string[], options: InWorkspace | undefined, call: Partial<Call>): Promise<void> {
-    await (await this.#locate(options)).at(["sessions", text_option("id", id), ...path]).send(call);
   }
 
   async #locate(options?: InWorkspace): Promise<Endpoint> {

@@ -58,12 +58,20 @@ export function answer_body(answer: object): object {
   return Object.fromEntries(Object.entries(answer).filter(([key]) => !REQUEST_KEYS.includes(key)));
 }
 
-/** `create`, `get` and `list` for the sessions of an Agent or a Group. `locate` gives their endpoint in a Workspace. */
+/** The methods for the sessions of an Agent or a Group. `locate` gives their endpoint in a Workspace. */
 export function session_methods<Info, Session>(
   locate: (options?: InWorkspace) => Awaitable<Endpoint>,
   Session: new (sessions: Endpoint, info: Info) => Session,
 ) {
+  async function change(id: string, path: string[], options: InWorkspace | undefined, call: Partial<Call>) {
+    await (await locate(options)).at([text_option("id", id), ...path]).send(call);
+  }
   return {
+    archive: (id: string, options?: InWorkspace) =>
+      change(id, ["archive"], options, { method: "POST", done_if: "SESSION_ARCHIVED" }),
+    restore: (id: string, options?: InWorkspace) => change(id, ["restore"], options, { method: "POST" }),
+    remove: (id: string, options?: InWorkspace) =>
+      change(id, [], options, { method: "DELETE", done_if: "SESSION_NOT_FOUND" }),
     async create({ workspace, ...body }: InWorkspace & { id?: string } = {}): Promise<Session> {
       const sessions = await locate({ workspace });
       return new Session(sessions, await create_session(sessions, body));

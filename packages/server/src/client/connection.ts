@@ -43,9 +43,9 @@ const retryable = new WeakSet<DowncityError>();
 export class Connection {
   readonly silence_ms: number;
   readonly reconnect_ms: number;
-  readonly #base: URL;
+  readonly base: URL;
+  readonly fetch: NonNullable<RemoteOptions["fetch"]>;
   readonly #token: string;
-  readonly #fetch: NonNullable<RemoteOptions["fetch"]>;
   #reached = false;
 
   constructor(options: RemoteOptions) {
@@ -60,8 +60,8 @@ export class Connection {
     if (options.token !== undefined && !/^[!-~]+$/.test(this.#token)) {
       throw new DowncityError("INVALID_OPTION", "`token` must be the server's token: ASCII text with no spaces.");
     }
-    this.#base = new URL(`${base.origin}${base.pathname.replace(/\/*$/, "/")}v1/`);
-    this.#fetch = options.fetch ?? ((url, init) => fetch(url, init));
+    this.base = new URL(`${base.origin}${base.pathname.replace(/\/*$/, "/")}v1/`);
+    this.fetch = options.fetch ?? ((url, init) => fetch(url, init));
     this.reconnect_ms = number_option("reconnect_ms", options.reconnect_ms ?? 60_000, 0);
     this.silence_ms = Math.min(number_option("silence_ms", options.silence_ms ?? 45_000), MAX_TIMER_MS / 2);
   }
@@ -87,7 +87,7 @@ export class Connection {
 
   /** One try. Anything but a success is thrown. */
   async send(call: Call, attempt: AbortSignal, extra: Record<string, string>, body?: string): Promise<Response> {
-    const url = new URL(call.path.map(to_segment).join("/"), this.#base);
+    const url = new URL(call.path.map(to_segment).join("/"), this.base);
     for (const [name, value] of Object.entries(call.query ?? {})) {
       if (value !== undefined) url.searchParams.set(name, String(value));
     }
@@ -98,7 +98,7 @@ export class Connection {
     };
     const signal = call.signal ? AbortSignal.any([call.signal, attempt]) : attempt;
     // Not a Request of our own: once Node has collected one, its signal no longer aborts the fetch.
-    const response = await this.#fetch(url.href, { method: call.method ?? "GET", headers, body, signal });
+    const response = await this.fetch(url.href, { method: call.method ?? "GET", headers, body, signal });
     this.#reached = true;
     if (response.ok && /json|event-stream/.test(response.headers.get("content-type") ?? "")) return response;
     const reported = ((await response.json().catch(() => undefined)) as { error?: ErrorInfo } | undefined)?.error;
@@ -106,7 +106,7 @@ export class Connection {
       ? new DowncityError(reported.code, reported.message)
       : new DowncityError(
           "HTTP_FAILED",
-          `${this.#base} gave no answer of Downcity's (status ${response.status}). Check the address.`,
+          `${this.base} gave no answer of Downcity's (status ${response.status}). Check the address.`,
         );
     if ([502, 503, 504].includes(response.status)) retryable.add(error);
     throw error;
@@ -130,7 +130,7 @@ export class Connection {
 
   #unreachable(cause: unknown): DowncityError {
     const why = message_of((cause as Error | undefined)?.cause ?? cause);
-    const message = `There is no answer from ${this.#base.origin} (${why}). Check that the server runs there.`;
+    const message = `There is no answer from ${this.base.origin} (${why}). Check that the server runs there.`;
     return new DowncityError("CONNECTION_FAILED", message, { cause });
   }
 }

@@ -100,7 +100,13 @@ export interface RemoteGroupSessions {
   self(): Promise<RemoteGroupSession>;
   get(id: string, options?: InWorkspace): Promise<RemoteGroupSession>;
   /** The project chats in one Workspace, most recently written first. */
-  list(options?: InWorkspace & { limit?: number; cursor?: string; search?: string }): Promise<GroupSessionPage>;
+  list(
+    options?: InWorkspace & { archived?: boolean; limit?: number; cursor?: string; search?: string },
+  ): Promise<GroupSessionPage>;
+  /** Stops a project chat, and takes it out of the list until it is restored. */
+  archive(id: string, options?: InWorkspace): Promise<void>;
+  restore(id: string, options?: InWorkspace): Promise<void>;
+  remove(id: string, options?: InWorkspace): Promise<void>;
 }
 
 /** A Group on a server. */
@@ -122,7 +128,7 @@ export class RemoteGroup {
     return this.#endpoint.send();
   }
 
-  /** Replaces the whole definition. The sessions stay. */
+  /** Replaces the whole definition. The sessions stay. With `info()`'s `revision`, it fails if there was an edit since. */
   update(definition: GroupDefinition): Promise<GroupInfo> {
     return this.#endpoint.send({ method: "PUT", body: definition });
   }

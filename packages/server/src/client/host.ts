@@ -3,7 +3,8 @@ import { random_id } from "./base-session.ts";
 import { Connection, type RemoteOptions } from "./connection.ts";
 import { Endpoint } from "./endpoint.ts";
 import { RemoteGroup } from "./group.ts";
-import type { Activity, GroupDefinition, GroupDraft, GroupInfo, HostInfo } from "./types.ts";
+import type { Activity, GroupDefinition, GroupDraft, GroupInfo, HostInfo, HostStatus } from "./types.ts";
+import { LiveView } from "./watch.ts";
 
 /** Everything that one server offers. Making one sends nothing. */
 export class RemoteHost {
@@ -32,6 +33,11 @@ export class RemoteHost {
   /** Each Group's own session and its latest project chats. Cheap enough to ask every few seconds. */
   activity(): Promise<Activity[]> {
     return this.#api.items("activity");
+  }
+
+  /** Keeps current which sessions and chats are running, wait for the user, or have just ended a turn. */
+  watch(): LiveView<HostStatus> {
+    return new LiveView<HostStatus>(this.#api.at(["status", "view"]), { conversations: [] });
   }
 
   async create_group(definition: GroupDefinition): Promise<GroupInfo> {

@@ -49,6 +49,7 @@ export type { RemoteOptions } from "./connection.ts";
 export type { RemoteGroup, RemoteGroupSession, RemoteGroupSessions } from "./group.ts";
 export { RemoteHost } from "./host.ts";
 export type { RemoteSession } from "./session.ts";
+export { share_streams } from "./shared-streams.ts";
 export type { SubscribeOptions } from "./subscriptions.ts";
 export type * from "./types.ts";
-export type { Watch } from "./watch.ts";
+export type { LiveView, Watch } from "./watch.ts";

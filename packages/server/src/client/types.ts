@@ -25,6 +25,27 @@ export type GroupInfo = z.output<typeof shapes.group_info>;
 /** How far one of the Groups' sessions has got. A badge is `replies` less the number that was last seen. */
 export type Activity = z.output<typeof shapes.activity>;
 
+/** A session or a group chat in which something is happening. */
+export interface ConversationStatus {
+  kind: "agent" | "group";
+  /** The id of the Agent or the Group. */
+  owner_id: string;
+  workspace_id: string;
+  session_id: string;
+  title: string;
+  /** `waiting`: for the user. `idle`: its turn has ended in the last minute. */
+  status: "running" | "waiting" | "idle";
+  /** How many wait for an answer, those of its children and members included. */
+  approvals: number;
+  questions: number;
+  /** The time of its last message, or of its turn's end. */
+  updated_at: number;
+}
+
+export interface HostStatus {
+  conversations: ConversationStatus[];
+}
+
 export interface HistoryPage<Item> {
   /** Oldest first. */
   items: Item[];

@@ -28,3 +28,22 @@ export function edited(value: unknown, edit: Edit, depth = 0): unknown {
   const next = edited(old, edit, depth + 1);
   return next === undefined ? others : { ...(value as object), [key]: next };
 }
+
+/** A stream that is asked for on a shared connection. */
+export interface StreamRequest {
+  /** The client's own number for it. */
+  id: number;
+  /** Of a route that sends events: what follows `/v1/`, with the query. */
+  path: string;
+  last_event_id?: string | undefined;
+  /** JSON, which makes it a POST. */
+  body?: string | undefined;
+}
+
+/** The next part of a stream's response. `status` is that of a refusal. */
+export interface StreamPiece {
+  id: number;
+  text?: string;
+  status?: number;
+  end?: true;
+}

@@ -1,8 +1,9 @@
 import { current_events } from "@downcity/group/catch-up";
 import { host_of } from "@downcity/host";
 import type { LanguageModel } from "@downcity/model";
-import { DowncityError, type WorkspaceLike } from "@downcity/workspace/protocol";
-import type { AgentInfo, WorkspaceInfo } from "../client/types.ts";
+import { error_info } from "@downcity/support";
+import { DowncityError, is_downcity_error, type WorkspaceLike } from "@downcity/workspace/protocol";
+import type { AgentInfo, ModelNames, WorkspaceInfo } from "../client/types.ts";
 import { offered } from "./errors.ts";
 import type { ServedAgent, Settings } from "./options.ts";
 import type { Input } from "./route.ts";
@@ -25,6 +26,19 @@ export function find_agent({ agents }: Settings, id: string): ServedAgent {
   if (served) return served;
   const choices = offered(agents.map(({ agent }) => agent.id));
   throw new DowncityError("AGENT_NOT_FOUND", `The server has no Agent "${id}". ${choices}`);
+}
+
+export function model_infos({ models: { text = {}, decision = {}, check } = {} }: Settings): ModelNames {
+  const problems = [...Object.entries(text), ...Object.entries(decision)].flatMap(([name, model]) => {
+    try {
+      check?.(model);
+    } catch (error) {
+      // Any other error may hold secrets. The model's first call reports it.
+      if (is_downcity_error(error)) return [[name, error_info(error)]];
+    }
+    return [];
+  });
+  return { text: Object.keys(text), decision: Object.keys(decision), problems: Object.fromEntries(problems) };
 }
 
 /** The first, if no name is given. */

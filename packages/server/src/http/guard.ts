@@ -39,7 +39,7 @@ export function restrict_origins({ hosts, origins }: Settings): MiddlewareHandle
 
 /** The user who sent a request. There is none where a token lets requests in. */
 export async function identify(request: Request, { token, authorize }: Settings): Promise<string | undefined> {
-  if (!authorize) return void (await check_token(request, token as string));
+  if (!authorize) return void (await check_token(request, [token ?? []].flat()));
   const result = await authorize(request);
   if (!result) throw new DowncityError("UNAUTHORIZED", "The server does not know who you are. Sign in.");
   if (typeof result.user === "string" && result.user !== "") return result.user;
@@ -47,10 +47,10 @@ export async function identify(request: Request, { token, authorize }: Settings)
 }
 
 /** Hono's `bearerAuth` would refuse a token with a character such as `!` or `@`, which ours may have. */
-async function check_token(request: Request, token: string): Promise<void> {
+async function check_token(request: Request, tokens: readonly string[]): Promise<void> {
   const given = /^Bearer +(.*)$/i.exec(request.headers.get("authorization") ?? "")?.[1] ?? "";
   // Every character is compared. `String` replaces the default hash, which would queue behind disk writes in Node.
-  if (await timingSafeEqual(token, given, String)) return;
+  for (const token of tokens) if (await timingSafeEqual(token, given, String)) return;
   const remedy = "Send the server's token in the header `Authorization: Bearer <token>`.";
   throw new DowncityError("UNAUTHORIZED", `The token is missing or wrong. ${remedy}`);
 }

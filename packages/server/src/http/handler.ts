@@ -15,6 +15,8 @@ import { agent_routes } from "./routes/agents.ts";
 import { chat_routes } from "./routes/chats.ts";
 import { group_routes } from "./routes/groups.ts";
 import { session_routes } from "./routes/sessions.ts";
+import { status_routes } from "./routes/status.ts";
+import { can_be_carried, type FetchStream, stream_routes } from "./routes/streams.ts";
 import type { Server } from "./server.ts";
 import { Channels } from "./streams/channels.ts";
 import { Commands } from "./streams/commands.ts";
@@ -35,8 +37,8 @@ export interface Handler extends AsyncDisposable {
   close(options?: { hand_over?: boolean }): Promise<void>;
 }
 
-/** The request as it came. Middleware may replace Hono's own by a copy. */
-type Env = { Bindings: { request: Request }; Variables: { access: Access } };
+/** The request as it came. Middleware may replace Hono's own by a copy. One that `is_carried` came on a shared connection. */
+type Env = { Bindings: { request: Request; is_carried?: true }; Variables: { access: Access } };
 
 /** What a handler serves. */
 interface Api {
@@ -44,7 +46,7 @@ interface Api {
   base: string;
   /** Ends the error for an unknown path. */
   hint: string;
-  routes(server: Server): Route[];
+  routes(server: Server, fetch_stream: FetchStream): Route[];
 }
 
 /** Serves Agents and Groups to whoever has the token, or to each user. It listens on nothing: give its `fetch` to a server. */
@@ -54,7 +56,10 @@ export function create_handler(options: HandlerOptions): Handler {
 
 export function serve_routes(options: HandlerOptions, api: Api): Handler {
   const settings = read_options(options);
-  for (const { agent } of settings.agents) host_of(agent, "agents[].agent").models.add(settings.models?.text);
+  const { text = {}, aliases = {} } = settings.models ?? {};
+  const aliased = Object.entries(aliases).flatMap(([alias, name]) => (text[name] ? [[alias, text[name]]] : []));
+  for (const { agent } of settings.agents)
+    host_of(agent, "agents[].agent").models.add({ ...text, ...Object.fromEntries(aliased) });
   const life = new AbortController();
   const { signal } = life;
   const groups = new Groups(settings);
@@ -113,20 +118,23 @@ function make_app({ base, hint, routes }: Api, parts: AccessParts, server: Serve
     await next();
     return context.res.headers.set("cache-control", "no-store, no-transform");
   });
-  for (const route of routes(server)) {
+  for (const route of routes(server, async (request) => app.fetch(request, { request, is_carried: true }))) {
     const path = route.path.replace(/\{(\w+)\}/g, ":$1");
     if (route.body) app.on(route.method, path, limit_body(settings.max_body_bytes));
     // Hono answers a HEAD with the GET route, which would open a stream for nobody.
     app.on(route.method, path, ({ req, env, var: { access } }) =>
-      route.events && req.method === "HEAD" ? no_route() : run_route(route, req, env.request, access),
+      (route.events && req.method === "HEAD") || (env.is_carried && !can_be_carried(route))
+        ? no_route()
+        : run_route(route, req, env.request, access),
     );
   }
   return app;
 }
 
-function all_routes(server: Server): Route[] {
+function all_routes(server: Server, fetch_stream: FetchStream): Route[] {
   const routes: Route[] = [
-    ...[agent_routes, session_routes, group_routes, chat_routes].flatMap((make) => make(server)),
+    ...[agent_routes, session_routes, group_routes, chat_routes, status_routes].flatMap((make) => make(server)),
+    ...stream_routes(server, fetch_stream),
     root.get("/openapi.json", "get_openapi", {
       summary: "This description.",
       result: z.looseObject({ openapi: z.string() }),

@@ -69,8 +69,8 @@ export interface EditableGroups {
 }
 
 export interface HandlerOptions extends Partial<typeof LIMITS> {
-  /** At least 16 characters. Whoever has it can do all that the Agents can. */
-  token?: string;
+  /** At least 16 characters. Whoever has it, or any of a list, can do all that the Agents can. */
+  token?: string | readonly string[];
   /**
    * In place of `token`: says who sent a request, and must not read its body. With no user the answer is a 401. Sessions
    * and chats belong to the user who made them, and do not exist for any other.
@@ -88,6 +88,10 @@ export interface HandlerOptions extends Partial<typeof LIMITS> {
   models?: {
     text?: Record<string, LanguageModel>;
     decision?: Record<string, GroupModel>;
+    /** Names that stored sessions and Groups may hold, each with the name that its model has now. */
+    aliases?: Record<string, string>;
+    /** Throws what the model's first call would, such as that its key is missing. Clients are told a DowncityError. */
+    check?(model: LanguageModel | GroupModel): void;
   };
   /** The names that the server is reached by, besides those of loopback. */
   hosts?: readonly string[];
@@ -151,7 +155,8 @@ export function read_options(options: HandlerOptions): Settings {
 function check_access(options: HandlerOptions): void {
   const { token, authorize } = options;
   if (authorize === undefined) {
-    if (typeof token === "string" && /^[!-~]{16,}$/.test(token)) return;
+    const tokens = [token].flat();
+    if (tokens.length > 0 && tokens.every((each) => typeof each === "string" && /^[!-~]{16,}$/.test(each))) return;
     const message = "The token must be 16 or more ASCII characters, with no spaces. `openssl rand -hex 24` makes one.";
     throw new DowncityError("INVALID_OPTION", `${message} For many users, give \`authorize\` in its place.`);
   }

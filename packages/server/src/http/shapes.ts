@@ -22,6 +22,7 @@ export const list_range = {
   cursor: text.optional(),
   search: text.max(1000).optional().describe("Words that the title must hold."),
 };
+export const archived = z.stringbool().optional().describe("`true` lists the archived ones instead.");
 export const history_range = {
   limit: page_size,
   before: z.coerce
@@ -68,7 +69,14 @@ export const group_definition = {
   /** Agent ids. */
   members: z.array(id).min(1).max(1000),
   model: id.describe("One of the server's decision models."),
+  text_decision: z
+    .boolean()
+    .optional()
+    .describe("`model` is one of the text models, and stands in for a decision model."),
   max_rounds: count.min(1).optional(),
+  revision: count
+    .optional()
+    .describe("Counts a saved Group's edits. An update that has it is refused if there was another since."),
 };
 
 // What responses hold. Later versions may add fields.
@@ -126,6 +134,8 @@ export const host_info = z.object({
     text: z.array(text),
     /** For a Group's dispatch. */
     decision: z.array(text),
+    /** By name: why a model cannot be called, such as that its key is missing. */
+    problems: z.record(text, error_info),
   }),
   /** Whether clients may create, edit, delete and draft Groups. */
   manages_groups: z.boolean(),

@@ -1,4 +1,4 @@
-import { type ChatSession, controls_of, Group, is_decision_model } from "@downcity/group";
+import { type ChatSession, controls_of, Group, is_decision_model, text_decision } from "@downcity/group";
 import { DowncityError, type WorkspaceLike } from "@downcity/workspace/protocol";
 import type { GroupDefinition, GroupInfo } from "../../client/types.ts";
 import { workspace_infos } from "../agents.ts";
@@ -48,13 +48,14 @@ export class GroupEntry {
 
   /** The session with the Group's id is its own, and is made on first use. */
   async open(access: Access, id: string, workspace_id?: string): Promise<ChatSession> {
-    const { sessions } = this.group;
-    const resume = !this.#parts.problem;
-    const opened =
-      id === this.info.id
-        ? sessions.self({ workspace: await this.#own_workspace(), resume })
-        : sessions.get(id, { workspace: await access.workspace(this, workspace_id), resume });
-    return opened as Promise<ChatSession>;
+    if (id === this.info.id) return this.own_session();
+    const options = { workspace: await access.workspace(this, workspace_id), resume: !this.#parts.problem };
+    return this.group.sessions.get(id, options) as Promise<ChatSession>;
+  }
+
+  async own_session(): Promise<ChatSession> {
+    const options = { workspace: await this.#own_workspace(), resume: !this.#parts.problem };
+    return this.group.sessions.self(options) as Promise<ChatSession>;
   }
 
   /** Starts the members' jobs in the Workspace of the Group's own session, without creating that session. */
@@ -104,9 +105,9 @@ export class GroupEntry {
 }
 
 export function served_entry(settings: Settings, { group, workspaces, model_name }: ServedGroup): GroupEntry {
-  const { id, name, instruction } = group;
+  const { id, name, instruction, max_rounds } = group;
   const members = group.members.map((agent) => agent.id);
-  const info = { id, name, instruction, members, model: model_name, read_only: true };
+  const info = { id, name, instruction, members, model: model_name, max_rounds, read_only: true };
   return new GroupEntry(settings, { info, workspaces, group });
 }
 
@@ -118,27 +119,35 @@ export function saved_entry(settings: Settings, id: string, definition: GroupDef
 function read_definition(settings: Settings, id: string, definition: GroupDefinition) {
   const { storage, workspaces } = settings.editable_groups as EditableGroups;
   const { name, instruction, max_rounds } = definition;
-  const { members, model, problem } = resolve(settings, definition);
+  const { members, model, model_name, problem } = resolve(settings, definition);
   const options = { id, name, instruction, max_rounds, members, model, storage, project: workspaces };
-  return { options, parts: { info: { ...definition, id, read_only: false }, workspaces, problem } };
+  return {
+    options,
+    parts: { info: { revision: 0, ...definition, model: model_name, id, read_only: false }, workspaces, problem },
+  };
 }
 
 /** Finds a definition's members and model among those that the server offers. `problem` says which is missing. */
 export function resolve({ agents, models }: Settings, definition: GroupDefinition) {
   const ids = [...new Set(definition.members)];
   const found = ids.map((id) => agents.find(({ agent }) => agent.id === id)?.agent);
+  const model_name =
+    Object.entries(models?.aliases ?? {}).find(([alias]) => alias === definition.model)?.[1] ?? definition.model;
   const choices = Object.entries(models?.decision ?? {}).filter(([, model]) => is_decision_model(model));
-  const model = choices.find(([name]) => name === definition.model)?.[1];
+  const text_model = Object.entries(models?.text ?? {}).find(([name]) => name === model_name)?.[1];
+  const model = definition.text_decision
+    ? text_model && text_decision(text_model)
+    : choices.find(([name]) => name === model_name)?.[1];
   let problem: DowncityError | undefined;
   if (found.includes(undefined)) {
     const missing = ids[found.indexOf(undefined)];
     const remedy = `Choose the members again. ${offered(agents.map(({ agent }) => agent.id))}`;
     problem = new DowncityError("AGENT_NOT_FOUND", `The server has no Agent "${missing}". ${remedy}`);
   } else if (!model) {
-    const what = Object.hasOwn(models?.text ?? {}, definition.model) ? "a text model" : "not one of the server's";
+    const what = text_model ? "a text model" : "not one of the server's";
     const remedy = `Choose another. ${offered(choices.map(([name]) => name))}`;
     const message = `A Group's dispatch needs a decision model, and "${definition.model}" is ${what}. ${remedy}`;
     problem = new DowncityError("DECISION_MODEL_REQUIRED", message);
   }
-  return { members: found.filter((agent) => agent !== undefined), model, problem };
+  return { members: found.filter((agent) => agent !== undefined), model, model_name, problem };
 }

@@ -56,13 +56,26 @@ export class Groups {
   }
 
   async update(id: string, definition: GroupDefinition): Promise<GroupEntry> {
-    if (!(await this.#editable(id).replace(id, this.#checked(definition)))) throw not_found(id);
+    const store = this.#editable(id);
+    const wanted = this.#checked(definition);
+    await store.replace(id, (old) => {
+      if (!old) throw not_found(id);
+      const { revision = 0 } = old;
+      const next = { ...wanted, revision };
+      // The same again, as when the answer to the first request was lost.
+      if (JSON.stringify(next) === JSON.stringify(old)) return old;
+      if ((definition.revision ?? revision) === revision) return { ...next, revision: revision + 1 };
+      throw new DowncityError("STORAGE_CONFLICT", `Group "${id}" has just been changed by somebody else. Try again.`);
+    });
     return this.find(id);
   }
 
   async remove(id: string): Promise<void> {
     const store = this.#editable(id);
-    if (!(await store.replace(id, undefined))) throw not_found(id);
+    await store.replace(id, (old) => {
+      if (old) return undefined;
+      throw not_found(id);
+    });
     // Disposes the Group first, so that it writes no more to its chats.
     await this.all();
     await store.remove_chats(id);
@@ -84,7 +97,7 @@ export class Groups {
   #checked(definition: GroupDefinition): GroupDefinition {
     const { problem } = resolve(this.#settings, definition);
     if (problem) throw problem;
-    return { ...definition, members: [...new Set(definition.members)] };
+    return { ...definition, members: [...new Set(definition.members)], revision: 0 };
   }
 
   /** Follows the edits that were made here or on another host. */

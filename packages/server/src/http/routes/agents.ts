@@ -1,7 +1,7 @@
 import { type Agent, host_of } from "@downcity/host";
 import { DowncityError, type WorkspaceLike } from "@downcity/workspace/protocol";
 import { z } from "zod";
-import { agent_info, find_agent, find_agent_and_workspace } from "../agents.ts";
+import { agent_info, find_agent, find_agent_and_workspace, model_infos } from "../agents.ts";
 import { offered } from "../errors.ts";
 import { type Route, resource, root } from "../route.ts";
 import type { Server } from "../server.ts";
@@ -9,7 +9,7 @@ import * as shapes from "../shapes.ts";
 import type { Access } from "../users/access.ts";
 
 export function agent_routes({ settings, groups }: Server): Route[] {
-  const { agents, models, editable_groups } = settings;
+  const { agents, editable_groups } = settings;
   const tools = resource("/agents/{agent}/tools", shapes.in_workspace, (input) =>
     find_agent_and_workspace(settings, input),
   );
@@ -24,7 +24,7 @@ export function agent_routes({ settings, groups }: Server): Route[] {
       run: async ({ access }) => ({
         agents: await agent_infos(access),
         groups: await groups.infos(access),
-        models: { text: Object.keys(models?.text ?? {}), decision: Object.keys(models?.decision ?? {}) },
+        models: model_infos(settings),
         manages_groups: editable_groups !== undefined,
       }),
     }),

@@ -66,7 +66,7 @@ export function chat_routes(server: Server): Route[] {
   return [
     stored.get("", "list_group_sessions", {
       summary: "The project chats in a Workspace, most recently written first.",
-      query: shapes.list_range,
+      query: { ...shapes.list_range, archived: shapes.archived },
       result: shapes.session_page,
       run: ({ sessions, workspace, query, access: { user } }) =>
         sessions.list({ ...query, workspace, user, kind: "project" }),
@@ -79,6 +79,18 @@ export function chat_routes(server: Server): Route[] {
         const create = () => sessions.create({ workspace, id, user: access.user });
         return session_info(await access.create(controls_of(group).scope, create));
       },
+    }),
+    stored.post("/{session}/archive", "archive_group_session", {
+      summary: "Stops a project chat, and takes it out of the list.",
+      run: ({ sessions, workspace, param }) => sessions.archive(param("session"), { workspace }),
+    }),
+    stored.post("/{session}/restore", "restore_group_session", {
+      summary: "Puts an archived chat back.",
+      run: ({ sessions, workspace, param }) => sessions.restore(param("session"), { workspace }),
+    }),
+    stored.delete("/{session}", "remove_group_session", {
+      summary: "Stops a project chat, and deletes it for good.",
+      run: ({ sessions, workspace, param }) => sessions.remove(param("session"), { workspace }),
     }),
     open.get("", "get_group_session", {
       summary: "A project chat or, under the Group's id, the Group's own session, which is made on first use.",

@@ -6,6 +6,7 @@ import { ResumeCache } from "./resume-cache.ts";
 /** What streams need of the controller of a session or of a chat. Closing the session empties `listeners`. */
 export interface Log {
   listen(listener: (event: unknown) => void): () => void;
+  readonly is_gone: boolean;
   readonly journal: { blobs: Blobs; listeners: ReadonlySet<unknown>; state: { messages: readonly unknown[] } };
 }
 

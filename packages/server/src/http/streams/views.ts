@@ -27,20 +27,25 @@ export class MessageWindow {
   }
 }
 
-/**
- * Sends a state, and then how it changes. Nothing queues: a slow reader is sent fewer and larger changes, and one that
- * reconnects, to any host, starts from the state as it is. `read` must not change what it has returned before.
- */
 export function send_view(stream: EventStream, log: Log, read: () => Promise<object>): Promise<void> {
+  return on_changes(stream, log, edit_sender(stream, read));
+}
+
+/**
+ * Returns a function that sends a state, and at each later call how it has changed. Nothing queues: a slow reader is sent
+ * fewer and larger changes, and one that reconnects, to any host, starts from the state as it is. `read` must not change
+ * what it has returned before.
+ */
+export function edit_sender(stream: EventStream, read: () => Promise<object>): () => Promise<"sent" | "unchanged"> {
   let sent: object | undefined;
-  return on_changes(stream, log, async () => {
+  return async () => {
     const state = await read();
     const edits = diff(sent, state, []);
     sent = state;
     if (edits.length === 0) return "unchanged";
     await stream.send(frame(edits));
     return "sent";
-  });
+  };
 }
 
 /** Calls `send` now and whenever the log may have changed, until it says `end`, or the stream or the log is closed. */
@@ -48,7 +53,7 @@ export async function on_changes(stream: EventStream, log: Log, send: () => Prom
   const changes = stream.poll(POLL_MS);
   const unsubscribe = log.listen(changes.notify);
   try {
-    while (!stream.signal.aborted && log.journal.listeners.has(changes.notify)) {
+    while (!stream.signal.aborted && log.journal.listeners.has(changes.notify) && !log.is_gone) {
       const outcome = await send();
       if (outcome === "end") return;
       if (outcome === "sent") await sleep(FRAME_MS);

@@ -25,7 +25,8 @@ interface Served {
  */
 export class Access implements Disposable {
   readonly user: string | undefined;
-  readonly #mark: string | undefined;
+  /** What the ids of the user's sessions end with. */
+  readonly mark: string | undefined;
   readonly #parts: AccessParts;
   /** The ids of the Workspaces that were made for the user, and must not be left while the request uses them. */
   readonly #used: string[] = [];
@@ -36,13 +37,13 @@ export class Access implements Disposable {
 
   private constructor(user: string | undefined, mark: string | undefined, parts: AccessParts) {
     this.user = user;
-    this.#mark = mark;
+    this.mark = mark;
     this.#parts = parts;
   }
 
   /** The id of the session or chat that the client means. It is never that of another user's. */
   session_id(given: string): string {
-    return marked_id(this.#mark, given);
+    return marked_id(this.mark, given);
   }
 
   /** All that the user can choose among. To enter one, get it from `workspace`. */
@@ -94,7 +95,7 @@ export class Access implements Disposable {
 
   /** Creates a session or a chat in `scope`, unless the user has too many there. */
   create<Result>(scope: StorageScope, create: () => Promise<Result>): Promise<Result> {
-    return this.#parts.limits.create_session(this.user, () => count_logs(scope, this.#mark), create);
+    return this.#parts.limits.create_session(this.user, () => count_logs(scope, this.mark), create);
   }
 
   [Symbol.dispose](): void {
