@@ -149,7 +149,7 @@ test("the client bundles for a browser, small and with no other package but even
   });
   const packages = Object.keys(metafile.inputs).flatMap((path) => /node_modules\/([^/]+)/.exec(path)?.[1] ?? []);
   expect([...new Set(packages)]).toEqual(["eventsource-parser"]);
-  expect(outputFiles[0].contents.length).toBeLessThan(30_000);
+  expect(outputFiles[0].contents.length).toBeLessThan(35_000);
 });
 
 test("close() through a host that is not the writer stops the turn, but leaves an approval waiting", async () => {

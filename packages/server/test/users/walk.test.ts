@@ -24,6 +24,9 @@ const NAMES_NO_SESSION = {
   list_group_sessions: 200,
   create_group_session: 200,
   get_activity: 200,
+  stream_status: 200,
+  share_streams: 200,
+  change_streams: 404,
   create_group: 403,
   update_group: 403,
   remove_group: 403,
@@ -128,6 +131,16 @@ test.each([
       expect(found).toEqual(await answer("never-made"));
     }
   }
+
+  // Nor on a connection that carries several streams.
+  const open = of_sessions
+    .filter(({ responses }) => responses[200].content["text/event-stream"])
+    .flatMap((operation) => things.map((thing) => request_for(operation, thing)))
+    .map(([path, { body }], id) => ({ id, path: path.slice("v1/".length), body: body && JSON.stringify(body) }));
+  const carrier = sse(await bob.request("v1/streams", { method: "POST", body: { open } }));
+  const [, ...pieces] = await carrier.take(open.length + 1).finally(carrier.close);
+  const refusal = { status: 404, text: expect.stringContaining("SESSION_NOT_FOUND") };
+  expect(pieces.map(({ data }) => data)).toMatchObject(open.map(() => refusal));
 
   // The same requests do find the session when its owner sends them.
   for (const operation of reads) {
