@@ -70,10 +70,13 @@ export class Directory {
     let last: string | undefined;
     const unsubscribe = this.status.subscribe(({ connection, conversations }) => {
       this.#publish();
-      // A turn's steps change nothing in the lists.
-      const summary = conversations.map((each) => ({ ...each, updated_at: each.status === "idle" && each.updated_at }));
-      if (connection !== "open" || JSON.stringify(summary) !== last) void this.reload();
-      last = connection === "open" ? JSON.stringify(summary) : undefined;
+      // A turn's steps change nothing in the lists. A hidden tab reads them only to count what is unread.
+      const news = conversations.flatMap(({ session_id, title, status, updated_at }) =>
+        status === "idle" ? [session_id, updated_at] : document.hidden ? [] : [session_id, title],
+      );
+      const now = connection === "open" ? JSON.stringify(news) : undefined;
+      if (now === undefined || now !== last) void this.reload();
+      last = now;
     });
     void this.reload();
     return () => {
