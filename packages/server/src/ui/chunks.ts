@@ -32,11 +32,13 @@ export class ClientCopy {
     return [...open.map(([id, { type }]) => ({ type: `${type}-end`, id })), ...this.#finish_step()];
   }
 
-  /** Empties the last step if it holds text that the model's next try, or a failure, has discarded. */
+  /** Empties the last step if it holds a call that is now left out, or text that a retry or a failure has discarded. */
   #take_back(now: Map<string, Part>): Chunk[] {
     const all = [...this.#parts];
     const step = all.slice(all.findLastIndex(([, { type }]) => type === "step-start") + 1);
-    if (step.every(([key, old]) => !is_text(old) || goes_on(old, now.get(key) as TextPart | undefined))) return [];
+    const stays = ([key, old]: [string, Part]) =>
+      is_text(old) ? goes_on(old, now.get(key) as TextPart | undefined) : !is_tool(old) || now.has(key);
+    if (step.every(stays)) return [];
     for (const [key] of step) this.#parts.delete(key);
     return [{ type: "reset-step" }];
   }

@@ -66,6 +66,8 @@ export function waits_for_client(part: Part): boolean {
   return is_tool(part) && (part.state === "approval-requested" || !part.providerExecuted);
 }
 
+const is_open = (part: Part) => is_tool(part) && !part.state.startsWith("output-");
+
 /** A client knows an edited prompt by the id that it first gave it. */
 function user_message({ id, replaces = id, content }: UserMessage): UiMessage {
   return { id: replaces, role: "user", parts: content.map((part) => (part.type === "text" ? part : file_part(part))) };
@@ -84,22 +86,24 @@ function question_part({ id, request, answer, waiting }: Asked): Part[] {
   return [{ type: "data-question", id, data: { ...request.question, waiting, answer: value } }];
 }
 
-/**
- * The parts of one answer, in the order in which things happened. The AI SDK sends a client's answers only when no call
- * of the last step is left open, so a call gets its part when it begins, and not when the model asks for it.
- */
+/** The parts of one answer, in the order in which things happened. A call gets its part when it begins. */
 class Answer {
-  readonly parts: Part[] = [];
+  readonly #parts: Part[] = [];
+  /** The calls from within other calls that wait for the client. */
+  readonly #waiting: ToolPart[] = [];
   /** The latest reply's calls that have no part yet. */
   #to_come: ToolCallPart[] = [];
   /** The calls that the provider runs. Each gets its part with its result, which a later reply may bring. */
   readonly #by_provider = new Map<string, ToolCallPart>();
   readonly #calls = new Map<string, ToolPart>();
-  /** Set while a call from within another waits for the client. Its step has to stay the last. */
-  #is_held = false;
 
-  add(...parts: Part[]): void {
-    if (!this.#is_held) this.parts.push(...parts);
+  /**
+   * The AI SDK sends a client's answers only if they are in the last step, and no call there still runs. So while the
+   * client is waited for, the running calls are left out.
+   */
+  get parts(): Part[] {
+    const all = [...this.#parts, ...this.#waiting];
+    return all.some(waits_for_client) ? all.filter((part) => !is_open(part) || waits_for_client(part)) : all;
   }
 
   add_message(message: Message): void {
@@ -110,14 +114,14 @@ class Answer {
     for (const part of content) {
       if (part.type === "tool_call" && part.provider_executed) this.#by_provider.set(part.call_id, part);
       else if (part.type === "tool_call") this.#to_come.push(part);
-      if (part.type === "file" && !part.reasoning) this.add(file_part(part));
+      if (part.type === "file" && !part.reasoning) this.#parts.push(file_part(part));
       if (part.type === "tool_result") this.#add_provider_result(part);
     }
   }
 
   add_display(shown: Shown): void {
     this.#begin_next();
-    this.add(show_part(shown));
+    this.#parts.push(show_part(shown));
   }
 
   add_request(asked: Asked): void {
@@ -126,17 +130,14 @@ class Answer {
     const own = this.#begin(request.asked_by);
     const call = request.type === "approval" ? request.approval : request.question.tool;
     if (!call) {
-      this.add(...question_part(asked));
+      this.#parts.push(...question_part(asked));
       return;
     }
     const is_own =
       own &&
       (request.type === "approval" ? request.approval.call_id === own.toolCallId : own.type === `tool-${call.name}`);
     const part = is_own ? own : tool_part({ ...call, call_id: id });
-    if (!is_own) {
-      this.add({ type: "step-start" }, part);
-      this.#is_held ||= waiting;
-    }
+    if (!is_own) (waiting ? this.#waiting : this.#parts).push(part);
     part.input = call.input;
     if (request.type === "question") {
       Object.assign(part, { state: "input-available", providerExecuted: !waiting });
@@ -157,16 +158,16 @@ class Answer {
     const { reasoning, text } = snapshot.progress;
     for (const call_id of snapshot.started) this.#begin(call_id);
     if (reasoning || text) this.#add_step(reasoning, text, "streaming");
-    this.add(
+    this.#parts.push(
       ...snapshot.displays.filter(({ place }) => place !== "message").map(show_part),
       ...loose_questions(snapshot),
     );
   }
 
   #add_step(reasoning: string, text: string, state: "streaming" | "done"): void {
-    this.add({ type: "step-start" });
-    if (reasoning) this.add({ type: "reasoning", text: reasoning, state: text ? "done" : state });
-    if (text) this.add({ type: "text", text, state });
+    this.#parts.push({ type: "step-start" });
+    if (reasoning) this.#parts.push({ type: "reasoning", text: reasoning, state: text ? "done" : state });
+    if (text) this.#parts.push({ type: "text", text, state });
   }
 
   #add_result(result: ToolResult): void {
@@ -177,13 +178,12 @@ class Answer {
   #add_provider_result(result: ToolResult): void {
     const part = tool_part({ ...result, input: this.#by_provider.get(result.call_id)?.input ?? {} });
     end_call(part, result);
-    this.add(part);
+    this.#parts.push(part);
   }
 
   /** For what comes from a call without naming it. Unless one is known to run, it is the next. */
   #begin_next(): void {
-    const is_running = this.#calls.values().some(({ state }) => !state.startsWith("output-"));
-    if (!is_running) this.#begin(this.#to_come[0]?.call_id ?? "");
+    if (!this.#calls.values().some(is_open)) this.#begin(this.#to_come[0]?.call_id ?? "");
   }
 
   /** Calls begin in order, so those before this one have begun too. */
@@ -191,7 +191,7 @@ class Answer {
     for (const call of this.#to_come.splice(0, this.#to_come.findIndex((each) => each.call_id === call_id) + 1)) {
       const part = tool_part(call);
       this.#calls.set(call.call_id, part);
-      this.add(part);
+      this.#parts.push(part);
     }
     return this.#calls.get(call_id);
   }

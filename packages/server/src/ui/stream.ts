@@ -7,7 +7,7 @@ import { on_changes } from "../http/streams/views.ts";
 import { type Chunk, ClientCopy } from "./chunks.ts";
 import { answer_id, loose_questions, metadata_of, ui_messages, waits_for_client } from "./messages.ts";
 import { take_snapshot } from "./snapshot.ts";
-import { type ChatMetadata, is_tool, type Part } from "./types.ts";
+import type { ChatMetadata, Part } from "./types.ts";
 
 /** One answer to stream. */
 export interface Following {
@@ -49,6 +49,10 @@ export async function send_answer(
     .then(metadata_of, failed)
     .then((given) => (result = given));
 
+  stream.if_cut_short = frame({
+    type: "error",
+    errorText: "The server closed the connection before the answer's end.",
+  });
   await send([{ type: "start", messageId }]);
   await on_changes(stream, opened.controller, async () => {
     // The event that woke this may be the turn's last, whose result takes a moment to arrive.
@@ -59,7 +63,7 @@ export async function send_answer(
     const chunks = copy.update(answer?.parts ?? loose_questions(snapshot));
     await send(chunks);
     if (ended) last = ending(ended);
-    else if (answer && is_paused(answer.parts)) last = [{ type: "finish", finishReason: "tool-calls" }];
+    else if (answer?.parts.some(waits_for_client)) last = [{ type: "finish", finishReason: "tool-calls" }];
     if (last) return "end";
     return chunks.length > 0 ? "sent" : "unchanged";
   }).catch((error) => {
@@ -69,13 +73,6 @@ export async function send_answer(
   last ??= ending({ stop_reason: "stopped", error: { code: "SESSION_CLOSED", message: "The chat was closed." } });
   await send([...copy.close(), ...last]);
   await stream.send("data: [DONE]\n\n");
-}
-
-/** Whether the last step has calls for the client to answer, and none that still runs. */
-function is_paused(parts: Part[]): boolean {
-  const step = parts.slice(parts.findLastIndex(({ type }) => type === "step-start"));
-  const open = step.filter((part) => is_tool(part) && !part.state.startsWith("output-"));
-  return open.length > 0 && open.every(waits_for_client);
 }
 
 /** `useChat` reads nothing after an error. */

@@ -105,6 +105,18 @@ test("a reload and a lost connection each join the turn, and a turn that ends me
     await server.expect_chat(chat, "Go", "One. | tool-look output-available | Two.");
 });
 
+test("a server that shuts down in mid-answer gives the client an error", async () => {
+  const { model, reply } = manual_model();
+  const server = await chat_server({ model });
+  const chat = server.client();
+  const sending = chat.sendMessage({ text: "Go" });
+  (await reply()).say("Half");
+  await until(() => expect(lines(chat.messages)).toEqual(["Go", "Half"]));
+  await server.handler.close();
+  await sending;
+  expect(chat.error.message).toContain("closed the connection");
+});
+
 test("an answer that ended a while ago is not streamed again", async () => {
   const server = await chat_server({ replies: ["Hi."] }, { resume_ms: 1 });
   await server.client().sendMessage({ text: "Go" });

@@ -87,11 +87,14 @@ export const lines = (messages) =>
 export const parts_of = (chat, type) =>
   chat.messages.flatMap(({ parts }) => parts.filter((part) => part.type === type));
 
-/** Answers the approval that the client shows next, and gives its part. */
+/** Answers the approval that the client shows last, and gives its part. */
 export async function decide(chat, answer) {
-  const find = () => chat.messages.at(-1).parts.find(({ state }) => state === "approval-requested");
+  const find = () => chat.messages.at(-1).parts.findLast(({ state }) => state === "approval-requested");
   await until(() => expect(chat.status === "ready" && find()).toBeTruthy());
   const part = find();
-  await chat.addToolApprovalResponse({ id: part.approval.id, ...answer });
+  await chat.addToolApprovalResponse({
+    id: part.approval.id,
+    ...(typeof answer === "function" ? answer(part) : answer),
+  });
   return part;
 }

@@ -130,32 +130,31 @@ test("a new prompt withdraws an approval, and an Agent's own callback needs no c
   expect(lines(chat.messages).at(-1)).toBe("tool-pay output-available | Paid.");
 });
 
-test("the approvals of children that run together come one at a time, each as a call of its own", async () => {
+test("the approvals of children, and of a call that runs beside them, are each answered as a call", async () => {
   const delegate = action(
     async ({ query }, { sessions, session }) =>
       (await (await (await sessions.create({ parent: session })).prompt({ query })).finished).text,
     { read_only: true },
   );
-  const tools = { delegate, pay: paying() };
+  const tools = { delegate, pay: paying(), peek: action(() => 1, { approval: true, read_only: true }) };
   const replies = ({ prompt }) => {
     const { role, content } = prompt.at(-1);
     if (role === "tool") return "Done.";
     if (content[0].text !== "Go") return calls({ name: "pay", input: { to: content[0].text } });
-    return calls(...["x", "y"].map((query) => ({ name: "delegate", input: { query } })));
+    return calls("peek", ...["x", "y"].map((query) => ({ name: "delegate", input: { query } })));
   };
   const server = await chat_server({ tools, replies });
   const chat = server.client();
   await chat.sendMessage({ text: "Go" });
-  await decide(chat, { approved: false });
-  const { input } = await decide(chat, { approved: true });
+  for (const _ of [1, 2, 3]) await decide(chat, ({ input }) => ({ approved: input.to !== "x" }));
   await until(() => expect(lines(chat.messages)[1]).toMatch(/Done\.$/));
   for (const messages of [chat.messages, await server.stored()]) {
     const states = (type) => parts_of({ messages }, type).map(({ state }) => state);
-    expect(messages[1].parts[1].type).toBe("tool-delegate");
+    expect(states("tool-peek")).toEqual(["output-available"]);
     expect(states("tool-delegate")).toEqual(["output-available", "output-available"]);
-    expect(states("tool-pay")).toEqual(["output-denied", "output-available"]);
+    expect(states("tool-pay").sort()).toEqual(["output-available", "output-denied"]);
   }
-  expect(tools.pay.execute.mock.calls.map(([given]) => given)).toEqual([input]);
+  expect(tools.pay.execute.mock.calls.map(([given]) => given)).toEqual([{ to: "y" }]);
 });
 
 test("the client runs a tool with no execute, once, and only after its approval", async () => {

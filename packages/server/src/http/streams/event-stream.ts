@@ -36,6 +36,8 @@ export class EventStream {
   readonly #life = new AbortController();
   /** Aborts when the reader has gone, or the response has been ended. */
   readonly signal: AbortSignal = this.#life.signal;
+  /** What the reader is sent if the response is cut short, for a client that would take that for its end. */
+  if_cut_short = "";
   readonly #filled = new Notifier();
   readonly #emptied = new Notifier();
   #controller!: ReadableStreamDefaultController<Uint8Array>;
@@ -77,6 +79,8 @@ export class EventStream {
   /** Ends the response now. The client resumes from the last event that it got. */
   abort(): void {
     if (this.signal.aborted) return;
+    const is_whole = this.#is_last && this.#text === "";
+    if (this.if_cut_short && !is_whole) this.#controller.enqueue(encoder.encode(this.if_cut_short));
     this.#controller.close();
     this.#stop();
   }
