@@ -70,7 +70,12 @@ export function resource<Found extends object>(
 /** Declares routes that look nothing up first. */
 export const root = resource("", {}, () => ({}));
 
-export async function run_route(route: Route, incoming: HonoRequest, request: Request, access: Access) {
+export async function run_route(
+  route: Route,
+  incoming: HonoRequest,
+  request: Request,
+  access: Access,
+): Promise<Response> {
   const query = validate("query", route.query, incoming.query());
   const body = route.body ? validate("body", route.body, parse_body(await incoming.arrayBuffer())) : {};
   const param = (name: string) => {
