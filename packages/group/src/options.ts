@@ -1,4 +1,4 @@
-import { type Agent, host_of, type LogEntry } from "@downcity/host";
+import { type Agent, host_of, LOG_LIMITS, type LogEntry } from "@downcity/host";
 import {
   check_function,
   check_optional_text,
@@ -28,6 +28,7 @@ const LIMITS = {
   max_pending_messages: 256,
   /** How long an idle session keeps its lock. With shared storage it keeps none. */
   idle_lock_ms: 250,
+  ...LOG_LIMITS,
 };
 const MAY_BE_ZERO = ["max_decision_messages", "idle_lock_ms"] as const;
 

@@ -21,7 +21,7 @@ export class ChatRescuer {
     const redactor = Redactor.of_all(() => [...this.#given.values()].flatMap((by_path) => [...by_path.values()]));
     this.#group = group;
     this.#carry_on = carry_on;
-    this.#log = new WorkspaceLog(scope, redactor, settings.on_log);
+    this.#log = new WorkspaceLog(scope, redactor, settings);
     if (!this.#able) return;
     this.#stop = start_rescuing({
       scope,

@@ -98,6 +98,7 @@ const agent = section({
   max_reply_bytes: count,
   plugin_timeout_ms: count,
   max_idle_sessions: count,
+  max_log_days: count,
 } satisfies Record<Exclude<keyof AgentOptions, "id"> | "undo", z.ZodType>);
 
 const group = section({
@@ -115,6 +116,7 @@ const group = section({
   max_prompt_bytes: count,
   max_pending_messages: count,
   idle_lock_ms: count,
+  max_log_days: count,
 } satisfies Record<Exclude<keyof GroupOptions, "id" | "storage" | "project">, z.ZodType>);
 
 const variable = z.union(

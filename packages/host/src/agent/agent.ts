@@ -38,7 +38,7 @@ export class Agent {
     this.instruction = settings.instruction;
     this.model = settings.model;
 
-    const log = new AgentLog(settings.on_log);
+    const log = new AgentLog(settings);
     const logger_of = (plugin: string) => logger_for(log.write, plugin);
     const services = { agent_id: id, timeout_ms: settings.plugin_timeout_ms, signal, logger_for: logger_of };
     const registry = new PluginRegistry(plugins_of(plugins), offer("agent", id, settings.tools), services);

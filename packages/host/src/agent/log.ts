@@ -15,28 +15,36 @@ export interface LogEntry {
 
 export type LogSink = (level: keyof Logger, message: string, data?: object, plugin?: string) => void;
 
+export const LOG_LIMITS = {
+  /** How many days a day's diagnostics in `logs/` are kept. */
+  max_log_days: 30,
+};
+
 const BATCH_MS = 100;
+const DAY_MS = 86_400_000;
 
 export function logger_for(sink: LogSink, plugin?: string): Logger {
   const at = (level: keyof Logger) => (message: string, data?: object) => sink(level, message, data, plugin);
   return { debug: at("debug"), info: at("info"), warn: at("warn"), error: at("error") };
 }
 
-type OnLog = ((entry: LogEntry) => void) | undefined;
+interface LogSettings extends Readonly<typeof LOG_LIMITS> {
+  readonly on_log?: ((entry: LogEntry) => void) | undefined;
+}
 
 /** An Agent's logs. What concerns no one Workspace, such as a plugin's `start`, goes to the one entered last. */
 export class AgentLog {
-  readonly #on_log: OnLog;
+  readonly #settings: LogSettings;
   #latest: WorkspaceLog | undefined;
 
-  constructor(on_log: OnLog) {
-    this.#on_log = on_log;
+  constructor(settings: LogSettings) {
+    this.#settings = settings;
   }
 
   readonly write: LogSink = (...entry) => this.#latest?.write(...entry);
 
   open(scope: StorageScope, redactor: Redactor): WorkspaceLog {
-    this.#latest = new WorkspaceLog(scope, redactor, this.#on_log);
+    this.#latest = new WorkspaceLog(scope, redactor, this.#settings);
     return this.#latest;
   }
 
@@ -49,15 +57,16 @@ export class AgentLog {
 export class WorkspaceLog {
   readonly #scope: StorageScope;
   readonly #redactor: Redactor;
-  readonly #on_log: OnLog;
+  readonly #settings: LogSettings;
   readonly #writes = new Queue();
   #lines: string[] = [];
   #timer: ReturnType<typeof setTimeout> | undefined;
+  #pruned_on: string | undefined;
 
-  constructor(scope: StorageScope, redactor: Redactor, on_log: OnLog) {
+  constructor(scope: StorageScope, redactor: Redactor, settings: LogSettings) {
     this.#scope = scope;
     this.#redactor = redactor;
-    this.#on_log = on_log;
+    this.#settings = settings;
   }
 
   readonly write: LogSink = (level, message, data, plugin) => {
@@ -65,7 +74,7 @@ export class WorkspaceLog {
     const entry = { time: new Date().toISOString(), level, message: text, plugin, data: data && this.#plain(data) };
     this.#lines.push(JSON.stringify({ format: FORMAT, ...entry }));
     this.#timer ??= setTimeout(() => this.flush().catch(ignore), BATCH_MS);
-    if (this.#on_log) Promise.try(this.#on_log, entry).catch(ignore);
+    if (this.#settings.on_log) Promise.try(this.#settings.on_log, entry).catch(ignore);
   };
 
   flush(): Promise<void> {
@@ -74,8 +83,21 @@ export class WorkspaceLog {
     return this.#writes.run(async () => {
       const lines = this.#lines;
       this.#lines = [];
-      if (lines.length > 0) await this.#scope.append(["logs", `${new Date().toISOString().slice(0, 10)}.jsonl`], lines);
+      if (lines.length === 0) return;
+      const today = new Date().toISOString().slice(0, 10);
+      // First, since that may be what makes room. A failure leaves the old logs for another day.
+      if (this.#pruned_on !== today) await this.#prune().catch(ignore);
+      this.#pruned_on = today;
+      await this.#scope.append(["logs", `${today}.jsonl`], lines);
     });
+  }
+
+  async #prune(): Promise<void> {
+    const limit = Date.now() - (this.#settings.max_log_days + 1) * DAY_MS;
+    for (const { name } of await this.#scope.list(["logs"])) {
+      const [, day] = /^(\d{4}-\d\d-\d\d)\.jsonl$/.exec(name) ?? [];
+      if (day && Date.parse(day) < limit) await this.#scope.remove(["logs", name]);
+    }
   }
 
   #plain(data: object): JsonValue {

@@ -15,10 +15,11 @@ import type { ModelSource } from "../model/names.ts";
 import { type AiTool, is_plain_ai_tool } from "../tools/ai-tool.ts";
 import type { OnApproval, OnQuestion } from "../tools/questions.ts";
 import { SESSION_LIMITS } from "../turn/context.ts";
-import type { LogEntry } from "./log.ts";
+import { LOG_LIMITS, type LogEntry } from "./log.ts";
 
 const LIMITS = {
   ...SESSION_LIMITS,
+  ...LOG_LIMITS,
   /** How long a plugin may take to start, enter, leave or stop. */
   plugin_timeout_ms: 30_000,
 };
