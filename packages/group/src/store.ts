@@ -77,7 +77,7 @@ export class ChatStore implements GroupSessions {
     const { settings, workspaces, scope } = this.#group;
     this.#rescuer?.add(workspace);
     // A member that cannot enter has failed by itself: the chat and the other members go on.
-    const log = new WorkspaceLog(scope, new Redactor(workspace), settings.on_log);
+    const log = new WorkspaceLog(scope, new Redactor(workspace), settings);
     for (const agent of settings.members) {
       await workspaces
         .enter_for_jobs(agent, workspace, this.#group.signal)
@@ -197,7 +197,7 @@ export class ChatStore implements GroupSessions {
     resume = false,
   ): Promise<ChatSession> {
     const redactor = new Redactor(workspace);
-    const log = new WorkspaceLog(this.#group.scope, redactor, this.#group.settings.on_log);
+    const log = new WorkspaceLog(this.#group.scope, redactor, this.#group.settings);
     const context = { ...this.#group, id, workspace, project, redactor, log };
     const known = this.#open.get(id);
     const controller = known ?? this.#open.add(id, new ChatController(context));

@@ -1,3 +1,4 @@
+import { ContextUsage, RequestHistory } from "@downcity/model";
 import type { SessionEvent, Turn } from "@downcity/plugin-api";
 import { LogController } from "@downcity/records";
 import { ignore, in_background } from "@downcity/support";
@@ -41,6 +42,7 @@ export class SessionController extends LogController<
   declare protected readonly commands: CommandQueue<Run>;
   readonly link: Link;
   readonly #store: StoreContext;
+  readonly #caches = { history: new RequestHistory(), context_usage: new ContextUsage(), latest: {} };
   #outside = new AbortController();
   /** How many calls of `close` are under way. */
   #closing = 0;
@@ -196,7 +198,8 @@ export class SessionController extends LogController<
 
   protected async open_writer(): Promise<SessionWriter> {
     const { host, shared } = this.#store;
-    const writer = new SessionWriter({ host, link: this.link, journal: this.journal, commands: this.commands }, shared);
+    const parts = { host, link: this.link, journal: this.journal, commands: this.commands, ...this.#caches };
+    const writer = new SessionWriter(parts, shared);
     await writer.withdraw_lapsed();
     writer.activity.on_idle = () => this.settle();
     return writer;

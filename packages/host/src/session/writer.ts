@@ -1,4 +1,3 @@
-import { ContextUsage, RequestHistory } from "@downcity/model";
 import type { Shown, StepContext, Turn } from "@downcity/plugin-api";
 import type { Writer } from "@downcity/records";
 import { Activity, abortable, ignore, is_same_json, unique_id } from "@downcity/support";
@@ -26,7 +25,7 @@ import type { TurnState } from "../history/state.ts";
 import { logged } from "../hooks/hooks.ts";
 import { Contexts } from "../tools/context.ts";
 import { compact } from "../turn/compaction.ts";
-import { contexts_of, type SessionParts, type TurnRun } from "../turn/context.ts";
+import { contexts_of, type RequestCaches, type SessionParts, type TurnRun } from "../turn/context.ts";
 import { type Input, prompt_conflict } from "../turn/input.ts";
 import { Requests, session_asker } from "../turn/requests.ts";
 import { take_over } from "../turn/takeover.ts";
@@ -71,9 +70,9 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
   /** Set once the writer is giving the session up. After `halt` nothing more is stored. */
   #ending: "close" | "halt" | undefined;
 
-  constructor(parts: SessionParts, shared: boolean) {
+  constructor(parts: SessionParts & RequestCaches, shared: boolean) {
     const requests = new Requests(parts.journal, parts.host, parts.link.family);
-    this.#parts = { ...parts, requests, history: new RequestHistory(), context_usage: new ContextUsage(), latest: {} };
+    this.#parts = { ...parts, requests };
     this.#shared = shared;
   }
 

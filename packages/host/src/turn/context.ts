@@ -136,12 +136,16 @@ export interface StepPlan {
   lacks_images?: boolean;
 }
 
-/** Work on a session that can be stopped: a turn, or a compaction between turns. */
-export interface Run extends SessionParts {
+/** What one request saves the next. It outlasts the lease, which an idle session gives up. */
+export interface RequestCaches {
   readonly history: RequestHistory;
   readonly context_usage: ContextUsage;
   /** The session's latest step in this process, whose request the provider may still have in its cache. */
   readonly latest: { plan?: StepPlan | undefined };
+}
+
+/** Work on a session that can be stopped: a turn, or a compaction between turns. */
+export interface Run extends SessionParts, RequestCaches {
   /** Empty between turns. */
   readonly turn_id: string;
   readonly signal: AbortSignal;

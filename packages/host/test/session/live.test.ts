@@ -1,5 +1,6 @@
 import { scripted_model } from "@downcity/agent/testing";
 import { host_of } from "@downcity/host";
+import { next_tick } from "@downcity/support";
 import { MemoryStorage } from "@downcity/workspace";
 import { expect, test, vi } from "vitest";
 import { action, calls, event_of, gate, never, project, run, user_texts } from "../support/index.ts";
@@ -71,6 +72,19 @@ test("another host hears a turn just as its writer does, with its children's eve
   expect(events.filter(({ event }) => event?.type === "tool_output")).toHaveLength(2);
   await soon(() => as_json(heard)).toEqual(as_json(events));
   stop();
+  await soon(() => all.left_over()).toEqual([]);
+});
+
+test("listeners who come and go, or leave at the same moment, leave nothing behind", async () => {
+  const all = hosts([{}, {}, {}]);
+  await all[0].create("s");
+  const records = async () => (await all.stored.read(["listeners", "s"]))?.records ?? [];
+  const staying = await listen(all[0]);
+  for (let round = 0; round < 80; round++) (await listen(all[1])).stop();
+  const leaving = [staying, await listen(all[1]), await listen(all[2])];
+  await next_tick();
+  expect((await records()).length).toBeLessThan(110);
+  for (const { stop } of leaving) stop();
   await soon(() => all.left_over()).toEqual([]);
 });
 

@@ -23,6 +23,11 @@ export interface Batch<Event> {
   entries: LiveEntry<Event>[];
 }
 
-export async function read_listeners(scope: StorageScope, id: string): Promise<string[]> {
-  return (await scope.read(listeners_key(id)))?.records ?? [];
+/** A listener appends its id when it joins, and this when it leaves. So of two who leave at once, one sees that both did. */
+export const left = (listener: string) => `left ${listener}`;
+
+export async function read_listeners(scope: StorageScope, id: string) {
+  const records = new Set((await scope.read(listeners_key(id)))?.records);
+  const listeners = [...records].filter((record) => !record.startsWith(left("")) && !records.has(left(record)));
+  return { listeners, size: records.size };
 }

@@ -2,10 +2,12 @@ import { ignore, Queue } from "@downcity/support";
 import { RecordLog } from "../../record-log.ts";
 import { Follower } from "../follower.ts";
 import type { LogAddress } from "../inbox.ts";
-import { type Batch, type LiveEntry, listeners_key, live_key, read_listeners } from "./format.ts";
+import { type Batch, type LiveEntry, left, listeners_key, live_key, read_listeners } from "./format.ts";
 
 /** How many senders are remembered. */
 const MAX_SENDERS = 32;
+/** How many records the list of listeners may have beyond those who are on it. */
+const MAX_PAST_RECORDS = 100;
 
 /** Asks other hosts for a session's live events, and reads each of them once. A failure only loses live events. */
 export class LiveReceiver<Event> {
@@ -85,15 +87,16 @@ export class LiveReceiver<Event> {
   async #join(): Promise<void> {
     const { scope, id } = this.#address;
     const listener = this.#listener;
-    if (listener && !(await read_listeners(scope, id)).includes(listener))
+    if (listener && !(await read_listeners(scope, id)).listeners.includes(listener))
       await scope.append(listeners_key(id), [listener]);
   }
 
-  /** A listener whose name is lost by this, as it joined meanwhile, sees that and joins again. */
+  /** A listener who is still there when the list is removed sees that, and joins again. */
   async #leave(listener: string): Promise<void> {
     const { scope, id } = this.#address;
-    const others = (await read_listeners(scope, id)).filter((each) => each !== listener);
-    if (others.length > 0) return scope.replace(listeners_key(id), others);
-    await Promise.all([listeners_key(id), live_key(id)].map((key) => scope.remove(key)));
+    await scope.append(listeners_key(id), [left(listener)]);
+    const { listeners, size } = await read_listeners(scope, id);
+    if (listeners.length === 0) await scope.remove(live_key(id));
+    if (listeners.length === 0 || size > listeners.length + MAX_PAST_RECORDS) await scope.remove(listeners_key(id));
   }
 }

@@ -115,7 +115,8 @@ export class LiveSender<Event> {
 
   async #read_listeners(): Promise<void> {
     const { scope, id } = this.#address;
-    const others = (await read_listeners(scope, id)).filter((listener) => !listener.startsWith(this.#name));
+    const { listeners } = await read_listeners(scope, id);
+    const others = listeners.filter((listener) => !listener.startsWith(this.#name));
     if (!this.#watching) return;
     this.#wanted_until = others.length > 0 ? Infinity : Math.min(this.#wanted_until ?? 0, Date.now() + LINGER_MS);
     if (others.some((listener) => !this.#listeners.includes(listener))) {
