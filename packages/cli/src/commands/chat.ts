@@ -1,7 +1,17 @@
+import { setImmediate as next_turn } from "node:timers/promises";
 import { DowncityError } from "@downcity/workspace/protocol";
 import type { Flags } from "../host/open.ts";
 import { has_terminal, read_piped } from "../terminal/input.ts";
 import { on_interrupt } from "../terminal/signals.ts";
+
+/** Node loads modules without reading input, so the large ones are loaded apart, and keys are drawn in between. */
+const LOADS = [
+  () => import("@downcity/plugin-api"),
+  () => import("@downcity/agent"),
+  () => import("zod"),
+  () => import("@downcity/agent/config"),
+  () => import("../chat/open.ts"),
+];
 
 export default async function chat_command(words: string[], flags: Flags & { watch?: boolean }): Promise<number> {
   const opening = words.join(" ");
@@ -15,6 +25,7 @@ export default async function chat_command(words: string[], flags: Flags & { wat
     screen.close();
   });
   try {
+    for (const load of LOADS) await next_turn().then<unknown>(load);
     await (await import("../chat/open.ts")).chat_on(screen, flags);
     return 0;
   } finally {
