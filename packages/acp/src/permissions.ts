@@ -1,5 +1,5 @@
 import type { PermissionOption, PermissionOptionKind, ToolCallUpdate } from "@agentclientprotocol/sdk";
-import type { Approval } from "@downcity/plugin-api";
+import { AlwaysAnswers, type Approval } from "@downcity/plugin-api";
 import { preview } from "./calls/preview.ts";
 import type { SessionContext } from "./context.ts";
 import type { UpdateTranslator } from "./translator.ts";
@@ -13,10 +13,7 @@ export class Permissions {
   readonly #context: SessionContext;
   readonly #updates: UpdateQueue;
   readonly #translator: UpdateTranslator;
-  /** The "always" answers, that no plugin keeps. Each holds for the same tool, input and reason alone. */
-  readonly #remembered = new Map<string, boolean>();
-  /** The plugins' offers that were accepted while other requests waited. */
-  readonly #accepted = new Set<string>();
+  readonly #always = new AlwaysAnswers();
 
   constructor(context: SessionContext, updates: UpdateQueue, translator: UpdateTranslator) {
     this.#context = context;
@@ -25,10 +22,8 @@ export class Permissions {
   }
 
   async approve(approval: Approval, signal: AbortSignal): Promise<{ approved: boolean; always?: boolean }> {
-    const rule = JSON.stringify([approval.name, approval.input, approval.reason]);
-    const remembered = this.#remembered.get(rule);
-    if (remembered !== undefined) return { approved: remembered };
-    if (approval.always_allows && this.#accepted.has(approval.always_allows)) return { approved: true };
+    const known = this.#always.known(approval);
+    if (known !== undefined) return { approved: known };
     const content = await preview(approval, this.#context);
     signal.throwIfAborted();
     const calls = this.#translator.calls_for(approval);
@@ -37,17 +32,16 @@ export class Permissions {
       const choice = await this.choose(calls.await_permission(approval, content), options_for(approval), signal);
       approved = choice === "allow_once" || choice === "allow_always";
       const always = choice === "allow_always";
-      if (choice === "reject_always" || (always && !approval.always_allows)) this.#remembered.set(rule, approved);
-      if (always && approval.always_allows) this.#accepted.add(approval.always_allows);
+      if (always || choice === "reject_always") this.#always.remember(approval, approved);
       return { approved, always };
     } finally {
       calls.answered(approval.call_id, approved);
     }
   }
 
-  /** No request waits any more. From now on, it is the plugins that know what is always allowed. */
+  /** No request waits any more. */
   settled(): void {
-    this.#accepted.clear();
+    this.#always.settled();
   }
 
   /** The id of the option that the user chose. */

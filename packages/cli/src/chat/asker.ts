@@ -15,8 +15,6 @@ export class ChatAsker implements Asker {
   readonly #screen: Screen;
   readonly #flags: Flags;
   readonly #tools: ToolDisplays;
-  /** The calls that were answered "always" when no plugin offered to remember them. */
-  readonly #always = new Set<string>();
 
   constructor(screen: Screen, flags: Flags, tools: ToolDisplays) {
     this.#screen = screen;
@@ -25,9 +23,8 @@ export class ChatAsker implements Asker {
   }
 
   async approve(approval: Approval, agent_id: string, signal: AbortSignal): Promise<Decision> {
-    const { name, input, reason, always_allows } = approval;
-    const call = JSON.stringify([agent_id, name, input, reason]);
-    if ((this.#flags.yes && !approval.widens) || this.#always.has(call)) return { approved: true };
+    const { name, input, always_allows } = approval;
+    if (this.#flags.yes && !approval.widens) return { approved: true };
     const display = this.#tools.of(agent_id, name);
     const always = `  "always" allows ${one_line(always_allows ?? "this same call, until you leave", 2000)}`;
     this.#screen.print([
@@ -45,7 +42,6 @@ export class ChatAsker implements Asker {
     };
     const decision = decision_of(await this.#screen.ask(request, signal));
     if (!signal.aborted) this.#screen.print([describe_decision(decision)]);
-    if (decision.always && !always_allows) this.#always.add(call);
     return decision;
   }
 

@@ -15,7 +15,7 @@ const LOADS = [
 
 export default async function chat_command(words: string[], flags: Flags & { watch?: boolean }): Promise<number> {
   const opening = words.join(" ");
-  if (!has_terminal() || !process.stdout.isTTY) return without_terminal(opening, flags);
+  if (!has_terminal() || !process.stdout.isTTY || process.env.TERM === "dumb") return without_terminal(opening, flags);
 
   // The screen comes first, so that the user can type while the rest loads.
   const { Screen } = await import("../chat/screen/screen.ts");
@@ -38,5 +38,8 @@ async function without_terminal(opening: string, flags: Flags): Promise<number> 
   const lines = [opening, ...(await read_piped({ required: opening === "" })).split(/\r?\n/)];
   const prompts = lines.filter((line) => line.trim() !== "");
   if (prompts.length > 0) return (await import("../talk/batch.ts")).run_batch(prompts, flags);
-  throw new DowncityError("INVALID_ARGUMENT", "chat needs a terminal, or messages piped in, one to a line.");
+  throw new DowncityError(
+    "INVALID_ARGUMENT",
+    "chat needs a terminal that can move its cursor, or messages piped in, one to a line.",
+  );
 }

@@ -1,5 +1,12 @@
 import type { LoadHostOptions } from "@downcity/agent/config";
-import type { Approval, ApprovalAnswer, Question, QuestionAnswer, SessionEvent } from "@downcity/plugin-api";
+import {
+  AlwaysAnswers,
+  type Approval,
+  type ApprovalAnswer,
+  type Question,
+  type QuestionAnswer,
+  type SessionEvent,
+} from "@downcity/plugin-api";
 import { Queue } from "@downcity/workspace/async";
 
 export type Decision = Omit<ApprovalAnswer, "approval_id">;
@@ -31,8 +38,8 @@ export class Requests {
   readonly #open = new Map<string, AbortController>();
   /** The ids that the conversation is known to list while they wait. Others come from jobs, or from other sessions. */
   readonly #listed = new Set<string>();
-  /** For each offer of "always" that approvals wait with, whether the user has accepted it since. */
-  readonly #offers = new Map<string, { accepted: boolean }>();
+  /** By agent. */
+  readonly #always = new Map<string, AlwaysAnswers>();
 
   constructor(asker: Asker) {
     this.#asker = asker;
@@ -76,14 +83,12 @@ export class Requests {
   }
 
   #approve(approval: Approval, agent_id: string) {
-    const key = JSON.stringify([agent_id, approval.always_allows]);
-    const offer = this.#offers.get(key) ?? { accepted: false };
-    this.#offers.set(key, offer);
+    const always = this.#always.get(agent_id) ?? new AlwaysAnswers();
+    this.#always.set(agent_id, always);
     return this.#ask(approval.approval_id, async (signal): Promise<Decision> => {
-      if (offer.accepted) return { approved: true };
+      if (always.known(approval)) return { approved: true };
       const decision = await this.#asker.approve(approval, agent_id, signal);
-      offer.accepted = Boolean(decision.always && approval.always_allows);
-      if (offer.accepted) this.#offers.delete(key);
+      if (decision.always) always.remember(approval, true);
       return decision;
     });
   }
@@ -104,6 +109,7 @@ export class Requests {
       });
     } finally {
       this.#open.delete(id);
+      if (this.#open.size === 0) for (const always of this.#always.values()) always.settled();
     }
   }
 }

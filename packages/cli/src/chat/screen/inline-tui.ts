@@ -22,6 +22,7 @@ export class InlineTui extends TuiMainScreen {
   readonly #draw_live: (width: number, height: number) => string[];
   #unprinted = "";
   #frame: string[] = [];
+  #has_ended = false;
 
   constructor(draw_live: (width: number, height: number) => string[]) {
     // Without hyperlinks, a link's address is always shown, and so a reply cannot disguise it.
@@ -32,16 +33,23 @@ export class InlineTui extends TuiMainScreen {
 
   print(lines: readonly string[]): void {
     this.#unprinted += lines.map((line) => `${line}\n`).join("");
-    if (this.stopped) this.#flush();
+    if (this.#has_ended) this.#flush();
     else this.requestRender();
   }
 
-  /** Takes the live part away and gives the terminal back. `start()` takes it again. */
+  /** Takes the live part away and gives the terminal back. Lines wait until `start()` takes it again. */
   release(): void {
     if (this.stopped) return;
     this.#erase();
     this.#flush();
     this.stop();
+  }
+
+  /** Gives the terminal back for good. Lines are printed at once from now on. */
+  end(): void {
+    this.release();
+    this.#has_ended = true;
+    this.#flush();
   }
 
   override render(): string[] {

@@ -146,7 +146,7 @@ export class Screen {
     this.print(unsent.map((text) => style("dim", `Not sent: ${plain(text)}`)));
     clearTimeout(this.#quiet_timer);
     process.stderr.write = this.#write_error;
-    this.#tui.release();
+    this.#tui.end();
     this.#closed.resolve();
   }
 

@@ -9,7 +9,8 @@ interface Highlighter {
   highlight(code: string, options: { language: string; ignoreIllegals: boolean }): { value: string };
 }
 
-const LONGEST = 100_000;
+/** Longer code stays plain, as some grammars take seconds over one long line. */
+const LONGEST = { code: 100_000, line: 500 };
 /** Only the terminal's own colours, which suit its background, light or dark. */
 const FORMATS: Record<string, Format> = {
   keyword: "magenta",
@@ -45,7 +46,9 @@ export function load_highlighter(): Highlighter {
 /** The lines of the code, coloured if the language is known. */
 export function highlight(code: string, label = ""): string[] {
   const [language = ""] = label.split(/\s/);
-  if (!language || code.length > LONGEST || !load_highlighter().getLanguage(language)) return code.split("\n");
+  const lines = code.split("\n");
+  const is_long = code.length > LONGEST.code || lines.some(({ length }) => length > LONGEST.line);
+  if (!language || is_long || !load_highlighter().getLanguage(language)) return lines;
   const { value: html } = load_highlighter().highlight(code, { language, ignoreIllegals: true });
   const open: (Format | undefined)[] = [];
   const coloured = html.replace(/<span class="(?:hljs-)?([\w-]*)[^>]*>|<\/span>|([^<\n]+)/g, (_, scope, escaped) => {

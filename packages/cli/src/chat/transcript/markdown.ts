@@ -6,7 +6,7 @@ import { longest_address, rows_of } from "../screen/lines.ts";
 import { highlight } from "./highlight.ts";
 
 /** Longer blocks stay plain text, as parsing some of them takes seconds. */
-const LONGEST_BLOCK = 30_000;
+const LONGEST = { paragraph: 6000, other: 30_000 };
 /** Of a block that is still being written, so much is drawn. */
 const DRAWN_TAIL = 4000;
 
@@ -48,7 +48,8 @@ function blocks_of(source: string): Block[] {
 function draw_block({ type, raw, text = "", lang }: Block, width: number): string[] {
   if (type === "code") return highlight(text, lang).map((line) => line && `  ${line}`);
   const as_written = raw.trimEnd().split("\n");
-  if (type === "def" || type === "html" || raw.length > LONGEST_BLOCK) return as_written;
+  const is_long = raw.length > (type === "paragraph" ? LONGEST.paragraph : LONGEST.other);
+  if (type === "def" || type === "html" || is_long) return as_written;
   const room = type === "table" ? width : Math.max(width, Math.min(longest_address(raw) + 8, 4000));
   // pi-tui would leave the marks on a heading of the third level or lower.
   const source = type === "heading" ? raw.replace(/#{3,}/, "##") : raw;
