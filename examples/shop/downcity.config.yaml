@@ -6,7 +6,7 @@ agents:
   fixer:
     description: Finds out why a test fails, and fixes it.
     # A script, so that no API key is needed. A real model is named as anthropic/<model id>.
-    model: { use: ./models/scripted.ts, options: { role: fixer } }
+    model: ./models/scripted.ts
     instruction: Keep the tests green. Run them with `sh test.sh`, and note what you fix.
     plugins:
       - ./plugins/notes.ts
@@ -14,8 +14,9 @@ agents:
       - "@downcity/plugin-subagents"
   reviewer:
     description: Reviews the code and says whether the tests pass. Changes nothing.
-    model: { use: ./models/scripted.ts, options: { role: reviewer } }
+    model: ./models/scripted.ts
     instruction: Check the work of others. Run the tests with `sh test.sh`.
+    undo: false
 
 groups:
   delivery:

@@ -71,8 +71,9 @@ function next_step(request: string, results: string[], role: string): Step {
   return { text: `I am the ${role}, played by a script. It knows "Please fix the failing test" and "Add a drink".` };
 }
 
-export default function scripted({ role = "fixer" }: { role?: string }) {
+export default function scripted() {
   return scripted_model(({ prompt, responseFormat }) => {
+    const role = JSON.stringify(prompt[0]).includes("Check the work of others") ? "reviewer" : "fixer";
     if (responseFormat?.type === "json") {
       const instruction = `${LABEL} Fix what fails, and review the fix.`;
       return JSON.stringify({ name: "Scripted team", instruction, members: ["fixer", "reviewer"] });

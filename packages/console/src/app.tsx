@@ -7,6 +7,7 @@ import { Gate, TokenForm } from "./pages/gate.tsx";
 import { ChatHome, Missing, WorkHome } from "./pages/home.tsx";
 import { ModelsPage } from "./pages/models.tsx";
 import { ToolsPage } from "./pages/tools.tsx";
+import { useWaiting } from "./sidebar/marks.tsx";
 import { Sidebar } from "./sidebar/sidebar.tsx";
 import { link_to, type Place, place_at, route } from "./state/address.ts";
 import { Directory, ServerContext, useServer } from "./state/directory.ts";
@@ -69,10 +70,11 @@ function Panes() {
   const place = useMemo(() => place_at(parts), [parts]);
   const [section = "chat"] = parts;
   useNotifications(useServer().directory, place);
+  const others_wait = useWaiting().some((key) => !place || key !== link_to(place));
   // A phone shows one pane: the list, until something in it is chosen.
   const is_list = !place && !["tools", "models", "archive"].includes(section);
   return (
-    <div className="panes" data-pane={is_list ? "list" : "detail"}>
+    <div className="panes" data-pane={is_list ? "list" : "detail"} data-others-wait={others_wait || undefined}>
       <button type="button" className="skip" onClick={() => document.querySelector("main")?.focus()}>
         Skip to content
       </button>

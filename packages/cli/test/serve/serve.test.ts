@@ -34,7 +34,7 @@ test("serves the example with no key, keeps a client's Group over a restart, and
   const { agents, groups, models } = await first.remote.info();
   expect(agents.map((agent) => agent.id)).toEqual(["fixer", "reviewer"]);
   expect(groups).toMatchObject([{ id: "delivery", read_only: true, model: models.decision[0] }]);
-  expect(new Set(models.text).size).toBe(2);
+  expect(models.text).toEqual(["./models/scripted.ts"]);
 
   const session = await first.remote.agent().sessions.create();
   expect(await (await session.prompt({ query: "Hello." })).finished).toMatchObject({ success: true });

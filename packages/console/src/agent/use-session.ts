@@ -9,7 +9,7 @@ export function useSession(place: Place, agent: AgentInfo) {
   const server = useServer();
   const { host } = server;
   const { section, owner, workspace, session: id } = place;
-  const is_listed = section === "chat" && entry_at(server, place) !== undefined;
+  const listed_since = section === "chat" ? entry_at(server, place)?.created_at : undefined;
   const sessions = useMemo(() => host.agent(owner).sessions, [host, owner]);
 
   const opened = useLoaded(
@@ -25,11 +25,15 @@ export function useSession(place: Place, agent: AgentInfo) {
   // Another tab may have sent the first message.
   const { reload } = opened;
   const is_new = opened.value === null;
-  useEffect(() => (is_new && is_listed ? reload() : undefined), [is_new, is_listed, reload]);
+  useEffect(() => (is_new && listed_since ? reload() : undefined), [is_new, listed_since, reload]);
 
   const session = opened.value ?? undefined;
   const watch = useMemo(() => session?.watch(), [session]);
-  const view = useView(watch);
+  const watched = useView(watch);
+  // Another tab may have cleared the chat.
+  const is_cleared = section === "chat" && watched?.error?.code === "SESSION_NOT_FOUND";
+  useEffect(() => (is_cleared ? reload() : undefined), [is_cleared, reload]);
+  const view = is_cleared ? undefined : watched;
 
   /** The session, made if need be. */
   async function ready(): Promise<RemoteSession> {

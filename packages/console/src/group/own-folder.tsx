@@ -26,7 +26,7 @@ export function OwnFolder({ group, messages }: { group: GroupInfo; messages: rea
   return (
     <>
       <div className="own-folder">
-        <p>This chat works in a folder of its own, without the files of {project}.</p>
+        <p>This chat works in a folder of its own, not in {project}.</p>
         {asked && (
           <Button
             aria-busy={busy}

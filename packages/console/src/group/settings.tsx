@@ -129,11 +129,17 @@ export function GroupSettings({ id, on_saved }: { id?: string; on_saved?: (() =>
             {(control) => <input {...control} {...bind("max_rounds")} type="number" min={1} placeholder="32" />}
           </Field>
         </div>
-        {problem && <Notice tone="warning">{problem.message} Then restart the server, or choose another model.</Notice>}
+        {problem && (
+          <div ref={bring_into_view}>
+            <Notice tone="warning">{problem.message} Then restart the server, or choose another model.</Notice>
+          </div>
+        )}
       </fieldset>
     </Dialog>
   );
 }
+
+const bring_into_view = (element: Element | null) => void element?.scrollIntoView({ block: "nearest" });
 
 const known = (info: HostInfo, ids: string[]) => ids.filter((id) => info.agents.some((agent) => agent.id === id));
 

@@ -3,12 +3,15 @@ import { link, type Place } from "../state/address.ts";
 import { useServer } from "../state/directory.ts";
 import { useUnread } from "../state/unread.ts";
 
+/** The conversations that wait for the user, by `link_to`. */
+export function useWaiting(): string[] {
+  return Object.entries(useServer().activity).flatMap(([key, { status }]) => (status === "waiting" ? key : []));
+}
+
 /** What is unread and what waits for the user, under Chat and under Work. The page's title gives the totals. */
 export function useMarks(open: Place | undefined) {
   const unread = useUnread(open);
-  const waiting = Object.entries(useServer().activity)
-    .filter(([, { approvals = 0, questions = 0 }]) => approvals + questions > 0)
-    .map(([key]) => key);
+  const waiting = useWaiting();
   const under = (section: Place["section"]) => {
     const is_there = (key: string) => key.startsWith(link(section));
     return {

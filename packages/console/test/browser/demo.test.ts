@@ -41,4 +41,6 @@ test("the demo's Group says where its own chat works, and leads to one that does
   await button(page, "Ask again in shop").click();
   await chat(page).getByText("The test passes, so there is nothing to fix.").waitFor();
   expect(is_fixed()).toBe(true);
+  await send(page, "/undo");
+  await eventually(is_fixed).toBe(false);
 });

@@ -2,6 +2,7 @@
 import { expect, test } from "vitest";
 import {
   button,
+  chat,
   choose,
   eventually,
   expect_accessible,
@@ -43,6 +44,23 @@ test("eight conversations stream in eight tabs, and more commands wait than a br
   for (const tab of tabs) await button(tab, "Decline").click();
   await eventually(() => tabs[0].title()).not.toContain("waiting");
 }, 180_000);
+
+test("a chat that is cleared in one tab is cleared in the other, and takes its next message", async () => {
+  const first = await app.open();
+  await link(first, /^Critic/).click();
+  await send(first, "Before");
+  const second = await app.open_tab(first);
+  await said(second, "Critic heard: Before");
+  await choose(first, "Clear chat");
+  await button(first, "Delete").click();
+  await second.getByRole("heading", { name: "Ask Critic" }).waitFor();
+  await send(second, "After");
+  for (const tab of [first, second]) {
+    await said(tab, "Critic heard: After");
+    expect(await chat(tab).innerText()).not.toContain("Before");
+    expect(await tab.getByRole("alert").count()).toBe(0);
+  }
+});
 
 test("Group settings that are saved from two tabs keep both edits, and a clash is asked about", async () => {
   const { host } = app.served;
