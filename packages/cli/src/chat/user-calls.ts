@@ -32,7 +32,9 @@ export async function run_line(line: string, context: CallContext): Promise<Quer
     const result = await call("execute", "command", line, context, { timeout_ms: COMMAND_MS }, on_output);
     transcript.block(describe_run(result, SHOWN_LINES, EXPAND_HINT, (row) => row));
     const { exit_code, stdout = "", stderr = "" } = fields(result);
-    const printed = as_on_screen(`${stdout}${stderr}`).slice(-SENT_CHARACTERS).toWellFormed();
+    const all = as_on_screen(`${stdout}${stderr}`);
+    const is_long = all.length > SENT_CHARACTERS;
+    const printed = is_long ? `[The start is left out.]\n${all.slice(-SENT_CHARACTERS).toWellFormed()}` : all;
     return text_file(`The user ran: ${line}`, plain_text({ exit_code, output: printed }));
   } catch (error) {
     transcript.aside(...output.rows(SHOWN_LINES));

@@ -1,7 +1,10 @@
 // @module-tag slow
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
 import { statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { missing_programs } from "../../../../test/support/index.ts";
 import { config_files, KEY, project, provider_server, read_tree } from "../support/index.ts";
 import { terminal } from "../support/terminal.ts";
 import { open_chat } from "./support.ts";
@@ -88,6 +91,21 @@ test("commands and files are completed, and files and images go with the message
   expect(sent()).toEqual(["Without it."]);
   chat.press("C-v");
   await chat.shows("No image can be read from the clipboard");
+});
+
+test("Ctrl-V pastes the clipboard's image", async (context) => {
+  const missing = missing_programs("Xvfb", "xclip");
+  if (missing) context.skip(missing);
+  const server = spawn("Xvfb", ["-displayfd", "1", "-nolisten", "tcp"], { stdio: ["ignore", "pipe", "ignore"] });
+  context.onTestFinished(() => void server.kill());
+  const DISPLAY = `:${String(await once(server.stdout, "data")).trim()}`;
+  const options = { input: PNG, env: { ...process.env, DISPLAY }, stdio: ["pipe", "ignore", "ignore"] };
+  execFileSync("xclip", ["-selection", "clipboard", "-target", "image/png"], options);
+  const { chat, sent } = await open_chat(context, { env: { DISPLAY } });
+  chat.press("C-v");
+  await chat.shows("› [image #1]");
+  await chat.turn("Look.");
+  expect(sent()).toEqual(["image/png", "[image #1] Look."]);
 });
 
 test("!command takes the pipeline and the sandbox, and the model is told with the next message", async (context) => {

@@ -13,7 +13,7 @@ export function cut(line: string, width: number): string {
 export function wrap(line: string, width: number): string[] {
   if (line.length > LONGEST_WRAPPED || visibleWidth(line) <= width) return [line];
   const bare = without_sequences(line);
-  const indent = /^ *(?:[›●↳?│] )?/.exec(bare)?.[0].length ?? 0;
+  const indent = /^(?:\S+ │ )? *(?:[›●↳?│] )?/.exec(bare)?.[0].length ?? 0;
   if (indent > width / 2 || longest_address(bare) > width - indent) return [line];
   return wrapTextWithAnsi(line, width - indent).map((row, at) => (at === 0 ? row : " ".repeat(indent) + row));
 }
@@ -29,7 +29,7 @@ export function rows_of(line: string, width: number): string[] {
   );
 }
 
-/** Puts as many parts on each row as fit, with a dot between them. */
+/** Puts as many parts on each row as fit, with the separator between them. */
 export function flow(parts: string[], separator: string, width: number): string[] {
   const rows: string[] = [];
   for (const part of parts) {
