@@ -61,7 +61,7 @@ export class AgentSession implements OwnSession {
     return this.#prompt(undefined, options) as Promise<Turn<OutputOf<Output>>>;
   }
 
-  /** For the host: a prompt that this plugin's command made. */
+  /** @internal A prompt that this plugin's command made. */
   prompt_for(plugin: string, options: PromptOptions): Promise<Turn | undefined> {
     const is_child = this.#controller.link.parent !== undefined;
     return this.#store.chat && !is_child ? this.#store.chat.prompt(options) : this.#prompt(plugin, options);

@@ -15,6 +15,8 @@ interface Entry {
 }
 
 const LONGEST_SWEEP_MS = 5000;
+/** An Agent may be behind several handlers, and none must take what another entered for the program's own. */
+const made_for_users = new WeakSet<WorkspaceLike>();
 
 /** The Workspaces that `workspaces` functions have made, by id. Agents leave those that nobody uses. */
 export class WorkspacePool {
@@ -40,6 +42,7 @@ export class WorkspacePool {
     const entry = this.#entries.get(given.id) ?? this.#add(given.id);
     const made = entry.made.get(served) ?? { workspace: given, users: new Set([user]) };
     entry.made.set(served, made);
+    if (!(served.agent && host_of(served.agent).held(given.id))) made_for_users.add(made.workspace);
     if (made.workspace !== given && !(made.users.has(user) && made.workspace.path === given.path)) {
       check_alike(made.workspace, given);
       made.users.add(user);
@@ -73,7 +76,10 @@ export class WorkspacePool {
   #add(id: string): Entry {
     const { agents, groups = [] } = this.#settings;
     const all = new Set([...agents.map(({ agent }) => agent), ...groups.flatMap(({ group }) => group.members)]);
-    const visitors = [...all].filter((agent) => !host_of(agent).held(id));
+    const visitors = [...all].filter((agent) => {
+      const held = host_of(agent).held(id);
+      return !held || made_for_users.has(held);
+    });
     const entry = { id, made: new Map(), visitors, holds: 0, idle_since: 0 };
     this.#entries.set(id, entry);
     return entry;
