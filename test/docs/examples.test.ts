@@ -5,10 +5,10 @@ import { execFile } from "node:child_process";
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { loadYaml } from "cosmiconfig/dist/loaders.js";
 import { expect, test } from "vitest";
 import { BIN, KEY, provider_server } from "../../packages/cli/test/support/index.ts";
 import { validate_config, validate_defaults } from "../../packages/config/src/file/schema.ts";
+import { parse_data } from "../../packages/config/src/file/source.ts";
 import { temp_folder } from "../support/index.ts";
 import { blocks_of, PAGES, RELEASED, ROOT, read } from "./blocks.ts";
 
@@ -69,7 +69,7 @@ test.each(ALL.filter(is_excerpt))("$name is part of $file", ({ file, code }) => 
 
 test.each(written_in("yaml"))("$name is a valid config, or part of one", ({ name, code }) => {
   // Several `model` lines are ways to choose from.
-  for (const value of code.split(/(?<=^model.*\n)(?=model)/m).map((text) => loadYaml(name, text))) {
+  for (const value of code.split(/(?<=^model.*\n)(?=model)/m).map((text) => parse_data({ path: name, text }))) {
     // A list is of plugins, and an agent's keys may stand at the top, as they do in the user's defaults.
     const config = Array.isArray(value) ? { plugins: value } : value;
     const validate = config.agents ? validate_config : validate_defaults;

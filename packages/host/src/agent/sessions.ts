@@ -10,7 +10,7 @@ export interface InWorkspace {
   workspace: WorkspaceLike;
 }
 
-export interface FindSession extends InWorkspace {
+interface FindSession extends InWorkspace {
   /** Finds only this user's sessions, by their whole id or by the `id` that they were created with. */
   user?: string | undefined;
 }

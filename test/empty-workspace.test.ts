@@ -3,7 +3,7 @@ import { scripted_model } from "@downcity/agent/testing";
 import coding from "@downcity/preset-coding";
 import { empty_workspace, LocalStorage, Workspace } from "@downcity/workspace";
 import { expect, test } from "vitest";
-import { temp_folder } from "../../../test/support/index.ts";
+import { temp_folder } from "./support/index.ts";
 
 test("an empty Workspace has no tools, keeps sessions, and lets plugins that look for files find none", async () => {
   const storage = new LocalStorage({ root: temp_folder() });
