@@ -99,7 +99,7 @@ export class SessionController extends LogController<
       });
     } finally {
       // A command that has asked keeps it, or another process would take the command for one that was cut off.
-      if (!had_lease && command.type !== "ask") await this.release_if_idle();
+      if (!had_lease && command.type !== "ask" && !this.#runs_child) await this.release_if_idle();
     }
   }
 
@@ -236,7 +236,7 @@ export class SessionController extends LogController<
   /** Commands and children that run here store to this log, so it is not idle until they have ended. */
   #end_idling(): void {
     this.#idle_timer = undefined;
-    if (this.link.commands.running > 0 || this.link.family.writes_children.includes(true)) this.settle();
+    if (this.link.commands.running > 0 || this.#runs_child) this.settle();
     else this.release_if_idle().catch(ignore);
   }
 
@@ -253,6 +253,10 @@ export class SessionController extends LogController<
   get #writer_at_hand(): SessionWriter | undefined {
     const is_first = !this.commands.pending || this.#closing > 0 || this.options.signal.aborted;
     return is_first && this.writer?.is_open ? this.writer : undefined;
+  }
+
+  get #runs_child(): boolean {
+    return this.link.family.writes_children.includes(true);
   }
 
   #end_outside(reason: DowncityError): void {

@@ -207,11 +207,15 @@ test.each([0, 256])(
   },
 );
 
-test("a session whose child works on after its turn is not free until the child has ended", async () => {
+test("a session whose child is at work is not free until the child has ended", async () => {
   const { open } = project();
   const held = gate();
   const { agent, workspace, create } = open({ replies: [() => held.pass("Done.")] });
-  const turn = await (await agent.sessions.create({ workspace, parent: await create("s") })).prompt({ query: "Go" });
+  const parent = await create("s");
+  const child = await agent.sessions.create({ workspace, parent });
+  await parent.close();
+  const turn = await child.prompt({ query: "Go" });
+  await held.reached;
   const elsewhere = await open({ replies }).get("s");
   await expect(elsewhere.prompt({ query: "Mine" })).rejects.toMatchObject({ code: "SESSION_LOCKED" });
   held.open();
