@@ -77,14 +77,14 @@ function Activity({ place, title, busy }: Omit<Child, "created_at">) {
   const { view, error } = usePolledView(place, busy);
   const children = useChildren(place, view);
   if (!view) return <Notice error={error} />;
-  const { start, messages, outputs, approvals, questions, status, text, result } = view;
-  const live = { outputs, approvals, is_running: status === "running", is_asking: questions.length > 0 };
+  const { start, messages, outputs, running, endings, approvals, questions, status, text, result } = view;
+  const live = { outputs, running, approvals, is_running: status === "running", is_asking: questions.length > 0 };
   // The parent's call already shows the task.
   const work = messages.filter(({ role }) => role !== "user");
   return (
     <div className="child-body">
       <LiveContext value={live}>
-        <History id={place.session} name={title} start={start} messages={work} />
+        <History id={place.session} name={title} start={start} messages={work} endings={endings} />
       </LiveContext>
       {children.map((child) => (
         <ChildRow key={child.place.session} {...child} />

@@ -1,6 +1,6 @@
 import type { Approval, ApprovalAnswer } from "@downcity/agent/client";
 import { ShieldQuestionMark } from "lucide-react";
-import { useState } from "react";
+import { useCallback, useState } from "react";
 import { useAction } from "../state/errors.ts";
 import { useDisplay } from "../tools/displays.ts";
 import { Input } from "../tools/panels.tsx";
@@ -19,6 +19,12 @@ export function ApprovalCard({ approval, asker, respond }: ApprovalProps) {
   const { approval_id, name, input, reason, always_allows } = approval;
   const { busy, error, run } = useAction();
   const [why, set_why] = useState("");
+  const [is_cut, set_cut] = useState(false);
+  const watch_end = useCallback((end: HTMLElement | null) => {
+    const observer = new IntersectionObserver((entries) => set_cut(!entries.at(-1)?.isIntersecting));
+    if (end) observer.observe(end);
+    return () => observer.disconnect();
+  }, []);
   const approve = () => run(() => respond({ approval_id, approved: true }));
   const approve_always = () => run(() => respond({ approval_id, approved: true, always: true }));
   const deny = () => run(() => respond({ approval_id, approved: false, reason: why.trim() || undefined }));
@@ -29,9 +35,14 @@ export function ApprovalCard({ approval, asker, respond }: ApprovalProps) {
         <span>
           <b>{asker}</b> asks to run <code>{name}</code>
         </span>
+        {is_cut && <small>Scroll to read all of it</small>}
       </p>
-      {reason && <p>{reason}</p>}
-      <Input input={input} display={useDisplay(name)} />
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it. */}
+      <div className="request-body" tabIndex={0}>
+        {reason && <p>{reason}</p>}
+        <Input input={input} display={useDisplay(name)} />
+        <div ref={watch_end} className="end" />
+      </div>
       {always_allows && (
         <p>
           “Always” allows <code>{revealed(always_allows)}</code>

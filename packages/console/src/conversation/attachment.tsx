@@ -21,17 +21,23 @@ export function Attachment({ part }: { part: AttachedPart }) {
   );
 }
 
-/** The server refuses a prompt of about this size. Checking here spares reading a file that cannot be sent. */
+/** Of one message's files together. As base64, they stay under what the server takes by default. */
 const MAX_BYTES = 20_000_000;
+
+/** Throws unless the file can go in one message with the others. */
+export function check_attachment({ name, type, size }: File, others: readonly { size: number }[]): void {
+  if (!PICTURE.test(type) && type !== "application/pdf") {
+    throw new Error(`${name} cannot be attached. Choose a PNG, JPEG, GIF or WebP image, or a PDF.`);
+  }
+  if (size === 0) throw new Error(`${name} is empty.`);
+  const limit = `${MAX_BYTES / 1e6} MB`;
+  if (size > MAX_BYTES) throw new Error(`${name} is over ${limit}. Choose a smaller file.`);
+  if (others.reduce((sum, other) => sum + other.size, size) > MAX_BYTES)
+    throw new Error(`${name} would take this message over ${limit}. Send it in the next one.`);
+}
 
 export async function read_attachment(file: File): Promise<AttachedPart> {
   const { name, type: media_type } = file;
-  const is_picture = PICTURE.test(media_type);
-  if (!is_picture && media_type !== "application/pdf") {
-    throw new Error(`${name} cannot be attached. Choose a PNG, JPEG, GIF or WebP image, or a PDF.`);
-  }
-  if (file.size === 0) throw new Error(`${name} is empty.`);
-  if (file.size > MAX_BYTES) throw new Error(`${name} is over ${MAX_BYTES / 1e6} MB. Choose a smaller file.`);
   const reader = new FileReader();
   await new Promise((resolve, reject) => {
     reader.onload = resolve;
@@ -39,7 +45,7 @@ export async function read_attachment(file: File): Promise<AttachedPart> {
     reader.readAsDataURL(file);
   });
   const url = reader.result as string;
-  return { type: is_picture ? "image" : "file", data: url.slice(url.indexOf(",") + 1), media_type, name };
+  return { type: PICTURE.test(media_type) ? "image" : "file", data: url.slice(url.indexOf(",") + 1), media_type, name };
 }
 
 /** Takes files that are dropped anywhere on the page. Left to the browser, a near miss would open the file instead. */

@@ -1,16 +1,16 @@
 import { parse_command, type UserPart } from "@downcity/agent/client";
 import { ArrowUp, Paperclip, Square, X } from "lucide-react";
-import { type KeyboardEvent, type ReactNode, useEffect, useLayoutEffect, useRef, useState } from "react";
-import { report, useAction } from "../state/errors.ts";
-import { kept, put, useStore } from "../state/store.ts";
-import { each } from "../ui/keyed.tsx";
-import { IconButton, Notice } from "../ui/parts.tsx";
-import { type AttachedPart, Attachment, read_attachment, useFileDrop } from "./attachment.tsx";
-import { useCommandMenu } from "./command-menu.tsx";
+import { type KeyboardEvent, type ReactNode, useCallback, useEffect, useLayoutEffect, useRef } from "react";
+import { flushSync } from "react-dom";
+import { report } from "../state/errors.ts";
+import { useLoaded } from "../state/loading.ts";
+import { revealed } from "../ui/format.ts";
+import { IconButton, Notice, Spinner } from "../ui/parts.tsx";
+import { Attachment, useFileDrop } from "./attachment.tsx";
+import { useCompletion } from "./completion.tsx";
+import { content_of, type DraftFile, query_of, type Unsent, useDraft } from "./draft.ts";
 import { is_composing, is_send_key, TOUCH } from "./keys.ts";
 import type { Commands } from "./use-commands.ts";
-
-const drafts = kept<Record<string, string>>("sessionStorage", "drafts", {});
 
 interface Prompt {
   id: string;
@@ -18,29 +18,38 @@ interface Prompt {
 }
 
 interface ComposerProps {
-  /** What the unsent text is kept under. */
+  /** What the draft is kept under. */
   draft_key: string;
   placeholder: string;
   disabled?: boolean;
   send(prompt: Prompt): Promise<unknown>;
   commands: Commands;
+  /** Completes `@`. It must keep its identity between renders. */
+  find_files?(search: string): Promise<string[]>;
   /** Given while there is something to stop. */
   stop: (() => Promise<unknown>) | undefined;
+  /** They stand at the start and at the end of the bar under the text. */
   children?: ReactNode;
+  usage?: ReactNode;
 }
 
-export function Composer({ draft_key, placeholder, disabled, send, commands, stop, children }: ComposerProps) {
-  const text = useStore(drafts)[draft_key] ?? "";
-  const [attached, set_attached] = useState<AttachedPart[]>([]);
-  const { busy, error, run } = useAction();
+export function Composer(props: ComposerProps) {
+  const { draft_key, placeholder, disabled, send, commands, find_files, stop, children, usage } = props;
+  const draft = useDraft(draft_key);
+  const { text, files, sending, error } = draft;
   const area = useRef<HTMLTextAreaElement>(null);
   const picker = useRef<HTMLInputElement>(null);
-  /** Sending the same thing after a failure repeats its id, in case only the answer was lost. */
-  const attempt = useRef<{ id: string; text: string; attached: AttachedPart[] }>(undefined);
   const { failed } = commands;
-  const write = (value: string) => put(drafts, draft_key, value || undefined);
-  const menu = useCommandMenu(text, commands.list, write);
-  const can_send = !disabled && (text.trim() !== "" || attached.length > 0);
+  const menu = useCompletion({
+    text,
+    list_commands: commands.list,
+    find_files,
+    write(completed, caret) {
+      flushSync(() => draft.write(completed));
+      area.current?.setSelectionRange(caret, caret);
+    },
+  });
+  const can_send = !disabled && (text.trim() !== "" || files.length > 0);
 
   useEffect(() => {
     if (!TOUCH.matches && !disabled) area.current?.focus();
@@ -52,37 +61,18 @@ export function Composer({ draft_key, placeholder, disabled, send, commands, sto
 
   useFileDrop((files) => disabled || attach(files));
 
-  /** Takes what was sent out of the box. The user may have typed on. */
-  function clear_sent() {
-    const now = drafts.get()[draft_key] ?? "";
-    if (now.startsWith(text)) write(now.slice(text.length));
-  }
-
-  async function submit() {
+  /** False for a command, which takes no attachments. */
+  async function deliver(message: Unsent & { id: string }): Promise<boolean> {
     commands.dismiss();
-    const command = text.trimStart().startsWith("/") && parse_command(text, await commands.list());
-    if (!command) return submit_prompt();
-    clear_sent();
-    // A command may wait long for an answer, so it does not hold up the box. If it fails, its text comes back.
-    void commands.run(command).then((has_run) => has_run || drafts.get()[draft_key] || write(text));
+    const command = message.text.trimStart().startsWith("/") && parse_command(message.text, await commands.list());
+    // A command may wait long for an answer, so it does not hold up the next message. If it fails, its text comes back.
+    if (command) void commands.run(command).then((has_run) => has_run || draft.write_if_empty(message.text));
+    else await send({ id: message.id, query: await query_of(message) });
+    return !command;
   }
 
-  async function submit_prompt() {
-    if (attempt.current?.text !== text || attempt.current.attached !== attached) {
-      attempt.current = { id: crypto.getRandomValues(new Uint32Array(4)).join("-"), text, attached };
-    }
-    const words: UserPart[] = text.trim() ? [{ type: "text", text: text.trimEnd() }] : [];
-    const files = attached.map(({ name, ...part }) => (part.type === "file" ? { ...part, name } : part));
-    await send({ id: attempt.current.id, query: [...words, ...files] });
-    attempt.current = undefined;
-    clear_sent();
-    set_attached((parts) => parts.filter((part) => !attached.includes(part)));
-  }
-
-  async function attach(files: FileList | null) {
-    for (const file of [...(files ?? [])]) {
-      await read_attachment(file).then((part) => set_attached((parts) => [...parts, part]), report);
-    }
+  function attach(chosen: FileList | null) {
+    for (const file of chosen ?? []) Promise.try(draft.attach, file).catch(report);
   }
 
   function on_key(event: KeyboardEvent) {
@@ -90,7 +80,7 @@ export function Composer({ draft_key, placeholder, disabled, send, commands, sto
     if (event.key === "Escape") void stop?.().catch(report);
     if (!is_send_key(event)) return;
     event.preventDefault();
-    if (can_send) void run(submit);
+    if (can_send) draft.send(deliver);
   }
 
   return (
@@ -105,21 +95,17 @@ export function Composer({ draft_key, placeholder, disabled, send, commands, sto
         className="composer"
         onSubmit={(event) => {
           event.preventDefault();
-          if (can_send) void run(submit);
+          if (can_send) draft.send(deliver);
           area.current?.focus();
         }}
       >
         {menu.list}
-        {attached.length > 0 && (
+        {files.length > 0 && (
           <ul className="attached">
-            {each(attached, (part) => (
-              <li>
-                <Attachment part={part} />
-                <IconButton
-                  icon={X}
-                  label={`Remove ${part.name}`}
-                  onClick={() => set_attached(attached.filter((other) => other !== part))}
-                />
+            {files.map((file) => (
+              <li key={file.key}>
+                <Preview file={file} />
+                <IconButton icon={X} label={`Remove ${file.name}`} onClick={() => draft.detach(file)} />
               </li>
             ))}
           </ul>
@@ -134,7 +120,7 @@ export function Composer({ draft_key, placeholder, disabled, send, commands, sto
             disabled={disabled}
             value={text}
             {...menu.box}
-            onChange={(event) => write(event.target.value)}
+            onChange={(event) => draft.write(event.target.value)}
             onKeyDown={on_key}
             // Office programs copy a picture of the text along with the text.
             onPaste={({ clipboardData }) => clipboardData.types.includes("text/plain") || attach(clipboardData.files)}
@@ -154,12 +140,19 @@ export function Composer({ draft_key, placeholder, disabled, send, commands, sto
             multiple
             hidden
             onChange={({ target }) => {
-              void attach(target.files);
+              attach(target.files);
               target.value = "";
             }}
           />
           {children}
-          <span className="spacer" />
+          <span className="spacer">
+            {sending.length > 0 && (
+              <small className="sending">
+                <Spinner /> Sending…
+              </small>
+            )}
+          </span>
+          {usage}
           {stop && <IconButton icon={Square} label="Stop" data-look="stop" onClick={() => stop().catch(report)} />}
           <IconButton
             icon={ArrowUp}
@@ -167,10 +160,20 @@ export function Composer({ draft_key, placeholder, disabled, send, commands, sto
             type="submit"
             data-look="send"
             disabled={!can_send}
-            aria-busy={busy}
+            aria-busy={sending.length > 0}
           />
         </div>
       </form>
     </>
+  );
+}
+
+function Preview({ file }: { file: DraftFile }) {
+  const { value, error } = useLoaded(useCallback(() => content_of(file), [file]));
+  if (value) return <Attachment part={value} />;
+  return (
+    <span className="chip" data-tone={error && "danger"} title={error?.message}>
+      {revealed(file.name)}
+    </span>
   );
 }

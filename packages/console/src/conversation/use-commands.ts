@@ -1,5 +1,11 @@
-import { type CommandInfo, type ErrorInfo, is_downcity_error, type Shown } from "@downcity/agent/client";
-import { useMemo, useRef } from "react";
+import {
+  type CardAction,
+  type CommandInfo,
+  type ErrorInfo,
+  is_downcity_error,
+  type Shown,
+} from "@downcity/agent/client";
+import { useCallback, useMemo, useRef } from "react";
 import { error_of } from "../state/errors.ts";
 import { put, Store, useStore } from "../state/store.ts";
 
@@ -13,6 +19,9 @@ export interface CommandCall {
 
 /** The menu leaves out one that `is_unlisted`. */
 export type Offered = CommandInfo & { is_unlisted?: boolean };
+
+/** A card comes with the function that runs its actions, which resolves to the command's text. */
+export type Displayed = Shown & { act?(action: CardAction): Promise<string | undefined> };
 
 interface CommandState {
   running: CommandCall[];
@@ -67,12 +76,23 @@ export function useCommands(stored: Shown[] | undefined, { key, view, list, send
     }
   }
 
+  const latest_send = useRef(send);
+  latest_send.current = send;
+  const act = useCallback(
+    async ({ command, args = "" }: CardAction) => (await latest_send.current({ name: command, args })).text,
+    [],
+  );
+  const shown = useMemo(
+    (): Displayed[] => [...(stored ?? []).map((each) => (each.actions ? { ...each, act } : each)), ...texts],
+    [stored, texts, act],
+  );
+
   return {
     list,
     run,
     running,
     failed,
-    shown: useMemo(() => [...(stored ?? []), ...texts], [stored, texts]),
+    shown,
     dismiss: () => change(() => ({ failed: undefined })),
     forget: () => put(states, key, undefined),
   };

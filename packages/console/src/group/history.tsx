@@ -63,8 +63,11 @@ interface MemberProps {
 
 /** What one member has done in the round under way. Its reply joins the chat when the whole round is over. */
 export function MemberAtWork({ speaker, progress, approvals, is_asking }: MemberProps) {
-  const { messages, outputs } = progress;
-  const live = useMemo(() => ({ outputs, approvals, is_running: true, is_asking }), [outputs, approvals, is_asking]);
+  const { messages, outputs, running } = progress;
+  const live = useMemo(
+    () => ({ outputs, running, approvals, is_running: true, is_asking }),
+    [outputs, running, approvals, is_asking],
+  );
   const has_replied = messages.at(-1)?.role === "assistant" && !progress.text && !progress.reasoning;
   return (
     <LiveContext value={live}>

@@ -12,7 +12,8 @@ export function useMemberCommands(key: string, session: RemoteGroupSession | und
     () =>
       stored?.map(({ agent_id, id, plugin, ...rest }) => {
         const member = name_of(info, "agent", agent_id);
-        return { ...rest, id: `${agent_id}/${id}`, plugin: plugin ? `${member} · ${plugin}` : member };
+        const actions = rest.actions?.map((action) => ({ ...action, command: `${agent_id}:${action.command}` }));
+        return { ...rest, actions, id: `${agent_id}/${id}`, plugin: plugin ? `${member} · ${plugin}` : member };
       }),
     [stored, info],
   );

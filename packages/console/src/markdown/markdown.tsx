@@ -2,7 +2,10 @@
 import { ImageOff } from "lucide-react";
 import type { MarkedToken, Token, Tokens } from "marked";
 import { createContext, memo, type ReactNode, use, useState } from "react";
+import { FileDiffs } from "../tools/panels.tsx";
+import { revealed } from "../ui/format.ts";
 import { each } from "../ui/keyed.tsx";
+import { Link } from "../ui/link.tsx";
 import { CopyButton } from "../ui/parts.tsx";
 import { Blocks } from "./blocks.ts";
 
@@ -57,7 +60,11 @@ function draw(token: MarkedToken, depth: number): ReactNode {
     case "codespan":
       return <code>{token.text}</code>;
     case "code":
-      return <Code token={token} />;
+      return token.lang === "diff" && token.text.startsWith("diff --git ") ? (
+        <FileDiffs diff={token.text} />
+      ) : (
+        <Code token={token} />
+      );
     case "list":
       return token.ordered ? (
         <ol start={Number(token.start)}>{inside(token.items)}</ol>
@@ -72,7 +79,14 @@ function draw(token: MarkedToken, depth: number): ReactNode {
       );
     case "link":
       if (token.autolink) return <Link href={token.href}>{token.text}</Link>;
-      return <Link href={decoded(token.href)}>{inside(token.tokens)}</Link>;
+      if (URL.canParse(decoded(token.href)) || token.text.includes(token.href))
+        return <Link href={decoded(token.href)}>{inside(token.tokens)}</Link>;
+      // A relative link names a file of the project, which the page cannot open.
+      return (
+        <>
+          {inside(token.tokens)} (<code>{revealed(decoded(token.href))}</code>)
+        </>
+      );
     case "image":
       return (
         <span className="unloaded" title={`Images are not loaded: ${token.href.slice(0, 200)}`}>
@@ -106,17 +120,6 @@ function Heading({ depth, children }: { depth: number; children: ReactNode }) {
     <Tag dir="auto" aria-level={Math.max(depth - use(TopHeading), 0) + 2}>
       {children}
     </Tag>
-  );
-}
-
-function Link({ href, children }: { href: string; children: ReactNode }) {
-  const url = URL.parse(href);
-  // A link to this page could replace its token.
-  if (!url || !/^(https?|mailto):$/.test(url.protocol) || url.origin === location.origin) return children;
-  return (
-    <a href={url.href} title={url.href} target="_blank" rel="noopener noreferrer">
-      {children}
-    </a>
   );
 }
 

@@ -1,12 +1,13 @@
-import { Archive, Plus } from "lucide-react";
-import type { ReactNode } from "react";
+import { Archive, Plus, Search } from "lucide-react";
+import { type ReactNode, useState } from "react";
 import { GroupSettings } from "../group/settings.tsx";
 import { chat_with, link, link_to, type Place } from "../state/address.ts";
-import { name_of, useServer } from "../state/directory.ts";
+import { type Entry, name_of, useServer } from "../state/directory.ts";
 import { show_dialog } from "../ui/dialog.tsx";
 import { listed, when } from "../ui/format.ts";
 import { Avatar, Button, IconButton, Notice, Spinner } from "../ui/parts.tsx";
 import { NewWork } from "./new-work.tsx";
+import { useSearch } from "./search.ts";
 
 interface ListProps {
   open: Place | undefined;
@@ -97,38 +98,71 @@ export function ChatList(props: ListProps) {
   );
 }
 
+const UNTITLED = { agent: "New session", group: "New group chat" };
+
 export function WorkList(props: ListProps) {
-  const { info, entries, has_more, gap, directory } = useServer();
-  const items = (kind: Place["kind"], untitled: string) =>
-    entries
-      .filter(({ place }) => place.section === "work" && place.kind === kind)
-      .map(({ place, title, updated_at }) => (
-        <Item
-          key={link_to(place)}
-          {...props}
-          place={place}
-          title={title || untitled}
-          detail={`${name_of(info, kind, place.owner)} · ${when(updated_at)}`}
-        />
-      ));
+  const server = useServer();
+  const { info, directory } = server;
+  const [typed, set_typed] = useState("");
+  const { found, error, show_more } = useSearch(typed);
+  const { entries, has_more, gap = error } = found ?? server;
+  const items = (some: Entry[]) =>
+    some.map(({ place, title, updated_at }) => (
+      <Item
+        key={link_to(place)}
+        {...props}
+        place={place}
+        title={title || UNTITLED[place.kind]}
+        detail={`${name_of(info, place.kind, place.owner)} · ${when(updated_at)}`}
+      />
+    ));
+  const in_work = (kind: Place["kind"]) =>
+    items(entries.filter(({ place }) => place.section === "work" && place.kind === kind));
   return (
     <>
-      <Section
-        title="Group chats"
-        none="No group chats yet."
-        add={{ label: "New group chat", dialog: <NewWork kind="group" /> }}
-      >
-        {items("group", "New group chat")}
-      </Section>
-      <Section
-        title="Sessions"
-        none="No sessions yet."
-        add={{ label: "New session", dialog: <NewWork kind="agent" /> }}
-      >
-        {items("agent", "New session")}
-      </Section>
+      <label className="search">
+        <Search />
+        <input
+          type="search"
+          aria-label="Search titles"
+          placeholder="Search titles"
+          dir="auto"
+          maxLength={200}
+          value={typed}
+          onChange={(event) => set_typed(event.target.value)}
+        />
+      </label>
+      {found ? (
+        <>
+          <Section title="Found" none="No title has these words.">
+            {items(entries)}
+          </Section>
+          {found.archived.length > 0 && (
+            <Section title="Archived" none="">
+              {items(found.archived)}
+            </Section>
+          )}
+        </>
+      ) : (
+        <>
+          <Section
+            title="Group chats"
+            none="No group chats yet."
+            add={{ label: "New group chat", dialog: <NewWork kind="group" /> }}
+          >
+            {in_work("group")}
+          </Section>
+          <Section
+            title="Sessions"
+            none="No sessions yet."
+            add={{ label: "New session", dialog: <NewWork kind="agent" /> }}
+          >
+            {in_work("agent")}
+          </Section>
+        </>
+      )}
       {has_more && (
-        <Button look="quiet" onClick={() => directory.show_more()}>
+        <Button look="quiet" onClick={() => (found ? show_more() : directory.show_more())}>
           Show more
         </Button>
       )}

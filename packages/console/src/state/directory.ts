@@ -156,12 +156,12 @@ export function place_of({ agents }: HostInfo, { kind, owner_id: owner, workspac
 }
 
 /** The first `pages` pages of the sessions of each Agent and Group in each of its Workspaces. */
-export async function list_entries(host: RemoteHost, info: HostInfo, { pages = 1, archived = false }) {
+export async function list_entries(host: RemoteHost, info: HostInfo, { pages = 1, archived = false, search = "" }) {
   const result: Pick<Listing, "entries" | "has_more" | "gap"> = { entries: [], has_more: false };
   async function list(kind: Place["kind"], owner: string, workspace: string, is_default: boolean): Promise<void> {
     let cursor: string | undefined;
     for (let count = 0; count < pages; count++) {
-      const range = { workspace, limit: PAGE, cursor };
+      const range = { workspace, limit: PAGE, cursor, search: search || undefined };
       const page: SessionPage = await (kind === "agent"
         ? host.agent(owner).sessions.list({ ...range, archived })
         : host.group(owner).sessions.list(range));

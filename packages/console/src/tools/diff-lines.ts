@@ -29,3 +29,14 @@ export function proposed_lines(old_text: string, new_text: string): DiffLine[] {
   const side = (kind: DiffLine["kind"], all: string) => (all ? all.split(/\r?\n/).map((text) => ({ kind, text })) : []);
   return [...side("removed", old_text), ...side("added", new_text)];
 }
+
+/** The files of a diff in git's format. `notes` are the lines of a file's header that say more than its name. */
+export function file_diffs(diff: string): { name: string; notes: string[]; lines: DiffLine[] }[] {
+  return diff.split(/^(?=diff --git )/m).map((part) => {
+    const [first = "", ...header] = (part.split(/^@@ /m, 1)[0] ?? "").trimEnd().split(/\r?\n/);
+    const names = first.slice("diff --git ".length);
+    const [, quote = "", same] = /^("?)a\/(.*) \1b\/\2$/.exec(names) ?? [];
+    const notes = header.filter((line) => !/^(---|\+\+\+|index) /.test(line));
+    return { name: same === undefined ? names : quote + same, notes, lines: diff_lines(part) };
+  });
+}

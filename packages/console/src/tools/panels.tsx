@@ -3,7 +3,7 @@ import { counted, revealed } from "../ui/format.ts";
 import { each } from "../ui/keyed.tsx";
 import { Button } from "../ui/parts.tsx";
 import { fields_of, type ToolDisplay, text_of } from "./describe.ts";
-import { type DiffLine, proposed_lines } from "./diff-lines.ts";
+import { type DiffLine, file_diffs, proposed_lines } from "./diff-lines.ts";
 
 /** How much is drawn at first, and with each press of "Show more". */
 const CHARACTERS = 20_000;
@@ -66,6 +66,17 @@ export function Diff({ lines }: { lines: DiffLine[] }) {
       )}
     </Panel>
   );
+}
+
+export function FileDiffs({ diff }: { diff: string }) {
+  return each(file_diffs(diff), ({ name, notes, lines }) => (
+    <div className="code file-diff">
+      <div className="code-head">
+        <b>{revealed(name)}</b> <span>{revealed(notes.join(". "))}</span>
+      </div>
+      {lines.length > 0 && <Diff lines={lines} />}
+    </div>
+  ));
 }
 
 /** Every argument of a call. Approvals rely on it, so nothing is left out and nothing is invisible. */

@@ -1,6 +1,7 @@
 import type { ErrorInfo } from "@downcity/agent/client";
 import { X } from "lucide-react";
 import { type ReactNode, useId, useLayoutEffect, useRef } from "react";
+import { route } from "../state/address.ts";
 import { useAction } from "../state/errors.ts";
 import { Store, useStore } from "../state/store.ts";
 import { Button, IconButton, Notice } from "./parts.tsx";
@@ -29,6 +30,8 @@ export function Dialog({ title, submit, children }: DialogProps) {
   useLayoutEffect(() => {
     ref.current?.showModal();
     ref.current?.querySelector<HTMLElement>("[data-first]")?.focus();
+    // It belongs to the page that opened it, so it goes when the browser's Back button leaves that.
+    return route.subscribe(() => ref.current?.close());
   }, []);
   return (
     <dialog ref={ref} aria-labelledby={heading} onClose={() => shown.set(null)}>

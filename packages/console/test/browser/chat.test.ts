@@ -231,19 +231,19 @@ test("a session is forked from a reply, archived and restored", async () => {
     await said(page, `Fixer heard: ${text}`);
   }
   await choose(page, "Compact history");
-  await page.getByText("The model now gets a summary").waitFor();
+  await chat(page).getByText("Summarised here").waitFor();
   const original = page.url();
   await button(page, "Fork from here").first().click();
   await eventually(() => page.url()).not.toBe(original);
   await eventually(() => chat(page).locator(".markdown").allInnerTexts()).toEqual(["Fixer heard: Trunk"]);
-  expect(await title(page)).toBe("Trunk");
+  expect(await title(page)).toBe("Fork of Trunk");
 
   await choose(page, "Archive");
-  await eventually(() => link(page, /^Trunk/).count()).toBe(1);
+  await link(page, /^Fork of Trunk/).waitFor({ state: "detached" });
   await link(page, "Archived sessions").click();
   await button(page, "Restore").click();
   await page.getByText("Nothing is archived").waitFor();
-  expect(await link(page, /^Trunk/).count()).toBe(2);
+  await link(page, /^Fork of Trunk/).waitFor();
 });
 
 test("scrolling up loads earlier messages and keeps the reader's place", async () => {

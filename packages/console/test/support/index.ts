@@ -78,6 +78,7 @@ export async function send(page, text) {
   await message_box(page).fill(text);
   await message_box(page).press("Enter");
   await eventually(() => message_box(page).inputValue()).toBe("");
+  await page.locator(".sending").waitFor({ state: "detached" });
 }
 
 /** A prompt that has the scripted model take these steps. See project/model.ts. */

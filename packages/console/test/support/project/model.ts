@@ -1,6 +1,6 @@
 // A prompt `Script: [step, ...]` is acted out one step at a time. A step is a reply of `scripted_model`, or
 // `{ status }` for a provider's error. In a reply's `text` list, `gate:<name>` waits and `wait:<ms>` sleeps.
-// Any other prompt is answered with what was heard.
+// Any other prompt is answered with what was heard. A history that holds "No summary" cannot be summarised.
 import { setTimeout } from "node:timers/promises";
 import { scripted_model } from "@downcity/agent/testing";
 import { pass_gate } from "./gate.ts";
@@ -11,6 +11,8 @@ function reply(name, { prompt, responseFormat }) {
   const asked = prompt.findLastIndex((message) => message.role === "user");
   const { content } = prompt[asked];
   const whole = content.map((part) => part.text ?? `(${part.mediaType})`).join(" ");
+  if (JSON.stringify(prompt).match(/write only the summary/) && JSON.stringify(prompt).includes("No summary"))
+    return { error: Object.assign(new Error("The provider would not summarise."), { statusCode: 403 }) };
   // A member of a Group gets a briefing, whose last line is the user's request.
   const text = whole.includes("## Latest user request") ? JSON.parse(whole.split("\n").at(-1)).text : whole;
   const script = /Script: (\[.*\])/.exec(text);
