@@ -17,6 +17,7 @@ import { project_name } from "../ui/format.ts";
 import { Menu } from "../ui/menu.tsx";
 import { Avatar, Empty, Header, Loading, Notice } from "../ui/parts.tsx";
 import { useActions } from "./actions.tsx";
+import { Archived } from "./archived.tsx";
 import { child_rows, useChildren } from "./children.tsx";
 import { LastEnding } from "./ending.tsx";
 import { compaction_rows, History, has_open_calls } from "./history.tsx";
@@ -85,6 +86,13 @@ export function AgentChat({ place, agent }: { place: Place; agent: AgentInfo }) 
   // A child that has no mode of its own is in its parent's.
   const { modes, current, status } = modes_of(view?.parent ? [] : offered, view?.shown ?? []);
 
+  if ((talk.error ?? view?.error)?.code === "SESSION_ARCHIVED") {
+    return (
+      <ToolsContext value={tools}>
+        <Archived place={place} agent={agent} on_restored={talk.reload} />
+      </ToolsContext>
+    );
+  }
   return (
     <>
       <Header
@@ -148,6 +156,7 @@ export function AgentChat({ place, agent }: { place: Place; agent: AgentInfo }) 
                   return commands.run(call);
                 },
               }}
+              find_files={talk.find_files}
               stop={session && is_busy ? () => session.stop() : undefined}
               send={async (prompt) => {
                 await talk.prompt(prompt);

@@ -69,6 +69,10 @@ export function Scroller({ ref, start, load_earlier, children }: ScrollerProps) 
         aria-live="off"
         // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it.
         tabIndex={0}
+        onClickCapture={({ target }) => {
+          // What a card's button brings up is read from its start, so the end is no longer followed.
+          if ((target as Element).closest("[data-place=card] > .actions button")) last.current.follows = false;
+        }}
         onScroll={(event) => on_scroll(event.currentTarget)}
       >
         <div className="thread">

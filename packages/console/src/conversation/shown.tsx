@@ -23,6 +23,8 @@ export function shown_rows(shown: readonly Displayed[], start: number): Row[] {
     });
 }
 
+const bring_into_view = (element: Element | null) => void element?.scrollIntoView({ block: "nearest" });
+
 /** A message, or a card with its buttons and the text of the last one that was pressed. */
 function Card({ plugin, place, markdown, actions = [], act }: Displayed) {
   const { busy, error, run } = useAction();
@@ -42,7 +44,7 @@ function Card({ plugin, place, markdown, actions = [], act }: Displayed) {
       )}
       <Notice error={error} />
       {text && (
-        <div className="outcome">
+        <div key={text} className="outcome" ref={bring_into_view}>
           <IconButton icon={X} label="Hide" onClick={() => set_text(undefined)} />
           <Markdown text={text} />
         </div>

@@ -6,7 +6,7 @@ import { report } from "../state/errors.ts";
 import { useLoaded } from "../state/loading.ts";
 import { confirm_delete } from "../ui/dialog.tsx";
 import { when } from "../ui/format.ts";
-import { Avatar, Button, Empty, Header, IconButton, Loading, Notice } from "../ui/parts.tsx";
+import { Avatar, Button, Empty, Header, IconButton, Loading, Notice, single_click } from "../ui/parts.tsx";
 
 export function ArchivePage() {
   const { host, info, directory } = useServer();
@@ -36,13 +36,13 @@ export function ArchivePage() {
           {value?.entries.map(({ place, title, updated_at }) => (
             <li key={link_to(place)} className="line">
               <Avatar id={place.owner} name={name_of(info, "agent", place.owner)} />
-              <span className="titles">
+              <a className="titles" href={link_to(place)}>
                 <b>{title || "New session"}</b>{" "}
                 <small>
                   {name_of(info, "agent", place.owner)} · {when(updated_at)}
                 </small>
-              </span>
-              <Button onClick={() => change("restore", place).catch(report)}>Restore</Button>
+              </a>
+              <Button onClick={single_click(() => change("restore", place).catch(report))}>Restore</Button>
               <IconButton
                 icon={Trash2}
                 label="Delete"

@@ -9,7 +9,9 @@ export function fields_of(value: unknown): Fields {
 }
 
 export function text_of(value: unknown): string {
-  return typeof value === "string" ? value : (JSON.stringify(value, null, 2) ?? "");
+  if (typeof value === "string") return value;
+  const line = JSON.stringify(value) ?? "";
+  return line.length > 40 ? JSON.stringify(value, null, 2) : line;
 }
 
 const ICONS: Record<NonNullable<ToolDisplay["kind"]>, LucideIcon> = {

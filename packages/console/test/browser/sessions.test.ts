@@ -1,5 +1,5 @@
 // @module-tag slow
-import { readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -235,19 +235,54 @@ test("a stopped command keeps its output, and a failed turn its mark, after a la
   expect((await prompts(page)).slice(2)).toEqual(["Continue."]);
 });
 
-test("Archive during a turn asks first", async () => {
+test("Archive during a turn asks first, and the archived session is read, found and restored", async () => {
   const page = await app.open_session();
+  const session = await sessions().get(id_of(page));
+  for (let n = 0; n < 26; n++) await (await session.prompt({ query: `Old ${n}` })).finished;
   await send(page, script({ text: ["Busy", "gate:never"] }));
   await said(page, "Busy");
-  const session = await sessions().get(id_of(page));
+  const other = await elsewhere(page);
+  await said(other, "Busy");
   await choose(page, "Archive");
   await button(page, "Cancel").click();
   expect(await session.active_turn()).toBeDefined();
   await choose(page, "Archive");
   await button(page, "Stop and archive").click();
-  await eventually(async () => (await sessions().list({ archived: true })).items.map(({ id }) => id)).toContain(
-    session.id,
-  );
+  await other.getByText("This session is archived.").waitFor();
+
+  await link(page, "Archived sessions").click();
+  await link(page.getByRole("main"), /^Old 0/).click();
+  await said(page, "Stopped");
+  await button(page, "Show earlier (4 messages)").dispatchEvent("click");
+  await said(page, "Fixer heard: Old 0");
+  expect([await title(page), await message_box(page).count()]).toEqual(["Old 0", 0]);
+  await expect_accessible(page);
+  await page.getByRole("searchbox").fill("old");
+  await link(page.getByRole("region", { name: "Archived" }), /^Old 0/).waitFor();
+  await button(page, "Restore").click();
+  await link(page.getByRole("region", { name: "Found" }), /^Old 0/).waitFor();
+  await send(page, "Back");
+  await said(page, "Fixer heard: Back");
+});
+
+test("@ completes the project's files at the caret, and leaves out ignored ones", async () => {
+  for (const path of ["till/old receipt.txt", "till/Receipts.md", "receipts/a.txt", "secret/receipt"]) {
+    mkdirSync(join(app.served.project, path, ".."), { recursive: true });
+    writeFileSync(join(app.served.project, path), "");
+  }
+  writeFileSync(join(app.served.project, ".gitignore"), "secret\n");
+  const page = await app.open_session();
+  await message_box(page).fill("Read  for me@receipt");
+  await page.keyboard.press("Home");
+  for (const _ of "Read ") await page.keyboard.press("ArrowRight");
+  await page.keyboard.type("@receipt");
+  const options = () => page.getByRole("listbox", { name: "Files" }).getByRole("option").allInnerTexts();
+  await eventually(options).toEqual(["@till/Receipts.md", '@"till/old receipt.txt"', "@receipts/a.txt"]);
+  await expect_accessible(page);
+  await page.keyboard.press("ArrowDown");
+  await page.keyboard.press("Enter");
+  await page.keyboard.type("now \n");
+  await said(page, 'Fixer heard: Read @"till/old receipt.txt" now for me@receipt');
 });
 
 test("a lone image is titled by its reply, a session is renamed, and search finds one past the latest 50", async () => {

@@ -5,7 +5,7 @@ import { type InWorkspace, session_methods, workspace_query } from "./base-sessi
 import { Connection, type RemoteOptions } from "./connection.ts";
 import { Endpoint } from "./endpoint.ts";
 import { check_model_name, RemoteSession } from "./session.ts";
-import type { AgentInfo, ToolInfo } from "./types.ts";
+import type { AgentInfo, StoredPage, ToolInfo } from "./types.ts";
 
 export interface RemoteAgentOptions extends RemoteOptions {
   /** Which of the server's Agents. Default: the first. */
@@ -25,6 +25,8 @@ export interface RemoteSessions {
       parent?: SessionRef;
     },
   ): Promise<SessionPage>;
+  /** The last `limit` (50) messages, or those before the index `before`, also of an archived session. */
+  read(id: string, options?: InWorkspace & { limit?: number; before?: number | undefined }): Promise<StoredPage>;
   archive(id: string, options?: InWorkspace): Promise<void>;
   restore(id: string, options?: InWorkspace): Promise<void>;
   remove(id: string, options?: InWorkspace): Promise<void>;
@@ -61,6 +63,8 @@ export class RemoteAgent {
       return this.#sessions.create(with_parent_id(options));
     },
     list: async (options = {}) => this.#sessions.list(with_parent_id(options)),
+    read: async (id, { workspace, ...range } = {}) =>
+      (await this.#locate({ workspace })).at(["sessions", text_option("id", id), "stored"], range).send(),
   };
 
   /** Its name, model, plugins and Workspaces. */
@@ -74,6 +78,11 @@ export class RemoteAgent {
 
   async list_commands(options?: InWorkspace): Promise<CommandInfo[]> {
     return (await this.#locate(options)).items("commands");
+  }
+
+  /** Up to 20 paths of the Workspace that hold `search`, best first. Ignored files are left out. */
+  async find_files({ search, ...options }: InWorkspace & { search?: string } = {}): Promise<string[]> {
+    return (await this.#locate(options)).at([], { search }).items("files");
   }
 
   /** Runs a tool without a model. It is never sent twice, and a lost connection aborts it. Its questions fail it. */

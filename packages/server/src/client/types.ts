@@ -71,6 +71,9 @@ export interface Progress {
 
 export type Ending = Pick<TurnResult, "stop_reason" | "error">;
 
+/** A page of a session that need not be open. */
+export type StoredPage = HistoryPage<Message> & Pick<SessionState, "title" | "endings">;
+
 export interface SessionState extends Progress {
   /** The index of the first of `messages` in the whole history. */
   start: number;

@@ -15,6 +15,7 @@ const NAMES_NO_SESSION = {
   list_agents: 200,
   get_agent: 200,
   list_commands: 200,
+  find_files: 404,
   list_tools: 200,
   call_tool: 200,
   list_sessions: 200,

@@ -6,9 +6,11 @@ import { offered } from "../errors.ts";
 import { type Route, resource, root } from "../route.ts";
 import type { Server } from "../server.ts";
 import * as shapes from "../shapes.ts";
+import { file_route } from "./files.ts";
 import type { Access } from "../users/access.ts";
 
-export function agent_routes({ settings, groups }: Server): Route[] {
+export function agent_routes(server: Server): Route[] {
+  const { settings, groups } = server;
   const { agents, editable_groups } = settings;
   const tools = resource("/agents/{agent}/tools", shapes.in_workspace, (input) =>
     find_agent_and_workspace(settings, input),
@@ -43,6 +45,7 @@ export function agent_routes({ settings, groups }: Server): Route[] {
       result: shapes.list_of(shapes.command_info),
       run: async ({ agent, workspace }) => ({ items: await agent.list_commands({ workspace }) }),
     }),
+    file_route(server),
     tools.get("", "list_tools", {
       summary: "The tools in a Workspace, each with its owner.",
       result: shapes.list_of(shapes.tool_info),

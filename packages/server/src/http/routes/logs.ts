@@ -1,3 +1,4 @@
+import type { Blobs } from "@downcity/records";
 import type { Resource, Route } from "../route.ts";
 import type { Server } from "../server.ts";
 import * as shapes from "../shapes.ts";
@@ -27,14 +28,7 @@ export function log_routes(server: Server, log: Pick<Resource<OpenLog>, "get">, 
       summary: "A page of the history, from its end.",
       query: shapes.history_range,
       result: shapes.history_of(by_kind(shapes.message, shapes.group_message)),
-      async run({ controller, query: { limit, before = Infinity } }) {
-        const { blobs, state } = controller.journal;
-        const { messages } = state;
-        const end = Math.min(before, messages.length);
-        const start = Math.max(end - limit, 0);
-        const total = messages.length;
-        return { items: await blobs.load_all(messages.slice(start, end)), start, total };
-      },
+      run: ({ controller: { journal }, query }) => history_page(journal.blobs, journal.state.messages, query),
     }),
     log.get("/approvals", by_kind("list_approvals", "list_group_approvals"), {
       summary: "The calls that wait for an answer.",
@@ -66,4 +60,11 @@ export function log_routes(server: Server, log: Pick<Resource<OpenLog>, "get">, 
         access.stream(signal, (stream) => send_view(stream, controller, view_reader(query.limit))),
     }),
   ];
+}
+
+export async function history_page(blobs: Blobs, messages: readonly unknown[], range: { limit: number; before?: number }) {
+  const end = Math.min(range.before ?? Infinity, messages.length);
+  const start = Math.max(end - range.limit, 0);
+  const total = messages.length;
+  return { items: await blobs.load_all(messages.slice(start, end)), start, total };
 }
