@@ -8,7 +8,7 @@ import { Served } from "../../packages/console/test/support/serve.ts";
 import { figure, median, print_header, print_row, timed } from "../lib/report.mjs";
 
 const [SHORT, LONG] = [100, 10_000];
-/** A prompt, 9 replies with a call each, their 9 results and a last reply. */
+/** A prompt, 9 replies with a call each, their 9 results and a last reply. One call writes, so the turn has a card. */
 const MESSAGES_PER_TURN = 20;
 const TYPED = "The quick brown fox jumps over the lazy dog.";
 
@@ -22,7 +22,10 @@ const scripted = scripted_model(({ prompt }) => {
   const asked = prompt.findLastIndex((message) => message.role === "user");
   is_streaming = prompt[asked].content[0].text === "Stream";
   if (is_streaming) return { text: (TEXT.repeat(60) + "The end.").split(/(?<= )/) };
-  return { text: TEXT, calls: prompt.length - asked < 19 ? [{ name: "read", input: { file_path: "gate.ts" } }] : [] };
+  const step = (prompt.length - asked - 1) / 2;
+  const read = { name: "read", input: { file_path: "gate.ts" } };
+  const write = { name: "write", input: { file_path: "notes/" + crypto.randomUUID(), content: TEXT } };
+  return { text: TEXT, calls: step < 8 ? [read] : step === 8 ? [write] : [] };
 });
 async function doStream(request) {
   const { stream } = await scripted.doStream(request);
@@ -90,6 +93,7 @@ async function measure(browser, served, size) {
     return times;
   });
   assert.equal(await page.locator(".call").count(), (size / MESSAGES_PER_TURN) * 9);
+  assert.equal(await page.locator("[data-place=card]").count(), size / MESSAGES_PER_TURN);
   const result = {
     open: median(opens),
     typing,
