@@ -44,7 +44,9 @@ export function Archived({ place, agent, on_restored }: { place: Place; agent: A
       <div className="talk">
         <Scroller ref={scroller} start={page?.start ?? 0} load_earlier={load_earlier}>
           {!page && !error && <Loading />}
-          {page && <History id={agent.id} name={agent.name} start={page.start} messages={page.items} endings={page.endings} />}
+          {page && (
+            <History id={agent.id} name={agent.name} start={page.start} messages={page.items} endings={page.endings} />
+          )}
           {last_ending && <EndingMark ending={last_ending} />}
         </Scroller>
         <div className="dock">

@@ -1,18 +1,16 @@
 // A session's children, as rows inside its conversation.
-import type { RemoteSession, SessionView } from "@downcity/agent/client";
+import type { SessionView } from "@downcity/agent/client";
 import { ChevronRight, CornerDownRight } from "lucide-react";
-import { useCallback, useEffect, useState } from "react";
+import { useCallback, useMemo, useState } from "react";
 import type { Row } from "../conversation/pages.tsx";
 import { Markdown } from "../markdown/markdown.tsx";
 import { link_to, type Place } from "../state/address.ts";
 import { useServer } from "../state/directory.ts";
-import { error_of } from "../state/errors.ts";
-import { useLoaded } from "../state/loading.ts";
+import { useLoaded, useView } from "../state/loading.ts";
 import { LiveContext } from "../tools/call.tsx";
 import { Notice, Spinner } from "../ui/parts.tsx";
 import { History } from "./history.tsx";
 
-const POLL_MS = 700;
 /** How many of a child's latest messages its row shows. */
 const LATEST = 6;
 
@@ -68,23 +66,30 @@ function ChildRow({ place, title, busy }: Child) {
         <span className="unseen">{busy ? "At work" : "Ended"}</span>
         <ChevronRight className="chevron" />
       </button>
-      {is_open && <Activity place={place} title={title} busy={busy} />}
+      {is_open && <Activity place={place} title={title} />}
     </section>
   );
 }
 
-function Activity({ place, title, busy }: Omit<Child, "created_at">) {
-  const { view, error } = usePolledView(place, busy);
+function Activity({ place, title }: Pick<Child, "place" | "title">) {
+  const { view, error } = useChildView(place);
   const children = useChildren(place, view);
   if (!view) return <Notice error={error} />;
   const { start, messages, outputs, running, endings, approvals, questions, status, text, result } = view;
   const live = { outputs, running, approvals, is_running: status === "running", is_asking: questions.length > 0 };
   // The parent's call already shows the task.
   const work = messages.filter(({ role }) => role !== "user");
+  const skipped = Math.max(work.length - LATEST, 0);
   return (
     <div className="child-body">
       <LiveContext value={live}>
-        <History id={place.session} name={title} start={start} messages={work} endings={endings} />
+        <History
+          id={place.session}
+          name={title}
+          start={start + skipped}
+          messages={work.slice(skipped)}
+          endings={endings}
+        />
       </LiveContext>
       {children.map((child) => (
         <ChildRow key={child.place.session} {...child} />
@@ -96,38 +101,11 @@ function Activity({ place, title, busy }: Omit<Child, "created_at">) {
   );
 }
 
-/** A watch holds one of a browser's six connections, and there can be many children. So each is read now and then. */
-function usePolledView({ owner, workspace, session: id }: Place, is_busy: boolean) {
+function useChildView({ owner, workspace, session: id }: Place) {
   const { host } = useServer();
-  const [state, set_state] = useState<{ view?: SessionView; error?: SessionView["error"] }>({});
-  useEffect(() => {
-    let is_wanted = true;
-    let timer: number | undefined;
-    let session: RemoteSession | undefined;
-    async function poll() {
-      try {
-        session ??= await host.agent(owner).sessions.get(id, { workspace });
-        const view = await read_view(session);
-        if (is_wanted && view.connection !== "connecting") set_state(view.error ? { error: view.error } : { view });
-      } catch (thrown) {
-        if (is_wanted) set_state({ error: error_of(thrown) });
-      }
-      if (is_wanted && is_busy) timer = window.setTimeout(poll, POLL_MS);
-    }
-    void poll();
-    return () => {
-      is_wanted = false;
-      clearTimeout(timer);
-    };
-  }, [host, owner, workspace, id, is_busy]);
-  return state;
-}
-
-function read_view(session: RemoteSession): Promise<SessionView> {
-  return new Promise((resolve) => {
-    const unsubscribe = session.watch({ limit: LATEST }).subscribe((view) => {
-      unsubscribe();
-      resolve(view);
-    });
-  });
+  const { value: session, error } = useLoaded(
+    useCallback(() => host.agent(owner).sessions.get(id, { workspace }), [host, owner, workspace, id]),
+  );
+  const view = useView(useMemo(() => session?.watch({ limit: LATEST }), [session]));
+  return { view, error: error ?? view?.error };
 }

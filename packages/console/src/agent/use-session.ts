@@ -61,7 +61,10 @@ export function useSession(place: Place, agent: AgentInfo) {
     prompt: async (options: PromptOptions) => (await ready()).prompt(options),
     choose_model: async (model: string) => (await ready()).set({ model }),
     list_tools: useCallback(() => host.agent(owner).list_tools({ workspace }), [host, owner, workspace]),
-    find_files: useCallback((search: string) => host.agent(owner).find_files({ workspace, search }), [host, owner, workspace]),
+    find_files: useCallback(
+      (search: string) => host.agent(owner).find_files({ workspace, search }),
+      [host, owner, workspace],
+    ),
     list_commands: useCallback(() => host.agent(owner).list_commands({ workspace }), [host, owner, workspace]),
   };
 }

@@ -41,11 +41,11 @@ export function ApprovalCard({ approval, asker, respond }: ApprovalProps) {
       <div className="request-body" tabIndex={0}>
         {reason && <p>{reason}</p>}
         <Input input={input} display={useDisplay(name)} />
-      {always_allows && (
-        <p>
-          “Always” allows <code>{revealed(always_allows)}</code>
-        </p>
-      )}
+        {always_allows && (
+          <p>
+            “Always” allows <code>{revealed(always_allows)}</code>
+          </p>
+        )}
         <div ref={watch_end} className="end" />
       </div>
       <Notice error={error} />

@@ -9,9 +9,6 @@ import { useCallback, useMemo, useRef } from "react";
 import { error_of } from "../state/errors.ts";
 import { put, Store, useStore } from "../state/store.ts";
 
-/** A command holds a connection until it ends. A browser has six, and needs some to watch and to answer. */
-const MAX_RUNNING = 3;
-
 export interface CommandCall {
   name: string;
   args: string;
@@ -60,8 +57,6 @@ export function useCommands(stored: Shown[] | undefined, { key, view, list, send
   /** Resolves to false if the command failed. To decline or to stop is the user's own choice, and no failure. */
   async function run(call: CommandCall): Promise<boolean> {
     try {
-      if (Object.values(states.get()).flatMap((state) => state.running).length >= MAX_RUNNING)
-        throw new Error(`${MAX_RUNNING} commands have not ended yet. Answer or stop one of them first.`);
       change((state) => ({ running: [...state.running, call] }));
       const { text: markdown } = await send(call);
       const text = { id: `command ${++count}`, plugin: `/${call.name}`, place: "message" } as const;

@@ -36,7 +36,9 @@ export function file_diffs(diff: string): { name: string; notes: string[]; lines
     const [first = "", ...header] = (part.split(/^@@ /m, 1)[0] ?? "").trimEnd().split(/\r?\n/);
     const names = first.slice("diff --git ".length);
     const [, quote = "", same] = /^("?)a\/(.*) \1b\/\2$/.exec(names) ?? [];
-    const notes = header.filter((line) => !/^(---|\+\+\+|index) /.test(line)).map((line) => line.replace(" file mode 100644", " file"));
+    const notes = header
+      .filter((line) => !/^(---|\+\+\+|index) /.test(line))
+      .map((line) => line.replace(" file mode 100644", " file"));
     return { name: same === undefined ? names : quote + same, notes, lines: diff_lines(part) };
   });
 }

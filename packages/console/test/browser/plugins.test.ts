@@ -117,11 +117,8 @@ test("a command that fails loses no text, Stop ends those that wait, and a path 
     .waitFor();
   await eventually(() => typed(page)).toBe("/post nowhere Keep me");
 
-  for (const item of ["a", "b", "c"]) await send(page, `/check ${item}`);
-  await eventually(() => button(page, "later").count()).toBe(3);
-  await message_box(page).fill("/check d");
-  await page.keyboard.press("Enter");
-  await page.getByRole("alert").getByText("3 commands have not ended yet").waitFor();
+  for (const item of "abcdefg") await send(page, `/check ${item}`);
+  await eventually(() => button(page, "later").count()).toBe(7);
   await button(page, "Stop").click();
   await eventually(() => button(page, "later").count()).toBe(0);
   await send(page, "/etc/hosts is wrong");

@@ -6,8 +6,8 @@ import { offered } from "../errors.ts";
 import { type Route, resource, root } from "../route.ts";
 import type { Server } from "../server.ts";
 import * as shapes from "../shapes.ts";
-import { file_route } from "./files.ts";
 import type { Access } from "../users/access.ts";
+import { file_route } from "./files.ts";
 
 export function agent_routes(server: Server): Route[] {
   const { settings, groups } = server;

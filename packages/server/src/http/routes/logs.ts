@@ -62,7 +62,11 @@ export function log_routes(server: Server, log: Pick<Resource<OpenLog>, "get">, 
   ];
 }
 
-export async function history_page(blobs: Blobs, messages: readonly unknown[], range: { limit: number; before?: number }) {
+export async function history_page(
+  blobs: Blobs,
+  messages: readonly unknown[],
+  range: { limit: number; before?: number },
+) {
   const end = Math.min(range.before ?? Infinity, messages.length);
   const start = Math.max(end - range.limit, 0);
   const total = messages.length;

@@ -1,14 +1,16 @@
 import { host_of } from "@downcity/host";
-import { checksum_of } from "@downcity/host/session";
+import { checksum_of, type SessionRecord, SessionState } from "@downcity/host/session";
 import type { PromptOptions, QuestionAnswer, Turn } from "@downcity/plugin-api";
+import { Blobs, parse_records } from "@downcity/records";
 import { z } from "zod";
 import { find_agent_and_workspace, find_text_model, type OpenSession, open_session } from "../agents.ts";
 import { type Input, type Route, resource } from "../route.ts";
 import type { Server } from "../server.ts";
 import * as shapes from "../shapes.ts";
+import { endings_of } from "../streams/progress.ts";
 import { send_turn } from "../streams/turns.ts";
 import { command_routes } from "./commands.ts";
-import { log_routes } from "./logs.ts";
+import { history_page, log_routes } from "./logs.ts";
 
 const SESSIONS = "/agents/{agent}/sessions";
 const SESSION = `${SESSIONS}/{session}`;
@@ -76,6 +78,20 @@ export function session_routes(server: Server): Route[] {
         const { sessions } = await host_of(agent).enter(workspace);
         const { id } = await access.create(sessions.scope, () => sessions.create({ ...body, user: access.user }));
         return { id };
+      },
+    }),
+    stored.get("/{session}/stored", "read_session", {
+      summary: "A page of the history as it is stored, also of an archived session. Each request reads the whole log.",
+      query: shapes.history_range,
+      result: shapes.history_of(shapes.message).extend({ title: z.string(), endings: z.looseObject({}) }),
+      async run({ agent, workspace, param, query }) {
+        const { sessions } = await host_of(agent).enter(workspace);
+        const id = param("session");
+        const state = new SessionState();
+        for (const record of parse_records<SessionRecord>(await sessions.lines(id), `session "${id}"`))
+          state.apply(record);
+        const page = await history_page(new Blobs(sessions.scope, id), state.messages, query);
+        return { ...page, title: state.title, endings: endings_of(state) };
       },
     }),
     stored.post("/{session}/archive", "archive_session", {

@@ -69,7 +69,7 @@ export function progress_of({ feeds, state }: SessionJournal): Progress {
   };
 }
 
-function endings_of({ results }: SessionJournal["state"]): SessionState["endings"] {
+export function endings_of({ results }: SessionJournal["state"]): SessionState["endings"] {
   const failed = results.values().filter(({ success }) => !success);
   return Object.fromEntries(failed.map(({ turn_id, stop_reason, error }) => [turn_id, { stop_reason, error }]));
 }
