@@ -64,7 +64,11 @@ export class Directory {
     const life = new AbortController();
     const { signal } = life;
     const reload_if_seen = () => document.hidden || void this.reload();
-    const timer = setInterval(reload_if_seen, POLL_MS);
+    const timer = setInterval(() => {
+      reload_if_seen();
+      // A further subscriber opens a view again that the server has refused.
+      this.status.subscribe(() => {})();
+    }, POLL_MS);
     document.addEventListener("visibilitychange", reload_if_seen, { signal });
     this.#other_tabs.addEventListener("message", reload_if_seen, { signal });
     let last: string | undefined;

@@ -23,8 +23,8 @@ export function status_routes(server: Server): Route[] {
         "The `conversations` that are running, wait for an answer, or have ended a turn in the last minute, and then edits to that.",
       events: shapes.edits,
       async run({ access }) {
-        const { key, read } = await status_reader(server, access);
-        return access.stream(server.signal, async (stream) => {
+        const { key, read, signals } = await status_reader(server, access);
+        return access.stream(AbortSignal.any(signals), async (stream) => {
           const reader = shared.get(key) ?? { read: at_most_every(POLL_MS, read), watchers: 0 };
           shared.set(key, reader);
           reader.watchers++;
@@ -46,12 +46,15 @@ async function status_reader({ settings, groups }: Server, access: Access) {
     Promise.all((await access.workspaces(served)).map(({ id }) => access.workspace(served, id)));
   const of_agents: Tracker[] = [];
   const ids: string[][] = [];
+  /** When an Agent leaves a Workspace the stream ends, and the client's next one finds the new instance. */
+  const signals: AbortSignal[] = [];
   for (const served of settings.agents) {
     for (const workspace of await workspaces_of(served)) {
       // One that cannot be entered says why when its sessions are asked for.
       const entered = await host_of(served.agent).enter(workspace).catch(ignore);
       if (!entered) continue;
       of_agents.push(new Tracker(session_source(served.agent.id, workspace.id, entered.sessions, access.mark)));
+      signals.push(entered.signal);
       ids.push([served.agent.id, workspace.id]);
     }
   }
@@ -71,7 +74,7 @@ async function status_reader({ settings, groups }: Server, access: Access) {
     const chats = (await groups.all()).map((entry) => track(entry, settings.editable_groups?.workspaces ?? []));
     return { conversations: (await Promise.all([...of_agents, ...chats].map((tracker) => tracker.read()))).flat() };
   }
-  return { key: JSON.stringify([access.user, ids]), read };
+  return { key: JSON.stringify([access.user, ids]), read, signals };
 }
 
 function at_most_every<Result>(ms: number, read: () => Promise<Result>): () => Promise<Result> {
