@@ -24,6 +24,7 @@ interface GroupControls {
   /** Where its members' sessions are. */
   member_scopes(): StorageScope[];
   open_chats(): ChatJournal[];
+  read: ChatStore["read"];
 }
 
 const controls = new WeakMap<Group, GroupControls>();
@@ -75,6 +76,7 @@ export class Group {
       scope: folder.scope(),
       member_scopes: () => settings.members.map(({ id }) => member_scope({ folder }, id)),
       open_chats: () => store.open,
+      read: (id, where) => store.read(id, where),
       start_jobs: (workspace) => store.start_jobs(workspace),
     });
   }

@@ -8,6 +8,7 @@ import {
   marked_id,
   OpenLogs,
   Project,
+  parse_records,
   SUFFIX,
   session_key,
   title_of,
@@ -22,12 +23,14 @@ import { belongs_in, check_place, has_archived, session_archived, session_not_fo
 import type { ChatJournal } from "./chat/journal.ts";
 import type { ChatRecord } from "./chat/records.ts";
 import { ChatSession } from "./chat/session.ts";
+import { ChatState } from "./chat/state.ts";
 import { type GroupContext, member_scope } from "./context.ts";
 import { remove_chat } from "./folder.ts";
 import { withdraw } from "./members/withdraw.ts";
 import { ChatRescuer } from "./rescuer.ts";
 import { export_chat, import_chat } from "./transfer.ts";
 import type {
+  GroupMessage,
   GroupSession,
   GroupSessionPage,
   GroupSessionSummary,
@@ -137,6 +140,15 @@ export class ChatStore implements GroupSessions {
     const { id, archived } = await this.#find(given, options);
     const remove = () => remove_chat(this.#group.folder, id, archived);
     await (archived ? remove() : this.#put_away(id, options.workspace, remove));
+  }
+
+  /** The messages of a project chat, archived or not, as they are stored. */
+  async read(given: string, options: StoredGroupSession): Promise<GroupMessage[]> {
+    const { id, archived } = await this.#find(given, options);
+    const lines = (await this.#group.scope.read(session_key(id, archived)))?.records ?? [];
+    const state = new ChatState();
+    for (const record of parse_records<ChatRecord>(lines, `group session "${id}"`)) state.apply(record);
+    return state.messages;
   }
 
   /** The chats that this process holds. */

@@ -1,5 +1,4 @@
 import type { GroupInfo } from "@downcity/agent/client";
-import { Archive, BriefcaseBusiness, Settings, Trash2 } from "lucide-react";
 import { useCallback, useMemo, useRef } from "react";
 import { Composer } from "../conversation/composer.tsx";
 import { Dock } from "../conversation/dock.tsx";
@@ -7,17 +6,17 @@ import { Requests } from "../conversation/requests.tsx";
 import { Scroller, type ScrollerHandle } from "../conversation/scroller.tsx";
 import { Panels, shown_rows } from "../conversation/shown.tsx";
 import { RunningCommands, Working } from "../conversation/speech.tsx";
-import { NewWork } from "../sidebar/new-work.tsx";
-import { go, link, link_to, type Place } from "../state/address.ts";
+import { link, link_to, type Place } from "../state/address.ts";
 import { entry_at, model_problem, name_of, useServer } from "../state/directory.ts";
 import { useLoaded, useView } from "../state/loading.ts";
 import { useGroupSeen } from "../state/unread.ts";
 import { ToolsContext, useTools } from "../tools/displays.ts";
-import { confirm_delete, Dialog, show_dialog } from "../ui/dialog.tsx";
+import { show_dialog } from "../ui/dialog.tsx";
 import { listed, project_name } from "../ui/format.ts";
-import { Menu, type MenuItem } from "../ui/menu.tsx";
 import { Avatar, Button, Empty, Header, Loading, Notice } from "../ui/parts.tsx";
+import { ArchivedChat } from "./archived.tsx";
 import { GroupHistory, MemberAtWork } from "./history.tsx";
+import { GroupMenu } from "./menu.tsx";
 import { OwnFolder } from "./own-folder.tsx";
 import { GroupSettings } from "./settings.tsx";
 import { useDispatches } from "./use-dispatches.ts";
@@ -54,54 +53,12 @@ export function GroupChat({ place, group }: { place: Place; group: GroupInfo }) 
   const members = listed(group.members.map(named));
   const project = project_name(group.workspaces, workspace);
   const mark = <Avatar id={group.id} name={group.name} group />;
-  const is_busy = view && (view.status !== "idle" || requests.length + commands.running.length > 0);
+  const is_busy = view !== undefined && (view.status !== "idle" || requests.length + commands.running.length > 0);
 
   const edit = () =>
     show_dialog(<GroupSettings id={group.id} on_saved={opened.error || view?.error ? opened.reload : undefined} />);
-  const remove = () =>
-    confirm_delete(
-      `Delete ${group.name}?`,
-      "The Group and its chats are deleted for good. Its Agents stay, and so do the files that they wrote.",
-      async () => {
-        await host.group(group.id).remove();
-        go(link("chat"));
-        await directory.refresh();
-      },
-    );
-  async function put_away(change: "archive" | "remove") {
-    await host.group(owner).sessions[change](id, { workspace });
-    commands.forget();
-    go(link("work"));
-    await directory.refresh();
-  }
-  const archive = () =>
-    is_busy
-      ? show_dialog(
-          <Dialog title="Stop the Group?" submit={{ label: "Stop and archive", run: () => put_away("archive") }}>
-            <p>It is still at work in this chat. Archiving stops it.</p>
-          </Dialog>,
-        )
-      : put_away("archive");
-  const remove_chat = () =>
-    confirm_delete(
-      "Delete this group chat?",
-      "Its history is deleted for good. The project's files stay as they are.",
-      () => put_away("remove"),
-    );
-  const items: MenuItem[] = [
-    { label: "Group settings", icon: Settings, run: edit },
-    {
-      label: "New group chat in Work",
-      icon: BriefcaseBusiness,
-      run: () => show_dialog(<NewWork kind="group" owner={group.id} />),
-    },
-  ];
-  if (!is_own) {
-    items.push(
-      { label: "Archive", icon: Archive, run: archive },
-      { label: "Delete", icon: Trash2, danger: true, run: remove_chat },
-    );
-  } else if (!group.read_only) items.push({ label: "Delete Group", icon: Trash2, danger: true, run: remove });
+  if ((opened.error ?? view?.error)?.code === "SESSION_ARCHIVED")
+    return <ArchivedChat place={place} on_restored={opened.reload} />;
 
   return (
     <>
@@ -111,7 +68,7 @@ export function GroupChat({ place, group }: { place: Place; group: GroupInfo }) 
         title={is_own ? group.name : entry_at(server, place)?.title || "New group chat"}
         subtitle={is_own ? members : `${group.name} in ${project}`}
       >
-        <Menu label="Chat menu" items={items} />
+        <GroupMenu place={place} group={group} is_busy={is_busy} edit={edit} on_gone={commands.forget} />
       </Header>
       <div className="talk">
         <Scroller

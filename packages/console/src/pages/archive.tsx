@@ -15,8 +15,8 @@ export function ArchivePage() {
     useCallback(() => list_entries(host, info, { pages, archived: true }), [host, info, pages]),
   );
 
-  async function change(how: "restore" | "remove", { owner, session, workspace }: Place) {
-    await host.agent(owner).sessions[how](session, { workspace });
+  async function change(how: "restore" | "remove", { kind, owner, session, workspace }: Place) {
+    await host[kind](owner).sessions[how](session, { workspace });
     await directory.refresh();
     reload();
   }
@@ -35,11 +35,11 @@ export function ArchivePage() {
         <ul className="card">
           {value?.entries.map(({ place, title, updated_at }) => (
             <li key={link_to(place)} className="line">
-              <Avatar id={place.owner} name={name_of(info, "agent", place.owner)} />
+              <Avatar id={place.owner} name={name_of(info, place.kind, place.owner)} group={place.kind === "group"} />
               <a className="titles" href={link_to(place)}>
                 <b>{title || "New session"}</b>{" "}
                 <small>
-                  {name_of(info, "agent", place.owner)} · {when(updated_at)}
+                  {name_of(info, place.kind, place.owner)} · {when(updated_at)}
                 </small>
               </a>
               <Button onClick={single_click(() => change("restore", place).catch(report))}>Restore</Button>

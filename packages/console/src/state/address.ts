@@ -12,7 +12,7 @@ export interface Place {
   session: string;
 }
 
-export const CHAT_ID = "chat";
+const CHAT_ID = "chat";
 
 /** The parts of the address after `#/`. */
 export const route = new Store<string[]>([]);

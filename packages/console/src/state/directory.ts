@@ -10,7 +10,7 @@ import {
   type SessionSummary,
 } from "@downcity/agent/client";
 import { createContext, use } from "react";
-import { CHAT_ID, chat_with, link_to, type Place } from "./address.ts";
+import { chat_with, link_to, type Place } from "./address.ts";
 import { error_of } from "./errors.ts";
 import { shared_fetch } from "./shared-fetch.ts";
 import { Store } from "./store.ts";
@@ -162,17 +162,14 @@ export function place_of({ agents }: HostInfo, { kind, owner_id: owner, workspac
 /** The first `pages` pages of the sessions of each Agent and Group in each of its Workspaces. */
 export async function list_entries(host: RemoteHost, info: HostInfo, { pages = 1, archived = false, search = "" }) {
   const result: Pick<Listing, "entries" | "has_more" | "gap"> = { entries: [], has_more: false };
-  async function list(kind: Place["kind"], owner: string, workspace: string, is_default: boolean): Promise<void> {
+  async function list(kind: Place["kind"], owner: string, workspace: string): Promise<void> {
     let cursor: string | undefined;
     for (let count = 0; count < pages; count++) {
       const range = { workspace, limit: PAGE, cursor, search: search || undefined };
-      const page: SessionPage = await (kind === "agent"
-        ? host.agent(owner).sessions.list({ ...range, archived })
-        : host.group(owner).sessions.list(range));
+      const page: SessionPage = await host[kind](owner).sessions.list({ ...range, archived });
       for (const item of page.items) {
-        const is_chat = kind === "agent" && is_default && item.id === CHAT_ID;
-        const place: Place = { section: "work", kind, owner, workspace, session: item.id };
-        result.entries.push({ ...item, place: is_chat ? chat_with(kind, owner) : place });
+        const place = place_of(info, { kind, owner_id: owner, workspace_id: workspace, session_id: item.id });
+        result.entries.push({ ...item, place });
       }
       cursor = page.next_cursor;
       if (cursor === undefined) return;
@@ -180,11 +177,8 @@ export async function list_entries(host: RemoteHost, info: HostInfo, { pages = 1
     result.has_more = true;
   }
   const of = (kind: Place["kind"], owners: HostInfo["agents" | "groups"]) =>
-    owners.flatMap(({ id, workspaces }) => workspaces.map((workspace, at) => list(kind, id, workspace.id, at === 0)));
-  for (const outcome of await Promise.allSettled([
-    ...of("agent", info.agents),
-    ...of("group", archived ? [] : info.groups),
-  ])) {
+    owners.flatMap(({ id, workspaces }) => workspaces.map((workspace) => list(kind, id, workspace.id)));
+  for (const outcome of await Promise.allSettled([...of("agent", info.agents), ...of("group", info.groups)])) {
     if (outcome.status === "fulfilled") continue;
     result.gap = error_of(outcome.reason);
     if (result.gap.code === "CONNECTION_FAILED") throw outcome.reason;

@@ -1,5 +1,5 @@
 // @module-tag slow
-import { readFileSync, writeFileSync } from "node:fs";
+import { globSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import {
@@ -161,6 +161,34 @@ test("a Group whose saved model is now a text model asks for a new choice", asyn
   await page.getByRole("dialog").waitFor({ state: "detached" });
   await send(page, "Please speak");
   await chat(page).getByText("Fixer heard: Please speak").waitFor();
+});
+
+test("a Work group chat is archived, read, restored and deleted, and stopping its members is asked first", async () => {
+  const page = await open_group_chat();
+  const id = decodeURIComponent(page.url().split("/").at(-1));
+  await send(page, `Shelve me ${script({ calls: [{ name: "release_ship", input: { version: "shelved" } }] })}`);
+  await button(page, "Approve").waitFor();
+  await choose(page, "Archive");
+  await button(page, "Stop and archive").click();
+  await link(page, /^Shelve me/).waitFor({ state: "detached" });
+  await eventually(() => page.title()).not.toContain("waiting");
+
+  await link(page, "Archived sessions").click();
+  await link(page.getByRole("main"), /^Shelve me/).click();
+  await chat(page)
+    .getByText(/stopped/i)
+    .first()
+    .waitFor();
+  await button(page, "Restore").click();
+  await link(page.getByRole("navigation"), /^Shelve me/).waitFor();
+  await button(page, "Chose Fixer").waitFor();
+  expect(await button(page, "Approve").count()).toBe(0);
+
+  await choose(page, "Delete");
+  await button(page, "Delete").click();
+  await link(page, /^Shelve me/).waitFor({ state: "detached" });
+  expect(globSync(`groups/**/${id}*`, { cwd: app.served.home })).toEqual([]);
+  expect(app.has_file("shipped-shelved")).toBe(false);
 });
 
 test("earlier pages of a group chat come with their rounds", async () => {

@@ -63,8 +63,6 @@ export class RemoteAgent {
       return this.#sessions.create(with_parent_id(options));
     },
     list: async (options = {}) => this.#sessions.list(with_parent_id(options)),
-    read: async (id, { workspace, ...range } = {}) =>
-      (await this.#locate({ workspace })).at(["sessions", text_option("id", id), "stored"], range).send(),
   };
 
   /** Its name, model, plugins and Workspaces. */

@@ -80,6 +80,9 @@ export function session_methods<Info, Session>(
       const sessions = await locate(options);
       return new Session(sessions, await sessions.at([text_option("id", id)]).send());
     },
+    async read<Page>(id: string, { workspace, ...range }: InWorkspace & { limit?: number } = {}): Promise<Page> {
+      return (await locate({ workspace })).at([text_option("id", id), "stored"], range).send();
+    },
     async list<Page>({ workspace, ...query }: InWorkspace & { limit?: number } = {}): Promise<Page> {
       return (await locate({ workspace })).at([], query).send();
     },

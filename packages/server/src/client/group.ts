@@ -22,7 +22,7 @@ import {
   workspace_query,
 } from "./base-session.ts";
 import type { Endpoint } from "./endpoint.ts";
-import type { GroupDefinition, GroupInfo, GroupState } from "./types.ts";
+import type { GroupDefinition, GroupInfo, GroupState, HistoryPage } from "./types.ts";
 
 const EMPTY: GroupState = {
   start: 0,
@@ -103,6 +103,11 @@ export interface RemoteGroupSessions {
   list(
     options?: InWorkspace & { archived?: boolean; limit?: number; cursor?: string; search?: string },
   ): Promise<GroupSessionPage>;
+  /** The last `limit` (50) messages of a project chat, or those before the index `before`, also of an archived one. */
+  read(
+    id: string,
+    options?: InWorkspace & { limit?: number; before?: number | undefined },
+  ): Promise<HistoryPage<GroupMessage> & { title: string }>;
   /** Stops a project chat, and takes it out of the list until it is restored. */
   archive(id: string, options?: InWorkspace): Promise<void>;
   restore(id: string, options?: InWorkspace): Promise<void>;

@@ -295,3 +295,12 @@ test("a draft comes from a text model, holds only real Agents, and saves nothing
   await expect(remote.draft_group({ goal: "x", model: "decider" })).rejects.toMatchObject(code("MODEL_NOT_FOUND"));
   expect((await remote.info()).groups).toHaveLength(1);
 });
+
+test("of two updates from one revision only one is saved, and that one may be sent again", async () => {
+  const { remote } = await started();
+  const { id, revision } = await remote.create_group(TEAM);
+  const update = (name) => remote.group(id).update({ ...TEAM, name, revision });
+  expect(await update("First")).toMatchObject({ name: "First", revision: revision + 1 });
+  await expect(update("Second")).rejects.toMatchObject(code("STORAGE_CONFLICT"));
+  expect(await update("First")).toMatchObject({ name: "First", revision: revision + 1 });
+});

@@ -1,6 +1,7 @@
 import { controls_of, type GroupPromptOptions, type GroupSession } from "@downcity/group";
 import { current_events } from "@downcity/group/catch-up";
 import type { QuestionAnswer } from "@downcity/plugin-api";
+import { Blobs, title_of } from "@downcity/records";
 import { ignore, within } from "@downcity/support";
 import { z } from "zod";
 
@@ -10,7 +11,7 @@ import * as shapes from "../shapes.ts";
 import { chat_view_reader } from "../streams/progress.ts";
 import type { Access } from "../users/access.ts";
 import { command_routes } from "./commands.ts";
-import { log_routes } from "./logs.ts";
+import { history_page, log_routes } from "./logs.ts";
 
 const CHATS = "/groups/{group}/sessions";
 const CHAT = `${CHATS}/{session}`;
@@ -78,6 +79,17 @@ export function chat_routes(server: Server): Route[] {
       async run({ group, sessions, workspace, body: { id }, access }) {
         const create = () => sessions.create({ workspace, id, user: access.user });
         return session_info(await access.create(controls_of(group).scope, create));
+      },
+    }),
+    stored.get("/{session}/stored", "read_group_session", {
+      summary: "A page of a project chat as it is stored, also of an archived one. Each request reads the whole log.",
+      query: shapes.history_range,
+      result: shapes.history_of(shapes.group_message).extend({ title: z.string() }),
+      async run({ group, workspace, param, query }) {
+        const { read, scope } = controls_of(group);
+        const messages = await read(param("session"), { workspace });
+        const page = await history_page(new Blobs(scope, param("session")), messages, query);
+        return { ...page, title: title_of(messages[0]?.text ?? "") };
       },
     }),
     stored.post("/{session}/archive", "archive_group_session", {

@@ -56,7 +56,7 @@ export function session_routes(server: Server): Route[] {
       summary: "The sessions, most recently written first.",
       query: {
         ...shapes.list_range,
-        archived: z.stringbool().optional().describe("`true` lists the archived ones instead."),
+        archived: shapes.archived,
         parent: shapes.id.optional().describe("Lists the children of this session instead."),
       },
       result: shapes.session_page,
