@@ -157,6 +157,8 @@ function describe(symbol: ts.Symbol, name: string, entry: Entry): string[] {
     const overloads = all.length > 1 ? all.filter(({ body }) => !body) : all;
     return [code_block(overloads.map((each) => `function ${name}${signature_of(each, entry)}`).join("\n"))];
   }
+  if (ts.isTypeAliasDeclaration(node) && ts.isTypeQueryNode(node.type))
+    return members_of(checker.getDeclaredTypeOfSymbol(symbol), entry);
   if (ts.isTypeAliasDeclaration(node)) return [code_block(text_of(node, entry).replace(/^export /, ""))];
   if (ts.isInterfaceDeclaration(node) || ts.isClassDeclaration(node)) {
     const made = ts.isClassDeclaration(node) ? node.members.find(ts.isConstructorDeclaration) : undefined;

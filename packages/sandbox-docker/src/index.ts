@@ -16,7 +16,15 @@ import { check_docker_options, type DockerSandboxOptions } from "./options.ts";
 
 export type { DockerSandboxOptions };
 
-/** Runs commands in one container for each entered Workspace, on the engine that `DOCKER_HOST` names. */
+/**
+ * Runs commands in one container for each entered Workspace, on the engine that `DOCKER_HOST` names. The container has
+ * your uid and gid, a read-only root, no capabilities, no new privileges, and an init.
+ *
+ * The image needs no socat. The host's is copied in, which needs a Linux host and a temp folder that can run programs.
+ *
+ * If the container is killed or the engine restarts, the running command fails with `SANDBOX_LOST`, and the next one
+ * starts a new container.
+ */
 export class DockerSandbox implements Sandbox {
   readonly name = "docker";
   readonly api_version = SANDBOX_API_VERSION;

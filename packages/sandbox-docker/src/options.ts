@@ -2,20 +2,20 @@ import { check_options, invalid_option, matching, POSITIVE_INTEGER } from "@down
 import { GRANT_RULES, type GrantOptions, NETWORK_RULE, type Network } from "@downcity/workspace/supervisor";
 
 export interface DockerSandboxOptions extends GrantOptions {
-  /** Any Linux image with `sh`, `cat`, `grep` and `sleep`. It is pulled if the engine lacks it. */
+  /** Any Linux image with `sh`, `cat`, `grep` and `sleep`, such as busybox. It is pulled if the engine lacks it. */
   image: string;
   /**
    * What commands reach unasked: `true` for the network that `docker_network` names, or a list of domains. The user is
    * asked about any other domain, unless it is `false`. Default: an empty list.
    */
   network?: Network;
-  /** Default: "host", which is what `network: true` means in every sandbox. */
+  /** The Docker network that `network: true` joins, such as "bridge". Default: "host". */
   docker_network?: string;
-  /** Default: 4096. */
+  /** The container has no swap beyond this. Default: 4096. */
   memory_mb?: number;
   /** Processes and threads. Default: 1024. */
   max_processes?: number;
-  /** Default: no limit. */
+  /** How many CPUs' worth of time it may use. Default: no limit. */
   cpus?: number;
 }
 

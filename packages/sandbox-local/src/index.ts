@@ -15,7 +15,16 @@ import { check_local_options, type LocalSandboxOptions, unavailable } from "./op
 
 export type { LocalSandboxOptions };
 
-/** Runs the host's own programs, confined by bubblewrap on Linux and by Seatbelt on macOS. */
+/**
+ * Runs the host's own programs, confined by bubblewrap on Linux and by Seatbelt on macOS.
+ *
+ * Commands can read the system's folders (`/usr`, `/etc`, `/opt` and the like) and the folders on your `PATH`. For a
+ * `bin` folder, they also read the `lib`, `libexec`, `include` and `share` beside it, and the programs that its links
+ * point to. They read what rustup, Volta, asdf, pyenv, rbenv, nodenv and uv have installed in their default folders.
+ *
+ * On Linux, `/tmp` and `/var/tmp` are the sandbox's temp folder, and `/etc/passwd` gives `HOME` as your home, for
+ * programs such as Java. Commands cannot make user namespaces.
+ */
 export class LocalSandbox implements Sandbox {
   readonly name = "local";
   readonly api_version = SANDBOX_API_VERSION;

@@ -31,7 +31,10 @@ const NO_FILES: WorkspaceFiles = {
   move: read_only,
 };
 
-/** A Workspace with no folder and no tools of its own. It holds sessions, and plugins' storage and jobs. */
+/**
+ * A Workspace with no folder and no tools of its own. It holds sessions, and plugins' storage and jobs. A plugin finds
+ * no file in it, and can write none.
+ */
 export function empty_workspace(options: EmptyWorkspaceOptions): WorkspaceLike {
   check_options("empty_workspace()", options, { id: WORKSPACE_RULES.id, storage: WORKSPACE_RULES.storage });
   const { id, storage = new LocalStorage() } = options;

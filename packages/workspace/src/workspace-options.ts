@@ -5,30 +5,36 @@ import type { WorkspaceLimits } from "./files/limits.ts";
 import { canonical, is_within, peek } from "./files/paths.ts";
 import { DowncityError } from "./protocol/errors.ts";
 import type { WorkspaceStorageProvider } from "./protocol/storage.ts";
+import type { BuiltInTools } from "./protocol/tool-inputs.ts";
 import type { Shell } from "./shell/shell.ts";
 import { LocalStorage } from "./storage/local.ts";
 
-const TOOLS = ["read", "write", "edit", "grep", "find", "shell_exec", "shell_session"] as const;
+const TOOLS: (keyof BuiltInTools)[] = ["read", "write", "edit", "grep", "find", "shell_exec", "shell_session"];
 
 export interface WorkspaceOptions {
   /** Names this project in private storage. */
   id: string;
   /** An existing folder. A relative path starts at the working folder. */
   path: string;
-  /** Overrides `.env`. What is given here reaches the Shell even if it is a secret. */
+  /** Variables that override `.env`. Commands get them even if they are secrets. */
   env?: EnvChanges;
-  /** False skips `<path>/.env`. A path, from the root, names another file. */
+  /**
+   * `false` skips `<path>/.env`, which stays hidden if it holds a secret of the host's. A path, relative to the
+   * project, names another file. The file may be UTF-8 or UTF-16, with CRLF, `export`, quotes, comments and multi-line
+   * values. Default: true.
+   */
   env_file?: boolean | string;
-  /** Left out, there are no shell tools. */
+  /** Runs commands in a sandbox. Without it there are no shell tools. */
   shell?: Shell;
   /** The built-in tools to offer, by default all. Plugins keep their `files` and `shell` whatever it says. */
-  tools?: readonly (typeof TOOLS)[number][];
-  /** Defaults to a `LocalStorage`. */
+  tools?: readonly (keyof BuiltInTools)[];
+  /** Where sessions and logs go. Default: `new LocalStorage()`. */
   storage?: WorkspaceStorageProvider;
-  /** Names and values to withhold from the Shell and to redact, besides the keys of model providers. */
+  /** Names and values to mask and to keep from commands, besides the keys of model providers. */
   secrets?: Readonly<Record<string, string>>;
-  /** Files or folders, from the root, that tools and commands may read but not change. */
+  /** Files or folders, relative to the project, that tools and commands may read but not change. */
   read_only_paths?: readonly string[];
+  /** Sizes and timeouts of the file tools. */
   limits?: Partial<WorkspaceLimits>;
 }
 

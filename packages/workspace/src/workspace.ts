@@ -24,6 +24,7 @@ export class Workspace implements WorkspaceLike {
   readonly id: string;
   /** Absolute, with no symlink in it. */
   readonly path: string;
+  /** Where its sessions and logs go. */
   readonly storage: WorkspaceStorageProvider;
   readonly shell: Shell | undefined;
   readonly #tools: WorkspaceOptions["tools"];
@@ -58,6 +59,7 @@ export class Workspace implements WorkspaceLike {
     this.#environment = new Environment(without_secrets(variables, policy.secrets), options.env);
   }
 
+  /** The project's files, behind the same guards as the file tools. */
   get files(): PosixFiles {
     return local_files(this.#guard);
   }
@@ -77,6 +79,11 @@ export class Workspace implements WorkspaceLike {
     this.#environment.patch(some);
   }
 
+  /**
+   * The values that are masked. One that is added while the host runs is masked from the next tool call on, and one
+   * that is removed stays masked. A call whose input held a secret is stored with a mask, and still runs with the
+   * secret after a restart.
+   */
   get_secrets(): readonly string[] {
     const { secrets } = this.#guard.policy;
     secrets.consider_env(this.get_env());
@@ -101,6 +108,7 @@ export class Workspace implements WorkspaceLike {
     return this.#guard.policy.current();
   }
 
+  /** Where the project is now, with a fingerprint that recognises it after a move. */
   async locate(): Promise<ProjectPlace> {
     return locate(this.path, this.#guard.policy.repository());
   }
@@ -109,6 +117,7 @@ export class Workspace implements WorkspaceLike {
     return has_moved(place, await this.locate());
   }
 
+  /** Whether the project that was at `place` is no longer at that path. */
   async has_left(place: ProjectPlace): Promise<boolean> {
     return has_left(place, await this.locate(), this.#guard.policy.repository());
   }
@@ -118,7 +127,10 @@ export class Workspace implements WorkspaceLike {
     return [...this.#open_shells].flatMap((shell) => shell.running());
   }
 
-  /** Changes to the sibling's environment are its own, and lie over this one's. */
+  /**
+   * An instance for a second Agent, with the same id, folder and protections, and its own shell processes. Its
+   * environment follows this one's, and changes made to it affect only the sibling.
+   */
   sibling(): Workspace {
     const { id, path, shell, storage } = this;
     const sibling = new Workspace({ id, path, shell, storage, tools: this.#tools, env_file: false });

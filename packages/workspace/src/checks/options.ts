@@ -1,6 +1,7 @@
 import { DowncityError } from "../protocol/errors.ts";
 import { MAX_TIMER_MS } from "../protocol/timers.ts";
 
+/** What `check_options` demands of one option. */
 export interface OptionRule {
   /** Completes "must be …". */
   expected: string;

@@ -3,7 +3,7 @@ import { check_options, limit_options, POSITIVE_INTEGER, rule_for_each } from ".
 const DEFAULTS = {
   /** The text in one result of `read`, `grep` or `find`. A diff gets a fifth of it. Default 40,000. */
   max_result_bytes: 40_000,
-  /** A file that has to be held in memory whole, as for an edit. Default 128 MiB. */
+  /** A file that is held in memory whole, as by `edit`. `read` and `grep` stream UTF-8 of any size. Default 128 MiB. */
   max_file_bytes: 128 * 1024 * 1024,
   /** An image that `read` shows. Default 20,000,000. The model is sent a copy that its provider takes. */
   max_image_bytes: 20_000_000,

@@ -1,7 +1,9 @@
 export interface FileInfo {
   type: "file" | "directory" | "symlink" | "other";
+  /** In bytes. */
   size: number;
   mode: number;
+  /** In milliseconds since 1970. */
   modified_at: number;
 }
 
@@ -13,7 +15,8 @@ export interface DirectoryEntry {
 /**
  * The project's files. A path is relative to the root, or absolute and inside it. Leaving the root or entering private
  * storage fails with `PATH_OUTSIDE_WORKSPACE`, changing a protected file with `PATH_READ_ONLY`, and a missing file with
- * `FILE_NOT_FOUND`.
+ * `FILE_NOT_FOUND`. A hidden `.env`, or a link to one, counts as outside the root. When the system refuses a call, its
+ * error is the `cause`.
  */
 export interface WorkspaceFiles {
   read_text(path: string): Promise<string>;
@@ -45,11 +48,16 @@ export interface PathPolicy {
   /** Cannot be read or written: private storage, and a `.env` that holds a secret. A root inside one is exempt. */
   readonly hidden: readonly string[];
   /**
-   * What the host will later execute. Cannot be changed, and no folder above one can be renamed or removed. A symlink
-   * that leads to one is listed too, and stands for the link itself: never mount through it.
+   * What the host or the user will later execute. For git, that is the hooks (`core.hooksPath`, Husky's scripts and the
+   * targets of linked hooks too), the config with the files it includes, `commondir` and a worktree's `.git` file.
+   * These cannot be changed, and no folder above one can be renamed or removed. A symlink that leads to one is listed
+   * too, and stands for the link itself: never mount through it.
    */
   readonly read_only: readonly string[];
-  /** Git's folders outside the root, which git needs to write in a worktree or in a repository's subfolder. */
+  /**
+   * Git's folders outside the root, which git needs to write in a worktree or in a repository's subfolder. A `.git`
+   * file opens such a folder only if the folder names this work tree in return.
+   */
   readonly git_folders: readonly string[];
   /** The top of the work tree, when the root is a subfolder of a repository. */
   readonly work_tree?: string;

@@ -1,6 +1,7 @@
 import type { PathPolicy, PosixFiles } from "./files.ts";
 import type { Env } from "./tool.ts";
 
+/** What a sandbox gives as its `api_version`. A Shell refuses any other with `SANDBOX_INCOMPATIBLE`. */
 export const SANDBOX_API_VERSION = 1;
 
 /**
@@ -15,6 +16,7 @@ export interface Exposure {
   readonly until: number;
 }
 
+/** What a sandbox can do. The shell tools offer the model only what is declared here. */
 export interface SandboxCapabilities {
   /** Runs programs other than its own built-in commands. */
   readonly native_programs: boolean;
@@ -22,22 +24,25 @@ export interface SandboxCapabilities {
   readonly streaming: boolean;
   /** Keeps long-running commands with live stdin, which is what `shell_session` needs. */
   readonly sessions: boolean;
-  /** Gives a command's `input` to it, byte for byte. */
+  /** Gives a command's `input` to its stdin, byte for byte. `downcity exec` can then be piped into. */
   readonly input?: boolean;
-  /** Keeps a `read_only` command from changing the project. */
+  /**
+   * Keeps a `read_only` command from changing the project. Without it the Shell refuses such commands, so none runs in
+   * plan mode.
+   */
   readonly read_only?: boolean;
   /**
    * Calls a command's `may_connect` before a connection that the sandbox's own options do not allow. With "ask" the Shell
    * asks the user, and with "refuse" it only names the domain in the result.
    */
   readonly connections?: "ask" | "refuse" | undefined;
-  /** Opens what a command's `allow` names to that command alone. */
+  /** Opens what a command's `allow` names to that command alone. The Shell gets the user's approval. */
   readonly widening?: boolean;
-  /** Gives a command with `terminal` a real terminal. */
+  /** Gives a command with `terminal` a real terminal, and its text through `screen()`. */
   readonly terminal?: boolean;
   /** Serves a command's `ports` on the host's loopback. */
   readonly ports?: boolean;
-  /** Is cheap to keep running, so the Shell starts it while the model thinks. */
+  /** Is cheap to keep running, so the Shell starts it while the model thinks in the first turn. */
   readonly warm_up?: boolean;
   /** Tells the model what this sandbox lacks, in the shell tool's description. */
   readonly note?: string;
@@ -45,9 +50,12 @@ export interface SandboxCapabilities {
 
 /** A reusable description of where commands run. Each entered Workspace opens its own instance on first use. */
 export interface Sandbox {
+  /** What errors call it. */
   readonly name: string;
+  /** `SANDBOX_API_VERSION`. */
   readonly api_version: number;
   readonly capabilities: SandboxCapabilities;
+  /** Called once for each entered Workspace, when it is first needed, and again if it failed. */
   open(context: SandboxContext): Promise<SandboxInstance>;
 }
 
@@ -75,6 +83,7 @@ export interface Widening {
 }
 
 export interface SandboxCommand {
+  /** Run it in a clean shell. Other commands may be running at the same time. */
   readonly cmd: string;
   /** Absolute, inside the project. */
   readonly cwd: string;
@@ -100,13 +109,14 @@ export interface SandboxCommand {
   readonly ports?: readonly number[] | undefined;
   /** Given only with the `connections` capability. It may wait for the user, and never rejects. */
   readonly may_connect?: ((host: string, port: number) => Promise<boolean>) | undefined;
-  /** The bytes are only valid during the call. */
+  /** Takes the raw output. The bytes are only valid during the call. */
   on_data(stream: "stdout" | "stderr", bytes: Uint8Array): void;
 }
 
 export interface SandboxProcess {
   /** The exit code, after the last `on_data`. Rejects if the sandbox itself failed. */
   readonly exited: Promise<number>;
+  /** Feeds the stdin of an `interactive` command. */
   write(text: string): Promise<void>;
   /** Gives the command end-of-file after what was written. Needed with the `sessions` capability. */
   close_input?(): Promise<void>;
@@ -123,9 +133,10 @@ export interface TempFolder {
 }
 
 export interface SandboxInstance {
+  /** Starts a command, and resolves while it runs. */
   spawn(command: SandboxCommand): Promise<SandboxProcess>;
   /** Lets the file tools reach the commands' temp folder. Leave it out if that is not on this machine. */
   temp_folder?(): Promise<TempFolder>;
-  /** Ends every process and frees everything. Safe to repeat. */
+  /** Ends every process and frees everything. Safe to repeat. The death of the host must end every process too. */
   close(): Promise<void>;
 }

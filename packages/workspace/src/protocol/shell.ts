@@ -1,7 +1,13 @@
 import type { SandboxProcess, Widening } from "./sandbox.ts";
 import type { Env, OutputChunk, Stdio } from "./tool.ts";
 
-/** How a running command reaches the user. */
+/**
+ * How a running command asks the user about a domain. A question lapses after two minutes or when the command ends, and
+ * one command can ask 20.
+ *
+ * Nobody can be asked if the Agent has no `on_question`, and nothing reads the turn's events or subscribes to the
+ * session. On shared storage the question is always asked, because a client may be on another host.
+ */
 export interface CommandUser {
   /** Resolves to one of the choices. Rejects if the user declines, or if nobody is there. */
   ask(question: { message: string; choices: string[] }, signal: AbortSignal): Promise<unknown>;
@@ -13,22 +19,31 @@ export interface CommandUser {
 
 export interface ExecRequest {
   cmd: string;
+  /** A folder in the project. Default: its root. */
   workdir?: string;
+  /** Default: the Shell's `timeout_ms`. */
   timeout_ms?: number;
   /** Defaults to the Workspace's environment. */
   env?: Env;
+  /** Ends the command's whole process tree. */
   signal?: AbortSignal;
+  /** Called with the output as it arrives. */
   on_output?(chunk: OutputChunk): void;
   stdio?: Stdio | undefined;
-  /** The sandbox keeps the command from changing the project. One that cannot throws `SANDBOX_UNAVAILABLE`. */
+  /**
+   * Lets the command write only `HOME` and a temp folder, not the project or `write_paths`. In the local and Docker
+   * sandboxes, such commands run apart from the others, with their own temp folder that the file tools do not reach. A
+   * sandbox that cannot do this, as with `confine: false`, throws `SANDBOX_UNAVAILABLE`.
+   */
   read_only?: boolean;
   /** Widens the sandbox for this command. Nobody is asked, so never pass on what a model wrote. */
   allow?: Widening | undefined;
-  /** Who is asked about a new domain. A plugin's context fills it in. The time that they take is not timed. */
+  /** Who is asked about a new domain. A plugin's context fills it in. The timeout is paused while they decide. */
   user?: CommandUser | undefined;
 }
 
 export interface ExecResult {
+  /** 124 after a timeout. */
   exit_code: number;
   stdout: string;
   stderr: string;

@@ -15,13 +15,13 @@ import { remove_folder } from "./remove.ts";
 import { check_widening } from "./widening.ts";
 
 export const SHELL_LIMITS = {
-  /** For a command that names no timeout of its own. Default: 2 minutes. */
+  /** For a command that names no timeout. Starting the sandbox does not count. Default: 2 minutes. */
   timeout_ms: 120_000,
-  /** Of stdout, and of stderr. Past it, the head and the tail are kept. Default: 1 MiB. */
+  /** For each of stdout and stderr, in results and events. Past it, the head and the tail are kept. Default: 1 MiB. */
   max_output_bytes: 1 << 20,
-  /** Of one command's text, and of one input to a session. Default: 4 MiB. */
+  /** For a command's text, and for one `send` to a shell session. Default: 4 MiB. */
   max_input_bytes: 4 << 20,
-  /** Long-running commands at one time. Default: 16. */
+  /** Shell sessions that run at one time. Default: 16. */
   max_sessions: 16,
 };
 export type ShellLimits = typeof SHELL_LIMITS;

@@ -2,6 +2,7 @@ import { abortable } from "../async.ts";
 import { DowncityError, message_of } from "../protocol/errors.ts";
 import type { SandboxCommand, SandboxProcess } from "../protocol/sandbox.ts";
 import type { OutputChunk } from "../protocol/tool.ts";
+import type { ShellSessionInput } from "../protocol/tool-inputs.ts";
 import type { WorkspaceToolContext } from "../protocol/workspace.ts";
 import type { Connections } from "./connections.ts";
 import type { Launcher, ShellLimits } from "./launcher.ts";
@@ -32,12 +33,7 @@ export type SessionCommand = Pick<SandboxCommand, "cmd" | "allow" | "terminal" |
   workdir: string | undefined;
 };
 
-export interface Wait {
-  /** The longest wait. */
-  wait_ms?: number;
-  /** Wait for this text, rather than for a pause in the output. */
-  wait_for?: string;
-}
+type Wait = Pick<ShellSessionInput, "wait_for" | "wait_ms">;
 
 interface Session {
   cmd: string;

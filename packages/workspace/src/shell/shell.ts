@@ -10,10 +10,14 @@ import { spawn } from "./spawn.ts";
 import { exec_tool, session_tool } from "./tools.ts";
 
 export interface ShellOptions extends Partial<ShellLimits> {
+  /** Such as `new LocalSandbox()`. */
   sandbox: Sandbox;
-  /** Streams all that `shell_exec` prints, past `max_output_bytes` too. For a listener that keeps none of it. */
+  /**
+   * Streams all that `shell_exec` prints, and applies `max_output_bytes` only to its result. For a listener that keeps
+   * none of it. Default: false.
+   */
   stream_whole_output?: boolean;
-  /** Told of slow set-up, such as pulling an image. */
+  /** Called with a line about slow set-up, such as pulling an image. */
   on_progress?(message: string): void;
 }
 

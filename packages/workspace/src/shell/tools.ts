@@ -2,33 +2,14 @@ import { DowncityError } from "../protocol/errors.ts";
 import type { SandboxCapabilities, Widening } from "../protocol/sandbox.ts";
 import type { ExecResult, WorkspaceShell } from "../protocol/shell.ts";
 import type { Tool } from "../protocol/tool.ts";
+import type { ShellExecInput, ShellSessionInput } from "../protocol/tool-inputs.ts";
 import type { WorkspaceToolContext } from "../protocol/workspace.ts";
 import { refuse_narrowed } from "../tools/narrowed.ts";
 import { exec_text, in_order, type SessionResult, session_text } from "./for-model.ts";
 import { key_input } from "./keys.ts";
 import type { ShellLimits } from "./launcher.ts";
-import type { Sessions, Wait } from "./sessions.ts";
+import type { Sessions } from "./sessions.ts";
 import { describe_widening } from "./widening.ts";
-
-interface ExecInput {
-  cmd: string;
-  workdir?: string;
-  timeout_ms?: number;
-  allow?: Widening;
-}
-
-interface SessionInput extends Wait {
-  action: "start" | "send" | "read" | "list" | "stop";
-  cmd?: string;
-  workdir?: string;
-  session_id?: string;
-  input?: string;
-  keys?: string[];
-  close_input?: boolean;
-  allow?: Widening;
-  terminal?: boolean;
-  ports?: number[];
-}
 
 const TEXT = { type: "string" };
 const TEXTS = { type: "array", items: TEXT };
@@ -56,7 +37,7 @@ export function exec_tool(
   shell: WorkspaceShell,
   capabilities: SandboxCapabilities,
   limits: ShellLimits,
-): Tool<ExecInput, WorkspaceToolContext, ExecResult> {
+): Tool<ShellExecInput, WorkspaceToolContext, ExecResult> {
   const { sessions, widening, note } = capabilities;
   const sentences = [
     "Run a shell command in the project, with no stdin. No cd or variable carries over.",
@@ -99,7 +80,7 @@ export function exec_tool(
 export function session_tool(
   sessions: Sessions,
   capabilities: SandboxCapabilities,
-): Tool<SessionInput, WorkspaceToolContext, SessionResult> {
+): Tool<ShellSessionInput, WorkspaceToolContext, SessionResult> {
   const { widening, terminal, ports } = capabilities;
   const sentences = [
     "Run a server or REPL. start takes cmd; send writes input to stdin as is. Returns new output.",
@@ -142,7 +123,7 @@ export function session_tool(
 
 async function run_action(
   sessions: Sessions,
-  input: SessionInput,
+  input: ShellSessionInput,
   context: WorkspaceToolContext,
 ): Promise<SessionResult> {
   const need = (name: "cmd" | "session_id" | "input"): string => {

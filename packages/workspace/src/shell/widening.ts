@@ -4,7 +4,13 @@ import type { SandboxCapabilities, Widening } from "../protocol/sandbox.ts";
 
 const DOMAIN = /^((\*\.[a-z\d_-]+\.)?[a-z\d_-]+(\.[a-z\d_-]+)*|\[[a-f\d:.]+\])(:[1-9]\d{0,4})?$/i;
 
-/** `true` is the host's whole network. A list holds names such as `example.com`, `*.example.com` or `localhost:3000`. */
+/**
+ * `true` is the host's whole network, and `false` is none. A list holds names such as `example.com`, `*.example.com` or
+ * `localhost:3000`.
+ *
+ * If the list names `localhost` or `127.0.0.1` with no port, or with one below 1024, that name means the host. A server
+ * inside the sandbox is then reached by the other name.
+ */
 export type Network = boolean | readonly string[];
 
 export const NETWORK_RULE: OptionRule = {

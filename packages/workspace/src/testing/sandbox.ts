@@ -17,13 +17,18 @@ export interface SandboxConformanceOptions {
   module: string | URL;
   /** For the factory. They must be JSON, and widen nothing. */
   options?: Record<string, unknown>;
-  /** False leaves out the checks of confinement, for a sandbox that promises none. */
+  /**
+   * False leaves out the checks of confinement and protected files, for a sandbox that promises neither. Default: true.
+   */
   confined?: boolean;
 }
 
 /**
  * Registers, with any runner's `test`, the checks that every sandbox must pass. A check is registered only if the
  * sandbox's capabilities cover it. Await it at the top of a test file.
+ *
+ * The options `network`, `read_paths` and `write_paths` must each work or be refused. The checks use their own temp
+ * folders and servers on loopback. The check of ports needs `node`, `python3` or BusyBox in the sandbox.
  */
 export async function sandbox_conformance(
   test: (name: string, run: () => Promise<void>) => unknown,

@@ -1,13 +1,8 @@
 import { isAscii, isUtf8 } from "node:buffer";
 import { check_size, decoded, encoding_of, is_binary } from "../files/text.ts";
 import { DowncityError } from "../protocol/errors.ts";
+import type { Edit } from "../protocol/tool-inputs.ts";
 import { find_text, type Span } from "./find-text.ts";
-
-export interface Edit {
-  old_text: string;
-  new_text: string;
-  replace_all?: boolean;
-}
 
 // The file is worked on as a string with one character for each byte, so that what is not replaced keeps its bytes
 // whatever its encoding.

@@ -1,12 +1,13 @@
 import type { Guard } from "../files/guard.ts";
 import { DowncityError } from "../protocol/errors.ts";
+import type { EditInput } from "../protocol/tool-inputs.ts";
 import type { WorkspaceToolContext } from "../protocol/workspace.ts";
-import { apply_edits, type Edit } from "./apply-edits.ts";
+import { apply_edits } from "./apply-edits.ts";
 import { change_file } from "./change.ts";
 import { unified_diff } from "./diff.ts";
 import { restore_masks } from "./restore-masks.ts";
 
-export async function edit(guard: Guard, input: { file_path: string; edits: Edit[] }, context: WorkspaceToolContext) {
+export async function edit(guard: Guard, input: EditInput, context: WorkspaceToolContext) {
   const { max_file_bytes, max_result_bytes } = guard.limits;
   const path = input.file_path;
   let replacements = 0;

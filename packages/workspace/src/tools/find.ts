@@ -1,6 +1,7 @@
 import type { Guard } from "../files/guard.ts";
-import { type FileQuery, find_files } from "../files/search/find-files.ts";
+import { find_files } from "../files/search/find-files.ts";
 import { type Skipped, skipped_files } from "../files/search/skipped.ts";
+import type { FindInput } from "../protocol/tool-inputs.ts";
 import type { WorkspaceToolContext } from "../protocol/workspace.ts";
 import { refuse_if_narrowed, visible_files } from "./narrowed.ts";
 
@@ -12,7 +13,7 @@ const REASONS: Record<Skipped["kind"], string> = {
   dead_link: "Links that lead to no file in the Workspace:",
 };
 
-export async function find(guard: Guard, input: FileQuery, context: WorkspaceToolContext): Promise<string> {
+export async function find(guard: Guard, input: FindInput, context: WorkspaceToolContext): Promise<string> {
   refuse_if_narrowed(guard, context, "find", ["find", "list"]);
   const { limit = 200, offset = 0 } = input;
   const is_visible = visible_files(guard, context, "find");

@@ -2,20 +2,14 @@ import { closeSync } from "node:fs";
 import { join } from "node:path";
 import type { Guard } from "../files/guard.ts";
 import type { OpenFile } from "../files/pinned.ts";
-import { type FoundLine, find_lines, type LineQuery, PREVIEW_BYTES } from "../files/search/find-lines.ts";
+import { type FoundLine, find_lines, PREVIEW_BYTES } from "../files/search/find-lines.ts";
 import { search_scope } from "../files/search/ripgrep.ts";
 import { character_start, decoded, type TextView, text_view } from "../files/text.ts";
 import { DowncityError } from "../protocol/errors.ts";
+import type { GrepInput } from "../protocol/tool-inputs.ts";
 import type { WorkspaceToolContext } from "../protocol/workspace.ts";
 import { refuse_if_narrowed, visible_files } from "./narrowed.ts";
 import { require_text } from "./read.ts";
-
-interface GrepInput extends LineQuery {
-  path?: string;
-  glob?: string;
-  limit?: number;
-  offset?: number;
-}
 
 const MAX_QUERY_LENGTH = 10_000;
 

@@ -17,16 +17,10 @@ import {
 } from "../files/text.ts";
 import { DowncityError } from "../protocol/errors.ts";
 import type { ContentResult } from "../protocol/tool.ts";
+import type { ReadInput } from "../protocol/tool-inputs.ts";
 import type { WorkspaceToolContext } from "../protocol/workspace.ts";
 import { check_reading } from "./narrowed.ts";
 import { version_of } from "./versions.ts";
-
-interface ReadInput {
-  file_path: string;
-  offset?: number;
-  limit?: number;
-  column?: number;
-}
 
 const NEWLINE = 10;
 const SCAN_BYTES = 256 * 1024;

@@ -2,16 +2,13 @@ import { isUtf8 } from "node:buffer";
 import type { Guard } from "../files/guard.ts";
 import { decode_text, encoding_of, is_binary } from "../files/text.ts";
 import { DowncityError } from "../protocol/errors.ts";
+import type { WriteInput } from "../protocol/tool-inputs.ts";
 import type { WorkspaceToolContext } from "../protocol/workspace.ts";
 import { change_file, type Seen } from "./change.ts";
 import { unified_diff } from "./diff.ts";
 import { restore_masks } from "./restore-masks.ts";
 
-export async function write(
-  guard: Guard,
-  input: { file_path: string; content: string },
-  context: WorkspaceToolContext,
-) {
+export async function write(guard: Guard, input: WriteInput, context: WorkspaceToolContext) {
   const path = input.file_path;
   const { file_path, before, after } = await change_file(guard, context, "write", path, (file = Buffer.of(), seen) => {
     const old_text = decode_text(file);

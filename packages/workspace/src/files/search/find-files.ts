@@ -1,5 +1,6 @@
 import { existsSync, readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import type { FindInput } from "../../protocol/tool-inputs.ts";
 import type { Guard } from "../guard.ts";
 import { in_folder } from "../pinned.ts";
 import { decoded } from "../text.ts";
@@ -9,11 +10,7 @@ import { in_scope, ripgrep, type Scope, search_scope } from "./ripgrep.ts";
 /** From about this many files on, one listing of their folder is quicker than asking for each. */
 const WORTH_LISTING = 8;
 
-export interface FileQuery {
-  pattern: string;
-  path?: string | undefined;
-  offset?: number;
-  limit?: number;
+export interface FileQuery extends FindInput {
   is_visible?: Scope["is_visible"];
 }
 

@@ -1,3 +1,4 @@
+import type { GrepInput } from "../../protocol/tool-inputs.ts";
 import type { Guard } from "../guard.ts";
 import { in_path_order } from "./path-order.ts";
 import { in_scope, ripgrep, type Scope } from "./ripgrep.ts";
@@ -8,13 +9,7 @@ export const PREVIEW_BYTES = 300;
 /** `path NUL line:column:offset:text` for a match, and `path NUL line-offset-text` for a line beside one. */
 const RECORD = /([^\0]*)\0(\d+)(?::(\d+):|-)(\d+)[:-]([^\n]*)\n/g;
 
-export interface LineQuery {
-  query: string;
-  literal?: boolean;
-  ignore_case?: boolean;
-  context?: number;
-  files_only?: boolean;
-}
+type LineQuery = Pick<GrepInput, "query" | "literal" | "ignore_case" | "context" | "files_only">;
 
 /** `path` and `preview` have one character for each byte. */
 export interface FoundLine {

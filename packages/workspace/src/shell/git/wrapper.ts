@@ -5,6 +5,9 @@ import { CONFIG_SCRIPT } from "./config-script.ts";
  * commit then records the file that was left behind. So this script first lists the files that a command may write, and
  * refuses the command if the sandbox keeps one of them from it. It is no part of the confinement: the mounts are.
  *
+ * It is first on `PATH`. It also takes the place of `/usr/bin/git` in the local sandbox on Linux, and in images that lay git
+ * out as Debian does.
+ *
  * It needs POSIX `sh`, `cat` and `grep`, and `$downcity_folder`, which holds the files that `GitSetup` writes.
  */
 export const WRAPPER_SCRIPT = `${CONFIG_SCRIPT}

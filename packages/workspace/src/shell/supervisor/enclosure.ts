@@ -7,7 +7,10 @@ import type { Grants } from "./grants.ts";
 import type { Layout } from "./layout.ts";
 import type { Scratch } from "./scratch.ts";
 
-/** The standard streams of one `sh` that runs inside an enclosure and reads its script from stdin. */
+/**
+ * The standard streams of one `sh` inside an enclosure. It reads its script from stdin, and leads its own process
+ * group.
+ */
 export interface Channel {
   readonly input: Writable;
   /** Called once. `on_end` follows the last output, and may repeat. */
@@ -63,16 +66,24 @@ export interface Relays {
   socat(scratch: Scratch): Promise<string | undefined>;
 }
 
-/** What a sandbox supplies to get the supervisor. Both methods are called again whenever an enclosure is replaced. */
+/**
+ * What a sandbox supplies to get the supervisor. Both methods are called again whenever an enclosure is replaced.
+ *
+ * Such a sandbox can declare `streaming`, `sessions` and `input`. It can declare `read_only` if it applies the mounts,
+ * and `widening` if `plan` and `start` use the `grants` and `network` of their `launch`. With `relays`, it can also
+ * declare `connections`, `terminal` and `ports`.
+ */
 export interface Backend {
   /** What the user opened to commands beyond the defaults. */
   readonly grants: Grants;
   /** Default: false. */
   readonly network?: Network;
+  /** Says how to run socat inside. */
   readonly relays?: Relays;
   /** Where commands see `Scratch.temp`. Default: at its path on the host. */
   readonly temp_path?: string;
-  /** Undefined when nothing is confined. */
+  /** The mounts, usually from `plan_layout`. Undefined when nothing is confined. */
   plan(launch: Launch): Layout | undefined;
+  /** Starts an enclosure with those mounts. */
   start(launch: Launch, layout: Layout | undefined): Promise<Enclosure>;
 }

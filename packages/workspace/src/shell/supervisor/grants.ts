@@ -7,7 +7,10 @@ import type { SandboxContext } from "../../protocol/sandbox.ts";
 import { passes_through } from "./paths.ts";
 
 export interface GrantOptions {
-  /** Further files and folders that commands can read. A path is absolute, under `~/`, or relative to the project. */
+  /**
+   * Further files and folders that commands can read. A path is absolute, under `~/`, or relative to the project. It
+   * must exist, and appears at its real path, with links resolved.
+   */
   read_paths?: readonly string[];
   /** Further files and folders that commands can read and write. */
   write_paths?: readonly string[];
@@ -19,13 +22,15 @@ export interface Grants {
   readonly write: readonly string[];
 }
 
+/** Give these to `check_options` to accept `read_paths` and `write_paths`. */
 export const GRANT_RULES = { read_paths: PATHS, write_paths: PATHS };
 
+/** Every folder that commands can write on the host. */
 export function writable_roots(context: SandboxContext, grants: Grants): string[] {
   return [context.workspace_path, context.home_path, ...context.policy().git_folders, ...grants.write];
 }
 
-/** `name` is what errors call the option. */
+/** Checks and resolves `read_paths` and `write_paths`. `name` is what errors call the option. */
 export function resolve_grants(context: SandboxContext, options: GrantOptions, name?: string): Grants {
   const { workspace_path } = context;
   const locate = (path: string) => resolve(workspace_path, path.replace(/^~(?=\/|$)/, user_home));

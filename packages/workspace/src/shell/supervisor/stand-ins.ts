@@ -10,7 +10,7 @@ import type { SandboxContext } from "../../protocol/sandbox.ts";
 import { type Mount, SHARED_PATH, type StandIns } from "./layout.ts";
 import { lasting_folder, type Scratch } from "./scratch.ts";
 
-/** For a sandbox that can mount: give these to `plan_layout`. */
+/** The mounts that Java and pnpm need. Give them to `plan_layout`, and give commands the `env` of its layout. */
 export function stand_ins(context: SandboxContext, scratch: Scratch): StandIns {
   const mounts = [accounts(context, scratch)];
   const store = users_pnpm_store(context.workspace_path);
