@@ -1,7 +1,15 @@
 import type { JsonSchema, JsonValue, OutputChunk } from "@downcity/workspace/protocol";
 import type { ModelName, ToolResult, Usage } from "./messages.ts";
 
-/** `done` is the only success. */
+/**
+ * Why a turn ended.
+ *
+ * - `done`: the model answered. This is the only success.
+ * - `stopped`: its caller or a plugin stopped it, or its session was closed.
+ * - `limit`: it reached one of its limits.
+ * - `length`, `refusal`: the reply was cut short or refused. None of its calls runs.
+ * - `error`: the provider, a plugin or the storage failed.
+ */
 export type StopReason = "done" | "stopped" | "limit" | "length" | "refusal" | "error";
 
 export interface ErrorInfo {
@@ -11,6 +19,7 @@ export interface ErrorInfo {
 
 export interface TurnResult<Output = unknown> {
   turn_id: string;
+  /** Whether `stop_reason` is `done`. */
   success: boolean;
   /** The text of the model's last reply. */
   text: string;
@@ -22,12 +31,15 @@ export interface TurnResult<Output = unknown> {
   usage: Usage;
 }
 
+/** Asks the user whether a tool call may run. */
 export interface Approval {
   approval_id: string;
   call_id: string;
+  /** The tool's name. */
   name: string;
   /** The input that will run, after every `tool_input` hook. */
   input: JsonValue;
+  /** Why the user is asked. */
   reason?: string;
   /** What an answer with `always` would allow from then on. Absent if no plugin offers to remember it. */
   always_allows?: string;
@@ -37,7 +49,7 @@ export interface Approval {
   child_id?: string;
 }
 
-/** With neither `choices` nor `schema`, the answer is any text. */
+/** Asks the user for an answer. With neither `choices` nor `schema`, the answer is any text. */
 export interface Question {
   question_id: string;
   message: string;
@@ -77,26 +89,30 @@ export interface Shown {
   position: number;
 }
 
+/** What happens in a session. */
 export type EventBody =
   | { type: "turn_start" }
   | { type: "text_delta"; text: string }
   | { type: "reasoning_delta"; text: string }
   | { type: "tool_call"; call_id: string; name: string; input: JsonValue }
+  /** A running call's live output, up to a million characters for each call. */
   | ({ type: "tool_output"; call_id: string } & OutputChunk)
   | ({ type: "tool_result" } & ToolResult)
   | ({ type: "approval_request" } & Approval)
   | ({ type: "question" } & Question)
   /** That question or approval no longer waits. An approval of the turn's own calls has its `tool_result` instead. */
   | { type: "request_end"; id: string }
+  /** A plugin displays something. Empty `markdown` takes it away. */
   | ({ type: "show" } & Shown)
   /** The title or the model was set. `session.info()` has them. */
   | { type: "session_update" }
-  /** An event of a child session, as it happens. It is not told again after a restart: the child's own log has it. */
+  /** An event of a child session, as it happens. It is not sent again after a restart: the child's own log has it. */
   | { type: "child"; child_id: string; event: SessionEvent }
   /** The model has written nothing for so long, and its call goes on. */
   | { type: "waiting"; silent_ms: number }
   /** The step starts over: discard the deltas that it had sent. */
   | { type: "retry"; attempt: number; delay_ms: number; error: ErrorInfo }
+  /** A summary has replaced the older history, for the model. */
   | { type: "compaction"; summary: string; usage: Usage }
   /** After the step's tool calls. `started_at` and `model_ms` time the model call alone. */
   | {
@@ -111,5 +127,5 @@ export type EventBody =
     }
   | ({ type: "turn_finish" } & TurnResult);
 
-/** `turn_id` is empty for what happens between turns. */
+/** What happens between turns, such as a command's question, has an empty `turn_id` and reaches only `subscribe`. */
 export type SessionEvent = EventBody & { session_id: string; turn_id: string };

@@ -45,6 +45,7 @@ export type AssistantPart = (
   | { type: "custom"; kind: `${string}.${string}` }
 ) & { metadata?: ProviderMetadata };
 
+/** The tokens and cost of one model call, or of many added up. */
 export interface Usage {
   /** Cached tokens included. */
   input_tokens: number;
@@ -103,4 +104,5 @@ export interface ToolMessage extends MessageBase, ToolResult {
   role: "tool";
 }
 
+/** One entry of a session's history: a prompt, a reply of the model, or the result of one tool call. */
 export type Message = UserMessage | AssistantMessage | ToolMessage;
