@@ -16,6 +16,7 @@ export interface DecisionResult {
 
 /** The calls that are made with the user's token. */
 export interface EmbassyUser {
+  /** `decision` posts to `{federation_url}/v1/ai/decision` with the token as a bearer token, and follows no redirect. */
   readonly ai: { decision(input: DecisionInput, signal?: AbortSignal): Promise<DecisionResult> };
 }
 

@@ -7,7 +7,7 @@ export interface EmbassyOptions {
   user_token?: string | undefined;
   /** For one call, to the end of its answer. 60,000 by default. */
   timeout_ms?: number | undefined;
-  /** 1,000,000 by default. */
+  /** The largest answer that is read. 1,000,000 by default. */
   max_response_bytes?: number | undefined;
 }
 

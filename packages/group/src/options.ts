@@ -20,11 +20,11 @@ const LIMITS = {
   decision_timeout_ms: 120_000,
   /** How many earlier messages the default strategy shows the model, besides the pending ones. */
   max_decision_messages: 20,
-  /** How much of each message it shows. */
+  /** A longer message loses its middle, for the decision model alone. */
   max_decision_message_bytes: 4000,
   /** One prompt, images and files included. */
   max_prompt_bytes: 32_000_000,
-  /** Messages that wait for a round. Beyond it a prompt is refused. */
+  /** Messages that wait for a round. Beyond it a prompt fails with `GROUP_BUSY`. */
   max_pending_messages: 256,
   /** How long an idle session keeps its lock. With shared storage it keeps none. */
   idle_lock_ms: 250,
@@ -33,23 +33,26 @@ const LIMITS = {
 const MAY_BE_ZERO = ["max_decision_messages", "idle_lock_ms"] as const;
 
 export interface GroupOptions extends Partial<typeof LIMITS> {
+  /** Names the Group's storage. */
   id: string;
+  /** By default the id. */
   name?: string | undefined;
   /** The Group's standing goal. */
   instruction?: string | undefined;
+  /** Agents with different ids, each with its own model. */
   members: readonly Agent[];
-  /** The default strategy's decision model. */
+  /** The decision model that chooses who answers. A text model is refused: wrap it in `text_decision()`. */
   model?: GroupModel | undefined;
-  /** Takes the place of the default strategy. */
+  /** Chooses in your own code, in place of `model`. With neither, `prompt` fails with `MODEL_MISSING`. */
   dispatch_strategy?: DispatchStrategy | undefined;
-  /** Left out, sessions live in memory, the members' included. */
+  /** Keeps the chats and the members' sessions. By default they are in memory. */
   storage?: WorkspaceStorageProvider | undefined;
   /**
    * The project that the Group belongs to, which keeps it apart from other projects' Groups of this id in the same
-   * storage. Of several Workspaces, the first is the project.
+   * storage. Of several Workspaces, the first is the project. The config and the server set it.
    */
   project?: WorkspaceLike | readonly WorkspaceLike[] | undefined;
-  /** Gives a number from 0 up to 1 for each member that is sampled. */
+  /** Gives a number from 0 up to 1 for each member that is chosen by chance. By default `Math.random`. */
   random?: (() => number) | undefined;
   /** Sees each entry that goes to the Group's `logs/`: a torn record, a lost lease, or a listener that threw. */
   on_log?: ((entry: LogEntry) => void) | undefined;

@@ -16,6 +16,7 @@ import type {
 } from "@downcity/plugin-api";
 import type { Awaitable, ImagePart, WorkspaceLike } from "@downcity/workspace/protocol";
 
+/** One message of a group chat. */
 export interface GroupMessage {
   readonly id: string;
   readonly sender_type: "user" | "agent" | "system";
@@ -44,19 +45,27 @@ export interface GroupMessage {
 /** `user` when the pending messages hold user input, and `auto` when they are members' replies alone. */
 export type DispatchTrigger = "user" | "auto";
 
+/** Why one member was or was not chosen. */
 export interface MemberDecision {
   agent_id: string;
+  /** The model's answer: whether the member should reply. */
   value: boolean;
   /** The model's confidence in `value`. */
   probability: number;
+  /** `probability` if `value` is true, and `1 - probability` if it is false. */
   reply_probability: number;
+  /**
+   * The chance that the member is chosen. After user input it is `(reply_probability - 0.4) / 0.35`, kept between 0 and 1.
+   * After members' replies alone it is 1 or 0, as `value` says.
+   */
   selection_probability: number;
-  /** Only when the member was sampled, which is after user input. */
+  /** The number that was drawn against that chance. Only after user input. */
   random_value?: number;
   selected: boolean;
 }
 
 export interface DispatchDecision {
+  /** Who answers. With none, the chat becomes idle. */
   member_ids: readonly string[];
   /** The default strategy's reasons. A custom strategy may give them too. */
   member_decisions?: readonly MemberDecision[];
@@ -67,12 +76,13 @@ export interface Dispatch {
   readonly id: string;
   /**
    * Only `failed` is a failure. `superseded`: input came first, and the next dispatch covers it all. `limited`: members
-   * were chosen, but the relay had reached `max_rounds` or was repeating itself.
+   * were chosen, but the chat had reached `max_rounds` or they were repeating themselves.
    */
   readonly status: "completed" | "superseded" | "stopped" | "limited" | "failed";
   readonly trigger: DispatchTrigger;
   /** The members that it started. Empty unless `completed`. */
   readonly member_ids: readonly string[];
+  /** The messages that it was decided on. */
   readonly pending_message_ids: readonly string[];
   /** The last message that the decision saw, which is where it belongs in the chat. */
   readonly after_message_id: string;
@@ -87,12 +97,14 @@ export interface MemberInfo {
   readonly description: string | undefined;
 }
 
+/** What a strategy's `decide_dispatch` is given. */
 export interface DispatchInput {
   readonly group: { readonly id: string; readonly name: string; readonly instruction: string | undefined };
   readonly trigger: DispatchTrigger;
   readonly members: readonly MemberInfo[];
   /** The whole chat, pending messages included. Beyond the newest 32 MB of attachments, messages are `partial`. */
   readonly history: readonly GroupMessage[];
+  /** The messages that no round has dealt with yet. */
   readonly pending_messages: readonly GroupMessage[];
   /** Aborts on new input, a stop or a timeout. The result is then ignored. */
   readonly abort_signal: AbortSignal;
@@ -118,7 +130,10 @@ export type GroupEventBody =
   | { type: "message"; message: GroupMessage }
   | { type: "dispatch"; dispatch: Dispatch }
   | ({ type: "status" } & GroupStatus)
-  /** An event of a member's own session, between rounds too. Where another process runs the round, text comes a step at a time. */
+  /**
+   * An event of a member's own session, between rounds too. Where another process runs the round, a turn's last events may
+   * follow its `message`, and on local storage text comes a step at a time.
+   */
   | { type: "member"; agent_id: string; event: SessionEvent }
   /** The chat could not be written, and its loop has ended. `idle()` or `prompt()` tries again. Never with shared storage. */
   | { type: "error"; error: ErrorInfo };
@@ -155,7 +170,7 @@ export interface GroupCommand {
 export interface GroupCommandResult {
   /** For the user. */
   text?: string;
-  /** The command's prompt, if it gave one, as a message of the user's. The member answers it in the next round. */
+  /** The command's prompt, if it gave one, as a message of the user's. The member answers it in the next round. If nothing else is pending, no decision is made and nobody else is chosen. */
   message?: GroupMessage;
 }
 
@@ -166,6 +181,7 @@ export interface MemberTurn {
 
 export interface GroupPromptOptions {
   query: string | readonly QueryPart[];
+  /** As for an Agent's session. The members' tools and hooks get that of the latest request. */
   metadata?: Metadata;
   /** Becomes the message's id, and makes the prompt safe to repeat. With another `query` it is refused. */
   id?: string;
@@ -174,6 +190,7 @@ export interface GroupPromptOptions {
 /** `self` is the Group's own session, and `project` any other. */
 export type GroupSessionKind = "project" | "self";
 
+/** One chat of a Group. */
 export interface GroupSession extends AsyncDisposable {
   readonly id: string;
   readonly kind: GroupSessionKind;
@@ -185,14 +202,19 @@ export interface GroupSession extends AsyncDisposable {
   idle(): Promise<void>;
   /** With `max_bytes`, only the newest attachments are loaded, and older messages are `partial`. */
   messages(options?: { max_bytes?: number }): Promise<GroupMessage[]>;
+  /** A record of each decision. */
   dispatches(): Promise<Dispatch[]>;
+  /** What the chat is doing, and which messages are pending. */
   checkpoint(): Promise<GroupCheckpoint>;
   /** Returns the function that unsubscribes. */
   subscribe(listener: (event: GroupEvent) => void): () => void;
   /** The members' turns that this process is running. Each can be iterated from its first event. */
   active_turns(): MemberTurn[];
+  /** The members' approvals that wait. One of a member's child has a `child_id`. */
   approvals(): Promise<GroupApproval[]>;
+  /** The member's model sees a denial's `reason`. */
   respond(answer: ApprovalAnswer): Promise<void>;
+  /** The members' questions that wait. They outlast a restart, a command's included. */
   questions(): Promise<GroupQuestion[]>;
   /** A value that does not fit is refused with `INVALID_ANSWER`, and the question stays. */
   answer(answer: QuestionAnswer): Promise<void>;
@@ -202,9 +224,9 @@ export interface GroupSession extends AsyncDisposable {
   list_commands(): Promise<GroupCommandInfo[]>;
   /** The same for their tools, whose `display` says how to show a call. */
   list_tools(): Promise<GroupToolInfo[]>;
-  /** Runs a command in a member's session, at once. It does not resolve while its question waits. */
+  /** Runs a command in a member's session, at once, and on the host where it is called. It does not resolve while its question waits. */
   command(command: GroupCommand): Promise<GroupCommandResult>;
-  /** Cancels the decision, the members and their commands, and drops what was pending. Replies that were finished are kept. */
+  /** Cancels the decision, the members, their commands and their children, and drops what was pending. Replies that were finished are kept. */
   stop(): Promise<void>;
   /** Ends the work here and lets another process write. What was pending stays so, approvals and questions included. */
   close(): Promise<void>;
@@ -223,7 +245,7 @@ export interface GroupSessionPage {
 
 export interface OpenGroupSession {
   workspace: WorkspaceLike;
-  /** By default, what a crash or `close()` left pending is taken up at once. False leaves it until `idle` or `prompt`. */
+  /** By default, what a crash or `close()` left pending is taken up at once. False leaves it until `idle`, `prompt`, `command` or an answer. */
   resume?: boolean;
 }
 
@@ -254,13 +276,13 @@ export interface GroupSessions {
     id?: string | undefined;
     user?: string | undefined;
   }): Promise<GroupSession>;
-  /** The Group's own session: created at first, restored after, and refused with a different Workspace. */
+  /** The Group's own session, which has the Group's id and name. It is made on first use. A different Workspace gets `WORKSPACE_MISMATCH`. */
   self(options: OpenGroupSession): Promise<GroupSession>;
-  /** With `user` it finds only that user's chats. */
+  /** An existing chat. A Workspace other than its own gets `WORKSPACE_MISMATCH`. With `user` it finds only that user's chats. */
   get(id: string, options: OpenGroupSession & { user?: string | undefined }): Promise<GroupSession>;
   /** Most recently written first. */
   list(options?: ListGroupSessions): Promise<GroupSessionPage>;
-  /** Stops a project chat, and takes it out of the list until it is restored. */
+  /** Stops a project chat, on whichever host, and takes it out of the list until it is restored. */
   archive(id: string, options: StoredGroupSession): Promise<void>;
   restore(id: string, options: StoredGroupSession): Promise<void>;
   /** Stops a project chat and deletes it, archived or not, with its members' sessions. */

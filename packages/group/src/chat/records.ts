@@ -2,9 +2,13 @@ import type { Handled } from "@downcity/records";
 import type { ProjectPlace } from "@downcity/workspace/protocol";
 import type { Dispatch, GroupMessage } from "../types.ts";
 
-// The stored format of a group session, as docs/groups.md describes it. A change here needs a new FORMAT.
-// Each record is a whole step of the loop, so a torn write never leaves half of one.
+// The stored format of a group session. A change here needs a new FORMAT.
+// Each record is a whole step of the loop, so a torn write never leaves half of one. A message is pending until a round has
+// dealt with it, and which are pending follows from the records alone.
+// Each prompt in a member's session has the id of the dispatch that caused it. That is how a restart knows what the member
+// has been sent and has answered.
 
+/** The first record. A newer `format` is refused. */
 export interface ChatHeader {
   type: "group_session";
   format: number;
@@ -17,10 +21,14 @@ export interface ChatHeader {
 
 export type ChatRecord =
   | ChatHeader
+  /** The project's folder has moved. */
   | { type: "moved"; place: ProjectPlace }
   /** A user's message, which is pending from here on. */
   | { type: "input"; message: GroupMessage }
-  /** `messages` say why it failed, or why the relay ends. */
+  /**
+   * A superseded dispatch changes nothing. Any other opens a round if it has members, or carries an interrupted one on.
+   * With no round, nothing stays pending. `messages` are the system's: why it failed, or why the rounds end.
+   */
   | { type: "dispatch"; dispatch: Dispatch; messages: GroupMessage[] }
   /** All the replies and failures of the open round. The replies take the place of what it was decided on. */
   | { type: "round"; messages: GroupMessage[] }
@@ -28,6 +36,7 @@ export type ChatRecord =
   | { type: "command"; agent_id: string }
   /** Nothing is pending after it. `dispatch` covers the messages that no decision had. */
   | { type: "stop"; dispatch?: Dispatch | undefined; messages: GroupMessage[] }
+  /** Answers a command that another host left in `inbox/<session_id>.jsonl`, with an `error` if it failed. */
   | Handled;
 
 /** In a chat's export, its records are followed by one of these for each member's session, and each of its descendants. */

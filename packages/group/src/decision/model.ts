@@ -4,13 +4,14 @@ import { ignore } from "@downcity/support";
 import { invalid_option } from "@downcity/workspace/checks";
 import { type Awaitable, DowncityError } from "@downcity/workspace/protocol";
 
+/** The chat as text, and a yes-or-no question for each member, whose id is the member's. */
 export interface DecisionRequest {
   state: { type: "text"; text: string };
   questions: { id: string; type: "boolean"; instructions: string }[];
 }
 
 export interface DecisionResponse {
-  /** `probability` is the confidence in `value`. */
+  /** `probability` is the confidence in `value`. A missing answer, or no probability from 0 to 1, fails the dispatch. */
   answers: readonly { question_id: string; value?: unknown; probability?: number | undefined }[];
 }
 
@@ -19,7 +20,10 @@ export interface DecisionModel {
   decision(input: DecisionRequest, signal: AbortSignal): Awaitable<DecisionResponse>;
 }
 
-/** An AI SDK decision model, whichever copy of `@ai-sdk/provider` it was built on. */
+/**
+ * An AI SDK decision model, whichever copy of `@ai-sdk/provider` it was built on. It gives the probability of true, and
+ * its answer counts as true above 0.5.
+ */
 export interface AiDecisionModel {
   readonly provider: string;
   readonly modelId: string;
@@ -29,7 +33,7 @@ export interface AiDecisionModel {
 
 export type GroupModel = DecisionModel | AiDecisionModel;
 
-/** The Group's `decision_timeout_ms` ends a model's silence, and the tries with it. */
+/** There is no timeout for one try, as the Group's `decision_timeout_ms` bounds all of them together. */
 export const RETRIES = {
   limits: { max_retries: 2, retry_delay_ms: 500, stream_timeout_ms: Infinity, max_reply_bytes: 1_000_000 },
   on_retry: ignore,
