@@ -1,3 +1,4 @@
+// Stands in for tapable where `new Function` is forbidden. Bundle with `--alias:tapable=./plain-hooks.ts`.
 type Tap = (...args: unknown[]) => unknown;
 
 class Hook {

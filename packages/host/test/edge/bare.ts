@@ -1,5 +1,5 @@
 import * as protocol from "@downcity/workspace/protocol";
-import { map_workspace } from "./map-workspace.ts";
+import { map_workspace } from "../../../../examples/edge/map-workspace.ts";
 
 /** What runs in the bare isolate: the protocol, and the example's tools. */
 export async function use_protocol() {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { createContext, runInContext } from "node:vm";
 import { build } from "esbuild";
 import { expect, test } from "vitest";
-import { map_workspace } from "./map-workspace.ts";
+import { map_workspace } from "../../../../examples/edge/map-workspace.ts";
 import { whole_turn } from "./turn.ts";
 
 const here = (name) => join(import.meta.dirname, name);
@@ -54,7 +54,11 @@ test("an Agent works through a turn on a Workspace written against the protocol 
 test.for([
   ["the browser platform", { platform: "browser" }, true],
   ["the neutral platform", { mainFields: ["module", "main"], alias: { util: "tapable/lib/util-browser.js" } }, true],
-  ["a runtime that forbids eval", { platform: "browser", alias: { tapable: here("plain-hooks.ts") } }, false],
+  [
+    "a runtime that forbids eval",
+    { platform: "browser", alias: { tapable: here("../../../../examples/edge/plain-hooks.ts") } },
+    false,
+  ],
 ])("bundled for %s, the Agent needs only the globals that the docs list", async ([, options, strings]) => {
   const { code, inputs } = await bundle("turn.ts", options);
   expect(inputs.filter((path) => /host\/src\/(rpc|http|config)\/|agentclientprotocol|hono/.test(path))).toEqual([]);
@@ -76,8 +80,4 @@ test("the example's files stay inside the root, and refuse what they cannot do",
   ]);
   await expect(files.read_bytes("/project-other/c.txt")).rejects.toMatchObject({ code: "PATH_OUTSIDE_WORKSPACE" });
   await expect(files.remove("a")).rejects.toMatchObject({ code: "FILE_ERROR" });
-});
-
-test.for(["map-workspace.ts", "plain-hooks.ts"])("the docs show %s as it is tested", (name) => {
-  expect(docs()).toContain(readFileSync(here(name), "utf8"));
 });

@@ -1,8 +1,8 @@
 import { Agent } from "@downcity/agent";
 import { define_plugin } from "@downcity/plugin-api";
 import { MemoryStorage } from "@downcity/workspace/memory";
+import { map_workspace } from "../../../../examples/edge/map-workspace.ts";
 import { scripted_model } from "../../../testing/src/scripted-model.ts";
-import { map_workspace } from "./map-workspace.ts";
 
 const audit = define_plugin({
   name: "audit",
