@@ -1,5 +1,5 @@
-import type { Redactor, WorkspaceLog } from "@downcity/host";
-import type { Project, ProjectFolder } from "@downcity/records";
+import type { Project, ProjectFolder, WorkspaceLog } from "@downcity/records";
+import type { Redactor } from "@downcity/support/secrets";
 import type { StorageScope, WorkspaceLike } from "@downcity/workspace/protocol";
 import type { MemberWorkspaces } from "./members/workspaces.ts";
 import type { GroupSettings } from "./options.ts";

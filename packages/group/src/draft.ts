@@ -1,5 +1,6 @@
-import { type Agent, Redactor } from "@downcity/host";
+import type { Agent } from "@downcity/host";
 import { type LanguageModel, model_error, request_settings } from "@downcity/model";
+import { Redactor } from "@downcity/support/secrets";
 import { unless_failed } from "@downcity/workspace/checks";
 import { DowncityError, type WorkspaceLike } from "@downcity/workspace/protocol";
 import { z } from "zod";

@@ -1,4 +1,5 @@
-import { type Agent, host_of, LOG_LIMITS, type LogEntry } from "@downcity/host";
+import { type Agent, host_of } from "@downcity/host";
+import { LOG_LIMITS, type LogEntry } from "@downcity/records";
 import {
   check_function,
   check_optional_text,

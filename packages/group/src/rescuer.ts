@@ -1,5 +1,6 @@
-import { host_of, logger_for, Redactor, WorkspaceLog } from "@downcity/host";
-import { parse_records, session_key, start_rescuing } from "@downcity/records";
+import { host_of } from "@downcity/host";
+import { logger_for, parse_records, session_key, start_rescuing, WorkspaceLog } from "@downcity/records";
+import { Redactor } from "@downcity/support/secrets";
 import { is_downcity_error, type WorkspaceLike } from "@downcity/workspace/protocol";
 import type { ChatHeader } from "./chat/records.ts";
 import type { GroupContext } from "./context.ts";

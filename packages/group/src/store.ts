@@ -1,4 +1,3 @@
-import { Redactor, WorkspaceLog } from "@downcity/host";
 import {
   check_owner,
   folder_key,
@@ -12,9 +11,11 @@ import {
   SUFFIX,
   session_key,
   title_of,
+  WorkspaceLog,
   with_log_closed,
 } from "@downcity/records";
 import { finish_all, ignore } from "@downcity/support";
+import { Redactor } from "@downcity/support/secrets";
 import { invalid_option, refuse_unknown, text_option } from "@downcity/workspace/checks";
 import { message_of, type WorkspaceLike } from "@downcity/workspace/protocol";
 import { is_archived } from "./archive.ts";

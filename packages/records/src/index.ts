@@ -1,6 +1,7 @@
 export { Blobs } from "./blobs/blobs.ts";
 export { has_blobs } from "./blobs/places.ts";
 export { load_messages, RecentMessages } from "./blobs/recent.ts";
+export { AgentLog, LOG_LIMITS, type LogEntry, type LogSink, logger_for, WorkspaceLog } from "./diagnostics.ts";
 export { export_log, whole_lines } from "./export.ts";
 export { type ExportLines, import_log, read_import, rehomed } from "./import.ts";
 export {
@@ -21,10 +22,12 @@ export { LogController, log_locked, OpenLogs, type Writer } from "./log/controll
 export { Follower } from "./log/follower.ts";
 export type { Handled } from "./log/inbox.ts";
 export { Journal } from "./log/journal.ts";
+export { LeaseHolders } from "./log/lease-holders.ts";
 export { LiveChannel } from "./log/live/channel.ts";
 export { with_log_closed } from "./log/put-away.ts";
 export { start_rescuing } from "./log/rescue.ts";
 export { check_owner, mark_in, mark_of, marked_id } from "./owners.ts";
+export { plugin_storage } from "./plugin-storage.ts";
 export {
   cannot_write,
   type MixedItem,

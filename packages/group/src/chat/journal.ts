@@ -1,5 +1,4 @@
-import { logger_for } from "@downcity/host";
-import { Journal } from "@downcity/records";
+import { Journal, logger_for } from "@downcity/records";
 import type { ChatContext } from "../context.ts";
 import { MemberEvents } from "../members/events.ts";
 import type { Dispatch, GroupEvent, GroupEventBody, GroupMessage } from "../types.ts";

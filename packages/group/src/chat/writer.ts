@@ -1,6 +1,6 @@
-import type { Redactor } from "@downcity/host";
 import type { Writer } from "@downcity/records";
 import { Activity, Queue, run_all } from "@downcity/support";
+import type { Redactor } from "@downcity/support/secrets";
 import { DowncityError } from "@downcity/workspace/protocol";
 import type { ChatContext } from "../context.ts";
 import type { Members } from "../members/members.ts";

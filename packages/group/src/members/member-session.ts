@@ -1,4 +1,4 @@
-import { type Agent, type EnteredWorkspace, logger_for } from "@downcity/host";
+import type { Agent, EnteredWorkspace } from "@downcity/host";
 import {
   type AgentSession,
   type SessionController,
@@ -7,7 +7,7 @@ import {
   type SessionStore,
 } from "@downcity/host/session";
 import type { CommandResult, SessionEvent, Turn, TurnResult } from "@downcity/plugin-api";
-import { session_key } from "@downcity/records";
+import { logger_for, session_key } from "@downcity/records";
 import { abortable, error_info, ignore, Queue } from "@downcity/support";
 import { is_downcity_error, type StorageScope } from "@downcity/workspace/protocol";
 import { new_message, notice, user_message } from "../chat/entries.ts";

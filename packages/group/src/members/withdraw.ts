@@ -1,5 +1,5 @@
-import { logger_for } from "@downcity/host";
 import { close_turn, SessionJournal, stopped } from "@downcity/host/session";
+import { logger_for } from "@downcity/records";
 import { ignore } from "@downcity/support";
 import { type GroupContext, member_scope } from "../context.ts";
 

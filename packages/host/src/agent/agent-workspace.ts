@@ -1,5 +1,15 @@
 import type { HookName, Logger, SessionEvent } from "@downcity/plugin-api";
-import { agent_items, Project, type ProjectFolder, project_folder, Scheduler, start_rescuing } from "@downcity/records";
+import {
+  type AgentLog,
+  agent_items,
+  logger_for,
+  Project,
+  type ProjectFolder,
+  project_folder,
+  Scheduler,
+  start_rescuing,
+  type WorkspaceLog,
+} from "@downcity/records";
 import { abortable, finish_all, ignore, in_background, run_all } from "@downcity/support";
 import { Redactor } from "@downcity/support/secrets";
 import { MemoryStorage } from "@downcity/workspace/memory";
@@ -22,7 +32,6 @@ import { offer } from "../tools/compose.ts";
 import { call_directly, type DirectCall } from "../tools/direct.ts";
 import type { SessionHost } from "../turn/context.ts";
 import type { EnteredWorkspace } from "./host.ts";
-import { type AgentLog, logger_for, type WorkspaceLog } from "./log.ts";
 import type { AgentSettings } from "./options.ts";
 import { type ContextParts, common_context, plugin_context } from "./plugin-context.ts";
 import { WorkspaceSnapshot } from "./snapshot.ts";

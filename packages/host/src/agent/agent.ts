@@ -1,5 +1,6 @@
 import type { LanguageModel } from "@downcity/model";
 import { type CommandInfo, plugins_of, type ToolInfo } from "@downcity/plugin-api";
+import { AgentLog, logger_for } from "@downcity/records";
 import { run_all } from "@downcity/support";
 import { refuse_unknown } from "@downcity/workspace/checks";
 import { DowncityError, type WorkspaceLike } from "@downcity/workspace/protocol";
@@ -8,7 +9,6 @@ import { type AgentPlugins, PluginRegistry } from "../plugins/registry.ts";
 import { offer, tool_info } from "../tools/compose.ts";
 import type { DirectCall } from "../tools/direct.ts";
 import { hosts } from "./host.ts";
-import { AgentLog, logger_for } from "./log.ts";
 import { type AgentOptions, read_options } from "./options.ts";
 import { type AgentSessions, agent_sessions, type InWorkspace } from "./sessions.ts";
 import { Workspaces } from "./workspaces.ts";
@@ -52,7 +52,10 @@ export class Agent {
     this.sessions = agent_sessions(this.#workspaces);
   }
 
-  /** Enters now rather than on first use, which starts the Workspace's scheduled jobs. */
+  /**
+   * Enters now rather than on first use, which starts the Workspace's scheduled jobs. An instance that another Agent has
+   * entered is refused with `WORKSPACE_ALREADY_ENTERED`: use its `sibling()`.
+   */
   async enter(workspace: WorkspaceLike): Promise<void> {
     await this.#workspaces.enter(workspace);
   }
@@ -62,10 +65,12 @@ export class Agent {
     return this.#workspaces.leave(workspace);
   }
 
+  /** The Workspace's, the Agent's and the plugins' tools. Each one's `source` says which. */
   async list_tools(options: InWorkspace): Promise<ToolInfo[]> {
     return [...(await this.#toolset("list_tools()", options)).tools.values()].map(tool_info);
   }
 
+  /** The plugins' commands, which `session.command()` runs. */
   async list_commands(options: InWorkspace): Promise<CommandInfo[]> {
     const { plugins } = await this.#toolset("list_commands()", options);
     return plugins.flatMap(({ name: plugin, actions }) =>

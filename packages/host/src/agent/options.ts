@@ -1,5 +1,6 @@
 import { check_model, check_model_settings, check_prices, type FactOptions, type LanguageModel } from "@downcity/model";
 import { type Action, actions_fault, type ModelSettings, type Preset } from "@downcity/plugin-api";
+import { LOG_LIMITS, type LogEntry } from "@downcity/records";
 import {
   check_function,
   check_optional_text,
@@ -15,12 +16,11 @@ import type { ModelSource } from "../model/names.ts";
 import { type AiTool, is_plain_ai_tool } from "../tools/ai-tool.ts";
 import type { OnApproval, OnQuestion } from "../tools/questions.ts";
 import { SESSION_LIMITS } from "../turn/context.ts";
-import { LOG_LIMITS, type LogEntry } from "./log.ts";
 
 const LIMITS = {
   ...SESSION_LIMITS,
   ...LOG_LIMITS,
-  /** How long a plugin may take to start, enter, leave or stop. */
+  /** How long each of a plugin's `start`, `enter_workspace`, `leave_workspace` and `stop` may take. */
   plugin_timeout_ms: 30_000,
 };
 const MAY_BE_ZERO = ["max_retries", "retry_delay_ms", "max_idle_sessions"] as const;
@@ -28,25 +28,35 @@ const MAY_BE_ZERO = ["max_retries", "retry_delay_ms", "max_idle_sessions"] as co
 // biome-ignore lint/suspicious/noExplicitAny: each action has an input type of its own
 type OwnAction = Action<any, undefined, undefined>;
 
+/** Only `id` is required. An unknown option is refused. */
 export interface AgentOptions extends Partial<typeof LIMITS>, FactOptions {
+  /** Names the Agent's storage, so keep it the same from one run to the next. */
   id: string;
+  /** By default the id. A Group shows it to its decision model and members. */
   name?: string;
+  /** What the Agent is good for. A Group chooses members by it. */
   description?: string;
+  /** The system prompt. Plugins add to it. */
   instruction?: string;
+  /** An AI SDK language model. It is needed only to prompt. */
   model?: LanguageModel;
   /** The models that sessions and plugins can choose by name. A session stores only the name. */
   models?: ModelSource;
+  /** Sent with each model call. */
   model_settings?: ModelSettings;
-  /** False keeps old calls and results in every request, until a compaction. */
+  /** False keeps old calls and results in every request, until a compaction. True by default. */
   clear_history?: boolean;
   /** AI SDK tools or actions, by the name that the model sees. One with no `execute` is answered by the client. */
   tools?: Record<string, AiTool | OwnAction | Omit<OwnAction, "execute">>;
+  /** Plugins, or lists of them. They are set up in order, and torn down in reverse. */
   plugins?: Preset;
+  /** Answers approvals in code. Without it they wait for `session.respond()`. */
   on_approval?: OnApproval;
+  /** Answers questions in code, and the calls of tools with no `execute`. Without it they wait for `session.answer()`. */
   on_question?: OnQuestion;
   /** Sees each entry that goes to `logs/`. */
   on_log?(entry: LogEntry): void;
-  /** False for a short-lived process, which should not run scheduled jobs or `background` hooks, nor take over a dead host's turns. */
+  /** False for a short-lived process, which should not run scheduled jobs or `background` hooks, nor take over a dead host's turns. True by default. */
   run_jobs?: boolean;
 }
 

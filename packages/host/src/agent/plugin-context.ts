@@ -1,10 +1,9 @@
 import type { EnterContext, PluginSessions } from "@downcity/plugin-api";
 import type { Scheduler } from "@downcity/records";
+import { type LogSink, logger_for, plugin_storage } from "@downcity/records";
 import { refuse_unknown } from "@downcity/workspace/checks";
 import { DowncityError, type OpenWorkspace, type StorageScope, type WorkspaceLike } from "@downcity/workspace/protocol";
 import type { EnteredPlugin } from "../plugins/lifecycle.ts";
-import { plugin_storage } from "../plugins/storage.ts";
-import { type LogSink, logger_for } from "./log.ts";
 
 export interface ContextParts {
   readonly agent_id: string;

@@ -15,17 +15,20 @@ interface FindSession extends InWorkspace {
   user?: string | undefined;
 }
 
+/** An Agent's sessions. Each method takes the Workspace, and enters it if need be. */
 export interface AgentSessions {
   create(options: InWorkspace & SessionOptions): Promise<AgentSession>;
-  /** Takes no lock: any process can read a session. The first prompt does. */
+  /** Opens a session. Any process can, since only a prompt or other work takes its lock. */
   get(id: string, options: FindSession): Promise<AgentSession>;
+  /** A page of sessions, most recently written first. Children are listed only with `parent`. */
   list(options: InWorkspace & SessionListOptions): Promise<SessionPage>;
   /** Closes the session, and takes it out of the list. */
   archive(id: string, options: FindSession): Promise<void>;
+  /** Puts an archived session back in the list. */
   restore(id: string, options: FindSession): Promise<void>;
   /** Deletes a session, archived or not, and its children, for good. */
   remove(id: string, options: FindSession): Promise<void>;
-  /** The session's log, a line of JSON for each record. */
+  /** The session's log, a line of JSON for each record. With `import`, it moves a session to other storage or another project. */
   export(id: string, options: FindSession): Promise<string[]>;
   /** The same lines one at a time, for a session whose attachments would not fit in memory. */
   export_stream(id: string, options: FindSession): AsyncIterable<string>;

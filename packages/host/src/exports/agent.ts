@@ -2,10 +2,9 @@
 
 export { is_content } from "@downcity/model";
 export type { ToolInfo } from "@downcity/plugin-api";
-export { Redactor } from "@downcity/support/secrets";
+export type { LogEntry } from "@downcity/records";
 export { Agent } from "../agent/agent.ts";
 export { type EnteredWorkspace, host_of } from "../agent/host.ts";
-export { LOG_LIMITS, type LogEntry, logger_for, WorkspaceLog } from "../agent/log.ts";
 export type { AgentOptions } from "../agent/options.ts";
 export type { AgentSessions } from "../agent/sessions.ts";
 export type { ModelSource } from "../model/names.ts";

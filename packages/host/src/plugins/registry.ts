@@ -17,11 +17,15 @@ export interface AgentPlugins {
   /** Refused whole if the plugin fails, or its tools collide, in any entered Workspace. It goes last, or `before` that one. */
   register(plugin: Plugin, options?: { before?: string }): Promise<void>;
   /**
-   * Waits for the plugin's calls under way. If only a model call still has its tools, it leaves after that step.
-   * Called from an action, it waits for nothing, and the plugin leaves after that action and its step.
+   * Refused if another plugin `requires` it. Waits for the plugin's calls under way. If only a model call still has its
+   * tools, it leaves after that step. Called from an action, it resolves at once, and the plugin leaves after that action
+   * and its step. In a runtime with no `node:async_hooks`, that call resolves only after `plugin_timeout_ms`.
    */
   unregister(name: string): Promise<void>;
-  /** Swaps the plugin of the same name, in its place. The old one leaves first, and comes back if the new one fails. */
+  /**
+   * Swaps the plugin of the same name, in its place. The old one leaves first, and comes back if the new one fails. It waits
+   * for the steps under way, and fails with `PLUGIN_BUSY` after `plugin_timeout_ms`. An action must not await it.
+   */
   replace(plugin: Plugin): Promise<void>;
   list(): PluginInfo[];
 }

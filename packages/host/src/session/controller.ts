@@ -1,5 +1,6 @@
 import { ContextUsage, RequestHistory } from "@downcity/model";
 import type { SessionEvent, Turn } from "@downcity/plugin-api";
+import type { LeaseHolders } from "@downcity/records";
 import { LogController } from "@downcity/records";
 import { ignore, in_background } from "@downcity/support";
 import { type Awaitable, DowncityError, type StorageScope } from "@downcity/workspace/protocol";
@@ -9,7 +10,6 @@ import { child_of, type SessionRecord } from "../history/records.ts";
 import type { SessionState } from "../history/state.ts";
 import { CommandQueue } from "../turn/commands.ts";
 import type { Run } from "../turn/context.ts";
-import type { LeaseHolders } from "./lease-holders.ts";
 import { Link, type LinkStore } from "./link.ts";
 import { type Command, SessionWriter } from "./writer.ts";
 

@@ -14,6 +14,7 @@ import {
   FORMAT,
   folder_key,
   import_log,
+  LeaseHolders,
   type ListOptions,
   type LogHead,
   list_logs,
@@ -45,7 +46,6 @@ import { inherited_records } from "../history/fork.ts";
 import type { HeaderRecord, SessionRecord } from "../history/records.ts";
 import type { SessionHost } from "../turn/context.ts";
 import { SessionController, type StoreContext, session_exists } from "./controller.ts";
-import { LeaseHolders } from "./lease-holders.ts";
 import { session_id } from "./link.ts";
 import { AgentSession, settings_record } from "./session.ts";
 

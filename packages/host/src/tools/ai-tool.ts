@@ -3,7 +3,11 @@ import { type Metadata, to_base64 } from "@downcity/plugin-api";
 import { json_text } from "@downcity/support/secrets";
 import type { ContentResult, Schema, Tool, ToolContext } from "@downcity/workspace/protocol";
 
-/** What the AI SDK's `tool()`, or a provider's own tool, returns. Recognised by shape: `ai` is no dependency. */
+/**
+ * What the AI SDK's `tool()`, or a provider's own tool, returns. It keeps its `needsApproval`, its `providerOptions`, and its
+ * `toModelOutput`, which works as `for_model` does. `execute` gets `toolCallId`, `abortSignal`, an empty `messages`, and the
+ * prompt's metadata as `context.metadata`. Add `read_only: true` to let it run beside other calls.
+ */
 export interface AiTool {
   inputSchema: unknown;
   description?: unknown;
@@ -37,6 +41,7 @@ export interface HostTool<Context = ToolContext> extends Tool<unknown, Context> 
   output?: Schema | undefined;
 }
 
+/** By shape, as `ai` is no dependency. */
 export function is_ai_tool(tool: object): tool is AiTool {
   return "inputSchema" in tool;
 }

@@ -14,6 +14,7 @@ import {
   type OnQuestion,
 } from "./questions.ts";
 
+/** With no callback to answer it, an approval fails with `APPROVAL_REQUIRED`, and a question with `ANSWER_REQUIRED`. */
 export interface DirectCall {
   name: string;
   input?: unknown;
@@ -22,13 +23,15 @@ export interface DirectCall {
   /** Whom the call is made for. Hooks and the tool get it as `context.metadata.user`, and reach only that user's sessions. */
   user?: string | undefined;
   signal?: AbortSignal;
+  /** Hears the tool's live output. */
   on_output?(chunk: OutputChunk): void;
   /** Hears what plugins display. Nothing of it is stored. */
   on_show?(shown: Shown): void;
-  /** For `shell_exec`. With `on_bytes`, `on_output` hears only what hooks report. */
+  /** Gives `shell_exec` bytes to read, and hears its output as exact bytes. With `on_bytes`, `on_output` hears only what hooks report. */
   stdio?: DirectStdio;
-  /** These two take the place of the Agent's. */
+  /** Takes the place of the Agent's. */
   on_approval?: OnApproval;
+  /** Takes the place of the Agent's. */
   on_question?: OnQuestion;
 }
 

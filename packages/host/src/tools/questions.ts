@@ -9,7 +9,7 @@ import { type Awaitable, DowncityError, type JsonValue, type Schema } from "@dow
 
 type Decision = Omit<ApprovalAnswer, "approval_id">;
 
-/** `session_id` is absent for a call made outside a session. Only `true` approves. */
+/** Only `true` or `{ approved: true }` approves. `session_id` is absent for a call made outside a session. */
 export type OnApproval = (approval: Approval & { session_id?: string }) => Awaitable<boolean | Decision>;
 
 /** Returns the answer, or undefined to decline. */

@@ -37,15 +37,15 @@ export const SESSION_LIMITS = {
   max_steps: 200,
   /** Further tries of a model call that failed in a way that may pass. */
   max_retries: 5,
-  /** The first wait between tries. It doubles each time. */
+  /** The first wait between tries. It doubles each time, up to 30 s. A provider's `Retry-After` is obeyed up to an hour. */
   retry_delay_ms: 500,
-  /** How long a model may send nothing before the call counts as failed. */
+  /** How long a model may send nothing before the call is tried again. Keep-alives extend it. */
   stream_timeout_ms: 300_000,
-  /** How much of one tool result the model is shown at once. Less in a small window. */
+  /** How much of one tool result the model is shown at once. At most a tenth of the window. */
   max_result_bytes: 50_000,
-  /** One prompt, images and files included. */
+  /** One prompt with its images and files, as UTF-8 or base64. */
   max_prompt_bytes: 32_000_000,
-  /** What a model may stream for one reply. */
+  /** What a model may stream for one reply, where a delta counts as 16 at least. Past it the turn fails. */
   max_reply_bytes: 16_000_000,
   /** Idle sessions that one Workspace keeps in memory. Beyond it the oldest are read again when they are next used. */
   max_idle_sessions: 256,

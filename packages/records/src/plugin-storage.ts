@@ -1,8 +1,9 @@
 import { type PluginStorage, value_json } from "@downcity/plugin-api";
-import { FORMAT, parse_records, with_lock } from "@downcity/records";
 import { Queue } from "@downcity/support";
 import { text_option } from "@downcity/workspace/checks";
 import type { JsonValue, StorageScope } from "@downcity/workspace/protocol";
+import { with_lock } from "./lock.ts";
+import { FORMAT, parse_records } from "./record-log.ts";
 
 /** Each value is a log of one record, under `plugins/<name>/.storage/`. */
 export function plugin_storage(scope: StorageScope, plugin: string): PluginStorage {

@@ -1,9 +1,10 @@
 import { type Logger, with_contents } from "@downcity/plugin-api";
-import { FORMAT } from "@downcity/records";
 import { ignore, Queue } from "@downcity/support";
 import type { Redactor } from "@downcity/support/secrets";
 import { type JsonValue, message_of, type StorageScope } from "@downcity/workspace/protocol";
+import { FORMAT } from "./record-log.ts";
 
+/** One line of diagnostics, with secrets masked. */
 export interface LogEntry {
   /** ISO 8601. */
   time: string;
