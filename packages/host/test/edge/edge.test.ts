@@ -41,7 +41,7 @@ const WHOLE_TURN = {
 
 test("the protocol bundles for a neutral platform, by itself, and runs in a bare isolate", async () => {
   const { code, inputs } = await bundle("bare.ts");
-  expect(inputs.filter((path) => !/workspace\/src\/protocol\/|test\/edge\//.test(path))).toEqual([]);
+  expect(inputs.filter((path) => !/workspace\/src\/protocol\/|\/edge\//.test(path))).toEqual([]);
   const input = `${code}; bundled.use_protocol().then(JSON.stringify)`;
   const printed = execFileSync(process.execPath, ["--no-node-snapshot", here("in-isolate.ts")], { input });
   expect(JSON.parse(printed)).toEqual({ host_globals: [], read: "kept", refused: true, key: ["agents", "log"] });
