@@ -25,7 +25,7 @@ export async function diff(args: string, context: Context): Promise<string> {
   const turn = standing[count - 1];
   if (!turn) return turn_id ? NOT_KEPT : too_few(project, standing, context);
   const changes = await project.locked(() => describe_changes(project, project.history.changes(turn, "turn")));
-  return `The changes of ${title_of(turn)}:\n${changes}`;
+  return `The changes of ${turn_id ? "this turn" : title_of(turn)}:\n${changes}`;
 }
 
 export async function undo(args: string, context: Context): Promise<string> {
@@ -43,7 +43,7 @@ export async function undo(args: string, context: Context): Promise<string> {
   if (turn.undone) await redo_turn(project, turn);
   const plan = await undo_turn(project, turn, next_number(turns), all === "all");
   await show_card(project, turn, context);
-  return describe_plan(`Undid ${title_of(turn)}.`, plan, which);
+  return describe_plan(`Undid ${turn_id ? "this turn" : title_of(turn)}.`, plan, which);
 }
 
 export async function redo(args: string, context: Context): Promise<string> {
@@ -54,7 +54,7 @@ export async function redo(args: string, context: Context): Promise<string> {
   if (turn_id && !turns.some(is_meant)) return NOT_KEPT;
   const reports = [];
   for (const turn of turns.filter((each) => each.undone > 0 && is_meant(each)).reverse()) {
-    reports.push(describe_plan(`Redid ${title_of(turn)}.`, await redo_turn(project, turn)));
+    reports.push(describe_plan(`Redid ${turn_id ? "this turn" : title_of(turn)}.`, await redo_turn(project, turn)));
     await show_card(project, turn, context);
   }
   if (turn_id && reports.length === 0) await show_card(project, { turn_id }, context);

@@ -27,11 +27,28 @@ export function UserSpeech({ parts, sender, note }: UserSpeechProps) {
   return (
     <article className="mine" data-sender={sender} aria-label={sender ? `Sent by ${sender}` : "You"}>
       {sender && <Source>Sent by {sender}</Source>}
-      {each(parts, (part) =>
-        part.type === "text" ? part.text && <p dir="auto">{part.text}</p> : <Attachment part={part} />,
-      )}
+      {each(parts, (part) => (part.type === "text" ? <UserText text={part.text} /> : <Attachment part={part} />))}
       {note && <small>{note}</small>}
     </article>
+  );
+}
+
+/** Plugins add their notes for the model to the end of a prompt, between tags. Such a block is folded under its tag. */
+function UserText({ text }: { text: string }) {
+  const [closing = "", tag] = /\n<\/([\w-]{1,64})>$/.exec(text) ?? [];
+  const opening = `\n\n<${tag}>\n`;
+  const at = tag ? text.lastIndexOf(opening) : -1;
+  if (at < 0) return text && <p dir="auto">{text}</p>;
+  return (
+    <>
+      {at > 0 && <p dir="auto">{text.slice(0, at)}</p>}
+      <details>
+        <summary className="fold">
+          With a note: {tag} <ChevronRight className="chevron" />
+        </summary>
+        <p dir="auto">{text.slice(at + opening.length, -closing.length)}</p>
+      </details>
+    </>
   );
 }
 

@@ -134,7 +134,10 @@ export function WorkList(props: ListProps) {
       </label>
       {found ? (
         <>
-          <Section title="Found" none="No title has these words.">
+          <Section
+            title="Found"
+            none={found.archived.length > 0 ? "Only in the archive." : "No title has these words."}
+          >
             {items(entries)}
           </Section>
           {found.archived.length > 0 && (

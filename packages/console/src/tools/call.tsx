@@ -114,7 +114,7 @@ function progress(call_id: string, live: Live | undefined): ReactNode {
     return <span data-tone="warning">Needs approval</span>;
   if (!live) return undefined;
   if (!live.is_running) return live.is_asking || live.approvals.length > 0 ? "Waiting" : "No result";
-  if (!live.running.includes(call_id)) return "Waiting";
+  if (!live.running.includes(call_id) || (live.is_asking && live.running.length === 1)) return "Waiting";
   return (
     <>
       <Spinner /> <span className="unseen">Running</span>

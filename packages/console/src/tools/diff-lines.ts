@@ -30,11 +30,13 @@ export function proposed_lines(old_text: string, new_text: string): DiffLine[] {
   return [...side("removed", old_text), ...side("added", new_text)];
 }
 
+const MAX_HEADER_LENGTH = 2000;
+
 /** The files of a diff in git's format. `notes` are the lines of a file's header that say more than its name. */
 export function file_diffs(diff: string): { name: string; notes: string[]; lines: DiffLine[] }[] {
   return diff.split(/^(?=diff --git )/m).map((part) => {
     const [first = "", ...header] = (part.split(/^@@ /m, 1)[0] ?? "").trimEnd().split(/\r?\n/);
-    const names = first.slice("diff --git ".length);
+    const names = first.slice("diff --git ".length, MAX_HEADER_LENGTH);
     const [, quote = "", same] = /^("?)a\/(.*) \1b\/\2$/.exec(names) ?? [];
     const notes = header
       .filter((line) => !/^(---|\+\+\+|index) /.test(line))

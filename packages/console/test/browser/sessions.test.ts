@@ -73,6 +73,9 @@ test("a turn lists its files, shows their diff and is undone, and another browse
   await card.getByText("Undid").waitFor();
   const files = () => [readFileSync(join(app.served.project, "cart.js"), "utf8"), app.has_file("购物 车.txt")];
   expect([...files(), app.has_file("later")]).toEqual(["one\ntwo\n", false, true]);
+  await send(page, "Go on");
+  const mine = chat(page).getByRole("article", { name: "You" }).last();
+  await eventually(() => mine.innerText()).toMatch(/^Go on\s+With a note: undo\s*$/);
   await button(other, "Redo").click();
   await said(page, "Changed 2 files");
   expect(files()).toEqual(["one\n2\n", true]);
@@ -320,4 +323,11 @@ test("a relative link keeps its path, and Back closes a dialog", async () => {
   await page.getByRole("dialog").waitFor();
   await page.goBack();
   await page.getByRole("dialog").waitFor({ state: "detached" });
+});
+
+test("a Group's name stops at the 200 characters that the server takes", async () => {
+  const page = await app.open();
+  await button(page, "New Group").click();
+  await page.keyboard.insertText("n".repeat(201));
+  expect(await page.getByLabel("Name", { exact: true }).inputValue()).toHaveLength(200);
 });

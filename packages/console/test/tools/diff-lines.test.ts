@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { diff_lines } from "../../src/tools/diff-lines.ts";
+import { diff_lines, file_diffs } from "../../src/tools/diff-lines.ts";
 
 test("numbers the lines of each hunk, and tells a removed comment from a file's header", () => {
   const diff =
@@ -15,4 +15,15 @@ test("numbers the lines of each hunk, and tells a removed comment from a file's 
 
 test("text that is no diff has no lines", () => {
   expect(diff_lines("+1 for this\n- a list")).toEqual([]);
+});
+
+test("a git diff is split into files, with their names and what their headers say", () => {
+  const diff = [
+    'diff --git "a/x b/y" "b/x b/y"\nnew file mode 100644\n--- /dev/null\n+++ "b/x b/y"\n@@ -0,0 +1,1 @@\n+diff --git a/z b/z',
+    "diff --git a/run b/run\r\nold mode 100644\r\nnew mode 100755",
+  ].join("\n");
+  expect(file_diffs(diff)).toEqual([
+    { name: '"x b/y"', notes: ["new file"], lines: [{ kind: "added", text: "diff --git a/z b/z", new_number: 1 }] },
+    { name: "run", notes: ["old mode 100644", "new mode 100755"], lines: [] },
+  ]);
 });

@@ -291,3 +291,18 @@ test("metadata needs its grant, to be read or to be given, and a user's session 
   expect(await without('(await c.sessions.create({ id: "own" })).info()')).toMatchObject({ user: "ann" });
   expect(await without('(await c.sessions.get("own")).messages()')).toEqual([]);
 });
+
+test("modes and a card's buttons cross the isolate, and a button cannot run another plugin's command", async () => {
+  const source = `
+    import { define_plugin } from "@downcity/plugin-api";
+    const run = (command, { show }) => show({ place: "card", markdown: "Calm?", actions: [{ label: "Go", command }] });
+    export default define_plugin({ name: "mood", commands: { calm: { description: "Calms.", mode: { status: "Calm" }, run } } });`;
+  const { agent, workspace, create } = host({
+    plugins: [await isolated_source(source, { allow: ["commands"] }), other],
+  });
+  expect((await agent.list_commands({ workspace }))[0].mode).toEqual({ status: "Calm" });
+  const session = await create();
+  await session.command({ name: "calm", args: "calm" });
+  await expect(session.command({ name: "calm", args: "hello" })).rejects.toMatchObject({ code: "INVALID_OPTION" });
+  expect((await session.shown()).map(({ actions }) => actions)).toEqual([[{ label: "Go", command: "calm" }]]);
+});
