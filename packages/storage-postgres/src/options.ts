@@ -10,9 +10,12 @@ import {
 } from "@downcity/workspace/checks";
 
 export interface PostgresStorageOptions {
-  /** Such as `postgres://user:password@host:5432/database`. TLS is set in it too, with `sslmode`. */
+  /**
+   * Such as `postgres://user:password@host:5432/database`. Percent-encode `/`, `?`, `#` and `@` in the password. TLS is
+   * set here too, with `sslmode`.
+   */
   url: string;
-  /** The schema that holds the tables. Default: `downcity`. */
+  /** The schema that holds the tables, in lower-case letters, digits and `_`. Default: `downcity`. */
   schema?: string;
   /** How long a host may be silent or cut off, and keep its leases. A killed host keeps them as long. Default: 10,000. */
   lease_ms?: number;
@@ -20,9 +23,9 @@ export interface PostgresStorageOptions {
   outage_ms?: number;
   /** How long one connection attempt or statement may go unanswered. Default: 30,000. */
   timeout_ms?: number;
-  /** Connections for reads and writes. One more is held for leases and watches. Default: 4. */
+  /** Connections for reads and writes. A host holds one more, however many sessions it runs. Default: 4. */
   pool_size?: number;
-  /** Where `local_folder` makes its folders. Default: `DOWNCITY_HOME`, else `~/.downcity`. */
+  /** Holds the folders that must be on the host's own disk. Default: `DOWNCITY_HOME`, else `~/.downcity`. */
   local_root?: string;
 }
 

@@ -15,7 +15,23 @@ import { Leases } from "./leases.ts";
 import { Logs } from "./logs.ts";
 import { type PostgresStorageOptions, settings_of } from "./options.ts";
 
-/** Keeps logs in PostgreSQL, for many hosts at once. It connects, and creates its tables, on first use. */
+/**
+ * Keeps logs in PostgreSQL, for many hosts at once. It connects, and creates its tables, on first use. Any number of
+ * hosts may start at once, and a role that owns an existing schema needs no other right.
+ *
+ * A log has one writer, which holds its lease. The database checks the lease in the same statement as each append. An
+ * append is committed before it resolves, even on a server whose `synchronous_commit` is off.
+ *
+ * - If a host's connections drop for less than `lease_ms`, it keeps its leases, and its operations wait.
+ * - If a host is killed, its leases are free after at most 1.2 × `lease_ms`. `close()` frees them at once.
+ * - If a host is paused or cut off for longer, another may take its leases. It then gets `LEASE_LOST` for those,
+ *   whether it reads or writes, and keeps the ones that nobody took.
+ * - If the database restarts, operations wait and watchers fire again. Each host has `lease_ms` to come back and keep
+ *   its leases.
+ * - If a connection breaks before the answer, the operation is sent again and takes effect once.
+ * - If the database is away for `outage_ms`, operations fail with `STORAGE_UNAVAILABLE` and writers lose their leases.
+ *   A write that failed this way is stored whole or not at all. Read the log to learn which.
+ */
 export class PostgresStorage implements WorkspaceStorageProvider {
   readonly shared = true;
   readonly local_root: string;

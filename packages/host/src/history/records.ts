@@ -32,14 +32,14 @@ export interface HeaderRecord {
   narrowed?: boolean | undefined;
 }
 
-/** A prompt that was accepted. It joins the history with its `deliver`. */
+/** An accepted prompt. It joins the history at its `deliver`. If it `replaces` one, the history is cut back to before that. */
 export interface InputRecord {
   type: "input";
   message: UserMessage;
   output?: JsonSchema | undefined;
   limits?: TurnLimits | undefined;
   metadata?: Metadata | undefined;
-  /** Of the query as it was given, or the start of that. It tells a repeat from another prompt with the same id. */
+  /** Tells a repeat from another prompt with the same id. 16 bits and the query's length, or 8 bits if a hook rewrote it. */
   checksum?: string | undefined;
 }
 
@@ -48,7 +48,7 @@ export interface ReplyRecord {
   message: AssistantMessage;
   finish_reason: string;
   model_ms: number;
-  /** Only read, from older logs: the id of a call, for whose `call_start` this stands. */
+  /** Only in older logs: the id of a call that has started. It takes the place of that call's `call_start`. */
   started?: string | undefined;
   /** The tools that the step offered, if those were not all, or if the reply calls another. */
   offered?: string[] | undefined;
@@ -59,9 +59,9 @@ export interface ReplyRecord {
 export interface ResultRecord extends ResultFacts {
   type: "result";
   message: ToolMessage;
-  /** What the tool chose to show the model in place of its output. */
+  /** The tool's own text for the model. The model is shown `cut`, else this, else `quote`, else the output. */
   for_model?: JsonValue | undefined;
-  /** Stands for a `for_model` that would repeat the output. */
+  /** A `for_model` that would repeat the output: these `fields` of the output, one after another, and then `rest`. */
   quote?: Quote | undefined;
   /** What the model is given of a result that is too long. */
   cut?: JsonValue | undefined;
@@ -74,8 +74,8 @@ export interface CommandCall {
 }
 
 /**
- * Who waits for a request. `asked_by` is the model's call that it is part of, or else the turn's `scope`. It is empty for
- * a request that outlasts turns: a child's, a `command`'s, or one that lapses with the process that asked.
+ * Who waits for a request. `asked_by` is the model's call that it is part of, or for a step's hook the latest reply or else
+ * the turn. It is empty for a request that outlasts turns: a child's, a `command`'s, or one that lapses with its process.
  */
 export interface Asking {
   asked_by: string;
@@ -86,7 +86,7 @@ export interface Asking {
 export type RequestRecord = Asking &
   ({ type: "approval"; approval: Approval; masked?: Masked | undefined } | { type: "question"; question: Question });
 
-/** A question's answer has no `value` if it was declined. */
+/** `always` accepts the approval's `always_allows`. A question's answer has no `value` if it was declined. */
 export type AnswerRecord = { reason?: string | undefined } & (
   | { type: "decision"; approval_id: string; approved: boolean; always?: boolean | undefined }
   | { type: "answer"; question_id: string; value?: JsonValue | undefined; masked?: Masked | undefined }
@@ -133,7 +133,7 @@ export type SessionRecord =
   | { type: "correction"; message: UserMessage }
   /** What an `after_step` hook had the turn go on with. */
   | { type: "continue"; message: UserMessage }
-  /** Of the model's call, or of a nested one that was approved. */
+  /** The call may have run, so it runs again only if it is `repeatable`. For a nested call, its approval is spent. */
   | { type: "call_start"; call_id: string; repeatable?: boolean | undefined }
   | RequestRecord
   | AnswerRecord
@@ -142,10 +142,10 @@ export type SessionRecord =
   | ChildRecord
   /** An empty `model` takes the choice back. */
   | { type: "set"; title?: string | undefined; model?: string | undefined }
-  /** A plugin's `session_storage`. With no `value`, the key is deleted. */
+  /** A plugin's `session_storage`. No `value` deletes the key. Under `@shell`, each key is a domain allowed for the session. */
   | { type: "value"; plugin: string; key: string; value?: JsonValue | undefined }
   | ({ type: "show" } & Shown)
-  /** Of a `generate`. */
+  /** Of a `generate`, or of a reply that was thrown away. */
   | { type: "usage"; usage: Usage }
   | ({ type: "compaction"; usage: Usage } & Compaction)
   | ({ type: "clear" } & Clearing)

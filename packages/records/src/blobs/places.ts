@@ -4,7 +4,11 @@ import { attachment_info } from "@downcity/support";
 
 export type Path = readonly (string | number)[];
 
-/** In the `blobs` of a record, of its message, or of an event: the value at `path` is a stand-in. */
+/**
+ * In the `blobs` of a record, of its message, or of an event: the value at `path` is a stand-in for the one JSON value in
+ * `blobs/<session>/<id>`, which is `bytes` long. An attachment's stand-in is `blob:<id>:<length>:<longer side in pixels>`,
+ * and a large result's is its start.
+ */
 export interface BlobPlace {
   path: Path;
   id: string;

@@ -7,9 +7,18 @@ import type { Awaitable } from "./schema.ts";
  */
 export type StorageKey = readonly string[];
 
-/** Keeps logs of text records, and gives them no meaning. */
+/**
+ * Keeps logs of text records, and gives them no meaning.
+ *
+ * To write one, use the helpers beside it: `log_key`, `folder_key`, `check_records` and `read_range` check arguments,
+ * `storage_errors` makes the errors that this contract names, and `LogListeners` keeps watchers.
+ */
 export interface WorkspaceStorageProvider {
-  /** True when hosts on several machines use it at once: they then pass work to a log's writer rather than fail. */
+  /**
+   * True when hosts on several machines use it at once. They then pass work to a log's writer rather than fail, and
+   * stream events to each other with no further member. Give its writers `holder` and `failure_of` too, so that a host
+   * that was only paused does not count as one that a turn killed.
+   */
   readonly shared?: boolean;
   /** The folder on this machine that holds private data, if any. Tools and commands never reach it. */
   readonly local_root?: string;
@@ -65,7 +74,7 @@ export interface StorageScope {
    * `LEASE_LOST`, by its next `sync` at the latest.
    */
   remove(key: StorageKey): Promise<void>;
-  /** Creates an owner-only folder on this machine and returns its path. Absent where there is no file system. */
+  /** Creates an owner-only folder under `local_root` and returns its path. Absent where there is no file system. */
   local_folder?(key: StorageKey): Promise<string>;
 }
 

@@ -5,6 +5,7 @@ import type { Env, Tool, ToolContext } from "./tool.ts";
 
 /** Where a project was when something was stored. `mark` is whatever the Workspace needs to know it again. */
 export interface ProjectPlace {
+  /** The project's absolute path. */
   path: string;
   mark?: string;
   /** Names the folder itself. Two places with the same one are one project, whatever their paths. */

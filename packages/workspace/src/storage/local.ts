@@ -23,7 +23,25 @@ export interface LocalStorageOptions {
   lock_timeout_ms?: number;
 }
 
-/** Keeps each log in a file that only its owner can read. Any number of processes on one machine may share a root. */
+/**
+ * Keeps each log in a file that only its owner can read: new folders have mode 700, and new files 600. Any number of
+ * processes on one machine may share a root.
+ *
+ * | Failure | Result |
+ * |---|---|
+ * | The writer is killed | Its appends are kept, and the log can be opened at once |
+ * | The last record is cut short, or ends in zeros | Readers leave it out, and the next writer cuts it off |
+ * | A power loss leaves zeros with records after them | The next leased writer goes on from before the zeros |
+ * | The disk is full | The write fails with `STORAGE_FULL` and keeps nothing. Later writes are whole |
+ *
+ * Before a writer drops records that follow zeros, it saves the whole file as a hidden `.damaged` copy.
+ *
+ * A name made of lower-case letters, digits, `_`, `-` and inner dots appears on disk as it is. Any other is escaped, so
+ * that it stays inside the root, and stays distinct on file systems that ignore case: `Shop 2` becomes `%53hop%202`,
+ * `商店` becomes `%u5546%u5e97`, `..` becomes `%2e%2e`, and the Windows device `con` becomes `%63on`. A name that is then
+ * over 200 characters becomes its first 32, `~` and a hash. The full name of such a log is in a hidden `.name` file
+ * beside it, which stays after the log is removed.
+ */
 export class LocalStorage implements WorkspaceStorageProvider {
   readonly local_root: string;
   readonly #files: LogFiles;

@@ -18,7 +18,7 @@ interface Log {
   holder?: LogWriter;
 }
 
-/** Keeps logs for as long as the object lives. It uses nothing from Node. */
+/** Keeps logs for as long as the object lives. Where there is no Node, import it from `@downcity/workspace/memory`. */
 export class MemoryStorage implements WorkspaceStorageProvider {
   readonly #folders = new Map<string, Map<string, Log>>();
   readonly #watchers = new LogListeners();
