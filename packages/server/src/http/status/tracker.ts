@@ -7,7 +7,7 @@ export const RECENT_MS = 60_000;
 /** How long one conversation may hold up the report of the others, as when a member is entering its Workspace. */
 const PATIENCE_MS = 2000;
 
-export interface Reading {
+interface Reading {
   status: ConversationStatus;
   /** Kept, so that the next reading takes only what is new in the log. */
   session: object;
