@@ -22,8 +22,8 @@ export function useMarks(open: Place | undefined) {
   const [chat, work] = [under("chat"), under("work")];
   const news = chat.unread + work.unread;
   useEffect(() => {
-    const counts = [waiting.length > 0 && `${waiting.length} waiting`, news].filter(Boolean);
-    document.title = counts.length > 0 ? `(${counts.join(", ")}) Downcity` : "Downcity";
+    const counts = waiting.length > 0 ? `${waiting.length} waiting${news > 0 ? `, ${news} unread` : ""}` : news;
+    document.title = counts ? `(${counts}) Downcity` : "Downcity";
     // On the icon of the installed application.
     navigator.setAppBadge?.(waiting.length + news).catch(() => {});
   }, [waiting.length, news]);
