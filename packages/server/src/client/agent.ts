@@ -13,7 +13,10 @@ export interface RemoteAgentOptions extends RemoteOptions {
 }
 
 export interface RemoteSessions {
-  /** `model` is the name of one of the server's text models. */
+  /**
+   * `model` is the name of one of the server's text models. Any other gives `MODEL_NOT_FOUND`, even if the Agent knows it.
+   * With an `id` of yours, a request that is sent again after a lost answer gives `SESSION_EXISTS`.
+   */
   create(options?: InWorkspace & SessionOptions): Promise<RemoteSession>;
   get(id: string, options?: InWorkspace): Promise<RemoteSession>;
   list(
@@ -40,7 +43,10 @@ export interface RemoteCall extends InWorkspace {
   signal?: AbortSignal;
 }
 
-/** An Agent on a server. Making one sends nothing. */
+/**
+ * An Agent on a server. Making one sends nothing, and only a subscription, a watch, a command or an awaited turn holds a
+ * connection. Its errors are `DowncityError`s with the server's codes.
+ */
 export class RemoteAgent {
   readonly #api: Endpoint;
   #id: string | undefined;
@@ -78,12 +84,15 @@ export class RemoteAgent {
     return (await this.#locate(options)).items("commands");
   }
 
-  /** Up to 20 paths of the Workspace that hold `search`, best first. Ignored files are left out. */
+  /** Up to 20 paths of the Workspace that hold `search`, best first. Ignored files are left out. A server with `authorize` refuses it. */
   async find_files({ search, ...options }: InWorkspace & { search?: string } = {}): Promise<string[]> {
     return (await this.#locate(options)).at([], { search }).items("files");
   }
 
-  /** Runs a tool without a model. It is never sent twice, and a lost connection aborts it. Its questions fail it. */
+  /**
+   * Runs a tool without a model. It is never sent twice, and a lost connection aborts it. A tool that asks a question fails
+   * with `ANSWER_REQUIRED`, unless the Agent has an `on_question`.
+   */
   async call_tool<Output = unknown>(options: RemoteCall): Promise<Output> {
     if (!is_object(options)) throw invalid_option("options", "an object such as { name, input }", options);
     refuse_unknown("A remote call_tool()", options, ["workspace", "name", "input", "approved", "signal"]);

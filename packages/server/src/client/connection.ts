@@ -13,6 +13,7 @@ export interface RemoteOptions {
   reconnect_ms?: number;
   /** How long the server may be silent before the connection counts as lost. Default: 45,000. */
   silence_ms?: number;
+  /** By default the global one. */
   fetch?(url: string, init: RequestInit): Promise<Response>;
 }
 

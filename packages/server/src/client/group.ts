@@ -129,6 +129,7 @@ export class RemoteGroup {
     self: () => this.sessions.get(this.id),
   };
 
+  /** A saved Group whose member is gone, or whose model is no longer offered, has a `problem` and takes no prompts until it is edited. */
   info(): Promise<GroupInfo> {
     return this.#endpoint.send();
   }
@@ -138,6 +139,7 @@ export class RemoteGroup {
     return this.#endpoint.send({ method: "PUT", body: definition });
   }
 
+  /** Deletes a saved Group and its chats. The files in its `main/` folder stay. */
   async remove(): Promise<void> {
     await this.#endpoint.send({ method: "DELETE", done_if: "GROUP_NOT_FOUND" });
   }

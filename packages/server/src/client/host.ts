@@ -30,16 +30,24 @@ export class RemoteHost {
     return new RemoteGroup(this.#api, id);
   }
 
-  /** Each Group's own session and its latest project chats. Cheap enough to ask every few seconds. */
+  /** For unread badges: how many replies, approvals and questions each Group's own session and 20 latest project chats have. */
   activity(): Promise<Activity[]> {
     return this.#api.items("activity");
   }
 
-  /** Keeps current which sessions and chats are running, wait for the user, or have just ended a turn. */
+  /**
+   * Keeps current which sessions and chats are running, wait for the user, or have ended a turn in the last minute. Its cost
+   * does not grow with how many are stored. Another process's turn is reported while it waits, and on shared storage also
+   * while it runs.
+   */
   watch(): LiveView<HostStatus> {
     return new LiveView<HostStatus>(this.#api.at(["status", "view"]), { conversations: [] });
   }
 
+  /**
+   * Saves a Group. Its `model` is one of the server's decision models or, with `text_decision: true`, one of its text
+   * models. An id under which this project has an earlier Group's chats is refused with `GROUP_EXISTS`.
+   */
   async create_group(definition: GroupDefinition): Promise<GroupInfo> {
     const id = random_id();
     await this.#api.at(["groups"]).send({ method: "POST", body: { ...definition, id }, done_if: "GROUP_EXISTS" });

@@ -89,7 +89,11 @@ export class RemoteSession extends BaseSession<Message, SessionEvent, SessionSta
     await this.order.run(() => this.post("set", settings));
   }
 
-  /** It never runs twice. If it asked, and ends while this client is away, its text is shown in the session instead. */
+  /**
+   * The client never starts it twice. If it asked a question, and ends on another host or after a restart, its text or error
+   * is shown in the session instead. If it had neither asked nor prompted, and the host no longer knows it, it fails with
+   * `OUTCOME_UNKNOWN`.
+   */
   async command(command: { name: string; args?: string }): Promise<CommandResult> {
     const { turn_id, ...result } = await this.run_command<Started & { text?: string }>(["commands"], command);
     return turn_id === undefined ? result : { ...result, turn: this.#turn(turn_id) };

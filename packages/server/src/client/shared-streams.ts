@@ -10,7 +10,9 @@ const encoder = new TextEncoder();
 
 /**
  * Returns a `fetch` for the remote clients of one server, with which all their streams take one connection between
- * them. Other requests go out as they are.
+ * them. Other requests go out as they are. A connection carries up to 1,000 streams, and each is still authorized and counted
+ * against the limits by itself. Behind a load balancer that does not keep a client on one host, all start over whenever one
+ * is added or closed, which their readers do not notice.
  */
 export function share_streams(options: RemoteOptions): NonNullable<RemoteOptions["fetch"]> {
   const connection = new Connection(options);

@@ -7,8 +7,8 @@ import { follow } from "./event-stream.ts";
 
 export interface SubscribeOptions {
   /**
-   * Events were missed, as when the connection came back on another host. Read the state again. Requests and displays
-   * need no reading: the listener is told how they changed.
+   * Events were missed, as when the connection came back on another host. Read the state again, except for approvals,
+   * questions and displays: the listener gets an event for each one that has changed.
    */
   on_reload?(): void;
   /** The subscription has ended for good, as when the session was removed. */

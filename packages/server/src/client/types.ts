@@ -17,7 +17,7 @@ export type { ToolInfo } from "@downcity/host";
 export type AgentInfo = z.output<typeof shapes.agent_info>;
 export type WorkspaceInfo = AgentInfo["workspaces"][number];
 export type HostInfo = z.output<typeof shapes.host_info>;
-/** The names that a client may choose among. No other is accepted. */
+/** The names that a client may choose among. No other is accepted. `problems` says which cannot be called, as for a missing key. */
 export type ModelNames = HostInfo["models"];
 export type GroupDefinition = z.output<z.ZodObject<typeof shapes.group_definition>>;
 export type GroupDraft = Pick<GroupDefinition, "name" | "members"> & { instruction: string };
@@ -74,18 +74,21 @@ export type Ending = Pick<TurnResult, "stop_reason" | "error">;
 /** A page of a session that need not be open. */
 export type StoredPage = HistoryPage<Message> & Pick<SessionState, "title" | "endings">;
 
+/** What `session.watch()` keeps current. */
 export interface SessionState extends Progress {
   /** The index of the first of `messages` in the whole history. */
   start: number;
+  /** The end of the history. */
   messages: Message[];
   /** Prompts that are stored, and join `messages` at the next checkpoint. */
   queued: UserMessage[];
   /** `paused`: a restart left a turn unfinished. `respond`, `resume`, `prompt` or `stop` settles it. */
   status: "idle" | "running" | "paused";
   turn_id?: string | undefined;
-  /** With those of its children, as are `questions`. */
+  /** What waits for an answer, in the session or its children. The same goes for `questions`. */
   approvals: Approval[];
   questions: Question[];
+  /** What plugins display. */
   shown: Shown[];
   title: string;
   /** The name of the model that was chosen for the session or for an ancestor, if one was. */
@@ -108,6 +111,7 @@ export interface MemberProgress extends Progress {
   messages: Message[];
 }
 
+/** What a group chat's `watch()` keeps current. */
 export interface GroupState extends GroupStatus {
   start: number;
   messages: GroupMessage[];

@@ -5,8 +5,9 @@ import { error_info } from "./shapes.ts";
 
 const EVENTS =
   "Server-sent events. The schema is that of the data of those with no name. The first is named `open` or `reload`.";
-const RESUME = "Resumes after this event. If that cannot be done, the first event is named `reload`.";
-const PATHS = "In a path, put `~` before an id that is `.` or `..` or that starts with `~`.";
+const RESUME =
+  "Resumes after this event, on the process that sent it and for a limited time. Otherwise the first event is named `reload`.";
+const PATHS = "In a path, percent-encode an id, and put `~` before one that is `.` or `..` or that starts with `~`.";
 
 const json = (schema: z.ZodType) => ({ "application/json": { schema } });
 

@@ -11,27 +11,39 @@ import {
 } from "@downcity/workspace/protocol";
 
 export const LIMITS = {
-  /** One request's body. A prompt of the Agent's default `max_prompt_bytes` fits. */
+  /**
+   * One request's body. A prompt of the Agent's default `max_prompt_bytes` fits. Whatever its size, a body may be nested
+   * 100 deep and hold 250,000 values.
+   */
   max_body_bytes: 33_000_000,
   /** Streams of events that are open at once. */
   max_streams: 10_000,
   /** How far a session's subscriber may fall behind before it is told to reload. */
   max_backlog_bytes: 8_000_000,
-  /** How long the events of a finished turn, or of a session whose subscribers left, are kept for a client to resume. */
+  /**
+   * How long the events of a finished turn, or of a session whose subscribers left, are kept for a client to resume. Later,
+   * or on another host, a turn is sent from its log, with each reply's text in one piece and no live tool output.
+   */
   resume_ms: 60_000,
   /** How many such turns, and how many such sessions, are kept. */
   max_resumable: 1000,
   /** How often a quiet stream is sent a comment. */
   heartbeat_ms: 15_000,
-  /** How long a client may read nothing before its stream is ended. */
+  /** How long a client may read nothing before its stream is ended. Meanwhile at most 64 KB and one event queue for it. */
   stall_ms: 120_000,
-  /** Turns, commands, tool calls and group chats that one user has running on this host. */
+  /**
+   * Turns, commands, direct tool calls and group chats that one user has running on this host. A session that waits for the
+   * user does not count, and a group chat that waits does.
+   */
   max_user_turns: 10,
   /** Streams that one user has open on this host. */
   max_user_streams: 100,
-  /** Sessions that one user has with one Agent in one Workspace, or with one Group. Children and archived ones count. */
+  /**
+   * Sessions that one user has with one Agent in one Workspace, or with one Group. Children and archived ones count. It
+   * limits requests only: plugins can make more.
+   */
   max_user_sessions: 10_000,
-  /** How long a Workspace that a function made stays entered while nobody uses it. */
+  /** How long a Workspace that a function made stays entered with no request, stream, turn or command. A turn that waits for the user then waits in storage. */
   idle_ms: 60_000,
   /** How many such idle Workspaces stay entered. */
   max_idle_workspaces: 256,
@@ -41,7 +53,8 @@ export type Limits = Readonly<typeof LIMITS>;
 
 /**
  * All that a client can choose among, by id. The first is the default. A function needs `authorize`, and is called for
- * each request. It may make new instances each time: while a Workspace is entered, the first with its id is used.
+ * each request. It may make new instances each time: while a Workspace is entered, the first with its id is used. If two
+ * users get one id with a different folder, storage or environment, the later request fails with `WORKSPACE_ID_CONFLICT`.
  */
 export type Workspaces =
   readonly WorkspaceLike[] | ((user: string) => Awaitable<WorkspaceLike | readonly WorkspaceLike[]>);
@@ -55,8 +68,9 @@ export interface ServedAgent {
 
 export interface ServedGroup {
   group: Group;
-  /** Where its project chats can be. */
+  /** Where its project chats can be. If a member is also served by itself, have it enter its own Workspaces first. */
   workspaces: Workspaces;
+  /** What clients are told that its decision model is called. */
   model_name?: string | undefined;
 }
 
@@ -73,18 +87,24 @@ export interface HandlerOptions extends Partial<typeof LIMITS> {
   token?: string | readonly string[];
   /**
    * In place of `token`: says who sent a request, and must not read its body. With no user the answer is a 401. Sessions
-   * and chats belong to the user who made them, and do not exist for any other.
+   * and chats belong to the user who made them, and do not exist for any other. It cannot go with `editable_groups` or
+   * `group_workspace`, which all users would share.
    */
   authorize?(request: Request): Awaitable<{ user: string } | undefined | null | false>;
   agents: readonly ServedAgent[];
+  /** Clients can chat with these, and cannot edit them. */
   groups?: readonly ServedGroup[];
+  /** Lets clients make Groups of their own. */
   editable_groups?: EditableGroups;
   /**
    * Makes the Workspace of a Group's own session, as a rule in `group.main_folder()`. Called once for each Group. Left
    * out, Groups have only project chats.
    */
   group_workspace?(group_id: string, group: Group): Promise<WorkspaceLike>;
-  /** All that clients can choose among, by name. The text models are added to the `models` of each Agent. */
+  /**
+   * The only models that clients can choose, by name. The text models are added to each Agent's `models`, and replace any of
+   * the same name. `aliases` maps former names to these, and `check` throws the `DowncityError` of one that cannot be called.
+   */
   models?: {
     text?: Record<string, LanguageModel>;
     decision?: Record<string, GroupModel>;
@@ -93,9 +113,9 @@ export interface HandlerOptions extends Partial<typeof LIMITS> {
     /** Throws what the model's first call would, such as that its key is missing. Clients are told a DowncityError. */
     check?(model: LanguageModel | GroupModel): void;
   };
-  /** The names that the server is reached by, besides those of loopback. */
+  /** The names that the server is reached by, besides `localhost`, `127.0.0.1` and `[::1]`. Any other gets `FOREIGN_HOST`. */
   hosts?: readonly string[];
-  /** The origins of other pages that may use the server, such as `https://app.example.com`. */
+  /** The origins of other pages that may use the server, such as `https://app.example.com`. They get CORS headers, and any other gets `FOREIGN_ORIGIN`. */
   origins?: readonly string[];
   /** Answers paths outside `/v1/`, which need no token. */
   fallback?(request: Request): Response | undefined | Promise<Response | undefined>;

@@ -197,9 +197,11 @@ export const message = z.discriminatedUnion("role", [
   }),
 ]);
 export const session_event = z.looseObject({ type: text, session_id: text, turn_id: text });
-export const edits = z.array(
-  z.object({ path: z.array(text), set: z.unknown().optional(), append: z.unknown().optional() }),
-);
+export const edits = z
+  .array(z.object({ path: z.array(text), set: z.unknown().optional(), append: z.unknown().optional() }))
+  .describe(
+    "Each sets the value at `path`, appends to it or, with neither, removes it. The first gives the whole view.",
+  );
 
 const group_status = z.enum(["idle", "deciding", "running"]);
 const group_kind = z.enum(["project", "self"]);

@@ -16,7 +16,17 @@ export interface ChatHandlerOptions extends Partial<Limits>, Pick<HandlerOptions
   path?: string;
 }
 
-/** Serves one Agent to the AI SDK's `useChat`. It has `create_handler`'s guards and limits, and none of its routes. */
+/**
+ * Serves one Agent to the AI SDK's `useChat`. It has `create_handler`'s guards and limits, and none of its routes.
+ *
+ * - Fields that a request's body has beyond those of `useChat` are ignored. The `error` of a refused request has the JSON
+ *   `{ error: { code, message } }` as its message.
+ * - An answer is streamed again for `resume_ms` after its end, in case it ended while the page was loading.
+ * - A call gets its part when it begins. While the client is waited for, calls that still run are left out, as the AI SDK
+ *   would wait for them.
+ * - A subagent's call, or one that a tool makes, gets a part only if it needs an approval or the client's result. Once
+ *   approved, such a part has the output `null`.
+ */
 export function create_chat_handler(options: ChatHandlerOptions): Handler {
   if (!is_object(options))
     throw invalid_option("options", "an object with `agent`, `workspace` and `authorize`", options);

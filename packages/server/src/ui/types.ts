@@ -10,7 +10,9 @@ export interface ChatMetadata {
 
 /** The data parts, by name. A client's messages are of the type `UIMessage<ChatMetadata, ChatData>`. */
 export type ChatData = {
+  /** `answer` is set once it no longer waits, unless it was declined. */
   question: Question & { waiting: boolean; answer?: JsonValue };
+  /** Empty `markdown` takes it away. The last answer has the current `panel` and `status` displays. */
   show: Shown;
 };
 
