@@ -12,16 +12,21 @@ const LIMITS = {
 
 export interface AcpOptions extends Partial<typeof LIMITS> {
   agent: Agent;
-  /** All that a client's `cwd` can choose among. */
+  /** A client's `cwd` chooses the innermost of these that holds it. Any other is refused with `WORKSPACE_NOT_FOUND`. */
   workspaces: readonly WorkspaceLike[];
   /** Lines of JSON from the client. The connection ends when this does. */
   input: ReadableStream<Uint8Array>;
+  /** Lines of JSON to the client. */
   output: WritableStream<Uint8Array>;
   /** Your program's version, for the client to show. */
   version?: string;
   /**
    * Makes the plugin that connects the MCP servers which the client supplies: `(imported) => mcp({ imported })`. It lets
    * the client start programs on this machine. Left out, they are not connected.
+   *
+   * Sessions that supply the same list share its servers, which end when the last of those sessions closes. The first
+   * list's plugin is named `editor`, the next `editor2`, and so on. A model gets only the tools of its own session's
+   * list, but commands are listed in every session.
    */
   mcp_plugin?(servers: Record<string, object>): Awaitable<Plugin>;
 }

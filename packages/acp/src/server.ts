@@ -23,7 +23,28 @@ export interface AcpServer extends AsyncDisposable {
   close(): Promise<void>;
 }
 
-/** Lets one client of the Agent Client Protocol, such as an editor, drive an Agent. */
+/**
+ * Lets one client of the Agent Client Protocol, such as an editor, drive an Agent.
+ *
+ * - Sessions can be made, listed, loaded with their history, resumed, closed and deleted. A title is sent after the first
+ *   prompt, and whenever one is set.
+ * - A prompt may hold text, images and embedded resources, but no audio. A resource link becomes a path or an address for
+ *   the model to read with its tools. A prompt sent during a turn joins it. One that starts with `/name` runs that command,
+ *   and takes no attachment.
+ * - Text, reasoning and the use of the context window are sent as they come. A tool call's kind, title, file and line come
+ *   from the tool's `display`. A child's approvals and questions are asked like the session's own.
+ * - A plugin's message is sent as an agent message, a panel as a Markdown plan, and a status as a notice. A client that
+ *   lacks those gets messages, with only the latest status of each prompt.
+ * - In a question's form, a field that forms have no type for is filled in as JSON. An answer that does not fit is asked
+ *   for again, and the third declines the question.
+ * - A request that waits when the client leaves is asked again when the session is opened, and the work then goes on with
+ *   no prompt open. If the client turns it down at that point, the next prompt asks again.
+ * - Cancelling ends the turn, its commands and its children, and withdraws an open request.
+ * - A prompt stops with `end_turn`, `cancelled`, `max_tokens`, `max_turn_requests` (the Agent's `max_steps`) or `refusal`.
+ *   A refused prompt stays in the history.
+ * - A failure is a JSON-RPC error with Downcity's code as `data.code`. A message that is nested over 100 deep or holds over
+ *   10,000 values gets `JSON_TOO_COMPLEX`, and the connection goes on.
+ */
 export function serve_acp(options: AcpOptions): AcpServer {
   const settings = read_options(options);
   const { max_message_bytes } = settings;

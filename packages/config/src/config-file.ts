@@ -20,28 +20,40 @@ import { sandbox_package } from "./parts/names.ts";
 import { agent_may_have_written, record_run } from "./trust/runs.ts";
 import { type OnTrust, Trust } from "./trust/trust.ts";
 
+/** How a config is found, trusted and overridden. */
 export interface ConfigOptions {
   /** Where the search for the nearest config starts. Default: the working folder. */
   cwd?: string;
   /** The `import.meta.url` of the program whose packages stand in for those that the project lacks. */
   resolve_from?: string;
-  /** Turns trust on: nothing runs until the user's record, or else this callback, trusts it. */
+  /** Turns trust on. It is asked about code that the user has not trusted yet, and `true` is recorded in `DOWNCITY_HOME`. */
   on_trust?: OnTrust;
-  /** Trusts all code without asking or recording, except what an agent may have written. `on_trust` is asked about that. */
+  /** What `DOWNCITY_TRUST=1` sets. `on_trust` is then asked only if an Agent may have written some of the code. */
   assume_trust?: boolean;
   /** Replaces every agent's model: `<provider>/<model id>`, a module, or a name among the agent's `models`. */
   model?: string;
   /** Replaces the config's sandbox. */
   sandbox?: string;
-  /** Lays the config over the user's own `config.yaml` and `AGENTS.md` in `DOWNCITY_HOME`. */
+  /**
+   * Merges in the user's `config.yaml` and `AGENTS.md` from `DOWNCITY_HOME`, as the command does. That `config.yaml` cannot
+   * have `groups`, `workspace.path` or `workspace.id`, and its names and paths start from its own folder. What it loads
+   * needs no trust, except a package from outside that folder and a file that changed while an Agent could write it.
+   *
+   * The project's config wins. Tables are merged key by key, and instructions are joined. A list, a model, a sandbox or a
+   * storage provider is replaced whole. An Agent gets the plugins of both files, and a package that both name is loaded
+   * once with its options merged. A plugin that one file names replaces the plugin of that name in the other's preset,
+   * unless it is isolated.
+   */
   user_defaults?: boolean;
-  /** Makes the config of a project that has none. It goes under the user's defaults, and needs no trust. */
+  /** Makes a config for a project that has none, in place of `CONFIG_NOT_FOUND`. The user's defaults override it. */
   fallback?(project: ProjectNeeds): Awaitable<Config>;
-  /** Default: 1,000,000. */
+  /** The largest config file that is read. Default: 1,000,000. */
   max_config_bytes?: number;
 }
 
+/** What `fallback` is told. */
 export interface ProjectNeeds {
+  /** The nearest git repository, or else the working folder. */
   path: string;
   /** False if the user's defaults or the `sandbox` option name one. */
   needs_sandbox: boolean;
@@ -57,7 +69,7 @@ export interface TrustedConfig {
 
 /** The nearest config: reads it, has it trusted, and only then runs it. */
 export class ConfigFile {
-  /** Where the project has no config, this is the user's. Names then mean nothing in the project, which nobody trusts. */
+  /** With no config, this is the path of the user's defaults, so that no name resolves to the project's untrusted code. */
   readonly path: string;
   /** The config's folder, or that of a project with none. */
   readonly folder: string;

@@ -12,6 +12,7 @@ import type { WorkspaceMaker } from "./parts/workspaces.ts";
 import type { Reload } from "./reload.ts";
 import type { OnTrust } from "./trust/trust.ts";
 
+/** What a `Host` has for each Agent and Group. */
 interface HostEntry {
   /** An instance of the project's Workspace, for this Agent or Group alone. */
   readonly workspace: Workspace;
@@ -40,9 +41,11 @@ interface HostParts {
   reload: Reload;
 }
 
-/** Everything that a config describes. */
+/** Everything that a config describes, as `load_host` returns it. */
 export class Host {
+  /** With no config, this is the path of the user's defaults. */
   readonly config_path: string;
+  /** The provider that everything is stored in. */
   readonly storage: WorkspaceStorageProvider;
   /** By id, in the config's order. */
   readonly agents: ReadonlyMap<string, HostAgent>;
@@ -77,6 +80,7 @@ export class Host {
     return language_model(this.#own.parts, entry_for(name, this.#own.models));
   }
 
+  /** As `resolve_model`, for a Group's decision model. */
   async resolve_decision_model(name: string): Promise<GroupModel> {
     const { decision_model } = await import("./parts/groups.ts");
     return decision_model(this.#own.parts, entry_for(name, this.#own.models));
@@ -88,8 +92,9 @@ export class Host {
   }
 
   /**
-   * Replaces the plugins whose files have changed, adds and removes those of a preset, and returns their names.
-   * If it throws, the old version stays.
+   * Replaces the plugins whose files have changed, adds and removes those of a changed preset, and returns their names.
+   * Changes are made one at a time, in an order that keeps `requires` met and names apart. If one fails, all are taken
+   * back. A new order of plugins, or changes that work only together, need a restart.
    * `on_trust` is asked only about code that a tool or command could have written.
    */
   reload_plugins({ on_trust }: { on_trust?: OnTrust } = {}): Promise<string[]> {

@@ -2,9 +2,9 @@ import type { AgentOptions, OnApproval } from "@downcity/host";
 import type { Approval, Question } from "@downcity/plugin-api";
 import type { ConfigOptions } from "./config-file.ts";
 
-/** The callbacks serve the agents to which the config gives none. */
+/** The options of `load_host`. Its callbacks serve the Agents that have none of their own in the config. */
 export interface LoadHostOptions extends ConfigOptions, Pick<AgentOptions, "on_log" | "run_jobs"> {
-  /** Is also told who asks, as one callback serves every agent. */
+  /** As the Agent's option, but it also gets the id of the Agent that asks. */
   on_approval?(approval: Approval, agent_id: string): ReturnType<OnApproval>;
   /** As `on_approval`. Returns the answer, or undefined to decline. */
   on_question?(question: Question, agent_id: string): unknown;
@@ -14,7 +14,7 @@ export interface LoadHostOptions extends ConfigOptions, Pick<AgentOptions, "on_l
   group?: string;
   /** Leaves out plugins and the sandbox, for a program that only reads and moves sessions. */
   bare?: boolean;
-  /** Is given the project's folder once the config is trusted, and returns a copy of it to work in. */
+  /** Gets the project's folder once the config is trusted, and returns another to work in, such as a git worktree. */
   work_in?(path: string): Promise<string>;
   /** Told of slow set-up, such as pulling an image. */
   on_progress?(message: string): void;

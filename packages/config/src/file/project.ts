@@ -10,7 +10,11 @@ const SYSTEM =
 
 const real = (path: string) => unless_failed(() => realpathSync(path)) ?? path;
 
-/** The project's folder where there is no config to say: the nearest repository, or else `cwd` itself. */
+/**
+ * The folder of a project that has no config: the nearest git repository, or else `cwd` itself. A repository at the home
+ * folder does not count. Outside a repository, it throws `NO_PROJECT` for the home folder and those above it, hidden
+ * folders in it such as `~/.ssh`, `DOWNCITY_HOME`, and folders of the system such as `/etc` and `/tmp` itself.
+ */
 export function find_project(cwd: string): string {
   const start = realpathSync(cwd);
   const storage = new LocalStorage().local_root;

@@ -9,6 +9,7 @@ import type { EnvReference } from "../file/types.ts";
 const is_reference = (value: unknown): value is EnvReference =>
   is_object(value) && typeof value.env === "string" && Object.keys(value).length === 1;
 
+/** Where the host looks for secrets. `env_file: false` only keeps the file's variables from commands. */
 export function env_file_path(root: string, { workspace: { env_file } }: Settings): string {
   return resolve(root, typeof env_file === "string" ? env_file : ".env");
 }

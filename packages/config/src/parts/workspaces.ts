@@ -27,8 +27,7 @@ export function workspace_path(folder: string, { workspace }: Settings): string 
   throw new DowncityError("CONFIG_INVALID", `There is no folder ${path}.`);
 }
 
-/** Where the host looks for secrets. `env_file: false` only keeps the file's variables from commands. */
-/** The project, with its id. It serves to find the project's storage, and nobody enters it. */
+/** A Workspace with the project's id. It is used only to find the project's storage, and no Agent enters it. */
 export async function identify_project(settings: Settings, root: string, storage: WorkspaceStorageProvider) {
   const named = (id: string) => new Workspace({ id, path: root, storage, env_file: false });
   return named(

@@ -14,9 +14,15 @@ export interface ModelFacts extends ServedModel {
 
 /** The Agent's options that override what is found. */
 export interface FactOptions {
-  /** In tokens, for every model. By default it is each model's own, or 128,000 where that is not known. */
+  /**
+   * In tokens, for every model. By default it is each model's own, or 128,000 where that is not known. Unless this is set,
+   * a server on loopback or a private network is asked every ten minutes, except about models such as Claude and GPT-5.
+   */
   readonly context_window?: number;
-  /** US dollars for a million tokens, by model id, in place of the catalogue's. */
+  /**
+   * US dollars for a million tokens, by model id, in place of the catalogue's. `cache_read` and `cache_write` default to
+   * `input`. Prices also decide when it pays to clear old results.
+   */
   readonly prices?: Record<string, GivenPrices>;
 }
 
