@@ -51,6 +51,7 @@ const resolved = (symbol: ts.Symbol) =>
 const is_ours = (node: ts.Node) => !node.getSourceFile().fileName.includes("/node_modules/");
 const comment_of = (symbol: ts.Symbol) => ts.displayPartsToString(symbol.getDocumentationComment(checker));
 const is_internal = (symbol: ts.Symbol) => symbol.getJsDocTags().some(({ name }) => name === "internal");
+const is_internal_tag = ({ tagName }: ts.JSDocTag) => tagName.text === "internal";
 const is_for_hosts = (symbol: ts.Symbol) => FOR_HOSTS.test(symbol.declarations?.[0]?.getSourceFile().fileName ?? "");
 const code_block = (text: string) => `\`\`\`ts\n${text}\n\`\`\``;
 const cell = (text: string) => text.replace(/\s+/g, " ").replaceAll("|", "\\|");
@@ -162,7 +163,8 @@ function describe(symbol: ts.Symbol, name: string, entry: Entry): string[] {
   if (ts.isTypeAliasDeclaration(node)) return [code_block(text_of(node, entry).replace(/^export /, ""))];
   if (ts.isInterfaceDeclaration(node) || ts.isClassDeclaration(node)) {
     const made = ts.isClassDeclaration(node) ? node.members.find(ts.isConstructorDeclaration) : undefined;
-    const start = made?.parameters.every(can_be_given) ? code_block(`new ${name}${signature_of(made, entry)}`) : "";
+    const is_public = made?.parameters.every(can_be_given) && !ts.getJSDocTags(made).some(is_internal_tag);
+    const start = made && is_public ? code_block(`new ${name}${signature_of(made, entry)}`) : "";
     return [start, ...members_of(checker.getDeclaredTypeOfSymbol(symbol), entry, symbol)];
   }
   // A plugin is a function of its options.

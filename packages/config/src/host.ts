@@ -53,6 +53,7 @@ export class Host {
   readonly #own: HostParts;
   #disposed: Promise<void> | undefined;
 
+  /** @internal */
   constructor(own: HostParts) {
     this.#own = own;
     this.config_path = own.parts.config_path;

@@ -80,6 +80,7 @@ export interface Config {
   mcp_json?: boolean;
   /** `false`, or the options of undo, for the Agents that have no `undo` of their own. On by default. */
   undo?: AgentConfig["undo"];
+  /** The project's folder, its variables and the built-in tools. */
   workspace?: WorkspaceConfig;
   /** By id. At least one is required. */
   agents: Record<string, AgentConfig>;

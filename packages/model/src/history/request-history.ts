@@ -132,6 +132,7 @@ function step_messages(
   return content.length > 0 ? [converted, { role: "tool", content }] : [converted];
 }
 
+/** Later requests reuse these. Middleware gets copies, which it may change, of the instruction, last prompt and last two. */
 function freeze_message(message: LanguageModelV4Message): LanguageModelV4Message {
   if (message.role !== "system") for (const part of Object.freeze(message.content)) Object.freeze(part);
   return Object.freeze(message);
