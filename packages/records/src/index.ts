@@ -40,4 +40,4 @@ export { agent_items, move_session, placed_logs } from "./project/format-1.ts";
 export { Project } from "./project/project.ts";
 export { check_format, FORMAT, parse_records, RecordLog } from "./record-log.ts";
 export { JobStore } from "./schedule/job-store.ts";
-export { Scheduler } from "./schedule/scheduler.ts";
+export { type PluginSchedule, Scheduler } from "./schedule/scheduler.ts";

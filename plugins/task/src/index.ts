@@ -3,7 +3,7 @@ import { z } from "zod";
 import { options } from "./options.ts";
 import { run_task } from "./run.ts";
 import { schedule_task } from "./schedule.ts";
-import { describe_run, record_outcome, stop_run, task_of_session } from "./status.ts";
+import { describe_run, record_outcome, run_of_session, stop_run } from "./status.ts";
 import { all_tasks, change_task } from "./tasks.ts";
 
 const id = z.string().describe("The task's id.");
@@ -68,7 +68,7 @@ export default define_plugin({
         await context.schedule.remove(id);
         const [run] = task.runs;
         // A run may cancel its own task, when the job is done, and still give its answer.
-        const stopped = !run || run.session_id === context.session_id || (await stop_run(run, context));
+        const stopped = !run || run.session_id === run_of_session(context.session_id) || (await stop_run(run, context));
         return { id, status: "cancelled", note: stopped ? undefined : "Its last run goes on in another process." };
       },
     },
@@ -91,7 +91,7 @@ export default define_plugin({
 
 /** Runs that start runs could multiply with nobody watching. */
 function refuse_in_a_run(session_id: string | undefined): void {
-  if (!task_of_session(session_id)) return;
+  if (!run_of_session(session_id)) return;
   const message = "A task's run cannot schedule or run tasks. Say in your answer what should follow.";
   throw new DowncityError("TASK_LIMIT", message);
 }

@@ -7,9 +7,12 @@ type Outcome = Pick<TurnResult, "stop_reason" | "text"> & { error?: { message: s
 /** A run is stored a moment before its turn begins. */
 const SETTLE_MS = 10_000;
 
-/** A run is known by the id of its session, which holds in every process and after a restart. */
-export function task_of_session(session_id: string | undefined): string | undefined {
-  return session_id?.match(/^task-([0-9a-f]{8})-\d+$/)?.[1];
+/**
+ * A run is known by the id that its session was created with, which holds in every process and after a restart. This gives
+ * that id, without the suffix that a user's session has. Undefined if the session is no run.
+ */
+export function run_of_session(session_id: string | undefined): string | undefined {
+  return session_id?.match(/^(task-[0-9a-f]{8}-\d+)(\.\w+)?$/)?.[1];
 }
 
 /** Closing a session that waits for the user reports "stopped", yet its turn can go on. */
@@ -19,14 +22,15 @@ function is_over(run: Run): boolean {
 
 /** Ignores other sessions, and the turns of a user who goes on talking in a run's session once it is over. */
 export async function record_outcome(session_id: string, result: Outcome, context: EnterContext<Options>) {
-  if (!task_of_session(session_id)) return;
+  const run_id = run_of_session(session_id);
+  if (!run_id) return;
   const outcome = {
     status: result.stop_reason,
     text: result.text.slice(0, context.options.kept_text).toWellFormed(),
     error: result.error?.message,
     finished_at: Date.now(),
   };
-  const ended = (run: Run) => (run.session_id === session_id && !is_over(run) ? { ...run, outcome } : run);
+  const ended = (run: Run) => (run.session_id === run_id && !is_over(run) ? { ...run, outcome } : run);
   await change_tasks((tasks) => tasks.map((task) => ({ ...task, runs: task.runs.map(ended) })), context);
 }
 

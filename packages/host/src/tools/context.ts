@@ -9,13 +9,14 @@ import type {
   ModelContext,
   PluginSessions,
   PluginStorage,
+  Schedule,
   Session,
   Shown,
   ShowOptions,
   Usage,
   UserContext,
 } from "@downcity/plugin-api";
-import { mark_of, marked_id } from "@downcity/records";
+import { mark_of, marked_id, type PluginSchedule } from "@downcity/records";
 import { ignore } from "@downcity/support";
 import type { Redactor } from "@downcity/support/secrets";
 import { invalid_option, refuse_unknown } from "@downcity/workspace/checks";
@@ -139,7 +140,7 @@ function make_context(snapshot: Snapshot, origin: Origin, plugin: ToolsetPlugin 
     workspace_id,
     workspace_path,
     files,
-    schedule,
+    schedule: schedule && schedule_for(metadata.user, schedule),
     storage,
     protect,
     policy,
@@ -185,6 +186,11 @@ function make_context(snapshot: Snapshot, origin: Origin, plugin: ToolsetPlugin 
   if (Object.prototype.propertyIsEnumerable.call(base, "data_path")) context.data_path = base.data_path;
   else if (plugin) Object.setPrototypeOf(context, base);
   return Object.assign(context, more);
+}
+
+/** A job that is set in work for a user runs for that user. */
+function schedule_for(user: string | undefined, schedule: PluginSchedule): Schedule {
+  return user === undefined ? schedule : { ...schedule, set: (job) => schedule.set(job, user) };
 }
 
 /** Work for a user reaches that user's sessions alone. */

@@ -8,6 +8,8 @@ export const SCHEDULE = ["schedule.jsonl"];
 
 export interface StoredJob extends Job {
   plugin: string;
+  /** Whom it runs for. */
+  user?: string | undefined;
 }
 
 export type JobChange = { type: "set" | "remove"; job: StoredJob };

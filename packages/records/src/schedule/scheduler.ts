@@ -10,7 +10,12 @@ export interface SchedulerHost {
   readonly scope: StorageScope;
   readonly logger: Logger;
   has_tool(name: string): boolean;
-  call_tool(call: { name: string; input: unknown; caller: Caller }): Promise<unknown>;
+  call_tool(call: { name: string; input: unknown; caller: Caller; user: string | undefined }): Promise<unknown>;
+}
+
+export interface PluginSchedule extends Schedule {
+  /** With `user`, the job runs for that user. */
+  set(job: JobOptions, user?: string): Promise<Job>;
 }
 
 /** Timers do not count the time that a machine sleeps, so the clock is looked at this often at least. */
@@ -21,7 +26,7 @@ const FATAL_JOB_REST_MS = 3_600_000;
 const CLOCK_SKEW_MS = 300_000;
 
 const tool_of = (job: StoredJob) => `${job.plugin}_${job.action}`;
-const public_job = ({ plugin: _plugin, ...job }: StoredJob): Job => job;
+const public_job = ({ plugin: _plugin, user: _user, ...job }: StoredJob): Job => job;
 
 /** Runs one Workspace's jobs. A run is claimed in storage before it starts, so only one process ever makes it. */
 export class Scheduler {
@@ -61,9 +66,9 @@ export class Scheduler {
   }
 
   /** `has_action` is asked when a job is set. */
-  for_plugin(plugin: string, has_action: (action: string) => boolean): Schedule {
+  for_plugin(plugin: string, has_action: (action: string) => boolean): PluginSchedule {
     return {
-      set: (job) => this.#set(plugin, job, has_action),
+      set: (job, user) => this.#set({ plugin, user }, job, has_action),
       remove: async (id) => {
         let job: StoredJob | undefined;
         await this.#change(async () => {
@@ -111,7 +116,11 @@ export class Scheduler {
     }
   }
 
-  async #set(plugin: string, options: JobOptions, has_action: (action: string) => boolean): Promise<Job> {
+  async #set(
+    { plugin, user }: Pick<StoredJob, "plugin" | "user">,
+    options: JobOptions,
+    has_action: (action: string) => boolean,
+  ): Promise<Job> {
     const { id, action, cron, time_zone } = options;
     text_option("id", id);
     // `next_at` is let through, so that a listed job can be set again.
@@ -122,7 +131,7 @@ export class Scheduler {
     const next_at = await next_time(options, Date.now());
     if (next_at === undefined) throw refuse(`"${cron}" never matches.`);
     const input = JSON.parse(JSON.stringify(options.input ?? {}));
-    const job: StoredJob = { plugin, id, action, input, cron, time_zone, next_at };
+    const job: StoredJob = { plugin, id, action, input, cron, time_zone, next_at, user };
     await this.#change(async () => {
       const old = this.#store.jobs.get(job_key(job));
       // Plugins set their jobs each time they enter, which must not skip a run that was missed meanwhile.
@@ -163,11 +172,11 @@ export class Scheduler {
   }
 
   async #run(job: StoredJob): Promise<void> {
-    const { plugin, id: job_id, input } = job;
+    const { plugin, id: job_id, input, user } = job;
     this.#running.add(job_key(job));
     try {
       const run = async () => {
-        await this.#host.call_tool({ name: tool_of(job), input, caller: { type: "schedule", plugin, job_id } });
+        await this.#host.call_tool({ name: tool_of(job), input, user, caller: { type: "schedule", plugin, job_id } });
         this.#host.logger.info("A scheduled job ran.", { plugin, job_id });
       };
       await (job.cron === undefined ? run() : this.#unless_fatal(job, run));
