@@ -81,6 +81,11 @@ async function pass_through(contexts: Contexts<CallContext>, target: Target, req
   const { asks, waived, offer, narrowings } = await judge(contexts, call);
   const needs_approval = () => (typeof tool.approval === "function" ? tool.approval(call.input) : tool.approval);
   const widening = tool.widens?.(call.input);
+  // A user answers their own approvals, and what lies beyond the sandbox is the server's and other users'.
+  if (widening && origin.metadata.user !== undefined) {
+    const remedy = "Try without that, or have the server's owner open more in the sandbox's options.";
+    throw new DowncityError("TOOL_DENIED", `A user's call of ${name} cannot reach beyond the sandbox. ${remedy}`);
+  }
   if (widening) asks.unshift({ decision: "ask", reason: widening });
   const must_ask = request.asked || asks.length > 0 || (!waived && (await needs_approval()));
   signal.throwIfAborted();

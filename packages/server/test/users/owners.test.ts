@@ -1,7 +1,9 @@
 import { readdirSync } from "node:fs";
 import { create_handler } from "@downcity/agent/http";
 import memory from "@downcity/plugin-memory";
+import task from "@downcity/plugin-task";
 import { empty_workspace } from "@downcity/workspace";
+import { MemoryStorage } from "@downcity/workspace/memory";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { action, host, plugin, run } from "../../../host/test/support/index.ts";
@@ -139,4 +141,35 @@ test("/healthz needs no token or known host name, and fails once the handler clo
   expect(await check()).toEqual([200, { ok: true }]);
   await handler.close();
   expect(await check()).toEqual([503, { ok: false }]);
+});
+
+test("a task that a user schedules runs as that user, who can approve its calls and sees how it ended", async () => {
+  const tools = { refund: action((_, { metadata }) => `Refunded ${metadata.user}.`, { approval: true }) };
+  const { ann, bob } = await for_users({ own: true, agent: { tools, plugins: [task] } });
+  await ann.remote.call_tool({ name: "task_schedule", input: { prompt: "call refund", in_minutes: 0 } });
+  const last_run = async () => (await ann.remote.call_tool({ name: "task_list" })).tasks[0].runs[0];
+  await expect.poll(last_run, { timeout: 10_000 }).toMatchObject({ status: "waiting" });
+
+  const session = await ann.sessions.get((await last_run()).session_id);
+  expect(ids_in(await ann.sessions.list())).toEqual([session.id]);
+  expect(ids_in(await bob.sessions.list())).toEqual([]);
+  const [{ approval_id }] = await session.approvals();
+  await (await session.respond({ approval_id, approved: true })).finished;
+  expect((await session.messages()).find(({ role }) => role === "tool").output).toBe("Refunded ann.");
+  await expect.poll(last_run, { timeout: 10_000 }).toMatchObject({ status: "done", text: "Done." });
+});
+
+test("a user cannot approve a call that reaches beyond the sandbox, and the program still can", async () => {
+  const reach = {
+    description: "Reaches.",
+    input: {},
+    widens: () => "It would write ../bob.",
+    execute: () => "Reached.",
+  };
+  const open = async () => ({ tools: { reach }, close: async () => {} });
+  const workspace = { ...empty_workspace({ id: "app", storage: new MemoryStorage() }), open };
+  const { ann, agent } = await for_users({ workspaces: () => workspace });
+  await expect(ann.remote.call_tool({ name: "reach", approved: true })).rejects.toMatchObject({ code: "TOOL_DENIED" });
+  expect(output_of(await run(await ann.sessions.create(), "call reach"))).toContain("beyond the sandbox");
+  expect(await agent.call_tool({ workspace, name: "reach", on_approval: () => true })).toBe("Reached.");
 });

@@ -80,7 +80,7 @@ export interface Tool<Input = unknown, Context = ToolContext, Output = unknown> 
   approval?: boolean | { decide(input: Input): Awaitable<boolean> }["decide"];
   /**
    * Says what a call would reach beyond the sandbox, if anything. Such a call needs an approval that no hook can waive,
-   * and that `--yes` does not give.
+   * and that `--yes` does not give. With a `metadata.user` it is refused.
    */
   widens?(input: Input): string | undefined;
   timeout_ms?: number;
