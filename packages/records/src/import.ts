@@ -65,7 +65,7 @@ export async function import_log<Header extends { id: string }, Entry extends ob
   create: (header: Header, rest: Entry[]) => Promise<Result>,
 ): Promise<Result> {
   let header: Header | undefined;
-  /** Set if the id is free. If it is not, the rest is still checked, and `check_new` then says so. */
+  /** Set if the id is free. If it is taken, the remaining records are still validated before `check_new` throws. */
   let blobs: Blobs | undefined;
   const is_free = (id: string) => check_new(id).then(() => true, ignore);
   const rest: Entry[] = [];

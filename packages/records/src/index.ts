@@ -18,13 +18,13 @@ export {
 } from "./keys.ts";
 export { count_logs, HEAD_RECORDS, type ListOptions, type LogHead, list_logs, title_of } from "./listing.ts";
 export { with_lock } from "./lock.ts";
+export { with_log_closed } from "./log/closed-log.ts";
 export { LogController, log_locked, OpenLogs, type Writer } from "./log/controller.ts";
 export { Follower } from "./log/follower.ts";
 export type { Handled } from "./log/inbox.ts";
 export { Journal } from "./log/journal.ts";
 export { LeaseHolders } from "./log/lease-holders.ts";
 export { LiveChannel } from "./log/live/channel.ts";
-export { with_log_closed } from "./log/put-away.ts";
 export { start_rescuing } from "./log/rescue.ts";
 export { check_owner, mark_in, mark_of, marked_id } from "./owners.ts";
 export { plugin_storage } from "./plugin-storage.ts";

@@ -1,11 +1,11 @@
 import { sleep } from "@downcity/support";
 import { DowncityError, type StorageKey, type StorageScope } from "@downcity/workspace/protocol";
 
-const PATIENCE_MS = 60_000;
+const TIMEOUT_MS = 60_000;
 
 /** Runs a short task while no other process holds `key`, an empty log that serves as a mutex. */
 export async function with_lock<T>(scope: StorageScope, key: StorageKey, task: () => Promise<T>): Promise<T> {
-  const deadline = Date.now() + PATIENCE_MS;
+  const deadline = Date.now() + TIMEOUT_MS;
   let lease = await scope.lease(key);
   for (let wait_ms = 2; !lease; wait_ms = Math.min(wait_ms * 2, 50)) {
     if (Date.now() > deadline) {

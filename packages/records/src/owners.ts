@@ -1,6 +1,7 @@
 // A session that belongs to a user has an id that ends with a mark made from that user's name. So one user's ids can
 // neither name nor clash with another's, and each user's logs can lie in a folder of their own.
 import { invalid_option, text_option } from "@downcity/workspace/checks";
+import { sha256_hex } from "./hash.ts";
 
 const MARK = /(?<=\.)dcu[0-9a-f]{25}$/;
 
@@ -12,9 +13,8 @@ export function mark_in(id: string): string | undefined {
 export async function mark_of(user: string | undefined): Promise<string | undefined> {
   if (user === undefined) return undefined;
   // As JSON, lone surrogates stay distinct.
-  const name = new TextEncoder().encode(JSON.stringify(text_option("user", user)));
-  const hash = new Uint8Array(await crypto.subtle.digest("SHA-256", name));
-  return `dcu${Array.from(hash, (byte) => byte.toString(16).padStart(2, "0")).join("")}`.slice(0, 28);
+  const hash = await sha256_hex(JSON.stringify(text_option("user", user)));
+  return `dcu${hash.slice(0, 25)}`;
 }
 
 /** The id of the session that the user with this mark means by `id`. It is never that of another user's. */

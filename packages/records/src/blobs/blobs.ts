@@ -1,6 +1,7 @@
 import { deep_freeze, head_of, reference_to } from "@downcity/support";
 import { is_object, unless_failed } from "@downcity/workspace/checks";
 import { DowncityError, type StorageKey, type StorageScope } from "@downcity/workspace/protocol";
+import { sha256_hex } from "../hash.ts";
 import { blobs_key } from "../keys.ts";
 import {
   attachment_paths,
@@ -75,7 +76,9 @@ export class Blobs {
     return this.#scope.replace(this.#key(id), [JSON.stringify(value)]);
   }
 
-  /** Gives a fork's records values of their own, one at a time, so that either session can be removed. */
+  /**
+   * Copies the stored values that a fork's records name, one at a time, so that either session can be removed alone.
+   */
   async adopt<T extends object>(records: readonly T[], source: Blobs): Promise<T[]> {
     const ids = new Set(records.flatMap((record) => places_in(record as Holder).map(({ id }) => id)));
     for (const id of ids) {
@@ -87,7 +90,7 @@ export class Blobs {
     return adopted;
   }
 
-  /** After the log itself, so that no record is ever without its values. */
+  /** Call it after the log is removed, so that no record is left without its values. */
   async remove(): Promise<void> {
     for (const { name } of await this.#scope.list(blobs_key(this.#id))) await this.#scope.remove(this.#key(name));
   }
@@ -100,7 +103,7 @@ export class Blobs {
     const blobs: BlobPlace[] = [];
     let stored = holder;
     const move = async (path: Path, line: string, stand_in: (id: string) => unknown) => {
-      const id = await hash_of(line);
+      const id = (await sha256_hex(line)).slice(0, 32);
       if (!written.has(id)) await this.#scope.replace(this.#key(id), [line]);
       written.add(id);
       blobs.push({ path, id, bytes: line.length });
@@ -117,7 +120,7 @@ export class Blobs {
   }
 }
 
-/** An object keeps its small fields, such as an exit code. */
+/** The stand-in for a large result: the start of its text, or for an object its small fields, such as an exit code. */
 function start_of(result: unknown, line: string): unknown {
   const head = (text: string) => head_of(text, PREVIEW_BYTES);
   if (!is_object(result)) return head(typeof result === "string" ? result : line);
@@ -125,9 +128,4 @@ function start_of(result: unknown, line: string): unknown {
   return Object.fromEntries(
     fields.slice(0, 20).map(([key, value]) => [key, typeof value === "string" ? head(value) : value]),
   );
-}
-
-async function hash_of(text: string): Promise<string> {
-  const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", new TextEncoder().encode(text)), 0, 16);
-  return Array.from(digest, (byte) => byte.toString(16).padStart(2, "0")).join("");
 }

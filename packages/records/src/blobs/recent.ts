@@ -14,7 +14,9 @@ export function without_blobs<T>(item: T): T {
   ) as T;
 }
 
-/** For a reader that asks for much the same messages again and again. It keeps those of its last call. */
+/**
+ * Loads the values of messages, and caches those of its last call, for a reader that asks for the same ones repeatedly.
+ */
 export class RecentMessages {
   readonly #blobs: Blobs;
   readonly #max_bytes: number;

@@ -88,7 +88,10 @@ export abstract class LogController<Entry, Event, Command, Result, OwnWriter ext
     return this.task(() => this.catch_up());
   }
 
-  /** If `make` has nothing to ask, no lease is taken. A command that another host carried out has no result. */
+  /**
+   * Sends the command that `make` returns to the log's writer. If it returns none, no lease is taken. Resolves to
+   * undefined if another host carried the command out.
+   */
   async command(make: () => Awaitable<Command | undefined>): Promise<Result | undefined> {
     const { outcome } = await this.task(async (): Promise<{ outcome?: PromiseLike<Result | void> }> => {
       const command = await make();
@@ -221,7 +224,9 @@ export abstract class LogController<Entry, Event, Command, Result, OwnWriter ext
     });
   }
 
-  /** A process that has nothing to do gives its lease up in a moment. One that is at work is not waited for. */
+  /**
+   * Waits for an idle process to give up the lease, which it does shortly. Throws at once if that process is at work.
+   */
   async #own_when_free(): Promise<OwnWriter> {
     for (let tries = 0; tries < LOCK_TRIES; tries++) {
       await this.catch_up();
@@ -289,7 +294,7 @@ export function log_locked(what: string): DowncityError {
   return new DowncityError("SESSION_LOCKED", `Another process is writing ${what}. ${remedy}`);
 }
 
-/** One object for each log, for as long as anybody holds it. */
+/** Keeps one controller for each log, by weak reference, so that those nobody uses can be collected. */
 export class OpenLogs<Controller extends { close(): Promise<void> }> {
   readonly #open = new Map<string, WeakRef<Controller>>();
   readonly #forget = new FinalizationRegistry<string>((id) => this.get(id) ?? this.delete(id));

@@ -45,7 +45,7 @@ export class Inbox<Command> {
   /** Commands that this host has sent, and whose answers it has yet to read. */
   readonly unanswered = new Map<string, PromiseWithResolvers<void>>();
   readonly #journal: AnswerLog;
-  /** The offset up to which that state answers every request, so that the next lease need not read them again. */
+  /** Every request before `offset` has an answer in `state`, so the next lease need not read those again. */
   #answered: { state: object; offset: number } | undefined;
 
   constructor(journal: AnswerLog) {

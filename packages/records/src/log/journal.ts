@@ -53,7 +53,7 @@ export abstract class Journal<State extends LogState<Entry>, Entry, Event> {
   /** Tells listeners the live events of other hosts that come before the next record. */
   protected tell_live(): void {}
 
-  /** Starts a log that is known to be empty. What a fork or an import brings is past, and makes no events. */
+  /** Starts a log that is known to be empty. The records of a fork or an import are history, and publish no events. */
   async begin(records: readonly Entry[]): Promise<void> {
     this.log.rewind();
     const written = this.log.append(records);
@@ -144,7 +144,7 @@ export abstract class Journal<State extends LogState<Entry>, Entry, Event> {
     });
   };
 
-  /** The log is what counts, so a mark that cannot be written fails nothing. */
+  /** Creates or removes the `waiting` mark. It is only an index of the log, so a failure is logged and ignored. */
   #mark(): Promise<void> {
     const { scope, id, logger } = this.address;
     return this.#marking

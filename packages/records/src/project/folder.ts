@@ -10,7 +10,7 @@ import { with_lock } from "../lock.ts";
 import { FORMAT, parse_records } from "../record-log.ts";
 import { Project } from "./project.ts";
 
-const REGISTER = ["projects.jsonl"];
+const PROJECTS = ["projects.jsonl"];
 /** Where a mixed folder's items wait for their own project to be opened. */
 export const UNCLAIMED = ["unclaimed"];
 
@@ -28,9 +28,9 @@ export interface MixedItem {
 export interface SharedFolder {
   readonly storage: WorkspaceStorageProvider;
   readonly key: StorageKey;
-  /** The first is the project. Items of the others count as its own too. */
+  /** The first is the project's Workspace. Items that belong to the others count as this project's too. */
   readonly workspaces: readonly WorkspaceLike[];
-  /** Lists the items under a key. Called once for each project, when it first comes. */
+  /** Lists the items under a key. Called once for each project, when it first uses the folder. */
   items(key: StorageKey): Promise<MixedItem[]>;
   /** The `workspace_id` of a new entry, given those of the others. Default: the project's. */
   choose_id?(project: Project, taken: readonly (string | undefined)[]): Promise<string>;
@@ -43,7 +43,7 @@ export interface ProjectEntry {
   number: number;
   /** Where it was last seen. */
   place: ProjectPlace;
-  /** The id that it first came with. */
+  /** The Workspace id that the project had when it first used the folder. */
   workspace_id?: string | undefined;
   /** Its items may still lie among other projects'. */
   mixed?: true;
@@ -117,8 +117,8 @@ async function owns(projects: Projects, { place }: MixedItem): Promise<boolean> 
 }
 
 async function read_entries({ storage, key }: SharedFolder): Promise<ProjectEntry[]> {
-  const page = await storage.scope(key).read(REGISTER);
-  return parse_records<ProjectEntry>(page?.records ?? [], [...key, ...REGISTER].join("/"));
+  const page = await storage.scope(key).read(PROJECTS);
+  return parse_records<ProjectEntry>(page?.records ?? [], [...key, ...PROJECTS].join("/"));
 }
 
 /** Runs under the folder's lock. */
@@ -141,7 +141,7 @@ async function write_entry(folder: SharedFolder, projects: Projects): Promise<Pr
   const others = entries.filter((other) => other.number !== number);
   const write = (own: ProjectEntry) =>
     folder.storage.scope(folder.key).replace(
-      REGISTER,
+      PROJECTS,
       [...others, own].map((each) => JSON.stringify(each)),
     );
 
@@ -153,8 +153,8 @@ async function write_entry(folder: SharedFolder, projects: Projects): Promise<Pr
   if (mixed && number === 1) {
     for (const item of await items()) if (is_listed_here(item) && !(await owns(projects, item))) moving.push(item);
   } else if (mixed) {
-    const keeper = others.find((other) => other.number === 1);
-    const left = keeper?.mixed || keeper?.workspace_id !== workspace_id ? await items() : [];
+    const first_entry = others.find((other) => other.number === 1);
+    const left = first_entry?.mixed || first_entry?.workspace_id !== workspace_id ? await items() : [];
     for (const item of [...left.filter(is_listed_here), ...(await folder.items(unclaimed))]) {
       if (await owns(projects, item)) moving.push(item);
     }
@@ -167,8 +167,8 @@ async function write_entry(folder: SharedFolder, projects: Projects): Promise<Pr
 }
 
 /**
- * The place of the project that keeps a mixed folder, unless that is this project. It is the one with the oldest item,
- * but a project that is gone gives way to this one, if this one has used the folder too.
+ * Which project keeps a folder of format 1: the one with the oldest item, passing over projects that no longer exist if
+ * this one has items there too. Returns its place, or undefined if it is this project.
  */
 async function first_project(items: readonly MixedItem[], projects: Projects): Promise<ProjectPlace | undefined> {
   const [{ workspace }] = projects;

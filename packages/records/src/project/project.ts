@@ -1,6 +1,6 @@
 import type { ProjectPlace, WorkspaceLike } from "@downcity/workspace/protocol";
 
-/** The one rule that tells a Workspace's project from any other, wherever either has been. */
+/** Decides whether stored data belongs to a Workspace's project, which may have moved since the data was stored. */
 export class Project {
   readonly place: ProjectPlace;
   readonly workspace: WorkspaceLike;

@@ -21,7 +21,7 @@ export interface PluginSchedule extends Schedule {
 /** Timers do not count the time that a machine sleeps, so the clock is looked at this often at least. */
 const MAX_WAIT_MS = 30_000;
 const RETRY_MS = 5000;
-const FATAL_JOB_REST_MS = 3_600_000;
+const CRASH_BACKOFF_MS = 3_600_000;
 /** Hosts' clocks may differ by this much, and a run that one has made is still not made again by another. */
 const CLOCK_SKEW_MS = 300_000;
 
@@ -104,7 +104,7 @@ export class Scheduler {
   }
 
   /**
-   * A repeating job that would skip a match got its time from a clock that has since been set back. The right time is
+   * Corrects repeating jobs after the clock was set back, when their stored time would skip a match. The correction is
    * not stored, so that two hosts whose clocks disagree cannot keep correcting each other.
    */
   async #follow_clock(): Promise<void> {
@@ -179,7 +179,7 @@ export class Scheduler {
         await this.#host.call_tool({ name: tool_of(job), input, user, caller: { type: "schedule", plugin, job_id } });
         this.#host.logger.info("A scheduled job ran.", { plugin, job_id });
       };
-      await (job.cron === undefined ? run() : this.#unless_fatal(job, run));
+      await (job.cron === undefined ? run() : this.#run_unless_crashing(job, run));
     } catch (error) {
       this.#host.logger.error(`Scheduled job "${job_id}" failed: ${message_of(error)}`, { plugin, job_id });
     } finally {
@@ -187,8 +187,11 @@ export class Scheduler {
     }
   }
 
-  /** A repeating job may be what kills its hosts. Each run leaves a record, which stays only if its process dies. */
-  async #unless_fatal({ plugin, id }: StoredJob, run: () => Promise<void>): Promise<void> {
+  /**
+   * Pauses a repeating job whose last two runs killed their processes. Each run appends a record, and removes the log
+   * when it ends.
+   */
+  async #run_unless_crashing({ plugin, id }: StoredJob, run: () => Promise<void>): Promise<void> {
     const { scope } = this.#host;
     const key = ["runs", plugin, id];
     const lease = await scope.lease(key);
@@ -196,7 +199,7 @@ export class Scheduler {
     if (!lease) return;
     try {
       const [, latest, ...more] = parse_records<{ at: number }>((await scope.read(key))?.records ?? [], key.join("/"));
-      if (latest && Math.abs(Date.now() - (more.at(-1) ?? latest).at) < FATAL_JOB_REST_MS) {
+      if (latest && Math.abs(Date.now() - (more.at(-1) ?? latest).at) < CRASH_BACKOFF_MS) {
         throw new Error("the processes that made its last two runs died, so it rests for an hour.");
       }
       await lease.append([JSON.stringify({ format: FORMAT, at: Date.now() })]);

@@ -21,6 +21,7 @@ export const PATHS: OptionRule = {
   expected: "a list of paths",
   accepts: (value) => Array.isArray(value) && value.every(TEXT.accepts),
 };
+/** A rule for `check_options`. */
 export const POSITIVE_INTEGER: OptionRule = {
   expected: "a whole number above 0",
   accepts: (value) => Number.isSafeInteger(value) && (value as number) > 0,

@@ -59,7 +59,10 @@ export function is_maskable(name: string, value: string): boolean {
   return RELATED_NAME.test(name) && !PLACEHOLDER.test(value);
 }
 
-/** Whether a variable is only a setting, such as `AWS_REGION=us-east-1`, though a config takes it from the environment. */
+/**
+ * Whether a variable is only a setting, such as `AWS_REGION=us-east-1`, though a config takes it from the environment.
+ * @internal
+ */
 export function is_setting(name: string, value: string): boolean {
   const is_credential = CREDENTIAL_NAME.test(name) && is_maskable(name, value);
   return !is_credential && credentials_in(name, value, true).length === 0;

@@ -14,7 +14,10 @@ export function user_home(): string {
   }
 }
 
-/** Whether a project at this folder would take in the user's home folder, with the keys that are kept there. */
+/**
+ * Whether a project at this folder would take in the user's home folder, with the keys that are kept there.
+ * @internal
+ */
 export function holds_home(folder: string): boolean {
   const home = user_home();
   return isAbsolute(home) && may_be_within(canonical(resolve(folder)), canonical(resolve(home)));

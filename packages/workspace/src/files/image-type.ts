@@ -6,7 +6,10 @@ const IMAGE_TYPES = Object.entries({
   "image/webp": /^52494646.{8}57454250/,
 });
 
-/** The media type of an image that models can see, from its first 12 bytes. */
+/**
+ * The media type of an image that models can see, from its first 12 bytes.
+ * @internal
+ */
 export function image_type(bytes: Uint8Array): string | undefined {
   const signature = Buffer.from(bytes.subarray(0, 12)).toString("hex");
   return IMAGE_TYPES.find(([, pattern]) => pattern.test(signature))?.[0];

@@ -1,10 +1,16 @@
-/** Matches what stands in place of a secret, such as `[redacted:GITHUB_TOKEN]`. */
+/**
+ * Matches what stands in place of a secret, such as `[redacted:GITHUB_TOKEN]`.
+ * @internal
+ */
 export const MASK = /\[redacted:[\w.:-]+\]/g;
 
 /** A shorter value, such as a port or `true`, is no secret, and hiding it would wreck ordinary text. */
 const MIN_SECRET_LENGTH = 6;
 
-/** Gives each secret a mask of its own, so that a mask which comes back says which secret it stood for. */
+/**
+ * Gives each secret a mask of its own, so that a mask which comes back says which secret it stood for.
+ * @internal
+ */
 export class Masks {
   /** Each secret as it is, in JSON and in a URL, longest first. */
   readonly forms: readonly string[];
@@ -49,7 +55,10 @@ export class Masks {
   }
 }
 
-/** Tells one value of a secret from another. At 16 bits it is too short to find the value by. */
+/**
+ * Tells one value of a secret from another. At 16 bits it is too short to find the value by.
+ * @internal
+ */
 export function checksum(text: string): number {
   let sum = 0;
   for (let at = 0; at < text.length; at++) sum = (sum * 257 + text.charCodeAt(at)) % 65_521;

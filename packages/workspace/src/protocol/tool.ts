@@ -95,7 +95,10 @@ export interface Tool<Input = unknown, Context = ToolContext, Output = unknown> 
   repeatable?: boolean;
   /** Its results are instructions that go on applying, so they stay in the request when old steps are cleared. */
   pinned?: boolean;
-  /** It deals with secrets' masks in its input. Any other tool that changes something is never given one. */
+  /**
+   * The tool handles secrets' masks in its input itself. Without this, a call that changes something fails if its input
+   * holds one.
+   */
   restores_masks?: boolean;
   /** Returns JSON, text or a `ContentResult`. A throw reaches the model as a tool error. */
   execute(input: Input, context: Context): Awaitable<Output>;

@@ -40,8 +40,8 @@ export class Connections {
     this.#command = command;
   }
 
-  /** The user can be asked until this is disposed, which takes back an open question. */
-  attend(user: CommandUser | undefined): Disposable {
+  /** Lets the command ask this user about domains. Disposing the result ends that, and withdraws an open question. */
+  allow_questions(user: CommandUser | undefined): Disposable {
     const end = new AbortController();
     this.#call = user && { user, signal: end.signal, run: AsyncLocalStorage.snapshot() };
     this.#session ??= user?.session_storage;

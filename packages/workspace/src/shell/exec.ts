@@ -24,7 +24,7 @@ export async function exec(
   const { on_data } = output;
   const input = stdio?.input;
   const connections = launcher.connections_of({ cmd, on_data });
-  using _attended = connections.attend(request.user);
+  using _questions = connections.allow_questions(request.user);
   const command = { cmd, workdir, env, signal, interactive: false, input, read_only, allow, on_data };
   const child = await launcher.start({ ...command, connections });
   let exit_code: number | undefined;

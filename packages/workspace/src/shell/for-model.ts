@@ -5,7 +5,7 @@ import type { OutputChunk } from "../protocol/tool.ts";
 import type { WorkspaceToolContext } from "../protocol/workspace.ts";
 import { confinement_hint } from "./hints.ts";
 import { as_on_screen } from "./screen.ts";
-import type { SessionReport, SessionStatus } from "./sessions.ts";
+import type { ListedSession, SessionReport, SessionStatus } from "./sessions.ts";
 
 type Stream = OutputChunk["stream"];
 type Streams = Record<Stream, string>;
@@ -16,8 +16,8 @@ const MAX_RUNS = 10_000;
 const orders = new WeakMap<object, LineOrder>();
 
 /**
- * The order in which the lines of two streams began. It holds no text, so merging by it can show nothing but the result
- * as hooks and masks left it.
+ * Records the order in which the lines of stdout and stderr arrived. It keeps only counts, so merging the streams by it
+ * cannot bring back text that hooks or masks removed.
  */
 class LineOrder {
   readonly #runs: { stream: Stream; lines: number }[] = [];
@@ -83,7 +83,7 @@ export function exec_text(result: Partial<ExecResult>, original: object, capabil
   return with_notes(text, confinement_hint(text, capabilities), ending);
 }
 
-export type SessionResult = SessionReport | { sessions: (SessionStatus & { cmd: string })[] };
+export type SessionResult = SessionReport | { sessions: ListedSession[] };
 
 export function session_text(result: SessionResult, original: object, capabilities: SandboxCapabilities): string {
   if ("sessions" in result)

@@ -26,7 +26,10 @@ export const SHELL_LIMITS = {
 };
 export type ShellLimits = typeof SHELL_LIMITS;
 
-/** What a Workspace gives its Shell when an Agent enters. */
+/**
+ * What a Workspace gives its Shell when an Agent enters.
+ * @internal
+ */
 export interface ShellBinding {
   workspace_path: string;
   scope: StorageScope;

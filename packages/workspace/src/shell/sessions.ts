@@ -12,6 +12,7 @@ import { as_on_screen, without_sequences } from "./screen.ts";
 export interface SessionStatus {
   session_id: string;
   running: boolean;
+  /** Set once the command has ended. */
   exit_code?: number;
   /** Why the sandbox lost the command. */
   error?: string;
@@ -72,7 +73,7 @@ export class Sessions {
     const output = new Output(this.#limits.max_output_bytes);
     const { on_data } = output;
     const connections = this.#launcher.connections_of({ cmd, on_data });
-    using _attended = connections.attend(context.user);
+    using _questions = connections.allow_questions(context.user);
     this.#starting++;
     const child = await this.#launcher
       .start({ ...command, env, signal, interactive: true, on_data, connections })
@@ -99,7 +100,7 @@ export class Sessions {
   async send(id: string, input: string, close_input: boolean, wait: Wait, context: WorkspaceToolContext) {
     const session = this.#get(id);
     this.#launcher.check_size("input", input);
-    using _attended = session.connections.attend(context.user);
+    using _questions = session.connections.allow_questions(context.user);
     if (session.status.running) {
       await session.child.write(input);
       if (close_input) await session.child.close_input?.();
@@ -109,7 +110,7 @@ export class Sessions {
 
   async read(id: string, wait: Wait, context: WorkspaceToolContext): Promise<SessionReport> {
     const session = this.#get(id);
-    using _attended = session.connections.attend(context.user);
+    using _questions = session.connections.allow_questions(context.user);
     return await this.#collect(session, wait, context);
   }
 

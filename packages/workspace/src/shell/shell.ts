@@ -21,6 +21,7 @@ export interface ShellOptions extends Partial<ShellLimits> {
   on_progress?(message: string): void;
 }
 
+/** @internal */
 export interface OpenShell {
   readonly tools: Record<string, Tool>;
   readonly shell: WorkspaceShell;
@@ -65,7 +66,10 @@ export class Shell {
     this.#limits = limit_options(SHELL_LIMITS, options);
   }
 
-  /** Each call is independent of the others, and starts nothing until it is first used. */
+  /**
+   * Each call is independent of the others, and starts nothing until it is first used.
+   * @internal
+   */
   open(binding: ShellBinding): OpenShell {
     const limits = this.#limits;
     const { capabilities } = this.sandbox;

@@ -40,7 +40,7 @@ export async function change_file(
   if (narrowed) await narrowed.write(path, peek(real) ? await guard.reading(path, make) : make(undefined));
   else await replace_file(guard, path, make, context.signal);
 
-  // After an edit of a file that it did not know, the model still knows only a part.
+  // Editing a file that the model has not read does not count as reading it.
   const stats = (is_known || tool === "write") && context.seen && peek(real);
   if (stats) context.seen?.set(file_path, version_of(stats, after));
   return { file_path, before, after };

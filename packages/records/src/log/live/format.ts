@@ -23,7 +23,10 @@ export interface Batch<Event> {
   entries: LiveEntry<Event>[];
 }
 
-/** A listener appends its id when it joins, and this when it leaves. So of two who leave at once, one sees that both did. */
+/**
+ * The record that a listener appends when it leaves, having appended its id when it joined. Appending, rather than
+ * rewriting the list, lets the later of two listeners that leave at once see that the list is empty.
+ */
 export const left = (listener: string) => `left ${listener}`;
 
 export async function read_listeners(scope: StorageScope, id: string) {

@@ -103,7 +103,7 @@ export class LiveSender<Event> {
     await look();
     let count = this.#count;
     const timer = setInterval(() => {
-      if (count === this.#count && this.#held.length === 0 && !this.#writes.pending) void this.#rest();
+      if (count === this.#count && this.#held.length === 0 && !this.#writes.pending) void this.#stop_watching();
       count = this.#count;
     }, LINGER_MS);
     in_background(timer);
@@ -126,8 +126,10 @@ export class LiveSender<Event> {
     this.#listeners = others;
   }
 
-  /** While there are listeners, the last of them to leave removes the log. */
-  async #rest(): Promise<void> {
+  /**
+   * Called when idle. It removes the live log only if nobody listens, since otherwise the last listener to leave does.
+   */
+  async #stop_watching(): Promise<void> {
     const { scope, id } = this.#address;
     const is_left_over = this.#written > 0 && this.#listeners.length === 0;
     void this.#watching?.then((stop) => stop());

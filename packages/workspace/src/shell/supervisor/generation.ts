@@ -85,7 +85,7 @@ export class Generation {
     return generation;
   }
 
-  /** Settles once an enclosure that has begun to close has left the protected files in order. */
+  /** Set once the enclosure has begun to close. Settles when changes to protected files have been set aside. */
   get closing(): Promise<void> | undefined {
     return this.#closing;
   }
@@ -146,14 +146,14 @@ export class Generation {
     if (!this.#monitor || this.supervisor.closed) return;
     const lapsed = this.#monitor.lapsed();
     const notes = this.#alive_until === FOREVER ? this.#monitor.release(lapsed) : [];
-    notes.push(...this.#monitor.undo_unmounted(this.#alive_until));
+    notes.push(...this.#monitor.revert_unmounted(this.#alive_until));
     this.#report(notes);
     const [replaced] = lapsed.length > 0 ? this.#monitor.lapsed() : [];
     if (replaced || notes.length > 0) {
       const cause = replaced ? `the host replaced ${replaced}` : "git's config or hooks changed";
       this.#closing = this.#close(sandbox_restarted(cause));
       this.#report_exposure(FOREVER);
-    } else this.#report(this.#monitor.undo_paths(this.#alive_until));
+    } else this.#report(this.#monitor.revert_paths(this.#alive_until));
   }
 
   /** Sets aside the hooks and settings of new repositories. It runs between commands, as a test suite may need them. */
@@ -161,7 +161,7 @@ export class Generation {
     if (!this.#monitor || this.supervisor.closed) return;
     const policy = this.#context.policy();
     if (policy === this.#policy && !this.#monitor.released) return;
-    this.#report(this.#monitor.undo_repositories(this.#alive_until, policy));
+    this.#report(this.#monitor.revert_repositories(this.#alive_until, policy));
   }
 
   #probe_in(ms: number, alive_until: number): void {

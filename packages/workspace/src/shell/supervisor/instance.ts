@@ -29,7 +29,7 @@ interface Reach extends Pick<Launch, "read_only" | "grants" | "network"> {
   readonly temp?: string;
 }
 
-type Enclosed = ReturnType<typeof keep_enclosure>;
+type ManagedEnclosure = ReturnType<typeof manage_enclosure>;
 
 /**
  * Makes a sandbox instance of anything that can start a POSIX `sh`. Read-only commands have an enclosure and a temp
@@ -37,14 +37,21 @@ type Enclosed = ReturnType<typeof keep_enclosure>;
  */
 export function supervise(context: SandboxContext, backend: Backend): SandboxInstance {
   const { grants, network = false } = backend;
-  const writing = keep_enclosure(context, backend, { read_only: false, grants, network });
-  const reading = keep_enclosure(context, backend, { read_only: true, grants, network });
+  const writing = manage_enclosure(context, backend, { read_only: false, grants, network });
+  const reading = manage_enclosure(context, backend, { read_only: true, grants, network });
   const all = new Set([writing, reading]);
 
-  /** In an enclosure that ends with the command. It shares only the temp folder, so no other can reach its shells. */
-  async function spawn_widened(command: SandboxCommand, allow: Widening, usual: Enclosed): Promise<SandboxProcess> {
+  /**
+   * Runs the command in its own enclosure, which ends with it. Only the temp folder is shared, so other commands cannot
+   * reach its shells.
+   */
+  async function spawn_widened(
+    command: SandboxCommand,
+    allow: Widening,
+    usual: ManagedEnclosure,
+  ): Promise<SandboxProcess> {
     const { write } = resolve_grants(context, { write_paths: allow.write }, "allow.write");
-    const widened = keep_enclosure(context, backend, {
+    const widened = manage_enclosure(context, backend, {
       read_only: usual === reading,
       grants: { ...grants, write: [...grants.write, ...write] },
       network: widened_network(network, allow.network),
@@ -75,10 +82,10 @@ export function supervise(context: SandboxContext, backend: Backend): SandboxIns
 }
 
 /** Runs commands in one enclosure, and replaces it when it has died or no longer matches the policy. */
-function keep_enclosure(context: SandboxContext, backend: Backend, { temp, ...reach }: Reach) {
+function manage_enclosure(context: SandboxContext, backend: Backend, { temp, ...reach }: Reach) {
   const lifetime = new AbortController();
   const alive = new Set<Generation>();
-  const scratching = new Queue();
+  const scratch_queue = new Queue();
   let current: { generation: Generation; relay: Relay | undefined } | undefined;
   let starting: Promise<void> | undefined;
   let scratch: Scratch | undefined;
@@ -102,7 +109,7 @@ function keep_enclosure(context: SandboxContext, backend: Backend, { temp, ...re
     lifetime.abort(sandbox_closed());
     await starting?.catch(() => {});
     const closed = await Promise.allSettled([...alive].map((each) => each.supervisor.close(sandbox_closed())));
-    await scratching.pending;
+    await scratch_queue.pending;
     if (scratch) await remove_folder(scratch.root);
     for (const result of closed) if (result.status === "rejected") throw result.reason;
   }
@@ -122,8 +129,8 @@ function keep_enclosure(context: SandboxContext, backend: Backend, { temp, ...re
     );
   }
 
-  /** The system clears old temp files, even those of a host that is still running. */
-  async function whole_scratch(): Promise<Scratch> {
+  /** Makes the scratch folder, and makes it again if the system has cleared old temp files meanwhile. */
+  async function ensure_scratch(): Promise<Scratch> {
     lifetime.signal.throwIfAborted();
     if (scratch && existsSync(scratch.empty) && existsSync(scratch.temp)) return scratch;
     if (scratch) await remove_folder(scratch.root);
@@ -135,7 +142,7 @@ function keep_enclosure(context: SandboxContext, backend: Backend, { temp, ...re
     await current?.generation.closing;
     current = undefined;
     recover(context);
-    const scratch = await scratching.run(whole_scratch);
+    const scratch = await scratch_queue.run(ensure_scratch);
     const relay = backend.relays && new Relay(backend.relays, scratch, reach.network);
     const listen_on_loopback = async () => (relay as Relay).listen_on_loopback();
     const launch = { ...reach, policy: context.policy(), scratch, signal: lifetime.signal, listen_on_loopback };
@@ -156,5 +163,5 @@ function keep_enclosure(context: SandboxContext, backend: Backend, { temp, ...re
     current = { generation, relay };
   }
 
-  return { spawn, scratch: () => scratching.run(whole_scratch), close: () => (closing ??= close()) };
+  return { spawn, scratch: () => scratch_queue.run(ensure_scratch), close: () => (closing ??= close()) };
 }

@@ -21,19 +21,19 @@ import type { PathPolicy } from "../../protocol/files.ts";
 import type { SandboxContext } from "../../protocol/sandbox.ts";
 import type { Layout } from "./layout.ts";
 import { git_files } from "./paths.ts";
+import { lasting_folder } from "./scratch.ts";
 import {
   type Baseline,
   changed_paths,
   identity_of,
   is_config,
+  revert_changed_paths,
+  revert_config,
+  revert_git_settings,
+  revert_unmounted,
   take_baseline,
-  undo_changed_paths,
-  undo_config,
-  undo_git_settings,
-  undo_unmounted,
   with_hooks,
-} from "./planted.ts";
-import { lasting_folder } from "./scratch.ts";
+} from "./set-aside.ts";
 
 const POLL_MS = 250;
 /** A journal's file is touched at every poll while commands are alive. This allows for a host that is slow. */
@@ -116,7 +116,7 @@ export class ProtectionMonitor {
   close(until: number): string[] {
     clearInterval(this.#timer);
     for (const watcher of this.#watchers) watcher.close();
-    const notes = this.is_read_only ? [] : undo_all(this.#context, this.#baseline, until);
+    const notes = this.is_read_only ? [] : revert_all(this.#context, this.#baseline, until);
     if (this.#journal) rmSync(this.#journal, { force: true });
     return notes;
   }
@@ -127,8 +127,9 @@ export class ProtectionMonitor {
   }
 
   /**
-   * Of these lapsed paths, lets go of those that the user's own git replaces or removes in passing, so that no process need
-   * end for them. A config is watched from now on, and what comes in place of a removed one counts as a new repository.
+   * Stops requiring mounts for the lapsed paths that the user's own git routinely replaces or removes, so that the
+   * sandbox need not restart. A replaced config is watched instead. Whatever appears in place of a removed git folder
+   * counts as a new repository.
    */
   release(lapsed: readonly string[]): string[] {
     const project = this.#context.workspace_path;
@@ -138,7 +139,7 @@ export class ProtectionMonitor {
       if (!is_removed && !is_git_config) return [];
       this.#identities.delete(path);
       this.released = path;
-      const notes = is_removed ? [] : undo_config(this.#baseline, path, project);
+      const notes = is_removed ? [] : revert_config(this.#baseline, path, project);
       if (is_git_config) {
         this.#baseline.unmounted = { ...this.#baseline.unmounted, [path]: "" };
         this.#track(path);
@@ -147,12 +148,12 @@ export class ProtectionMonitor {
     });
   }
 
-  undo_unmounted(until: number): string[] {
+  revert_unmounted(until: number): string[] {
     return [...this.#unmounted].flatMap(([path, notice_change]) => {
       notice_change();
       if (!this.#unchecked.delete(path)) return [];
       this.#is_journal_current = false;
-      return undo_unmounted(this.#baseline, until, path, this.#context.workspace_path);
+      return revert_unmounted(this.#baseline, until, path, this.#context.workspace_path);
     });
   }
 
@@ -161,12 +162,12 @@ export class ProtectionMonitor {
     return changed_paths(this.#baseline)[0];
   }
 
-  undo_paths(until: number): string[] {
-    return undo_changed_paths(this.#baseline, until);
+  revert_paths(until: number): string[] {
+    return revert_changed_paths(this.#baseline, until);
   }
 
-  undo_repositories(until: number, { read_only }: PathPolicy): string[] {
-    return this.is_read_only ? [] : undo_git_settings(this.#baseline, until, read_only, places_of(this.#context));
+  revert_repositories(until: number, { read_only }: PathPolicy): string[] {
+    return this.is_read_only ? [] : revert_git_settings(this.#baseline, until, read_only, places_of(this.#context));
   }
 
   #track(path: string): void {
@@ -188,7 +189,7 @@ export function recover(context: SandboxContext): void {
     const touched_at = peek(path)?.mtimeMs;
     if (!pid || touched_at === undefined || is_alive(pid, touched_at)) continue;
     const baseline = unless_failed((): Baseline => JSON.parse(readFileSync(path, "utf8")));
-    for (const note of baseline ? undo_all(context, baseline, touched_at + HEARTBEAT_SLACK_MS) : [])
+    for (const note of baseline ? revert_all(context, baseline, touched_at + HEARTBEAT_SLACK_MS) : [])
       context.progress(note);
     rmSync(path, { force: true });
   }
@@ -218,11 +219,11 @@ export function create_placeholders({ read_only, unmounted }: Layout): boolean {
 }
 
 /** The policy may not list a repository deep in the project yet, so this walks the project afresh. */
-function undo_all(context: SandboxContext, baseline: Baseline, until: number): string[] {
+function revert_all(context: SandboxContext, baseline: Baseline, until: number): string[] {
   const root = context.workspace_path;
   const notes = [
-    ...undo_changed_paths(baseline, until),
-    ...Object.keys(baseline.unmounted ?? {}).flatMap((path) => undo_unmounted(baseline, until, path, root)),
+    ...revert_changed_paths(baseline, until),
+    ...Object.keys(baseline.unmounted ?? {}).flatMap((path) => revert_unmounted(baseline, until, path, root)),
   ];
   const { hidden, read_only } = context.policy();
   const listed = new Set(read_only);
@@ -233,7 +234,7 @@ function undo_all(context: SandboxContext, baseline: Baseline, until: number): s
       (path) =>
         is_within(root, path) && ![...hidden, ...read_only].some((it) => is_within(root, it) && is_within(it, path)),
     );
-  return [...notes, ...undo_git_settings(baseline, until, [...read_only, ...unlisted], places_of(context))];
+  return [...notes, ...revert_git_settings(baseline, until, [...read_only, ...unlisted], places_of(context))];
 }
 
 function places_of({ workspace_path, home_path }: SandboxContext) {

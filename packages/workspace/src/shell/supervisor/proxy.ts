@@ -40,8 +40,11 @@ export class DomainProxy {
     );
   }
 
-  /** The variables that lead a command to the proxy at `port`, until `end`. `relayed` are the domains that need none. */
-  admit(command: SandboxCommand, port: number, relayed: readonly string[]): { env: Env; end(): void } {
+  /**
+   * Returns the variables that point a command at the proxy on `port`. Call `end` when the command ends. `relayed` are
+   * the listed domains that it reaches without the proxy.
+   */
+  register(command: SandboxCommand, port: number, relayed: readonly string[]): { env: Env; end(): void } {
     const user = randomBytes(6).toString("hex");
     this.#running.set(user, command);
     this.#last = command;
@@ -98,7 +101,9 @@ export class DomainProxy {
       });
   }
 
-  /** A program that sends no user name, or a daemon that has outlived its command, is taken to work for the latest. */
+  /**
+   * A connection with no user name, or from a daemon that outlived its command, is attributed to the latest command.
+   */
   #command_of(user = ""): SandboxCommand | undefined {
     return this.#running.get(user) ?? [...this.#running.values()].at(-1) ?? this.#last;
   }

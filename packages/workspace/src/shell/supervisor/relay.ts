@@ -76,9 +76,9 @@ export class Relay {
     };
     try {
       for (const port of command.ports ?? []) ends.push((await this.#open_port(port)).close);
-      const admitted = this.#proxy_port ? this.#proxy.admit(command, this.#proxy_port, this.#relayed) : undefined;
-      if (admitted) ends.push(admitted.end);
-      const proxied = { ...command, env: { ...admitted?.env, ...command.env } };
+      const registered = this.#proxy_port ? this.#proxy.register(command, this.#proxy_port, this.#relayed) : undefined;
+      if (registered) ends.push(registered.end);
+      const proxied = { ...command, env: { ...registered?.env, ...command.env } };
       const child = await (command.terminal
         ? with_terminal(proxied, this.#need_socat("a terminal"), this.#relays.libraries, spawn)
         : spawn(proxied));
@@ -94,7 +94,10 @@ export class Relay {
     this.#listener?.close();
   }
 
-  /** If a command kills this socat, the control shell goes too, and the next command gets both anew. */
+  /**
+   * Starts a socat inside that listens on `port`. If it is killed, it kills the control shell, so the enclosure is
+   * replaced.
+   */
   async #listen_inside(port: number, target: string): Promise<void> {
     const listen = `TCP4-LISTEN:${port},bind=127.0.0.1,fork,reuseaddr,backlog=128`;
     await this.#run?.(

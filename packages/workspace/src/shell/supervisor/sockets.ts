@@ -49,7 +49,9 @@ export async function is_taken(port: number): Promise<boolean> {
   return !listener;
 }
 
-/** In the folder that commands can read and not write. So the host never follows a link of theirs to a socket. */
+/**
+ * Listens on a Unix socket in the shared folder. Commands cannot write there, so they cannot replace it with a link.
+ */
 export async function listen_in_shared(shared: string, accept: Accept): Promise<Listener> {
   const name = randomBytes(8).toString("hex");
   // A socket's path may be only about 100 bytes long, which the temp folder's could be by itself.

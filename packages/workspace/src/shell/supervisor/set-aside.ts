@@ -63,10 +63,11 @@ export function changed_paths({ absent, links }: Baseline): string[] {
 }
 
 /**
- * Takes out of effect what commands may have put where no mount kept them out. `until` is the last time at which a process
- * of theirs was alive. Nothing is deleted, since the user may have put it there. Returns what to tell both of them.
+ * Sets aside what commands may have put at protected paths that were missing or were links. `until` is the last time at
+ * which a command was alive. Nothing is deleted, since the change may be the user's. Returns notes for the user and the
+ * model.
  */
-export function undo_changed_paths(baseline: Baseline, until: number): string[] {
+export function revert_changed_paths(baseline: Baseline, until: number): string[] {
   // Git never adds commondir to a folder that exists, and it makes git read its config from elsewhere.
   return changed_paths(baseline)
     .filter((path) => is_by_command(baseline, until, path) || basename(path) === "commondir")
@@ -79,10 +80,10 @@ export function undo_changed_paths(baseline: Baseline, until: number): string[] 
 }
 
 /**
- * The same for git's hooks and settings that had no mount: those of a new repository, and a config whose mount ended when
+ * Sets aside git hooks and settings that had no mount: those of a new repository, and a config whose mount ended when
  * the user replaced it. `read_only` lists the protected paths as they are now.
  */
-export function undo_git_settings(
+export function revert_git_settings(
   baseline: Baseline,
   until: number,
   read_only: readonly string[],
@@ -119,7 +120,7 @@ export function undo_git_settings(
       notes.push(set_aside(path));
     }
     for (const name of ["config", "config.worktree"])
-      if (is_suspect(join(git_dir, name))) notes.push(...undo_config(baseline, join(git_dir, name), project));
+      if (is_suspect(join(git_dir, name))) notes.push(...revert_config(baseline, join(git_dir, name), project));
     const hooks = join(git_dir, "hooks");
     if (!is_suspect(hooks)) continue;
     if (peek(hooks)?.isSymbolicLink()) notes.push(set_aside(hooks));
@@ -128,14 +129,16 @@ export function undo_git_settings(
   return notes;
 }
 
-/** The same for a path in `baseline.unmounted`. What the user changed while no command was alive joins the baseline. */
-export function undo_unmounted(baseline: Baseline, until: number, path: string, project: string): string[] {
+/**
+ * Sets aside changes to a path in `baseline.unmounted`. A change made while no command was alive joins the baseline.
+ */
+export function revert_unmounted(baseline: Baseline, until: number, path: string, project: string): string[] {
   const contents = baseline.unmounted ?? {};
   return with_hooks(path).flatMap((file) => {
     const content = content_of(file);
     if (!peek(file) || content === contents[file]) return [];
     if (is_by_command(baseline, until, file)) {
-      return is_config(path) ? undo_config(baseline, file, project) : [set_aside(file)];
+      return is_config(path) ? revert_config(baseline, file, project) : [set_aside(file)];
     }
     contents[file] = content;
     if (is_config(path)) baseline.settings[file] = digests_of(read_git_file(file));
@@ -144,10 +147,10 @@ export function undo_unmounted(baseline: Baseline, until: number, path: string, 
 }
 
 /**
- * Keeps the settings that the baseline has, and new ones that are inert. Where commands have had the time to write the
- * user's own config, a new address is not inert either: the user's next push could go there.
+ * Removes from a git config the new settings that could run a program. If commands could write the user's own config,
+ * new addresses of remotes are removed too, since the user's next push could go there.
  */
-export function undo_config(baseline: Baseline, path: string, project: string): string[] {
+export function revert_config(baseline: Baseline, path: string, project: string): string[] {
   const text = read_git_file(path);
   const allowed = new Set(baseline.settings[path]);
   const is_open = baseline.unmounted?.[path] !== undefined;
@@ -189,13 +192,13 @@ function digests_of(config: string): string[] {
 
 function set_aside(path: string, replace?: (entry: string) => void): string {
   // A link on the way would lead the host out of the project.
-  const planted = path_and_parents(path).findLast((step) => peek(step)?.isSymbolicLink()) ?? path;
+  const moved = path_and_parents(path).findLast((step) => peek(step)?.isSymbolicLink()) ?? path;
   const suffix = `.refused-${Date.now()}`;
   const cause = `${path} is read-only to commands, because git or the host runs it, but changed while one was running`;
   try {
-    if (peek(planted)) at_entry(planted, (entry) => renameSync(entry, entry + suffix));
-    if (replace && planted === path) at_entry(path, replace);
-    return `${cause}. That version is now ${basename(planted)}${suffix}. If it is the user's own, the user can move it back.`;
+    if (peek(moved)) at_entry(moved, (entry) => renameSync(entry, entry + suffix));
+    if (replace && moved === path) at_entry(path, replace);
+    return `${cause}. That version is now ${basename(moved)}${suffix}. If it is the user's own, the user can move it back.`;
   } catch (error) {
     return `${cause}, and could not be put back: ${(error as Error).message}`;
   }
