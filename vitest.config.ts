@@ -24,6 +24,7 @@ export default defineConfig(({ mode }) => ({
   test: {
     ...(mode === "quick" ? { projects: quick_projects(), maxWorkers: "100%" } : { include: TESTS }),
     tags: [{ name: "slow", description: "Left out of `npm run test:quick`. See docs/contributing.md." }],
+    globalSetup: ["test/support/run-folder.ts"],
     setupFiles: ["test/support/setup.ts"],
     env: { NODE_OPTIONS: `--conditions=${SOURCE}` },
     reporters: process.env.DOWNCITY_FORBID_SKIPS ? ["default", forbid_skips] : ["default"],

@@ -13,6 +13,9 @@ import {
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
+import { embed, import_by_path } from "./embed.ts";
+
+type Ranges = Record<string, string>;
 
 interface Manifest {
   name: string;
@@ -21,9 +24,9 @@ interface Manifest {
   files: string[];
   workspaces?: string[];
   scripts?: object;
-  dependencies?: Record<string, string>;
+  dependencies?: Ranges;
   devDependencies?: object;
-  peerDependencies?: Record<string, string>;
+  peerDependencies?: Ranges;
   peerDependenciesMeta?: Record<string, object>;
 }
 
@@ -36,6 +39,8 @@ interface Package {
 const ROOT = dirname(import.meta.dirname);
 const SOURCE = "@downcity/source";
 const GENERATOR = "create-downcity-plugin";
+/** These keep their imports as they are: an isolated plugin's libraries may reach each other by name only. */
+const IMPORT_BY_NAME = ["downcity", "@downcity/sandbox-vm"];
 
 const read_manifest = (folder: string): Manifest => JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
 
@@ -52,39 +57,69 @@ function find_packages(): Map<string, Package> {
 }
 
 const packages = find_packages();
-const needs_of = ({ manifest }: Package) =>
-  Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies }).flatMap((name) => packages.get(name) ?? []);
+/** The packages of ours that a package needs, directly or not. */
+function needs_of(item: Package): Package[] {
+  const found = new Set([item]);
+  for (const { manifest } of found) {
+    for (const name of Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies })) {
+      found.add(packages.get(name) ?? item);
+    }
+  }
+  return [...found].slice(1);
+}
 
-/**
- * Our names on the public registry are somebody else's, and npm looks up even an optional peer. So each of our packages
- * is named by its tarball, which npm seeks beside the tarball that needs it.
- */
-function packed_manifest(item: Package): Manifest {
-  const { scripts: _scripts, devDependencies: _dev, ...manifest } = structuredClone(item.manifest);
-  for (const { manifest: needed, tarball } of needs_of(item)) {
-    manifest.dependencies = { ...manifest.dependencies, [needed.name]: `file:${tarball}` };
-    delete manifest.peerDependencies?.[needed.name];
-    delete manifest.peerDependenciesMeta?.[needed.name];
+/** The libraries that the packages name in one field. */
+function libraries_in(field: "dependencies" | "peerDependencies", items: Package[]): Ranges {
+  const libraries: Ranges = {};
+  for (const [name, range] of items.flatMap(({ manifest }) => Object.entries(manifest[field] ?? {}))) {
+    if (packages.has(name)) continue;
+    libraries[name] ??= range;
+    if (libraries[name] !== range) throw new Error(`Our packages need ${name} in two ranges. Make them agree.`);
   }
-  for (const key of ["peerDependencies", "peerDependenciesMeta"] as const) {
-    if (Object.keys(manifest[key] ?? {}).length === 0) delete manifest[key];
+  return libraries;
+}
+
+/** The manifest names none of our packages. It takes over the libraries of those that are `embedded`. */
+function packed_manifest(item: Package, embedded: Package[] = []): Manifest {
+  const { scripts: _scripts, devDependencies: _dev, ...manifest } = item.manifest;
+  const all = [item, ...embedded];
+  const dependencies = libraries_in("dependencies", all);
+  const peerDependencies = libraries_in("peerDependencies", all);
+  const peerDependenciesMeta: Record<string, object> = {};
+  for (const [name, range] of Object.entries(peerDependencies)) {
+    const meta = all.find((each) => each.manifest.peerDependenciesMeta?.[name])?.manifest.peerDependenciesMeta?.[name];
+    if (meta) peerDependenciesMeta[name] = meta;
+    // Yarn installs no peers, and the user has not chosen the package that asks for this one.
+    else if (!manifest.peerDependencies?.[name]) {
+      dependencies[name] = range;
+      delete peerDependencies[name];
+    }
   }
-  return manifest;
+  return { ...manifest, dependencies, peerDependencies, peerDependenciesMeta };
 }
 
 /** Copies what a package ships, so that the checkout stays as it is. */
 function stage(item: Package, staging: string): string {
-  if (!existsSync(join(item.folder, "dist")))
-    throw new Error(`${item.manifest.name} is not built. Run \`npm run pack\`.`);
+  const embedded = needs_of(item);
+  const { name, files } = item.manifest;
+  if (!existsSync(join(item.folder, "dist"))) throw new Error(`${name} is not built. Run \`npm run pack\`.`);
   const folder = join(staging, item.tarball.replace(/\.tgz$/, ""));
-  for (const name of globSync([...item.manifest.files, "README.md", "CHANGELOG.md"], { cwd: item.folder })) {
-    cpSync(join(item.folder, name), join(folder, name), { recursive: true });
+  for (const file of globSync([...files, "README.md", "CHANGELOG.md"], { cwd: item.folder })) {
+    cpSync(join(item.folder, file), join(folder, file), { recursive: true });
   }
-  // Node runs no TypeScript in node_modules, so the export condition for our source is of use in the checkout alone.
-  const manifest = JSON.stringify(packed_manifest(item), (key, value) => (key === SOURCE ? undefined : value), 2);
   cpSync(join(ROOT, "LICENSE"), join(folder, "LICENSE"));
-  writeFileSync(join(folder, "package.json"), `${manifest}\n`);
+  write_manifest(folder, packed_manifest(item, embedded));
+  for (const needed of embedded) {
+    write_manifest(embed(needed.manifest.name, needed.folder, folder), packed_manifest(needed));
+  }
+  if (!IMPORT_BY_NAME.includes(name)) import_by_path(folder);
   return folder;
+}
+
+function write_manifest(folder: string, manifest: Manifest): void {
+  // Node runs no TypeScript in node_modules, so the export condition for our source is of use in the checkout alone.
+  const text = JSON.stringify(manifest, (key, value) => (key === SOURCE ? undefined : value), 2);
+  writeFileSync(join(folder, "package.json"), `${text}\n`);
 }
 
 function npm_pack(folders: string[], out: string): void {
@@ -109,11 +144,14 @@ try {
     out,
   );
 
-  // The generator hands each new project the command and all that it needs.
-  const supplied = new Set([packages.get("downcity") as Package]);
-  for (const item of supplied) for (const needed of needs_of(item)) supplied.add(needed);
+  // The generator hands each new project the tarballs that its template names.
   const folder = stage(generator, staging);
-  for (const { tarball } of supplied) cpSync(join(out, tarball), join(folder, "dist", "vendor", tarball));
+  const supplied = globSync("template-*", { cwd: folder }).flatMap((name) =>
+    Object.keys(read_manifest(join(folder, name)).devDependencies ?? {}),
+  );
+  for (const { tarball } of others.filter(({ manifest }) => supplied.includes(manifest.name))) {
+    cpSync(join(out, tarball), join(folder, "dist", "vendor", tarball));
+  }
   // The generator restores these names. As they are, npm would take them for files of the generator's own.
   for (const file of globSync("template-*/{package.json,.gitignore}", { cwd: folder })) {
     renameSync(join(folder, file), join(folder, dirname(file), `_${basename(file)}`));

@@ -1,18 +1,7 @@
-// @module-tag slow
-// The recipes whose promise is about the `downcity` command.
-import { once } from "node:events";
-import { createServer } from "node:net";
 import { expect, test, vi } from "vitest";
 import { config_files, project, provider_server } from "../../packages/cli/test/support/index.ts";
+import { free_port } from "../support/free-port.ts";
 import { recipe_path } from "./support.ts";
-
-async function free_port() {
-  const server = createServer();
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
-}
 
 test("until-tests-pass: `downcity run` ends only when they do", async () => {
   const server = await provider_server(["Done.", ["write", { file_path: "fixed", content: "yes" }], "Fixed."]);

@@ -1,6 +1,7 @@
 import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { isBuiltin } from "node:module";
 import { basename, dirname, join, relative, resolve } from "node:path";
+import { type Manager, with_commands } from "./managers.ts";
 
 export const TEMPLATES = {
   plugin: "options, an action, a command, state and a hook",
@@ -31,7 +32,7 @@ export function folder_fault(folder: string): string | undefined {
 }
 
 /** Writes a project from a template, and returns its package's name. */
-export function generate(folder: string, template: Template): string {
+export function generate(folder: string, template: Template, manager: Manager): string {
   const fault = folder_fault(folder);
   if (fault) throw new Error(fault);
   if (!existsSync(VENDOR)) {
@@ -42,7 +43,7 @@ export function generate(folder: string, template: Template): string {
   const manifest: Manifest = JSON.parse(readFileSync(join(source, "_package.json"), "utf8"));
   const names = names_for(folder, template, manifest);
   const fill = (text: string) =>
-    text
+    with_commands(text, manager)
       .replace(/(downcity-)?\bmy-(?:plugin|sandbox)/g, (_, is_package) => (is_package ? names.package : names.short))
       .replace(/file:vendor\/([\w-]+)\.tgz/g, (_, stem) => `file:vendor/${tarball_of(stem)}`);
 
@@ -54,6 +55,8 @@ export function generate(folder: string, template: Template): string {
     mkdirSync(dirname(target), { recursive: true });
     writeFileSync(target, fill(readFileSync(path, "utf8")), { flag: "wx" });
   }
+  for (const [name, text] of Object.entries(manager.files ?? {}))
+    writeFileSync(join(folder, name), text, { flag: "wx" });
   cpSync(VENDOR, join(folder, "vendor"), { recursive: true, force: false, errorOnExist: true });
   return names.package;
 }

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { unless_failed } from "@downcity/workspace/checks";
 
@@ -33,6 +33,11 @@ export function add_with_dependencies(folder: string, found: Set<string>): void 
   for (const name of Object.keys(named)) {
     const dependency = find_above(folder, join("node_modules", name));
     if (dependency) add_with_dependencies(realpathSync(dependency), found);
+  }
+  // A tarball of ours holds the others that it needs, which its manifest must not name.
+  const embedded = join(folder, "dist/node_modules/@downcity");
+  for (const name of existsSync(embedded) ? readdirSync(embedded) : []) {
+    add_with_dependencies(realpathSync(join(embedded, name)), found);
   }
 }
 

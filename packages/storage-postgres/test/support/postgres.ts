@@ -1,11 +1,10 @@
 import { execFile, execFileSync } from "node:child_process";
-import { once } from "node:events";
 import { appendFileSync, chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import pg from "pg";
+import { free_port } from "../../../../test/support/free-port.ts";
 
 const VERSIONS = "/usr/lib/postgresql";
 const PASSWORD = "open/sesame#1";
@@ -62,12 +61,4 @@ export async function start_postgres() {
     throw error;
   }
   return { url, port, query, start, halt, stop, restart: (mode = "fast") => halt(mode).then(start) };
-}
-
-async function free_port() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
 }
