@@ -10,16 +10,15 @@ export default {
   treatConfigHintsAsErrors: true,
   ignoreIssues: {
     // The parts of @downcity/agent import its dependencies. test/packaging/bundle.test.ts checks that the lists agree.
+    // `#native` is loaded through `require_from`, which knip does not follow.
     "packages/agent/package.json": ["dependencies", "subpaths"],
-    // `#native`, here and above, is loaded through `createRequire`, which knip does not follow.
-    "packages/config/package.json": ["subpaths"],
   },
   workspaces: {
     ".": {
       entry: [
         "scripts/{build,pack}.ts",
         "examples/{start.ts,plugins/*.ts,shop/*/*.ts}",
-        "test/packaging/copies/*/*.ts",
+        "test/packaging/{copies/*/*.ts,app/*.mjs}",
         "test/stored/*/{make,code/*}.mjs",
       ],
       // The changesets' config takes its JSON Schema from this dependency of their CLI.

@@ -1,19 +1,23 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import {
+  cpSync,
+  existsSync,
   globSync,
   mkdirSync,
   mkdtempSync,
   readdirSync,
   readFileSync,
   realpathSync,
+  renameSync,
   rmSync,
   writeFileSync,
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
-import { afterAll, expect } from "vitest";
+import { afterAll, expect, inject } from "vitest";
 import { config_files, provider_server } from "../../packages/cli/test/support/index.ts";
+import { start_registry } from "./registry.ts";
 
 export const ROOT = join(import.meta.dirname, "../..");
 /** Installs are slow on a busy machine, and on the first run npm has no cache. */
@@ -27,6 +31,8 @@ export const manifests_in = (top) =>
 /** The manifests of the packages that get a tarball. */
 export const SHIPPED = manifests_in(ROOT).filter((manifest) => !manifest.private);
 
+export const LIBRARIES = SHIPPED.filter(({ bin }) => !bin).map(({ name }) => name);
+
 export const is_ours = (name) => /^(@downcity\/|(downcity|create-downcity-plugin)$)/.test(name);
 
 export function write_files(folder, files) {
@@ -38,6 +44,8 @@ export function write_files(folder, files) {
   return folder;
 }
 
+const registry = await start_registry();
+
 /** A user's machine: a folder outside the checkout, for all of a file's tests, and a shell that knows nothing of ours. */
 export function use_machine() {
   const root = realpathSync(mkdtempSync(join(tmpdir(), "downcity-install-")));
@@ -45,21 +53,23 @@ export function use_machine() {
   const packs = join(root, "downcity/dist/packs");
   const global = join(root, "global");
   // `npm test` describes the checkout in npm_* variables, and puts its programs on PATH.
-  const is_kept = (name) => !/^(npm_|NODE_OPTIONS$|INIT_CWD$|VITEST)/.test(name) || /_(registry|cache)$/.test(name);
+  const is_kept = (name) =>
+    !/^(npm_|NODE_(OPTIONS|ENV)$|INIT_CWD$|CI$|VITEST)/.test(name) || name === "npm_config_cache";
   const system = process.env.PATH.split(delimiter).filter((folder) => !folder.includes("node_modules/.bin"));
   const env = {
     ...Object.fromEntries(Object.entries(process.env).filter(([name]) => is_kept(name))),
     PATH: [join(global, "bin"), dirname(process.execPath), ...system].join(delimiter),
     NO_COLOR: "1",
     DOWNCITY_HOME: join(root, "home"),
+    DOCKER_HOST: `unix://${root}/no-docker.sock`,
     npm_config_prefix: global,
     npm_config_prefer_offline: "true",
     npm_config_audit: "false",
-    npm_config_loglevel: "http",
+    npm_config_update_notifier: "false",
+    npm_config_registry: registry.url,
   };
 
-  /** Whatever the command does, npm must not have asked a registry about one of our names. */
-  async function attempt(cwd, command, more_env = {}) {
+  function start(cwd, command, more_env = {}) {
     const child = spawn("sh", ["-ec", command], {
       cwd,
       env: { ...env, ...more_env },
@@ -68,9 +78,17 @@ export function use_machine() {
     const output = { stdout: "", stderr: "" };
     for (const name of ["stdout", "stderr"])
       child[name].setEncoding("utf8").on("data", (text) => (output[name] += text));
-    const [code] = await once(child, "close");
-    expect(output.stderr).not.toMatch(/^npm http .*https?:\/\/\S*downcity/m);
-    return { code, stdout: output.stdout, stderr: output.stderr.replace(/^npm http .*\n/gm, "") };
+    return { child, ended: once(child, "close").then(([code]) => ({ code, ...output })) };
+  }
+
+  /** Whatever the command does, it must not have asked the registry about one of our names. */
+  async function attempt(cwd, command, more_env = {}) {
+    const result = await start(cwd, command, more_env).ended;
+    expect(
+      registry.requests.filter(({ is_refused }) => is_refused),
+      command,
+    ).toEqual([]);
+    return result;
   }
 
   async function sh(cwd, command, more_env) {
@@ -83,10 +101,21 @@ export function use_machine() {
     root,
     packs,
     global,
+    env,
+    registry,
+    start,
     attempt,
     sh,
-    /** Packs the checkout's build as it is. */
-    pack: () => sh(root, `node "${ROOT}/scripts/pack.ts" "${packs}"`),
+    /** Packs the checkout's build as it is, unless another test file has. */
+    async pack() {
+      const shared = join(inject("run_folder"), "packs");
+      if (!existsSync(shared)) {
+        const draft = mkdtempSync(`${shared}-`);
+        await sh(root, `node "${ROOT}/scripts/pack.ts" "${draft}"`);
+        if (!existsSync(shared)) renameSync(draft, shared);
+      }
+      cpSync(shared, packs, { recursive: true });
+    },
     tarball(name) {
       const stem = name.replace("@", "").replace("/", "-");
       return join(

@@ -6,6 +6,7 @@ import { beforeAll, expect, test, vi } from "vitest";
 import {
   expect_main_job,
   is_ours,
+  LIBRARIES,
   locked_names,
   manifests_in,
   ROOT,
@@ -25,15 +26,12 @@ test("there is one tarball for each package", () => {
   expect(readdirSync(machine.packs).sort()).toEqual(SHIPPED.map(({ name }) => basename(tarball(name))).sort());
 });
 
-test.each(SHIPPED.map(({ name }) => name))("%s passes publint, and names our packages by tarball", async (name) => {
+test.each(SHIPPED.map(({ name }) => name))("%s passes publint, and depends on none of our packages", async (name) => {
   const bytes = new Uint8Array(readFileSync(tarball(name)));
   const { messages, pkg } = await publint({ pack: { tarball: bytes.buffer }, level: "warning", strict: true });
-  // publint takes a `file:` dependency for a mistake. Here it is what keeps npm away from the registry.
-  expect(messages.filter(({ code, path }) => code !== "LOCAL_DEPENDENCY" || !is_ours(path[1]))).toEqual([]);
-  expect(Object.keys({ ...pkg.peerDependencies, ...pkg.optionalDependencies }).filter(is_ours)).toEqual([]);
-  for (const needed of Object.keys(pkg.dependencies ?? {}).filter(is_ours)) {
-    expect(pkg.dependencies[needed]).toBe(`file:${basename(tarball(needed))}`);
-  }
+  expect(messages).toEqual([]);
+  const named = { ...pkg.dependencies, ...pkg.peerDependencies, ...pkg.optionalDependencies, ...pkg.devDependencies };
+  expect(Object.keys(named).filter(is_ours)).toEqual([]);
   expect(await sh(machine.packs, `tar -tzf ${tarball(name)}`)).toContain("package/LICENSE\n");
 });
 
@@ -62,7 +60,7 @@ test("the SDK's tarball names none of the private packages that are built into i
 
 test("the command's tarball alone does the main job, also in a project that moved", async () => {
   const first = machine.project("first");
-  cpSync(machine.packs, join(first, "vendor"), { recursive: true });
+  cpSync(tarball("downcity"), join(first, "vendor", basename(tarball("downcity"))));
   await sh(
     first,
     `npm install ./vendor/${basename(tarball("downcity"))} && rm -rf node_modules && mv ../first ../shop`,
@@ -76,14 +74,6 @@ test("the command's tarball alone does the main job, also in a project that move
   const other = machine.project("other", { "downcity.config.json": JSON.stringify({ agents: { a: { plugins } } }) });
   const tools = await sh(other, "../shop/node_modules/.bin/downcity tools", { DOWNCITY_TRUST: "1" });
   expect(tools).toMatch(/todo_write[\s\S]*memory_|memory_[\s\S]*todo_write/);
-});
-
-test("a tarball that was taken from its folder names the one that is missing", async () => {
-  const project = machine.project("lonely");
-  cpSync(tarball("@downcity/sandbox-docker"), join(project, "docker.tgz"));
-  const { code, stderr } = await machine.attempt(project, "npm install ./docker.tgz");
-  expect(code).not.toBe(0);
-  expect(stderr).toContain(basename(tarball("@downcity/workspace")));
 });
 
 const SANDBOXES = {
@@ -110,8 +100,8 @@ test("every export of every library loads from the tarballs", async () => {
   const entries = libraries.flatMap(({ name, exports }) => Object.keys(exports).map((path) => name + path.slice(1)));
   const script = entries.filter((entry) => !entry.endsWith(".json")).map((entry) => `import "${entry}";\n`);
   const project = machine.project("all", { "load.js": `${script.join("")}console.log("loaded");` });
-  await install(project, ...libraries.map(({ name }) => name));
-  expect(locked_names(project).filter(is_ours).sort()).toEqual(libraries.map(({ name }) => name).sort());
+  await install(project, ...LIBRARIES);
+  expect(locked_names(project).filter(is_ours).sort()).toEqual(LIBRARIES.toSorted());
   expect(await sh(project, "node load.js")).toBe("loaded\n");
 
   // Without --skipLibCheck, a declaration that names something absent is an error, and does not become `any`.
@@ -124,14 +114,14 @@ test("every export of every library loads from the tarballs", async () => {
 test("the SDK is at most 35 packages, and runs a plugin built on second copies of plugin-api and zod", async () => {
   const [app, author] = ["app", "author"].map((name) => machine.project(`copies/${name}`));
   cpSync(join(import.meta.dirname, "copies"), join(app, ".."), { recursive: true });
-  await install(app, "@downcity/agent");
+  await install(app, "@downcity/agent", "@downcity/workspace");
   const installed = (await sh(app, "npm ls --all --parseable")).trim().split("\n").slice(1);
   expect(installed.length).toBeLessThanOrEqual(35);
-  expect(locked_names(app).filter(is_ours)).toEqual(["@downcity/agent", "@downcity/plugin-api", "@downcity/workspace"]);
+  expect(locked_names(app).filter(is_ours)).toEqual(["@downcity/agent", "@downcity/workspace"]);
 
   await sh(author, `npm install ${tarball("@downcity/plugin-api")} zod@4.2.0`);
   // TypeScript takes two packages of one name and version for one.
-  for (const name of ["plugin-api", "workspace"]) {
+  for (const name of ["plugin-api", "plugin-api/dist/node_modules/@downcity/workspace"]) {
     const file = join(author, "node_modules/@downcity", name, "package.json");
     writeFileSync(file, JSON.stringify({ ...read_json(file), version: "0.0.1" }));
   }

@@ -6,6 +6,7 @@ import { is_within } from "@downcity/workspace";
 import type { Awaitable } from "@downcity/workspace/protocol";
 import { EntryModules } from "./code/entry-modules.ts";
 import { CodeLoader } from "./code/loader.ts";
+import { sdk_path } from "./code/locate.ts";
 import type { ModuleGraph } from "./code/module-graph.ts";
 import { HostCode } from "./code/packages.ts";
 import { type Defaults, defaults_path, read_defaults, with_defaults } from "./file/defaults.ts";
@@ -86,7 +87,7 @@ export class ConfigFile {
     this.#exists = found !== undefined;
     this.path = found ?? defaults_path();
     this.folder = found ? dirname(found) : find_project(cwd);
-    this.host = new HostCode(fileURLToPath(options.resolve_from ?? import.meta.url));
+    this.host = new HostCode(options.resolve_from ? fileURLToPath(options.resolve_from) : sdk_path());
     this.#trust = new Trust(found ?? this.folder);
   }
 

@@ -1,4 +1,5 @@
 import type { Duplex } from "node:stream";
+import { load_unbundled } from "@downcity/workspace/checks";
 import { DowncityError, type SandboxContext } from "@downcity/workspace/protocol";
 import {
   type Backend,
@@ -13,13 +14,16 @@ import {
   stand_ins,
   writable_roots,
 } from "@downcity/workspace/supervisor";
-import Docker from "dockerode";
+import type Docker from "dockerode";
 import { docker_channel } from "./channel.ts";
 import { create_container, has_second_git, remove_abandoned, remove_container } from "./container.ts";
 import { engine_error, unfit_image } from "./errors.ts";
 import { ensure_image } from "./image.ts";
 import type { DockerSandboxOptions } from "./options.ts";
 import { container_relays } from "./relays.ts";
+
+/** Its SSH client has native parts. */
+const DOCKERODE = { specifier: "dockerode", owner: "@downcity/sandbox-docker", purpose: "Talking to Docker" };
 
 const FIRST_ANSWER_MS = 20_000;
 
@@ -54,7 +58,7 @@ async function start_enclosure(
   layout: Layout | undefined,
 ): Promise<Enclosure> {
   const { image } = options;
-  const docker = new Docker();
+  const docker = new (load_unbundled<typeof Docker>(DOCKERODE, import.meta.url))();
   // An engine that takes the connection and never answers would otherwise hang every command.
   await remove_abandoned(docker, AbortSignal.any([signal, AbortSignal.timeout(FIRST_ANSWER_MS)]));
   const [env] = await Promise.all([

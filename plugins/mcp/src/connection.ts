@@ -1,7 +1,7 @@
 import { addAbortListener } from "node:events";
-import { createRequire } from "node:module";
 import { setTimeout as delay } from "node:timers/promises";
 import { DowncityError, type EnterContext, message_of } from "@downcity/plugin-api";
+import manifest from "@downcity/plugin-mcp/package.json" with { type: "json" };
 import {
   type CallToolResult,
   Client,
@@ -29,9 +29,6 @@ import { ProcessTransport } from "./process-transport.ts";
 import { start_in_sandbox, start_on_host } from "./processes.ts";
 import { OpenRequests, type RequestContext } from "./requests.ts";
 import { roots_of } from "./roots.ts";
-
-const require = createRequire(import.meta.url);
-const { version } = require("../package.json");
 
 /** How common runtimes say that there is no network. */
 const OFFLINE = /EAI_AGAIN|ENOTFOUND|ENETUNREACH|fetch failed|name resolution|network is unreachable|resolve host/i;
@@ -80,7 +77,7 @@ export class Connection {
     const roots = roots_of(config, context.workspace_path);
     this.#settings = settings;
     this.#client = new Client(
-      { name: "downcity", version },
+      { name: "downcity", version: manifest.version },
       {
         capabilities: { elicitation: { form: {}, url: {} }, ...(roots.length > 0 && { roots: {} }) },
         versionNegotiation: { mode },

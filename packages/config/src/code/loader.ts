@@ -1,9 +1,10 @@
 import { readFileSync, statSync } from "node:fs";
-import { createRequire, isBuiltin, type LoadHookSync, type ResolveHookSync, registerHooks } from "node:module";
+import { isBuiltin, type LoadHookSync, type ResolveHookSync, registerHooks } from "node:module";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { is_within } from "@downcity/workspace";
+import { require_from } from "@downcity/workspace/checks";
 import { load_failure, not_found } from "./explain.ts";
-import { is_probing, locate, native } from "./locate.ts";
+import { is_probing, locate, native_import } from "./locate.ts";
 import { digest_of, lex, type ModuleGraph } from "./module-graph.ts";
 import { type HostCode, installed_package } from "./packages.ts";
 
@@ -45,7 +46,7 @@ export class CodeLoader {
 
   /** From now on, local files load afresh. Packages stay as they are. */
   renew(graph: ModuleGraph): void {
-    for (const path of this.#graph.files.keys()) delete createRequire(path).cache[path];
+    for (const path of this.#graph.files.keys()) delete require_from(path).cache[path];
     this.#graph = graph;
     this.#generation++;
   }
@@ -60,7 +61,7 @@ export class CodeLoader {
 
   import(specifier: string, config_path?: string): Promise<Record<string, unknown>> {
     const path = this.find(specifier, config_path);
-    return native.native_import(this.#versioned(pathToFileURL(path).href, path)).catch((cause) => {
+    return native_import(this.#versioned(pathToFileURL(path).href, path)).catch((cause) => {
       throw load_failure(cause, this.#graph.files.keys());
     });
   }

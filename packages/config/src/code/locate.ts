@@ -1,11 +1,17 @@
 import { realpathSync, statSync } from "node:fs";
-import { createRequire } from "node:module";
 import { isAbsolute } from "node:path";
 import { pathToFileURL } from "node:url";
 import { parseArgs } from "node:util";
+import { find_unbundled, require_from } from "@downcity/workspace/checks";
 import { resolveModulePath } from "exsolve";
 
-export const native: typeof import("./native.ts") = createRequire(import.meta.url)("#native");
+const CONFIG = { specifier: "@downcity/agent/config", owner: "@downcity/agent", purpose: "Loading a config" };
+
+/** A file of the installed SDK. In a bundle, `import.meta.url` would make the application's own files pass for ours. */
+export const sdk_path = () => find_unbundled(CONFIG, import.meta.url);
+
+export const native_import: typeof import("./native.ts").native_import = (url) =>
+  require_from(sdk_path())("#native").native_import(url);
 
 /** A module's real path. `shipped` means that the project has no such package, and the host's own was taken. */
 export interface Located {
@@ -60,7 +66,7 @@ function probe(find: () => string): string | undefined {
   }
 }
 
-const as_require = (specifier: string, importer: string) => createRequire(importer).resolve(specifier);
+const as_require = (specifier: string, importer: string) => require_from(importer).resolve(specifier);
 
 /** Uncached, since a file may appear between two reloads of a plugin. */
 const as_import = (specifier: string, importer: string) =>

@@ -1,7 +1,6 @@
-import { createRequire } from "node:module";
 import { isDeepStrictEqual } from "node:util";
 import type { LanguageModel } from "@downcity/model";
-import { unless_failed } from "@downcity/workspace/checks";
+import { require_from, unless_failed } from "@downcity/workspace/checks";
 import { DowncityError } from "@downcity/workspace/protocol";
 import type { Entry } from "../file/schema.ts";
 import { make, type Parts } from "./make.ts";
@@ -120,7 +119,7 @@ function create(parts: Parts, name: ModelName, path: string, entry: Entry, kind:
     // Without usage, neither compaction nor a token limit would know the size of the history.
     settings.includeUsage ??= true;
   }
-  const factories = Object.entries<(settings: object) => Provider>(createRequire(path)(path)).filter(([key]) =>
+  const factories = Object.entries<(settings: object) => Provider>(require_from(path)(path)).filter(([key]) =>
     /^create[A-Z]/.test(key),
   );
   const wanted = `create${name.provider.replaceAll("-", "")}`;

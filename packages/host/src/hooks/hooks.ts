@@ -7,6 +7,7 @@ import {
   rule_of,
 } from "@downcity/plugin-api";
 import { abortable, ignore, run_all, within } from "@downcity/support";
+import { load_unbundled } from "@downcity/workspace/checks";
 import { type Awaitable, DowncityError, is_downcity_error, message_of } from "@downcity/workspace/protocol";
 import type { AsyncSeriesHook, SyncHook } from "tapable";
 
@@ -30,6 +31,12 @@ export interface TimeLimit {
 
 /** Loaded with the first hook, so an Agent with no plugin never pays for it. */
 let tapable: typeof import("tapable");
+/** It calls `require`, which esbuild's ES modules lack unless a banner defines it. */
+const TAPABLE = {
+  specifier: "tapable",
+  owner: "@downcity/agent",
+  purpose: "With no `require` in the bundle, a plugin",
+};
 
 export function plugin_failed(plugin: string, hook: string, cause: unknown): DowncityError {
   return new DowncityError("PLUGIN_FAILED", `Plugin "${plugin}" failed in ${hook}: ${message_of(cause)}`, { cause });
@@ -54,7 +61,7 @@ export class Hooks<Owner extends { readonly definition: Plugin }> {
   /** In a series, whatever `visit` throws is the plugin's failure, as `blame` words it. */
   async call<Name extends HookName>(name: Name, visit: Visit<Name, Owner>, blame?: Blame): Promise<void> {
     if (this.#plugins.length === 0) return;
-    tapable ??= await import("tapable");
+    tapable ??= await import("tapable").catch(() => load_unbundled<typeof tapable>(TAPABLE, import.meta.url));
     const { flow } = rule_of(name);
     const series = this.#series.get(name) ?? this.#tap_series(name);
     const failures: unknown[] = [];

@@ -1,5 +1,5 @@
 import { abortable, image_info } from "@downcity/support";
-import { unless_failed } from "@downcity/workspace/checks";
+import { find_unbundled } from "@downcity/workspace/checks";
 import type { PhotonImage } from "@silvia-odwyer/photon-node";
 
 export interface Image {
@@ -25,13 +25,9 @@ const MAX_PIXELS = 110_000_000;
  */
 export async function scale_image(data: string, side: number, max_bytes: number, signal: AbortSignal) {
   const info = image_info(data);
-  const library = unless_failed(() =>
-    process
-      .getBuiltinModule("node:module")
-      .createRequire(import.meta.url)
-      .resolve("@silvia-odwyer/photon-node"),
-  );
-  if (!info || info.width * info.height > MAX_PIXELS || !library) return undefined;
+  if (!info || info.width * info.height > MAX_PIXELS) return undefined;
+  const library = find_photon();
+  if (!library) return undefined;
   const { Worker } = process.getBuiltinModule("node:worker_threads");
   const { orientation = 1, media_type } = info;
   const workerData: Job = { library, data, side, max_bytes, orientation, is_photo: media_type === "image/jpeg" };
@@ -43,6 +39,16 @@ export async function scale_image(data: string, side: number, max_bytes: number,
     return await abortable(scaled, signal);
   } finally {
     await worker.terminate();
+  }
+}
+
+function find_photon(): string | undefined {
+  const photon = { specifier: "@silvia-odwyer/photon-node", owner: "@downcity/agent", purpose: "Scaling an image" };
+  try {
+    return find_unbundled(photon, import.meta.url);
+  } catch (error) {
+    if (globalThis.navigator?.userAgent.startsWith("Node.js")) throw error;
+    return undefined;
   }
 }
 

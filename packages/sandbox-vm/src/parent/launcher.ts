@@ -1,14 +1,12 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import type { Socket } from "node:net";
-import { extname } from "node:path";
-import { fileURLToPath } from "node:url";
+import { dirname } from "node:path";
 import { DowncityError } from "@downcity/workspace/protocol";
 import type { FromChild, IsolateLimits, Program, ToChild } from "../wire/child.ts";
 import type { Handlers } from "../wire/peer.ts";
 import { Guest } from "./guest.ts";
-import { program_code } from "./programs.ts";
+import { FROM_SOURCE, own_file, program_code } from "./programs.ts";
 
-const MAIN = fileURLToPath(new URL(`../child/main${extname(import.meta.url)}`, import.meta.url));
 const STDERR_KEPT = 2000;
 
 /** One child process and the isolates in it. */
@@ -23,10 +21,11 @@ class Child {
   #flushed: Promise<void> = Promise.resolve();
 
   constructor(temp_folder = "") {
-    this.#process = spawn(process.execPath, ["--no-node-snapshot", "--no-warnings", MAIN, temp_folder], {
+    const main = own_file(FROM_SOURCE ? "src/child/main.ts" : "dist/child/main.js");
+    this.#process = spawn(process.execPath, ["--no-node-snapshot", "--no-warnings", main, temp_folder], {
       env: {},
       // The child must not keep the host's working folder busy, and Ctrl-C in a terminal is for the host to act on.
-      cwd: import.meta.dirname,
+      cwd: dirname(main),
       detached: true,
       windowsHide: true,
       stdio: ["ignore", "ignore", "pipe", "ipc"],

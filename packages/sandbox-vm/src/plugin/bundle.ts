@@ -2,20 +2,15 @@ import { readFile, realpath } from "node:fs/promises";
 import { isBuiltin } from "node:module";
 import { dirname, extname } from "node:path";
 import { DowncityError, is_within } from "@downcity/workspace";
-import {
-  type BuildFailure,
-  build,
-  type Loader,
-  type OnResolveArgs,
-  type OnResolveResult,
-  type PluginBuild,
-} from "esbuild";
-import { FROM_SOURCE } from "../parent/programs.ts";
+import { load_unbundled } from "@downcity/workspace/checks";
+import type { BuildFailure, Loader, OnResolveArgs, OnResolveResult, PluginBuild } from "esbuild";
+import { FROM_SOURCE, own_file } from "../parent/programs.ts";
 import { needs_node_message } from "../wire/plugin.ts";
 import { find_package, installed_folder, may_import, may_use_package, own_code } from "./imports.ts";
 
 /** A plugin that is a lone file gets the host's copy of these. */
 const PROVIDED = ["@downcity/plugin-api", "zod"];
+const ESBUILD = { specifier: "esbuild", owner: "@downcity/sandbox-vm", purpose: "Isolating a plugin" };
 const UNCHECKED = Symbol("unchecked");
 
 export interface Bundle {
@@ -30,8 +25,10 @@ export async function bundle_plugin(path: string): Promise<Bundle> {
     throw new DowncityError("FILE_NOT_FOUND", `There is no plugin at ${path}. Check the path.`, { cause });
   });
   const own = own_code(entry);
+  const host_folder = own_file("dist");
   /** Each file that may be read, and the package or folder that it belongs to. */
   const roots = new Map([[entry, own]]);
+  const { build } = load_unbundled<typeof import("esbuild")>(ESBUILD, import.meta.url);
   const result = await build({
     entryPoints: [entry],
     absWorkingDir: dirname(entry),
@@ -46,17 +43,18 @@ export async function bundle_plugin(path: string): Promise<Bundle> {
     // A tsconfig's `paths` could lead anywhere.
     tsconfigRaw: {},
     logLevel: "silent",
-    plugins: [{ name: "confine", setup: (bundler) => confine(bundler, roots) }],
+    plugins: [{ name: "confine", setup: (bundler) => confine(bundler, roots, host_folder) }],
   }).catch((failure) => Promise.reject(explain(path, failure)));
   const shares = !installed_folder(entry) && roots.entries().some(([file, root]) => root === own && file !== entry);
   return { code: result.outputFiles[0]?.text ?? "", shared_folder: shares ? own : undefined };
 }
 
-function confine(bundler: PluginBuild, roots: Map<string, string>): void {
+function confine(bundler: PluginBuild, roots: Map<string, string>, host_folder: string): void {
   bundler.onResolve({ filter: /^/ }, async (args) => {
     if (args.pluginData === UNCHECKED) return undefined;
     if (args.kind === "entry-point") return { path: args.path };
-    if (!isBuiltin(args.path) && !args.path.startsWith("node:")) return resolve_import(bundler, args, roots);
+    if (!isBuiltin(args.path) && !args.path.startsWith("node:"))
+      return resolve_import(bundler, args, roots, host_folder);
     if (/^(node:)?path(\/posix)?$/.test(args.path)) return { path: "path", namespace: "node-module" };
     // Libraries try such imports and do without, so only a static one is refused at once.
     if (args.kind === "import-statement") return refusal("PLUGIN_NEEDS_NODE", needs_node_message(args.path));
@@ -77,12 +75,17 @@ function confine(bundler: PluginBuild, roots: Map<string, string>): void {
   });
 }
 
-async function resolve_import(bundler: PluginBuild, args: OnResolveArgs, roots: Map<string, string>) {
+async function resolve_import(
+  bundler: PluginBuild,
+  args: OnResolveArgs,
+  roots: Map<string, string>,
+  host_folder: string,
+) {
   const { path: specifier, importer, kind } = args;
   const own = roots.get(importer) as string;
   const name = /^(?:@[^/]+\/)?[^/.#][^/]*/.exec(specifier)?.[0];
   const is_provided = name && PROVIDED.includes(name) && !find_package(name, args.resolveDir);
-  const resolveDir = is_provided ? import.meta.dirname : args.resolveDir;
+  const resolveDir = is_provided ? host_folder : args.resolveDir;
   const found = await bundler.resolve(specifier, { kind, resolveDir, pluginData: UNCHECKED });
   // esbuild reports it, unless a `try` makes the import optional.
   if (found.errors.length > 0) return undefined;

@@ -58,7 +58,7 @@ async function from_standard(schema: StandardSchema): Promise<Validator> {
 /** zod 3 and zod/mini cannot describe themselves. The AI SDK's converter can, and comes with every provider package. */
 async function convert(schema: StandardSchema): Promise<JsonSchema> {
   const converter = "@ai-sdk/provider-utils";
-  const { asSchema } = await import(converter).catch(() => {
+  const { asSchema } = await import(/* webpackIgnore: true */ converter).catch(() => {
     throw new Error(`it cannot give its JSON Schema. Use zod 4.2 or newer, or install ${converter}.`);
   });
   return asSchema(schema).jsonSchema;

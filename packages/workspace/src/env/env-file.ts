@@ -1,5 +1,5 @@
-import { createRequire } from "node:module";
 import { resolve } from "node:path";
+import { load_unbundled } from "../checks/unbundled.ts";
 import { file_error } from "../files/errors.ts";
 import { canonical, peek } from "../files/paths.ts";
 import { read_settings } from "../files/text.ts";
@@ -13,10 +13,11 @@ export function is_env_file(name: string): boolean {
   return ENV_FILE.test(name) && !TEMPLATE.test(name);
 }
 
+const DOTENV = { specifier: "dotenv", owner: "@downcity/workspace", purpose: "Reading a .env file" };
 let dotenv: typeof import("dotenv") | undefined;
 
 export function parse_env(text: string): Record<string, string> {
-  dotenv ??= createRequire(import.meta.url)("dotenv") as NonNullable<typeof dotenv>;
+  dotenv ??= load_unbundled<NonNullable<typeof dotenv>>(DOTENV, import.meta.url);
   // The default parser takes quadratic time on a run of blank lines.
   return dotenv.parse(text, { fast: true });
 }

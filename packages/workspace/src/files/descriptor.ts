@@ -1,5 +1,5 @@
 import { closeSync } from "node:fs";
-import { createRequire } from "node:module";
+import { load_unbundled } from "../checks/unbundled.ts";
 
 /** A file descriptor that `using` closes. */
 export interface Descriptor extends Disposable {
@@ -15,10 +15,11 @@ interface FileLocks {
   unlock(fd: number, offset: number, length: number): void;
 }
 
+const ADDON = { specifier: "fs-native-extensions", owner: "@downcity/workspace", purpose: "Locking a file" };
 let locks: FileLocks | undefined;
 
 /** The system's locks on open files. The native addon loads on first use. */
 export function file_locks(): FileLocks {
-  locks ??= createRequire(import.meta.url)("fs-native-extensions") as FileLocks;
+  locks ??= load_unbundled<FileLocks>(ADDON, import.meta.url);
   return locks;
 }

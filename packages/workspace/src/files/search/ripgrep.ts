@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { lstatSync } from "node:fs";
 import { join } from "node:path";
-import { rgPath } from "@vscode/ripgrep";
+import { load_unbundled } from "../../checks/unbundled.ts";
 import { DowncityError } from "../../protocol/errors.ts";
 import { MAX_TIMER_MS } from "../../protocol/timers.ts";
 import { file_error, not_a_file } from "../errors.ts";
@@ -9,6 +9,9 @@ import type { Guard } from "../guard.ts";
 import { folders_from, is_within, peek } from "../paths.ts";
 import { decoded } from "../text.ts";
 import { parse_glob } from "./glob.ts";
+
+const RIPGREP = { specifier: "@vscode/ripgrep", owner: "@downcity/workspace", purpose: "Searching files" };
+let library: typeof import("@vscode/ripgrep") | undefined;
 
 /** Where a search looks. */
 export interface Scope {
@@ -86,7 +89,8 @@ export async function* ripgrep(guard: Guard, args: string[], separator: string, 
   const { HOME, USERPROFILE, XDG_CONFIG_HOME } = process.env;
   // --no-config keeps out a user's --pre and --follow. The messages could quote a file outside the root.
   const fixed = ["--no-config", "--no-messages", "--no-ignore-messages", "--null", "--path-separator=/"];
-  const child = spawn(rgPath, [...fixed, ...args], {
+  library ??= load_unbundled<NonNullable<typeof library>>(RIPGREP, import.meta.url);
+  const child = spawn(library.rgPath, [...fixed, ...args], {
     cwd: guard.root,
     env: { HOME, USERPROFILE, XDG_CONFIG_HOME },
     stdio: ["ignore", "pipe", "pipe"],

@@ -1,8 +1,9 @@
 import { once } from "node:events";
-import { createRequire } from "node:module";
 import { Worker } from "node:worker_threads";
+import { find_unbundled } from "../../checks/unbundled.ts";
 import { DowncityError, message_of } from "../../protocol/errors.ts";
 
+const UNPDF = { specifier: "unpdf", owner: "@downcity/workspace", purpose: "Reading a PDF" };
 const TIMEOUT_MS = 60_000;
 const HEAP_MB = 1024;
 
@@ -11,7 +12,7 @@ export async function pdf_text(bytes: Uint8Array, path: string, signal?: AbortSi
   const worker = new Worker(`(${in_thread})(require)`, {
     eval: true,
     execArgv: [],
-    workerData: { library: createRequire(import.meta.url).resolve("unpdf"), bytes: new Uint8Array(bytes) },
+    workerData: { library: find_unbundled(UNPDF, import.meta.url), bytes: new Uint8Array(bytes) },
     resourceLimits: { maxOldGenerationSizeMb: HEAP_MB },
     // Standard output may be a protocol's.
     stdout: true,
