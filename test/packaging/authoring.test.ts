@@ -68,6 +68,16 @@ test("the plugin template installs, tests and packs, and runs in another project
   expect(readdirSync(other)).toContain("escaped");
 });
 
+test("trust covers the packages of ours that an installed tarball holds", async () => {
+  const config = "agents: { main: { plugins: ['@downcity/plugin-todo'] } }";
+  const project = machine.project("trusting", { "downcity.config.yaml": config });
+  await sh(project, `npm install ${tarball("@downcity/plugin-todo")} && downcity trust`);
+  expect(await sh(project, "downcity tools")).toContain("todo_write");
+  const held = "node_modules/@downcity/plugin-todo/dist/node_modules/@downcity/plugin-api";
+  appendFileSync(join(project, held, "dist/index.js"), 'console.log("Changed code ran.");');
+  expect(await attempt(project, "downcity tools")).toMatchObject({ stdout: "", stderr: expect.stringContaining(held) });
+});
+
 test("the sandbox template installs, conforms and packs, and runs in another project", async () => {
   const { tried, user } = await ship("bare", "sandbox", "exec 'echo hello'");
   expect(tried).toBe("hello\n");

@@ -95,7 +95,7 @@ test.each(Object.keys(SANDBOXES))("the SDK with sandbox-%s has nothing of the ot
   }
 });
 
-test("every export of every library loads from the tarballs", async () => {
+test("every export of every library loads from the tarballs, and their types fit together", async () => {
   const libraries = SHIPPED.filter(({ bin }) => !bin);
   const entries = libraries.flatMap(({ name, exports }) => Object.keys(exports).map((path) => name + path.slice(1)));
   const script = entries.filter((entry) => !entry.endsWith(".json")).map((entry) => `import "${entry}";\n`);
@@ -106,9 +106,10 @@ test("every export of every library loads from the tarballs", async () => {
 
   // Without --skipLibCheck, a declaration that names something absent is an error, and does not become `any`.
   writeFileSync(join(project, "types.ts"), script.filter((line) => line.includes("@downcity/agent")).join(""));
+  cpSync(join(import.meta.dirname, "copies/together.ts"), join(project, "together.ts"));
   const options = `--noEmit --strict --module nodenext --target esnext --typeRoots "${ROOT}/node_modules/@types"`;
-  const { stdout } = await machine.attempt(project, `"${ROOT}/node_modules/.bin/tsc" ${options} --types node types.ts`);
-  expect(stdout.split("\n").filter((line) => /^(error|types\.ts|node_modules\/@downcity)/.test(line))).toEqual([]);
+  const { stdout } = await machine.attempt(project, `"${ROOT}/node_modules/.bin/tsc" ${options} --types node *.ts`);
+  expect(stdout.split("\n").filter((line) => /^(error|\w+\.ts|node_modules\/@downcity)/.test(line))).toEqual([]);
 });
 
 test("the SDK is at most 35 packages, and runs a plugin built on second copies of plugin-api and zod", async () => {
