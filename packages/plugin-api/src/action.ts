@@ -1,16 +1,27 @@
 import type { Awaitable, ContentResult, OutputOf, Schema, Tool } from "@downcity/workspace/protocol";
 import type { CallContext } from "./context.ts";
 
-/** A plugin's tool. Action `add` of plugin `notes` reaches the model as `notes_add`. */
+/**
+ * A plugin's tool. Action `add` of plugin `notes` reaches the model as `notes_add`. That whole name has at most 64
+ * characters. An unknown field is refused.
+ */
 export interface Action<Input = Schema, Options = unknown, State = unknown, Output = unknown>
-  extends Omit<Tool<OutputOf<Input>, CallContext<Options, State>, Output>, "input" | "widens"> {
-  /** A zod (or other Standard Schema) object, or a JSON Schema. Left out, the action takes no arguments. */
+  extends Omit<Tool<OutputOf<Input>, CallContext<Options, State>, Output>, "input" | "widens" | "restores_masks"> {
+  /**
+   * A zod (or other Standard Schema) object, or a JSON Schema. Left out, the action takes no arguments. A JSON Schema
+   * is validated with the keywords of drafts 4 to 2020-12 and the standard formats, and its defaults are filled in. Its
+   * `$ref`s must lead within it. If it cannot be used, calls fail with `INVALID_SCHEMA`. To save tokens, the model is
+   * not sent `additionalProperties: false`, `minLength: 1` or `minItems: 1`, but they still hold.
+   */
   input?: Input & Schema;
 }
 
 export type Actions<Inputs, Options, State> = { [Name in keyof Inputs]: Action<Inputs[Name], Options, State> };
 
-/** Actions found at run time: asked once in each Workspace, after `enter_workspace`. */
+/**
+ * Finds actions at run time. It is called once in each Workspace, after `enter_workspace`, and again by
+ * `refresh_actions()`.
+ */
 export type ActionsOf<Context, Options, State> = {
   find(context: Context): Awaitable<Record<string, Action<Schema, Options, State>>>;
 }["find"];

@@ -2,7 +2,10 @@ import type { Approval } from "./events.ts";
 
 const same_call = ({ name, input, reason }: Approval) => JSON.stringify([name, input, reason]);
 
-/** What a front end remembers of one agent's approvals that were answered "always". */
+/**
+ * What a front end remembers of one agent's approvals that were answered "always".
+ * @internal
+ */
 export class AlwaysAnswers {
   /** Those that no plugin keeps. Each holds for the same tool, input and reason alone. */
   readonly #calls = new Map<string, boolean>();

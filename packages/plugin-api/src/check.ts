@@ -1,9 +1,10 @@
-// The rules for a plugin and its values, for whatever runs one: the host, or an isolate. Each fault follows its name.
+// The rules for a plugin and its values, for whatever runs one: the host, or an isolate. A fault is the rest
+// of a sentence that starts with the plugin's name.
 import { DowncityError, message_of, type ToolDisplay } from "@downcity/workspace/protocol";
 import { HOOK_NAMES, type HookName, type HookRule, rule_of } from "./hook-table.ts";
 import type { Plugin } from "./plugin.ts";
 
-/** What providers take as a tool's name. */
+/** What providers take as a tool's name. @internal */
 export const LEGAL_NAME = /^[A-Za-z0-9_-]{1,64}$/;
 
 const FIELDS = ["name", "description", "options", "requires", "grants", ...HOOK_NAMES];
@@ -27,6 +28,7 @@ const COMMAND_FIELDS = ["description", "argument_hint", "mode", "run"];
 const DISPLAY_KINDS = ["read", "edit", "search", "execute", "fetch", "other"];
 const DISPLAY_ROLES = ["path", "line", "content", "edits", "command", "workdir"];
 
+/** @internal */
 export function definition_fault(plugin: Plugin): string | undefined {
   if (typeof plugin.name !== "string" || !LEGAL_NAME.test(plugin.name)) {
     return "needs a name of 1 to 64 letters, digits, `_` and `-`, as it prefixes tool names.";
@@ -44,7 +46,7 @@ export function definition_fault(plugin: Plugin): string | undefined {
   return list && `has \`${list}\` that are no list of names.`;
 }
 
-/** `is_foreign` picks out the actions that have another shape, which the caller knows how to run. */
+/** `is_foreign` picks out the actions that have another shape, which the caller knows how to run. @internal */
 export function actions_fault(actions: object = {}, is_foreign = (_action: object) => false): string | undefined {
   if (Array.isArray(actions)) return "has a list as its `actions`. Give each under its name: { add: { … } }.";
   for (const [name, action] of Object.entries(actions)) {
@@ -72,6 +74,7 @@ function display_fault(display: ToolDisplay): string | undefined {
   return is_known ? undefined : `has \`fields\` that are not each one of ${DISPLAY_ROLES.join(", ")}.`;
 }
 
+/** @internal */
 export function commands_fault(commands: object = {}): string | undefined {
   if (Array.isArray(commands)) return "has a list as its `commands`. Give each under its name: { plan: { … } }.";
   for (const [name, command] of Object.entries(commands)) {
@@ -87,7 +90,7 @@ export function commands_fault(commands: object = {}): string | undefined {
   return undefined;
 }
 
-/** A hook's result, with any shorthand written out. Throws if it breaks the hook's rule. */
+/** A hook's result, with any shorthand written out. Throws if it breaks the hook's rule. @internal */
 export function checked_result(name: HookName, given: unknown): unknown {
   const { keys, shorthand } = rule_of(name);
   // `condition && { … }` gives false, and JSON has null for nothing.
@@ -95,6 +98,7 @@ export function checked_result(name: HookName, given: unknown): unknown {
   return checked_keys(shorthand && typeof given === "string" ? { [shorthand]: given } : given, keys);
 }
 
+/** @internal */
 export function checked_keys(result: unknown, keys: NonNullable<HookRule["keys"]>): object {
   const refuse = (fault: string) => new DowncityError("INVALID_OPTION", `Its result ${fault}`);
   const known = () => Object.keys(keys).join(", ");
@@ -107,18 +111,19 @@ export function checked_keys(result: unknown, keys: NonNullable<HookRule["keys"]
   return result;
 }
 
+/** @internal */
 export function is_text_list(value: unknown): value is string[] {
   return Array.isArray(value) && value.every((item) => typeof item === "string");
 }
 
-/** JSON would make an empty object of these. */
+/** JSON would make an empty object of these. @internal */
 export function with_contents(value: unknown): unknown {
   if (value instanceof Map) return Object.fromEntries(value);
   if (value instanceof Set) return [...value];
   return value instanceof Error ? { error: value.message } : value;
 }
 
-/** A value as it is stored. Throws if JSON cannot hold it, or would lose the contents of a Map or a Set. */
+/** A value as it is stored. Throws if JSON cannot hold it, or would lose the contents of a Map or a Set. @internal */
 export function value_json(key: string, value: unknown, max_bytes = Number.POSITIVE_INFINITY): string {
   const refuse = (fault: string) => new DowncityError("INVALID_OPTION", `The value for "${key}" ${fault}.`);
   let json: string | undefined;

@@ -18,26 +18,30 @@ export interface CommandMode {
   is_default?: boolean | undefined;
 }
 
-/** What the user runs by typing `/name`, in any front end. */
+/**
+ * What the user runs by typing `/name`, in any front end. From code, `agent.list_commands({ workspace })` lists
+ * commands and `session.command({ name, args })` runs one.
+ */
 export interface Command<Options = unknown, State = unknown> {
   description: string;
   /** Shown after the name where commands are listed, such as "[on|off]". */
   argument_hint?: string;
   mode?: CommandMode;
   /**
-   * Runs at once, even during a turn. `args` is the text after the name. A throw goes to the caller: a
-   * `DowncityError` as it is, and any other as `PLUGIN_FAILED`.
+   * Runs at once, even during a turn. `args` is the text after the name. Neither it nor the user's answers pass
+   * `before_prompt`. A throw goes to the caller: a `DowncityError` as it is, and any other as `PLUGIN_FAILED`.
    *
-   * If the process ends while the command waits for an answer, the answer has it run again from its start, with the
-   * answers so far. So ask first, and act afterwards. Only then are `args` stored. Once it has asked, the same goes
-   * for a wait for its child's question: give the child and its prompt fixed ids, so that it finds them again.
+   * If the process ends while the command waits for an answer, the command runs again from its start when the answer
+   * comes, and gets its earlier answers at once. So ask first, and act afterwards. `args` is stored only if the command
+   * asks. A command that has asked also runs again if the process ends while its child session waits for an answer.
+   * Give the child and its prompt fixed ids, so that the command finds them again.
    */
   run(args: string, context: SessionContext<Options, State>): Awaitable<CommandOutput | undefined | void>;
 }
 
 export type Commands<Options = unknown, State = unknown> = Record<string, Command<Options, State>>;
 
-/** Commands found at run time: asked whenever an `actions` function would be. */
+/** Finds commands at run time. It is called whenever an `actions` function would be. */
 export type CommandsOf<Context, Options, State> = {
   find(context: Context): Awaitable<Commands<Options, State>>;
 }["find"];
@@ -59,7 +63,10 @@ export function parse_command(
   return name !== undefined && commands.some((each) => each.name === name) ? { name, args: args.trim() } : undefined;
 }
 
-/** The modes of the first plugin that has any, the one that a session is in, and the status that says so. */
+/**
+ * The modes of the first plugin that has any, the one that a session is in, and the status that says so.
+ * @internal
+ */
 export function modes_of(commands: readonly CommandInfo[], shown: readonly Shown[]) {
   const owner = commands.find(({ mode }) => mode)?.plugin;
   const modes = commands.filter(({ mode, plugin }) => mode && plugin === owner);

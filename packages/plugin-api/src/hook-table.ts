@@ -2,11 +2,13 @@
 import type { Plugin } from "./plugin.ts";
 
 type Described = "name" | "description" | "options" | "requires" | "grants" | "api_version" | "given_options";
+/** @internal */
 export type HookName = Exclude<keyof Plugin, Described>;
 
-/** A hook as a function, also where a plugin may give its result in place of one. */
+/** A hook as a function, also where a plugin may give its result in place of one. @internal */
 export type HookFunction<Name extends HookName> = Extract<Plugin[Name], (...args: never) => unknown>;
 
+/** @internal */
 export interface HookRule {
   /**
    * - `set_up`: in the order of the plugins, each within the time limit. A failure ends it.
@@ -29,6 +31,7 @@ export interface HookRule {
   readonly grant?: string;
 }
 
+/** @internal */
 export const HOOKS = {
   start: { flow: "set_up", context: "agent", undo: "stop" },
   stop: { flow: "tear_down", context: "agent" },
@@ -68,5 +71,7 @@ export const HOOKS = {
   on_event: { flow: "observe", context: "step", grant: "on_event" },
 } as const satisfies Record<HookName, HookRule>;
 
+/** @internal */
 export const HOOK_NAMES = Object.keys(HOOKS) as HookName[];
+/** @internal */
 export const rule_of = (name: HookName): HookRule => HOOKS[name];

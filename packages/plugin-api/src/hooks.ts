@@ -25,7 +25,8 @@ export interface ToolCall {
   readonly input: Readonly<Record<string, unknown>>;
   /**
    * What the tool's `paths` gives, from the project's root and with forward slashes: `secrets/k` for `./secrets/k` and
-   * for the absolute path. A path through a link is listed both as it is written and as it leads.
+   * for the absolute path. A path through a link is listed both as it is written and as it leads. A shell command has
+   * none.
    */
   readonly paths: readonly string[];
   /** The tool's own. Its `fields` say which parts of the input hold a command. */
@@ -34,20 +35,24 @@ export interface ToolCall {
 
 /** `approve` waives the tool's own `approval`. Deny beats ask, and both beat approve. */
 export type Decision = "allow" | "approve" | "ask" | "deny";
+/**
+ * What `before_tool` returns. An isolated plugin can use neither `narrow` nor `always`.
+ *
+ * - `narrow` returns members that replace those of the context that this call's `execute` gets, such as `{ shell:
+ *   undefined }`. A new `files`, `shell` or `env` also binds the calls that this one makes, and the built-in tools:
+ *   `read`, `write`, `edit` and `shell_exec` go through it, while `grep`, `find` and `shell_session` cannot and are
+ *   denied. If `files.stat` is the only reading method that is replaced, `grep` and `find` run, and leave out the files
+ *   that it does not find.
+ * - `always` offers the user "always", if the call needs approval. `allows` says what would no longer be asked about.
+ *   If they accept, `remember` runs before the call, even after a restart. Nothing is offered if another hook asks with
+ *   no offer of its own.
+ */
 export type Verdict =
   | Decision
   | {
       decision: Decision;
       reason?: string;
-      /**
-       * Replaces members of the context that this call's `execute` gets, to limit what it can do. A new `files`, `shell`
-       * or `env` also binds the built-in tools, and the calls that this one makes.
-       */
       narrow?(context: CallContext): Partial<CallContext>;
-      /**
-       * Offers the user "always", if the call needs approval. `allows` says what would no longer be asked about, and
-       * `remember` runs before the call if they choose it. Nothing is offered if another hook asks with no offer.
-       */
       always?: { allows: string; remember(): Awaitable<unknown> } | undefined;
     };
 
@@ -74,6 +79,7 @@ export interface StepRequest {
   readonly messages: readonly Message[];
   /** How many of those, from the first, the model sees without their calls and results. */
   readonly cleared: number;
+  /** The tools that the model may call, deferred ones included. */
   readonly tools: readonly string[];
   readonly model_settings: Readonly<ModelSettings>;
 }
@@ -84,7 +90,10 @@ export interface StepPatch {
   instruction?: string;
   /** Text for the model, after the last message. */
   reminder?: string;
-  /** Narrows the tools that the model may call. */
+  /**
+   * Narrows the tools that the model may call or find. The host's `read_result`, which gives back what was cut or
+   * cleared, stays unless the list is empty.
+   */
   tools?: readonly string[];
   model_settings?: ModelSettings;
   /** The model for this step alone. */
@@ -124,8 +133,8 @@ export interface Compaction {
 type Maybe<Result> = Awaitable<Result | undefined | void>;
 
 /**
- * Each hook runs in the order of the plugins. A failure names the plugin, and a result with an unknown key or a wrong
- * value is a failure. A hook that a restart cut off runs again.
+ * Each hook runs in the order of the plugins, and returning nothing changes nothing. A failure names the plugin. A
+ * result with an unknown key or a wrong value counts as a throw. A hook that a restart cut off runs again.
  */
 export interface Hooks<Options = unknown, State = unknown> {
   /**
@@ -133,7 +142,10 @@ export interface Hooks<Options = unknown, State = unknown> {
    * never stored, logged or sent. A rejection or a throw fails the `prompt()`.
    */
   before_prompt?(prompt: Prompt, context: SessionContext<Options, State>): Maybe<{ query: Query } | { reject: string }>;
-  /** Adds to the system prompt. Asked before every step: keep the text stable, or the prompt cache is lost. */
+  /**
+   * Adds to the system prompt. It is asked before every step, so keep the text stable, or the prompt cache is lost. A
+   * throw fails the turn.
+   */
   instruction?: string | { text(context: StepContext<Options, State>): Awaitable<string | undefined> }["text"];
   /** Returns new input, which is validated again, or nothing to leave it. A throw fails the call. */
   tool_input?(call: ToolCall, context: CallContext<Options, State>): unknown;
@@ -154,8 +166,9 @@ export interface Hooks<Options = unknown, State = unknown> {
    */
   wrap_model?(model: LanguageModelV4, context: ModelContext<Options, State>): Maybe<LanguageModel>;
   /**
-   * Runs when a try has failed. The first `model` that has not failed in this call is tried at once, with the history
-   * converted for it. Otherwise the call is retried, or fails, as usual.
+   * Runs when a try has failed. The first `model` that a plugin returns, and that has not failed in this call, is tried
+   * at once with the history converted for it. Otherwise the call is retried, or fails, as usual. A throw fails the
+   * call.
    */
   on_model_error?(failure: ModelFailure, context: ModelContext<Options, State>): Maybe<{ model: ModelChoice }>;
   /**

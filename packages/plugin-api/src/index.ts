@@ -18,7 +18,6 @@ export type {
 } from "@downcity/workspace/protocol";
 export { DowncityError, is_downcity_error, message_of } from "@downcity/workspace/protocol";
 export { type Action, define_action, image_result } from "./action.ts";
-// For hosts and front ends. A plugin has no use for these.
 export { AlwaysAnswers } from "./always.ts";
 export * from "./check.ts";
 export * from "./command.ts";

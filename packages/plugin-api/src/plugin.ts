@@ -7,12 +7,12 @@ import type { Hooks } from "./hooks.ts";
 /** The major version of this contract. A host refuses a plugin built for another. */
 export const PLUGIN_API_VERSION = 1;
 
-/** Set-up follows the order of the plugins and tear-down the reverse. Each step has 30 seconds by default. */
 interface Lifecycle<Options, State> {
   /** Letters, digits, `_` and `-`. It prefixes the actions and names the plugin's storage. */
   name: string;
+  /** For people. The model does not see it. */
   description?: string;
-  /** The names of plugins that the Agent must have too. Without one, composition fails with `PLUGIN_MISSING`. */
+  /** The names of plugins that the Agent must have too, in any order. A missing one fails with `PLUGIN_MISSING`. */
   requires?: readonly string[];
   /** What it needs in an isolate, such as `files:read` or `fetch:example.com`. There it is refused unless all are allowed. */
   grants?: readonly string[];
@@ -31,14 +31,21 @@ interface Lifecycle<Options, State> {
   background?(context: WorkspaceContext<Options, NoInfer<State>>): unknown;
 }
 
+/**
+ * What `define_plugin` takes. Set-up follows the order of the plugins, and tear-down the reverse. Each step has 30
+ * seconds, or the Agent's `plugin_timeout_ms`. A set-up that fails names its plugin, tears down the plugins before it,
+ * and can be tried again.
+ */
 export interface PluginDefinition<OptionsSchema, State, Inputs, Options = NoInfer<OutputOf<OptionsSchema>>>
   extends Lifecycle<Options, State>,
     Hooks<Options, NoInfer<State>> {
+  /** A zod or other Standard Schema. The user's options are checked against it before the plugin starts. */
   options?: OptionsSchema;
+  /** By name, or a function that finds them. Two tools with one final name fail with `TOOL_NAME_COLLISION`. */
   actions?:
     | Actions<Inputs, Options, NoInfer<State>>
     | ActionsOf<WorkspaceContext<Options, NoInfer<State>>, Options, NoInfer<State>>;
-  /** By the name that the user types after a slash. Two of one name fail composition. */
+  /** By the name that the user types after a slash. Two of one name fail with `COMMAND_NAME_COLLISION`. */
   commands?:
     | Commands<Options, NoInfer<State>>
     | CommandsOf<WorkspaceContext<Options, NoInfer<State>>, Options, NoInfer<State>>;
@@ -61,10 +68,17 @@ export type Preset = readonly (Plugin | Preset)[];
 export type PluginFactory<Given> = Plugin &
   (object extends Given ? (options?: Given) => Plugin : (options: Given) => Plugin);
 
-/** Its name is the remedy, which TypeScript shows: it infers a definition from the top down. */
+/**
+ * The type of `state` in a member that is written above `enter_workspace`. TypeScript shows this name in its error.
+ * @internal
+ */
 // biome-ignore lint/suspicious/noEmptyInterface: any state must fit it, and only an interface keeps its name in errors.
 export interface NoState_WriteEnterWorkspaceAbove {}
 
+/**
+ * Makes a plugin, and infers the types of its options, state and inputs. Use the result as it is, or call it with
+ * options.
+ */
 export function define_plugin<
   OptionsSchema extends StandardSchema = StandardSchema<Record<string, never>>,
   State = NoState_WriteEnterWorkspaceAbove | void,
@@ -76,7 +90,9 @@ export function define_plugin<
   return Object.defineProperties(factory, Object.getOwnPropertyDescriptors(plugin)) as never;
 }
 
-/** The same plugin under another name, the remedy for a collision. The name then prefixes its commands, like its tools. */
+/**
+ * The same plugin under another name, for when two collide. The new name prefixes its commands as well as its tools.
+ */
 export function rename_plugin(plugin: Plugin, name: string): Plugin {
   const { commands } = plugin;
   if (!commands) return { ...plugin, name };

@@ -9,7 +9,10 @@ export function text_of(content: string | readonly (UserPart | AssistantPart)[])
   return text;
 }
 
-/** The media types of files that a model is sent as text. */
+/**
+ * The media types of files that a model is sent as text.
+ * @internal
+ */
 export const TEXT_MEDIA = /^text\/|^application\/(.*\+)?(json|xml|yaml)/;
 
 /** A query with each of its texts changed, those of attached text files and their names included. */
@@ -25,6 +28,11 @@ export function map_text(query: string | readonly UserPart[], change: (text: str
   });
 }
 
+/** Backticks for a Markdown code block that nothing in the text can close. With a `least` of 1, they suit inline code. */
+export function fence_for(text: string, least = 3): string {
+  return "`".repeat((text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), least));
+}
+
 /** What a call is about, by its tool's `display`. Undefined if that gives no title. */
 export function title_of_call(display: ToolDisplay | undefined, input: unknown): string | undefined {
   const field = (_: string, key: string) => {
@@ -34,11 +42,13 @@ export function title_of_call(display: ToolDisplay | undefined, input: unknown):
   return display?.title?.replace(/\{(\w+)\}/g, field).trim();
 }
 
+/** @internal */
 export function to_base64(bytes: Uint8Array): string {
   if (globalThis.Buffer) return Buffer.from(bytes).toString("base64");
   return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
 }
 
+/** @internal */
 export function base64_to_text(data: string): string {
   return new TextDecoder().decode(Uint8Array.from(atob(data), (character) => character.charCodeAt(0)));
 }

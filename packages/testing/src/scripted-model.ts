@@ -18,6 +18,7 @@ export interface ScriptedStep {
 }
 
 type Respond = (request: LanguageModelV4CallOptions, index: number) => Awaitable<string | ScriptedStep>;
+/** Text, a step with tool calls, or a function of the request that returns either. */
 export type ScriptedReply = string | ScriptedStep | Respond;
 
 export interface ScriptedModel extends LanguageModelV4 {
@@ -25,7 +26,7 @@ export interface ScriptedModel extends LanguageModelV4 {
   readonly requests: LanguageModelV4CallOptions[];
 }
 
-/** A model that gives these replies in order, or whatever one function returns. */
+/** A model that gives these replies in order, or whatever one function returns. AI SDK middleware can wrap it. */
 export function scripted_model(
   replies: readonly ScriptedReply[] | Respond,
   { provider = "scripted", id = "scripted" }: { provider?: string; id?: string } = {},

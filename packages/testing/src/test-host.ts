@@ -36,6 +36,7 @@ export async function temp_workspace({ files = {}, env, sandbox }: TempWorkspace
   return { workspace, path, dispose, [Symbol.asyncDispose]: dispose };
 }
 
+/** It also takes the Agent's options, such as `plugins`. */
 export interface TestHostOptions extends TempWorkspaceOptions, Partial<AgentOptions> {
   /** What the model says, as for `scripted_model`. */
   replies?: Parameters<typeof scripted_model>[0];

@@ -3,6 +3,11 @@ import { z } from "zod";
 
 const OTHER = "Something else";
 
+/**
+ * Gives the model `ask_user { question, choices? }`, which asks in whichever front end the user has, and waits across
+ * restarts. The user can always give an answer of their own. If they decline, the model is told to choose safely and
+ * say so.
+ */
 export default define_plugin({
   name: "ask",
   description: "Lets the model ask the user a question.",

@@ -5,6 +5,17 @@ import { NoteStore } from "./note-store.ts";
 const id = z.string().describe("A note's id.");
 const limit = z.int().min(1).max(100).default(10);
 
+/**
+ * Gives the model `memory_save { text, id? }`, `memory_search { query, limit? }`, `memory_list { limit?, offset? }` and
+ * `memory_forget { id }`. Saving with an `id` rewrites that note. The instruction says when to use notes, and holds
+ * none itself.
+ *
+ * Notes are kept through the storage provider, so every session and process sees them. Search ignores case, accents and
+ * full-width forms, and matches prefixes, small misspellings and the parts of `camelCase` names. Chinese, Japanese and
+ * Korean are matched by words and by pairs of characters. Each process builds the index in memory at its first search.
+ *
+ * To isolate it, allow `instruction`.
+ */
 export default define_plugin({
   name: "memory",
   description: "Keeps notes that last from one session to the next.",

@@ -18,6 +18,24 @@ interface SdkProvider extends TracerProvider {
 /** How long a collector that is down may hold up the Agent's end. */
 const FLUSH_MS = 5000;
 
+/**
+ * Records these spans. With neither a registered SDK nor a `tracer_provider`, nothing is recorded.
+ *
+ * - `invoke_agent <agent id>` for a turn, under the span that was active at `prompt()`, or else under its parent
+ *   session's turn. It has the session id, total tokens and stop reason, and events for approvals and compaction.
+ * - `chat <model id>` for each attempt at a model call. It has the provider, settings, finish reason, and tokens with
+ *   cache reads and writes. A provider's own spans are not nested under it.
+ * - `execute_tool <name>` for each tool call in a turn, with any wait for approval. It has the tool's name and the
+ *   call's id. A call that another call made lies under that one, starts after its approval, and never has its
+ *   arguments recorded.
+ *
+ * A failure sets the span's status, and sets `error.type` to the error's code. Calls outside a turn, summaries and
+ * `generate` get no span. With a context manager registered, a tool's own spans and a subagent's turn nest under their
+ * `execute_tool`.
+ *
+ * When the Agent is disposed, as it is before the `downcity` command exits, the plugin flushes the SDK. It waits up to
+ * 5 seconds, and logs a failure.
+ */
 export default define_plugin({
   name: "otel",
   description: "Records OpenTelemetry spans for turns, model calls and tools.",

@@ -1,4 +1,4 @@
-import type { Command, SessionContext } from "@downcity/plugin-api";
+import { type Command, fence_for, type SessionContext } from "@downcity/plugin-api";
 import { forget, remembered_in } from "./always.ts";
 import { ABOUT, type ModeState, mode_of, set_mode, status_of, stop_shells } from "./modes.ts";
 import type { Mode, Options } from "./options.ts";
@@ -54,7 +54,7 @@ async function overview(entries: string[], context: SessionContext<Options, Stat
 
 /** Markdown that shows the text as it is, on one line. */
 function code(text: string): string {
-  const longest = Math.max(0, ...(text.match(/`+/g) ?? []).map((run) => run.length));
-  const [fence, pad] = ["`".repeat(longest + 1), longest > 0 ? " " : ""];
+  const fence = fence_for(text, 1);
+  const pad = fence.length > 1 ? " " : "";
   return fence + pad + text.replace(/[\r\n]/g, "↵") + pad + fence;
 }

@@ -7,9 +7,30 @@ import { IN_PLAN_MODE, read_only, without_guarded } from "./narrow.ts";
 import { options } from "./options.ts";
 import { compile_rules, unknown_tools } from "./rules.ts";
 
+export type { PermissionMatch } from "./options.ts";
+
 const PLAN_REMINDER = `Plan mode is on: the project is read-only, to commands too. Investigate, and then answer with a \
 plan. Only the user can end plan mode.`;
 
+/**
+ * Decides which calls run, need approval or are refused.
+ *
+ * `/auto`, `/ask` and `/plan` switch a session's mode at once, and send any text after them as a prompt. The mode
+ * outlasts a restart, and a fork gets it as it stood. A status line shows it, unless the session began in `auto` and
+ * never switched. A switch keeps the prompt cache.
+ *
+ * In plan mode:
+ *
+ * - Commands can still write `HOME` and a temp folder. With the sandbox's `confine: false` they are refused. One that
+ *   was left in the background with `&` is not limited.
+ * - No shell session can be started or typed into, and `/plan` stops those that this session and its subagents started.
+ * - `read_only` tools get a `files` and a `shell` that cannot write. All other tools are refused, an MCP server's too,
+ *   unless its `trust_hints` marks them as read-only.
+ *
+ * For a command line, "always" remembers each command that was asked about, word for word and with its working folder.
+ * If one of them reads a pipe or a variable, or follows a `cd`, it remembers the whole line. Entries are kept in
+ * private storage, and one of over 2,000 characters is not offered.
+ */
 export default define_plugin({
   name: "permissions",
   description: "Decides which calls may run, by rules and by the session's mode.",

@@ -9,17 +9,43 @@ import instruction from "./instruction.ts";
 
 const PARTS = {
   instruction,
-  agents_md: (options: Parameters<typeof agents_md>[0]) => agents_md({ names: ["AGENTS.md", "CLAUDE.md"], ...options }),
+  agents_md: (options: OptionsOf<typeof agents_md>) => agents_md({ names: ["AGENTS.md", "CLAUDE.md"], ...options }),
   skills,
   permissions,
   subagents,
   todo,
   ask_user,
-};
+} satisfies Record<keyof Options, unknown>;
+
+/** The options of a plugin. Its own page of the reference lists them. */
+type OptionsOf<Factory extends (options: never) => Plugin> = Parameters<Factory>[0];
 
 /** Each plugin's own options, or `false` to leave it out. */
-export type Options = { [Name in keyof typeof PARTS]?: Parameters<(typeof PARTS)[Name]>[0] | false };
+export interface Options {
+  /**
+   * The instruction has four lines on how to work, and what was so when the session began: the folder and the system as
+   * commands see them, the date, the git branch and up to 20 uncommitted paths. Those facts are never updated, so that
+   * the prompt cache holds. Where the sandbox has no git, the model is not told of it. There are no options.
+   */
+  instruction?: OptionsOf<typeof instruction> | false;
+  /** For `@downcity/plugin-agents-md`. Here its `names` are AGENTS.md and CLAUDE.md by default. */
+  agents_md?: OptionsOf<typeof agents_md> | false;
+  /** For `@downcity/plugin-skills`. */
+  skills?: OptionsOf<typeof skills> | false;
+  /** For `@downcity/plugin-permissions`. */
+  permissions?: OptionsOf<typeof permissions> | false;
+  /** For `@downcity/plugin-subagents`. */
+  subagents?: OptionsOf<typeof subagents> | false;
+  /** For `@downcity/plugin-todo`, which has no options. */
+  todo?: OptionsOf<typeof todo> | false;
+  /** For `@downcity/plugin-ask-user`, which has no options. */
+  ask_user?: OptionsOf<typeof ask_user> | false;
+}
 
+/**
+ * The plugins that make an Agent a coding agent. With the built-in tools, and no AGENTS.md or skills, its first request
+ * is under 3,000 tokens by OpenAI's o200k tokenizer.
+ */
 export default function coding(options: Options = {}): Plugin[] {
   const names = Object.keys(PARTS) as (keyof Options)[];
   const unknown = Object.keys(options).find((key) => !Object.hasOwn(PARTS, key));

@@ -10,6 +10,21 @@ type Context = WorkspaceContext<Options, State>;
 
 const name = z.string().describe("The skill's name.");
 
+/**
+ * Lists each Agent Skill's name and description in the instruction. `skills_load { name }` gives a skill's instructions
+ * and the names of its files, `skills_read { name, path }` gives one file as text or an image, and `skills_list` also
+ * says what is wrong with any skill that did not load. In a turn that starts with no skill, the model is offered none
+ * of these.
+ *
+ * - The folders are searched once a turn. A broken skill is logged once, and the others load. A missing folder is
+ *   logged too, unless it is one of the defaults.
+ * - Nothing outside a skill's folder is read, and a link inside it is refused. The folder itself may be a link, though
+ *   not one that leads out of the project.
+ * - `disable-model-invocation: true` keeps a skill out of the instruction. `allowed-tools` is ignored, so that a skill
+ *   cannot approve tools for itself.
+ * - Files may be UTF-8, or UTF-16 with a byte order mark, with any line endings. Another encoding loses its non-ASCII
+ *   characters, and that is reported.
+ */
 export default define_plugin({
   name: "skills",
   description: "Offers Agent Skills, and loads each only when it is needed.",

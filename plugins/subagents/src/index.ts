@@ -3,6 +3,8 @@ import { type CallContext, DowncityError, define_action, define_plugin, type Use
 import { z } from "zod";
 import { type Options, options } from "./options.ts";
 
+export type { SubagentKind } from "./options.ts";
+
 interface Task {
   title: string;
   prompt: string;
@@ -12,6 +14,11 @@ interface Task {
 const INSTRUCTION = `You are a subagent: another agent gave you this task. It sees only your last message, so make that a \
 full and brief report, with the paths that matter.`;
 
+/**
+ * Gives the model `subagent_run { title, prompt, agent? }`, which runs a task in a child session and returns its last
+ * message. Calls in one reply run at once. A subagent counts in its parent's usage and limits, and stops with it. Its
+ * approvals and questions are answered in the parent, even after a restart.
+ */
 export default define_plugin({
   name: "subagent",
   description: "Hands tasks to subagents, which are child sessions.",

@@ -8,6 +8,21 @@ import { all_tasks, change_task } from "./tasks.ts";
 
 const id = z.string().describe("The task's id.");
 
+/**
+ * Gives the model these tools:
+ *
+ * - `task_schedule { prompt, in_minutes | at | cron, time_zone? }` returns the task's `id` and `next_at`.
+ * - `task_list` returns the time, and each task with its latest runs. A run has a `session_id`, `text`, `error` and a
+ *   `status`: `running`, `waiting`, `interrupted` if its process died, or else its turn's `stop_reason`.
+ * - `task_cancel { id }` removes a task, and stops a run that is under way or waiting. With local storage it cannot
+ *   stop a run in another process, and says so.
+ * - `task_run { id }` runs a task now, and returns the outcome.
+ *
+ * A run cannot schedule or run tasks, but it can cancel them, its own included. Runs of one task never overlap.
+ *
+ * A run asks the Agent's `on_approval` and `on_question`. With no answer it is `waiting`, and `task_list` shows its
+ * `approvals` and `questions`. Answer with `session.respond()` or `session.answer()`.
+ */
 export default define_plugin({
   name: "task",
   description: "Lets the Agent schedule prompts for later, once or again and again.",

@@ -8,7 +8,7 @@ export const options = z.strictObject({
   max_tasks: positive.default(50),
   /** The least time between two runs of a cron task. */
   min_interval_ms: z.int().nonnegative().default(60_000),
-  /** What one run may spend, with nobody watching. */
+  /** What one run may spend. By default 50 steps and 30 minutes, with no limit on tokens. */
   limits: z
     .strictObject({
       steps: positive.default(50),
@@ -18,8 +18,9 @@ export const options = z.strictObject({
     .prefault({}),
   /** How long a run that needs an approval or an answer keeps its session open. After that, any process can answer it. */
   approval_wait_ms: z.int().nonnegative().default(60_000),
-  /** How many runs of each task are remembered, and how many characters of each answer. */
+  /** How many runs of each task are remembered. Their sessions keep everything. */
   kept_runs: positive.default(5),
+  /** How many characters of each run's answer are remembered. */
   kept_text: positive.default(1000),
 });
 

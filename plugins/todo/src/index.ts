@@ -7,6 +7,11 @@ type Item = z.output<typeof item>;
 const KEY = "items";
 const MAX_ITEMS = 50;
 
+/**
+ * Gives the model `todo_write { items }`, which replaces the session's list of up to 50 items, each `open`, `doing` or
+ * `done`. A fork gets the list as it stood, and it is removed with its session. After a compaction or a clearing, the
+ * model is reminded of a list that still has open items.
+ */
 export default define_plugin({
   name: "todo",
   description: "Keeps a todo list for each session.",

@@ -14,6 +14,45 @@ function command(name: keyof typeof import("./commands.ts"), description: string
 
 const load_card = () => import("./report/card.ts");
 
+/**
+ * Adds `/diff`, `/undo`, `/redo` and `/rewind`. The first three also take `turn <id>`, as the console's buttons give
+ * it. A subagent's changes belong to its parent's turn, and a turn that is still changing files must be stopped first.
+ *
+ * Git:
+ *
+ * - Undo copies files and never runs git, so a snapshot changes nothing in a repository and runs none of its hooks or
+ *   filters. It covers nested repositories, and a worktree or subfolder whose git folder lies outside the project.
+ * - Git's objects stay in place, unless the turn made the whole repository. Git's config and hooks come back only where
+ *   they are missing, and only if they were the user's or name no program. They are removed only with a repository that
+ *   the turn made.
+ *
+ * `/diff` names ignored files and those that usually hold secrets, such as `.env` and `*.pem`, without their content.
+ * Known secrets are masked in the rest.
+ *
+ * A change during a command counts as that command's, even if a different agent in another process made it. These
+ * changes are left until `/undo all`:
+ *
+ * - Those between the turn's calls, or made while two sessions were both running commands.
+ * - Those in git's folder, if somebody committed, staged or switched in another worktree during the same command.
+ * - Those made over a second after the host was killed in a call.
+ * - A file that was moved in from where undo has no copy, and new files from a command that also deleted something of
+ *   which there is no copy.
+ *
+ * Undo does not cover:
+ *
+ * - Owners, times, extended attributes, and which files are hard links of each other.
+ * - Commits that a turn left unreachable, and that the user's own `git gc` has since deleted.
+ * - A write through a memory map alone, in a project of over 2,000 files on Linux. There the snapshots within a turn
+ *   read only the folders for which inotify has reported a change.
+ *
+ * A restore never goes through a link. Each Agent has its own copies, and its processes take snapshots one at a time.
+ * If one is suspended during a snapshot, the others wait 10 seconds, tell the user, and go on without snapshots until
+ * it has finished or ended. Node before 24.15 warns that SQLite is experimental.
+ *
+ * `load_host` adds this plugin if its package is installed beside `@downcity/agent` or in the program that
+ * `resolve_from` names. With `on_trust`, that program must list it as a dependency. Without the package a config loads
+ * with no undo, unless its `undo` asks for it.
+ */
 export default define_plugin({
   name: "undo",
   description: "Shows and takes back what a turn changed in the project.",

@@ -9,6 +9,21 @@ page at a time. The script has no imports, files or network, and keeps nothing b
 
 const load_runner = () => import("./run.ts");
 
+/**
+ * Gives the model `code_run`, which runs JavaScript or TypeScript in a V8 isolate, in a new process with an empty
+ * environment. There each other tool that the step may call, deferred or not, is `tools.<name>(input)`.
+ *
+ * - A call passes validation, hooks and approvals under its own name. It gives the tool's output, or throws an error
+ *   with a `code`. Front ends show its name as output of `code_run`.
+ * - Calls run in the order in which they were made, and up to 16 neighbouring `read_only` ones run together. A script
+ *   ends when its calls have, awaited or not.
+ * - If the script throws, the calls that wait do not run. The error gives the line, the calls that succeeded and what
+ *   was printed.
+ * - A script has timers, `URL`, `Buffer`, `TextEncoder` and `TextDecoder`. It has no imports, files, network or
+ *   `process`, and keeps nothing between runs. An image that it returns reaches the model as an image.
+ * - A script that passes a limit fails, and the turn goes on. One that a restart cuts off is not run again, even if it
+ *   was waiting for an approval.
+ */
 export default define_plugin({
   name: "code",
   description: "Runs the model's scripts in an isolate, where every other tool is a function.",

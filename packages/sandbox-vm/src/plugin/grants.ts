@@ -21,6 +21,58 @@ const CONTEXT_GRANTS = [
 ] as const;
 
 type HookGrant = Extract<(typeof HOOKS)[HookName], { grant: string }>["grant"];
+/**
+ * What an isolated plugin may be allowed. docs/isolated-plugins.md lists the grants, and these are their exact rules.
+ *
+ * Sessions:
+ *
+ * - `session:read` covers `info`, `messages`, `shown`, `approvals`, `questions`, `subscribe` and `active_turn`. Every
+ *   other method that returns a turn needs it too.
+ * - `session:prompt` covers `prompt`, `resume`, `stop`, `compact` and `close`.
+ * - `session:answer` and `session:command` are needed in the plugin's own sessions too.
+ * - With `sessions`, its sessions have ids that start with `<plugin name>.isolated.`, and may be children of the
+ *   session that it runs in. It lists only those, and can never fork a session.
+ *
+ * Its grants limit each call that it makes, any call made from that one, and every call in a session that it created:
+ *
+ * - `shell_exec` and `shell_session` need `shell`, and get the Workspace's variables only with `env`. `read`, `grep`
+ *   and `find` need `files:read`. `write` and `edit` need both file grants, since their diff shows what the file held.
+ * - Another plugin's action gets `files`, `shell`, `env`, `generate`, `session` and `sessions` cut down to the same
+ *   grants. No limit can follow a job, so that action can set one only with `schedule`, `sessions`, `shell`, `env` and
+ *   both file grants.
+ * - No limit can follow a call that is made with the context of `enter_workspace`, or of an `actions` or `commands`
+ *   function. There the file tools need their usual grants, and `shell_exec` needs `shell` and `env`. Any other tool
+ *   needs every grant but those for hooks, `approve` and `fetch:`.
+ *
+ * Tool hooks:
+ *
+ * - To rewrite a call's input in `tool_input`, it needs that tool's grants. For an Agent's tool or another plugin's
+ *   action, those are `call_tool` and `shell`. It needs the same to call `next()` again for a tool that is not
+ *   `read_only`.
+ * - Without `approve`, the verdict "approve" for a tool that is not its own denies the call. So does any verdict with
+ *   `narrow`.
+ * - Its actions count as `read_only` only if it has none of `files:write`, `shell`, `fetch:`, `call_tool`, `sessions`
+ *   and `schedule`, and no `session:` grant but `session:read`.
+ *
+ * Models:
+ *
+ * - `before_step` sees no `headers` or `provider_options`, and a patch with those fails the turn.
+ * - `wrap_model` gets a model whose `doStream` streams from the real one, so the AI SDK's `wrapLanguageModel` works. A
+ *   stop reaches the provider. An error keeps its `statusCode`, `isRetryable` and `retry-after` headers, and the host
+ *   retries as usual.
+ * - That request has no `headers`, no `providerOptions` and no settings of a provider's own tool, because these can
+ *   hold keys. The host puts them back. For the same reason, an error with status 401 or 403 comes without the
+ *   provider's text. The plugin can add none of those, nor a file that is given by a link.
+ * - It may call the real model once for each request, and any further call needs `generate`. A reply counts at least
+ *   the tokens that the real model reported.
+ * - A tool call that it adds, changes or repeats in a reply needs `call_tool` and `shell`.
+ *
+ * Fetch:
+ *
+ * - The host makes each HTTP or HTTPS request. It follows at most 10 redirects, and drops `Authorization` and `Cookie`
+ *   when one leads to another origin.
+ * - A body is sent and received whole, as text, bytes or `URLSearchParams`.
+ */
 export type Grant = (typeof CONTEXT_GRANTS)[number] | HookGrant | "tool_hooks:own" | "approve" | `fetch:${string}`;
 
 export const grant_of = (hook: HookName) => rule_of(hook).grant as HookGrant | undefined;

@@ -11,8 +11,25 @@ export { GRANTS, type Grant } from "./grants.ts";
 export type { IsolateOptions, PluginLimits } from "./options.ts";
 
 /**
- * A plugin that runs the one at `path` in a V8 isolate, in a child process, with its own storage, a logger and only
- * what `allow` grants. None of its code runs in this process.
+ * A plugin that runs the one at `path` in a V8 isolate, in a child process with an empty environment. It has its own
+ * storage, a logger and only what `allow` grants. None of its code runs in this process.
+ *
+ * - Beyond the language it has timers, `URL`, `TextEncoder`, `TextDecoder`, `AbortController`, `Buffer`,
+ *   `structuredClone`, `atob`, `btoa`, `ReadableStream`, `WritableStream`, `TransformStream`, `fetch` with `Headers`,
+ *   `Request` and `Response`, and `crypto` for random values and digests. `console` goes to the log.
+ * - `node:path` follows POSIX rules and resolves from `/`. A static import of any other Node module is refused with
+ *   `PLUGIN_NEEDS_NODE`, and `require()` or `import()` of one throws when it runs.
+ * - It may import code and JSON from its own package or folder, and from packages that are installed, not linked, in
+ *   `node_modules`. A file beside a Downcity config, or directly in the home folder or `DOWNCITY_HOME`, may import no
+ *   other local file. Other imports, names that start with a dot and links that lead out are refused with
+ *   `PLUGIN_IMPORT_REFUSED`.
+ * - Input, answers and structured output are validated inside the isolate, so transforms and refinements work. A
+ *   question's schema cannot have a `$ref`.
+ * - Once a hook has returned, its context works only until 100 later ones have been used, and its `call_tool` runs
+ *   outside any session.
+ * - Passing `memory_mb`, `timeout_ms` or `busy_ms` stops the isolate. The next call gets a new one, in which `start`
+ *   and `enter_workspace` run again. `background` restarts by itself, after a pause that grows from a second to a
+ *   minute.
  */
 export function isolate_plugin(given: IsolateOptions): Promise<Plugin> {
   return load(given, proxy_plugin);

@@ -5,19 +5,25 @@ import { GRANTS, type Grant, Grants, is_grant } from "./grants.ts";
 
 const MIB = 1024 * 1024;
 const DEFAULTS = {
-  /** Default 128. */
+  /** The isolate's memory. */
   memory_mb: 128,
-  /** One action, command or hook, but for its waits for the user, a model or a tool. Default 2 minutes. */
+  /**
+   * How long one action, command or hook may take. A wait for `ask`, `next()`, `call_tool`, a model or a session's turn
+   * does not count, but one for `shell.exec` or `fetch` does. It does not apply to `background`.
+   */
   timeout_ms: 120_000,
-  /** Computing without a pause. Default 10 seconds. */
+  /** How long it may compute without a pause. */
   busy_ms: 10_000,
   /** One result, written file or other value that leaves the isolate. Default 16 MiB. */
   max_message_bytes: 16 * MIB,
-  /** Its `storage` in one Workspace, and again its jobs. Default 64 MiB. */
+  /**
+   * Applies separately to its `storage` in one Workspace, to its jobs, and to what it writes to a session while that is
+   * open. Default 64 MiB.
+   */
   max_storage_bytes: 64 * MIB,
   /** What it logs in a minute; the rest is dropped. Default 1 MiB. */
   max_log_bytes: MIB,
-  /** One `fetch`, with its redirects and its body. Default 1 minute. */
+  /** One `fetch`, with its redirects and its body. */
   fetch_timeout_ms: 60_000,
   /** The body of one response, once it is decompressed. Default 16 MiB. */
   max_fetch_bytes: 16 * MIB,

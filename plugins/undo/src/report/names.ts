@@ -1,3 +1,4 @@
+import { fence_for } from "@downcity/plugin-api";
 import { git_folder_of } from "../tree/git.ts";
 import { OUTER_GIT, parent_of, to_text } from "../tree/paths.ts";
 
@@ -16,9 +17,9 @@ const GIT_PARTS: [RegExp, string][] = [
 /** Text on one line, in quotes if it holds what could pass for something else. */
 export const quoted = (text: string) => (/^[^\p{C}\s"`<>\\]+$/u.test(text) ? text : JSON.stringify(text));
 
-/** A fence that nothing in the text can close. */
+/** A Markdown code block. */
 export function fenced(text: string, language = ""): string {
-  const fence = "`".repeat((text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), 3));
+  const fence = fence_for(text);
   return `${fence}${language}\n${text}\n${fence}`;
 }
 
