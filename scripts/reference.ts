@@ -8,7 +8,6 @@ const ROOT = join(import.meta.dirname, "..");
 const FOLDER = join(ROOT, "docs/reference");
 /** Only our own packages import these. */
 const INTERNAL = /^downcity$|\/package\.json$|^@downcity\/workspace\/(checks|async|screen|memory)$/;
-const FOR_HOSTS = /plugin-api\/src\/(check|hook-table)\.ts$/;
 /** A name that several entry points export is described at the first of them. */
 const FIRST = ["plugin-api", "workspace/protocol", "workspace", "agent"].map((name) => `@downcity/${name}`);
 
@@ -52,7 +51,6 @@ const is_ours = (node: ts.Node) => !node.getSourceFile().fileName.includes("/nod
 const comment_of = (symbol: ts.Symbol) => ts.displayPartsToString(symbol.getDocumentationComment(checker));
 const is_internal = (symbol: ts.Symbol) => symbol.getJsDocTags().some(({ name }) => name === "internal");
 const is_internal_tag = ({ tagName }: ts.JSDocTag) => tagName.text === "internal";
-const is_for_hosts = (symbol: ts.Symbol) => FOR_HOSTS.test(symbol.declarations?.[0]?.getSourceFile().fileName ?? "");
 const code_block = (text: string) => `\`\`\`ts\n${text}\n\`\`\``;
 const cell = (text: string) => text.replace(/\s+/g, " ").replaceAll("|", "\\|");
 const code_cell = (text: string) => text && (text.includes("`") ? `\`\` ${cell(text)} \`\`` : `\`${cell(text)}\``);
@@ -180,7 +178,7 @@ function exports_of(entry: Entry): [ts.Symbol, string][] {
   const all = checker.getExportsOfModule(module).map((each): [ts.Symbol, string] => [resolved(each), each.name]);
   const is_value = (symbol: ts.Symbol) => Number(symbol.valueDeclaration !== undefined);
   return all
-    .filter(([symbol]) => !is_internal(symbol) && !is_for_hosts(symbol))
+    .filter(([symbol]) => !is_internal(symbol))
     .sort(([a, first], [b, second]) => is_value(b) - is_value(a) || first.localeCompare(second, "en"));
 }
 

@@ -23,17 +23,24 @@ export interface AgentContext<Options = unknown> {
   readonly plugin_name: string;
   readonly options: Options;
   readonly logger: Logger;
-  /** Aborts when what the context belongs to ends: the plugin, its stay in a Workspace, the turn or the call. */
+  /** Aborts when the plugin stops, the Agent leaves the Workspace, or the context's turn or call is stopped. */
   readonly signal: AbortSignal;
 }
 
-/** Durable JSON values, private to one plugin. A key is any non-empty text. */
+/**
+ * Durable JSON values, private to one plugin. A key is any non-empty text. A Map or a Set is refused, because JSON
+ * would store it empty.
+ */
 export interface PluginStorage {
   get<Value = JsonValue>(key: string): Promise<Value | undefined>;
   set(key: string, value: unknown): Promise<void>;
-  /** Changes a value with no other `update` of that key in between, in any process. Other updates wait for `change`. */
+  /**
+   * Stores and returns `change(old)`, with no other `update` in between, in any process. `change` may be async, and the
+   * plugin's other updates wait for it.
+   */
   update<Value = JsonValue>(key: string, change: (value: Value | undefined) => Awaitable<Value>): Promise<Value>;
   delete(key: string): Promise<void>;
+  /** Sorted. */
   keys(): Promise<string[]>;
 }
 
@@ -44,6 +51,7 @@ export interface JobOptions {
   input?: unknown;
   /** Runs once: a Date, milliseconds since 1970, or ISO 8601 text. Text with no offset is in `time_zone`. */
   at?: Date | number | string;
+  /** Runs whenever this pattern matches in `time_zone`. Give either this or `at`. */
   cron?: string;
   /** An IANA name. Defaults to this machine's zone. */
   time_zone?: string;
@@ -55,9 +63,19 @@ export interface Job {
   input: JsonValue;
   cron?: string;
   time_zone?: string;
+  /** In milliseconds since 1970. */
   next_at: number;
 }
 
+/**
+ * Jobs that call the plugin's own actions. They survive a restart, and each run happens in one of the processes that
+ * have entered the Workspace and run jobs.
+ *
+ * - A run that was missed happens once. A run that fails is logged and not repeated.
+ * - A repeating job whose process died in two runs in a row rests for an hour.
+ * - If the clock is set back by over five minutes, a repeating job takes its next time from the new clock. A job for
+ *   one time runs as soon as the clock shows that time, even wrongly.
+ */
 export interface Schedule {
   /**
    * Creates or replaces a job. Setting the same job again keeps its next run, a missed one too. A job that is set in work for
@@ -81,12 +99,22 @@ export interface PluginSessions {
 export interface EnterContext<Options = unknown> extends AgentContext<Options> {
   readonly workspace_id: string;
   readonly workspace_path: string;
+  /** The project's files, under the same guards as the file tools. */
   readonly files: WorkspaceFiles;
+  /**
+   * Runs commands in the sandbox. They ask the user about a new domain, as the model's do. Undefined if the Workspace
+   * has no Shell. `spawn` is absent in the VM sandbox and in an isolated plugin.
+   */
   readonly shell: WorkspaceShell | undefined;
+  /** The Workspace's variables. In a call, they are as they stood when the step began. */
   readonly env: Env;
   readonly schedule: Schedule;
+  /** Belongs to this plugin of this Agent in this Workspace. Hosts that share a storage provider share it. */
   readonly storage: PluginStorage;
-  /** An existing folder on this machine, private to the plugin. Reading it throws where there is no file system. */
+  /**
+   * An existing folder on this machine, private to the plugin. Tools and commands cannot read it, and other hosts do
+   * not share it. Reading this member throws where there is no file system.
+   */
   readonly data_path: string;
   /** Makes a project file read-only to tools and commands. Use it for code that the plugin runs outside the sandbox. */
   protect(path: string): void;
@@ -100,8 +128,8 @@ export interface EnterContext<Options = unknown> extends AgentContext<Options> {
   /** A prompt waits until every plugin has entered, so do not await one in `enter_workspace`. Use `background`. */
   readonly sessions: PluginSessions;
   /**
-   * Runs any tool by its final name, through the same validation, hooks and approvals. Throws on failure. While this
-   * plugin enters, it reaches the plugins before it, and is refused if a later one has tool hooks.
+   * Runs any tool by its final name, through the same validation, hooks and approvals, and throws if it fails. During
+   * `enter_workspace` it reaches only the plugins before this one, and is refused if a later plugin has tool hooks.
    */
   call_tool<Output = unknown>(call: { name: string; input?: unknown }): Promise<Output>;
 }
@@ -119,7 +147,10 @@ export interface ShowOptions {
   markdown: string;
   /** `message` by default. */
   place?: Shown["place"];
-  /** For a `card`: up to 8. */
+  /**
+   * A card's buttons, up to 8. Each runs one of the plugin's own commands, and the console shows the command's text in
+   * the card.
+   */
   actions?: Shown["actions"];
 }
 
@@ -141,6 +172,7 @@ export interface Generated<Output = unknown> {
 
 /** What a plugin gets wherever it works for a user: in a session, or in a call that was made outside any. */
 export interface UserContext<Options = unknown, State = unknown> extends WorkspaceContext<Options, State> {
+  /** Undefined in a call that was made outside any session. */
   readonly session: Session | undefined;
   readonly session_id: string | undefined;
   /** What the turn's prompt was given as `metadata`, and the `user` whom the work is for. Empty if there is neither. */
@@ -154,8 +186,10 @@ export interface UserContext<Options = unknown, State = unknown> extends Workspa
   readonly session_storage: PluginStorage;
   /**
    * Asks the user, and waits, across restarts too. Throws `QUESTION_DECLINED` if they will not answer, and outside a
-   * session `ANSWER_REQUIRED` if nobody can be asked. A hook, a command or a `repeatable` tool that runs again after a
-   * restart gets its earlier answers. A question of `before_prompt` ends with the process, as its prompt is not stored yet.
+   * session `ANSWER_REQUIRED` if nobody can be asked. After a restart, a command, a `repeatable` action, or a hook of a
+   * step or call runs again and gets its earlier answers. Any other action does not: the model is told that the call
+   * was cut off, with the questions and answers. A question from `before_prompt`, `on_event` or a compaction between
+   * turns is withdrawn.
    */
   ask<const Choice extends string = string>(question: {
     message: string;

@@ -49,3 +49,7 @@ test("with no shell it gives the folder and the date, and options reach each plu
   expect(host.agent.plugins.list().map(({ name }) => name)).not.toContain("todo");
   expect(() => coding({ todos: false })).toThrow("`todos`");
 });
+
+test("the error for a preset that was not called says to call it", async () => {
+  await expect(test_host({ plugins: [coding] })).rejects.toThrow("calling a preset, as in coding()");
+});

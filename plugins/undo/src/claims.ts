@@ -1,7 +1,8 @@
 // A claim says that a turn is at work, so that a scan in any process knows whose the changes are.
 import { randomUUID } from "node:crypto";
-import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, sep } from "node:path";
+import { start_heartbeat } from "./heartbeat.ts";
 import type { Owner } from "./store/history.ts";
 import { unless_refused } from "./tree/paths.ts";
 
@@ -51,8 +52,7 @@ export class Claims {
   add(claim: Claim): string {
     const file = join(this.#folder, randomUUID());
     writeFileSync(file, JSON.stringify({ ...claim, pid: process.pid }));
-    const beat = () => unless_refused(() => utimesSync(file, new Date(), new Date()));
-    const heartbeat = setInterval(beat, claim.span === "call" ? HEARTBEAT_MS : SILENCE_MS / 6).unref();
+    const heartbeat = start_heartbeat(file, claim.span === "call" ? HEARTBEAT_MS : SILENCE_MS / 6);
     this.#own.set(file, { claim, heartbeat });
     if (claim.span === "call") {
       const others = [...running]

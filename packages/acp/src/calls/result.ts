@@ -1,6 +1,6 @@
 import type { ToolCallContent, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { is_content } from "@downcity/host";
-import type { ToolDisplay, ToolResult } from "@downcity/plugin-api";
+import { fence_for, type ToolDisplay, type ToolResult } from "@downcity/plugin-api";
 import { cut_middle } from "@downcity/support";
 import { to_block } from "../content.ts";
 import type { SessionContext } from "../context.ts";
@@ -8,8 +8,7 @@ import { client_path, fields, key_for } from "./describe.ts";
 
 /** Clients render text as Markdown, so it goes in a fence longer than any run of backticks that it holds. */
 export function code_block(text: string, language = ""): ToolCallContent {
-  const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
+  const fence = fence_for(text);
   const fenced = `${fence}${language}\n${text}${text.endsWith("\n") ? "" : "\n"}${fence}`;
   return { type: "content", content: { type: "text", text: fenced } };
 }

@@ -38,13 +38,12 @@ export function check_requires(plugins: readonly Plugin[]): void {
 
 function check_plugin(plugin: Plugin): void {
   const { name, api_version } = Object(plugin) as Partial<Plugin>;
-  if (api_version === undefined) throw invalid_option("plugin", "what define_plugin() returns", plugin);
+  const expected = "what define_plugin() returns, or the list that you get by calling a preset, as in coding()";
+  if (api_version === undefined) throw invalid_option("plugin", expected, plugin);
   if (api_version !== PLUGIN_API_VERSION) {
     const versions = `version ${api_version} of the plugin API, and this host has version ${PLUGIN_API_VERSION}`;
-    throw new DowncityError(
-      "PLUGIN_API_MISMATCH",
-      `Plugin "${name}" was built for ${versions}. Upgrade the older one.`,
-    );
+    const message = `Plugin "${name}" was built for ${versions}. Upgrade the older one.`;
+    throw new DowncityError("PLUGIN_API_MISMATCH", message);
   }
   refuse_fault(plugin, definition_fault(plugin));
 }

@@ -71,6 +71,7 @@ export interface FinishedCall<Input = unknown, Output = unknown> {
 }
 
 export interface Tool<Input = unknown, Context = ToolContext, Output = unknown> {
+  /** Tells the model what the tool does. */
   description: string;
   /** Must describe an object. Left out, the tool takes no arguments. */
   input?: Schema;
@@ -83,30 +84,45 @@ export interface Tool<Input = unknown, Context = ToolContext, Output = unknown> 
    * and that `--yes` does not give. With a `metadata.user` it is refused.
    */
   widens?(input: Input): string | undefined;
+  /** After this long, `signal` aborts and the call fails with `TOOL_TIMEOUT`. */
   timeout_ms?: number;
   /** The files and folders that a call touches. Hooks see them as `call.paths`. */
   paths?(input: Input): Awaitable<readonly string[]>;
+  /** How every front end shows a call. */
   display?: ToolDisplay;
   /** The model is not offered it, and cannot call it. Everybody else can. */
   hidden?: boolean;
-  /** It is left out of requests, and the model finds it by search. For many tools, of which a job needs few. */
+  /**
+   * Leaves the tool out of requests. The model gets `find_tools({ query })` and `use_tool({ name, input })` instead,
+   * and those two names are then reserved. `find_tools` searches names, descriptions and the names of arguments, gives
+   * up to five tools with their schemas, and outlines the deferred tools in at most 1,200 bytes of its description. A
+   * search keeps the prompt cache, and a tool can be called without one. Only `wrap_model` and the provider see
+   * `use_tool`. The host validates the input and answers bad input with the schema, but the provider's strict mode does
+   * not apply. A provider's own tool is always sent.
+   */
   deferred?: boolean;
   /** A call that a restart cut off runs again, with the same `call_id` and the answers that it had been given. */
   repeatable?: boolean;
-  /** Its results are instructions that go on applying, so they stay in the request when old steps are cleared. */
+  /**
+   * Its results are instructions that go on applying, so they stay in the request when old steps are cleared. A
+   * compaction still summarises them.
+   */
   pinned?: boolean;
   /**
    * The tool handles secrets' masks in its input itself. Without this, a call that changes something fails if its input
    * holds one.
    */
   restores_masks?: boolean;
-  /** Returns JSON, text or a `ContentResult`. A throw reaches the model as a tool error. */
+  /**
+   * Returns JSON, text or a `ContentResult`. A throw reaches the model as a tool error: a `DowncityError` keeps its
+   * code, and any other becomes `TOOL_FAILED`.
+   */
   execute(input: Input, context: Context): Awaitable<Output>;
   /**
-   * What the model reads in place of the output, which callers, events and the history keep. `output` is JSON, as hooks
-   * and secrets' masks left it. Fields that a hook put beside it follow this text, and an output of another shape that
-   * a hook put in its place goes to the model as it is, as does the output if this returns nothing. A throw
-   * withholds the result.
+   * Returns what the model reads in place of the output, or nothing to leave it. Callers, events and the history keep
+   * the output, and `read_result` pages this text. It runs last, on the output as JSON with secrets masked, and its
+   * text is masked again. If a hook added fields to the output or wrapped it, those fields follow this text. If a hook
+   * returned another shape or never ran the tool, the model reads the hook's output. A throw withholds the result.
    */
   for_model?(output: Output, call: FinishedCall<Input, Output>): Awaitable<string | ContentResult | undefined>;
 }

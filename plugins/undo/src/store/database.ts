@@ -1,9 +1,9 @@
-import { existsSync, statSync, utimesSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync, type SQLInputValue, type StatementSync } from "node:sqlite";
 import { setTimeout as sleep } from "node:timers/promises";
 import { DowncityError } from "@downcity/plugin-api";
-import { unless_refused } from "../tree/paths.ts";
+import { start_heartbeat } from "../heartbeat.ts";
 
 const SQLITE_BUSY = 5;
 /** Whoever holds the lock touches the file this often. One that has not for `SILENCE_MS` is not waited for. */
@@ -73,9 +73,7 @@ export class Database {
   /** Also keeps other processes out until `work` ends. One process runs one at a time. */
   async transaction<Result>(work: () => Promise<Result>, signal?: AbortSignal): Promise<Result> {
     await this.#when_free("BEGIN IMMEDIATE", signal);
-    const beat = () => unless_refused(() => utimesSync(this.#path, new Date(), new Date()));
-    const heartbeat = setInterval(beat, HEARTBEAT_MS).unref();
-    beat();
+    const heartbeat = start_heartbeat(this.#path, HEARTBEAT_MS);
     try {
       const result = await work();
       this.#sqlite.exec("COMMIT");
