@@ -33,6 +33,7 @@ export default {
     },
     "packages/agent": { entry: ["src/native.ts"] },
     "packages/cli": {
+      ignoreBinaries: ["Xvfb"],
       entry: ["test/serve/fleet/*.mjs"],
       // A config names the provider packages.
       ignoreDependencies: ["@ai-sdk/.+"],
