@@ -20,11 +20,13 @@ const CONFIG = {
   agents: { bench: { model: "./model.mjs", max_steps: 5000, context_window: 1e9 } },
 };
 
-/** Reads a file for as many steps as the prompt says. */
+/** Reads a file for as many steps as the prompt says, or changes one by a command if it says "change". */
 const MODEL = `import { scripted_model } from "@downcity/agent/testing";
 let left = 0;
 const model = scripted_model(({ prompt }) => {
   model.requests.length = 0;
+  if (prompt.at(-1).content[0].text === "change")
+    return { calls: [{ name: "shell_exec", input: { cmd: "date +%N > changed.txt" } }] };
   if (prompt.at(-1).role === "user") left = Number(prompt.at(-1).content[0].text);
   return --left > 0 ? { calls: [{ name: "read", input: { file_path: "small.txt", limit: 20 } }] } : "Done.";
 });
@@ -40,7 +42,8 @@ function through_api(agent, place) {
       await session.close();
       return `${text} ${session.id}`;
     },
-    list: () => agent.sessions.list({ ...place }),
+    command: async (name, id) => (await get(id)).command({ name }),
+    list: (search) => agent.sessions.list({ ...place, search }),
     show: async (id) => (await (await get(id)).messages()).at(-1),
     fork: async (id) => (await (await get(id)).fork()).close().then(() => "-"),
   };
@@ -55,7 +58,8 @@ function through_cli(options) {
   return {
     call: (name, input) => run("call", name, JSON.stringify(input)),
     turn: (steps, id) => run("run", ...(id ? ["--session", id] : []), String(steps)),
-    list: () => run("sessions", "--json"),
+    command: (name, id) => run("run", "--session", id, `/${name}`),
+    list: (search) => run("sessions", "--json", ...(search ? ["--search", search] : [])),
     show: (id) => run("sessions", "show", id, "--json"),
     fork: (id) => run("sessions", "fork", id),
   };
@@ -72,9 +76,17 @@ function work_on(long_id) {
     ["a confined command", (via) => via.call("shell_exec", { cmd: "echo hi" }), "hi"],
     ["a turn of 20 steps in a new session", (via) => via.turn(20), "Done."],
     ["a turn in the longest session", (via) => via.turn(1, long_id), "Done."],
+    ["a turn in it that changes a file", (via) => via.turn("change", long_id), "Done."],
+    ["`/diff` of that turn", (via) => via.command("diff", long_id), "changed.txt"],
+    [
+      "`/undo` and then `/redo`",
+      (via) => via.command("undo", long_id).then(() => via.command("redo", long_id)),
+      "changed",
+    ],
     ["its whole history", (via) => via.show(long_id), "Done."],
     ["a fork of it", (via) => via.fork(long_id), "-"],
     ["the first page of sessions", (via) => via.list(), "updated_at"],
+    ["a search of all their titles", (via) => via.list("no such title"), "items"],
   ];
 }
 

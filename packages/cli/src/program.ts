@@ -184,7 +184,8 @@ function add_sessions(sessions: Command): void {
   add("list", "the latest first (the default)", "list", true)
     .option("--limit <count>", "how many", count, 20)
     .option("--cursor <cursor>", "go on from an earlier page")
-    .addOption(new Option("--archived", "list the archived ones").conflicts("group"));
+    .option("--search <words>", "list those whose title holds each of these words")
+    .option("--archived", "list the archived ones");
   add("show <id>", "print a session's messages", "show");
   add("fork <id>", "copy a session, and print the copy's id", "fork").option("--at <message id>", "end the copy there");
   add("archive <id...>", "take sessions off the list", "archive");

@@ -15,6 +15,7 @@ interface SessionFlags extends Flags {
   limit?: number;
   cursor?: string;
   archived?: boolean;
+  search?: string;
   at?: string;
 }
 
@@ -37,12 +38,12 @@ const with_sessions = (work: Work) => async (args: string[], flags: SessionFlags
 };
 
 export async function list(_args: string[], flags: SessionFlags): Promise<void> {
-  const { limit, cursor, archived } = flags;
+  const { limit, cursor, archived, search } = flags;
   await using host = await open_bare(flags);
   const { agent, workspace } = host.agent();
   const page = await (flags.group === undefined
-    ? agent.sessions.list({ workspace, limit, cursor, archived })
-    : host.group(flags.group).group.sessions.list({ workspace, limit, cursor }));
+    ? agent.sessions.list({ workspace, limit, cursor, archived, search })
+    : host.group(flags.group).group.sessions.list({ workspace, limit, cursor, archived, search }));
   const time = (at: number) => new Date(at).toLocaleString("sv").slice(0, 16);
   const with_children = async (items: SessionSummary[]): Promise<Listed[]> => {
     const listed = [];

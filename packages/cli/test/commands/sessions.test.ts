@@ -20,6 +20,7 @@ test("sessions are shown, forked, archived, restored and removed", async () => {
   await shop.run(["sessions", "restore", id]);
   await shop.run(["sessions", "remove", fork]);
   expect([await titles(shop), await titles(shop, "--archived")]).toEqual([["First"], []]);
+  expect([await titles(shop, "--search", "FIRST"), await titles(shop, "--search", "Second")]).toEqual([["First"], []]);
 });
 
 test("export and import move history to PostgreSQL, where it goes on", async (context) => {
