@@ -108,7 +108,7 @@ class SharedStreams {
     try {
       await this.#endpoint.at([carrier.id]).send({ method: "POST", body, signal, once: true });
     } catch (error) {
-      if (!is_downcity_error(error, "ROUTE_NOT_FOUND")) return this.#drop(carrier, error);
+      if (!is_downcity_error(error, "STREAM_NOT_FOUND")) return this.#drop(carrier, error);
       // A load balancer chose another host. The streams move to a new connection, except commands that have begun.
       const moving = [...this.#streams.values()].filter((each) => fresh.includes(each) || !each.request.body);
       if (moving.length > 0) await this.#connect(moving);

@@ -301,6 +301,6 @@ test("of two updates from one revision only one is saved, and that one may be se
   const { id, revision } = await remote.create_group(TEAM);
   const update = (name) => remote.group(id).update({ ...TEAM, name, revision });
   expect(await update("First")).toMatchObject({ name: "First", revision: revision + 1 });
-  await expect(update("Second")).rejects.toMatchObject(code("STORAGE_CONFLICT"));
+  await expect(update("Second")).rejects.toMatchObject(code("GROUP_CONFLICT"));
   expect(await update("First")).toMatchObject({ name: "First", revision: revision + 1 });
 });

@@ -65,7 +65,7 @@ export class Groups {
       // The same again, as when the answer to the first request was lost.
       if (JSON.stringify(next) === JSON.stringify(old)) return old;
       if ((definition.revision ?? revision) === revision) return { ...next, revision: revision + 1 };
-      throw new DowncityError("STORAGE_CONFLICT", `Group "${id}" has just been changed by somebody else. Try again.`);
+      throw new DowncityError("GROUP_CONFLICT", `Group "${id}" has just been changed by somebody else. Try again.`);
     });
     return this.find(id);
   }

@@ -68,7 +68,7 @@ export function stream_routes({ signal }: Server, fetch_stream: FetchStream): Ro
         const carrier = carriers.get(param("connection"));
         if (carrier && carrier.user === access.user) return carrier.change(request, body.open, body.close);
         throw new DowncityError(
-          "ROUTE_NOT_FOUND",
+          "STREAM_NOT_FOUND",
           "This host has no such connection. Open another, with all its streams.",
         );
       },
