@@ -1,8 +1,8 @@
-import { Workspace } from "@downcity/workspace";
+import { empty_workspace, Workspace } from "@downcity/workspace";
 import { expect, test } from "vitest";
 import { temp_folder } from "../../../../test/support/index.ts";
 import { action, event_of, gate, plugin, run } from "../../../host/test/support/index.ts";
-import { SESSIONS, until } from "../http/support.ts";
+import { front, SESSIONS, until } from "../http/support.ts";
 import { for_users } from "./support.ts";
 
 const TOO_MANY = { code: "TOO_MANY_REQUESTS" };
@@ -130,6 +130,22 @@ test("a Workspace stays while it has a turn, a stream or a job, and the other id
   slow.open();
   expect(await turn.finished).toMatchObject({ success: true });
   await stream.body.cancel();
+});
+
+test("a Workspace that one handler has done with stays while another handler of the Agent uses it", async () => {
+  const { inside, agent: options } = desk();
+  const workspaces = (id) => empty_workspace({ id, storage: first.storage });
+  const first = await for_users({ workspaces, agent: options, max_idle_workspaces: 1 });
+  const site = await front();
+  const agents = [{ agent: first.agent, workspaces }];
+  site.mount({ token: undefined, authorize: () => ({ user: "ann" }), agents, idle_ms: 20 });
+  const { id } = await first.ann.sessions.create();
+  const stream = await site.request(`${SESSIONS}/${id}/events`);
+  for (const user of ["one", "two"]) await first.as(user).sessions.list();
+  await until(() => expect(inside.has("one")).toBe(false));
+  expect(inside.has("ann")).toBe(true);
+  await stream.body.cancel();
+  await until(() => expect(inside.has("ann")).toBe(false));
 });
 
 test("users share a Workspace that has one id, unless its environment is one user's own", async () => {

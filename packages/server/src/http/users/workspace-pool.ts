@@ -8,15 +8,17 @@ interface Entry {
   readonly id: string;
   /** For each served Agent or Group: the first instance that its function gave, and who has since been given a like one. */
   readonly made: Map<object, { workspace: WorkspaceLike; users: Set<string> }>;
-  /** The Agents that were not in the Workspace before a request needed it. The others stay. */
-  readonly visitors: readonly Agent[];
+  /** The Agents that enter the Workspace only for requests, and so leave it again. The program entered any others. */
+  readonly agents: readonly Agent[];
   holds: number;
   idle_since: number;
 }
 
 const LONGEST_SWEEP_MS = 5000;
-/** An Agent may be behind several handlers, and none must take what another entered for the program's own. */
+/** An Agent may be behind several handlers. This tells the instances that any of them made from the program's own. */
 const made_for_users = new WeakSet<WorkspaceLike>();
+/** The pools of all open handlers. An Agent leaves a Workspace when the last of them has done with it. */
+const pools = new Set<WorkspacePool>();
 
 /** The Workspaces that `workspaces` functions have made, by id. Agents leave those that nobody uses. */
 export class WorkspacePool {
@@ -30,7 +32,11 @@ export class WorkspacePool {
   constructor(settings: Settings, closed: AbortSignal) {
     this.#settings = settings;
     const timer = in_background(setInterval(() => this.#sweep(), Math.min(settings.idle_ms, LONGEST_SWEEP_MS)));
-    closed.addEventListener("abort", () => clearInterval(timer));
+    pools.add(this);
+    closed.addEventListener("abort", () => {
+      clearInterval(timer);
+      pools.delete(this);
+    });
   }
 
   get ids(): string[] {
@@ -76,13 +82,17 @@ export class WorkspacePool {
   #add(id: string): Entry {
     const { agents, groups = [] } = this.#settings;
     const all = new Set([...agents.map(({ agent }) => agent), ...groups.flatMap(({ group }) => group.members)]);
-    const visitors = [...all].filter((agent) => {
+    const temporary = [...all].filter((agent) => {
       const held = host_of(agent).held(id);
-      return !held || made_for_users.has(held);
+      return !held || made_for_users.has(held) || WorkspacePool.#any_has(agent, id);
     });
-    const entry = { id, made: new Map(), visitors, holds: 0, idle_since: 0 };
+    const entry = { id, made: new Map(), agents: temporary, holds: 0, idle_since: 0 };
     this.#entries.set(id, entry);
     return entry;
+  }
+
+  static #any_has(agent: Agent, id: string): boolean {
+    return pools.values().some((pool) => pool.#entries.get(id)?.agents.includes(agent));
   }
 
   #hold(entry: Entry): void {
@@ -97,16 +107,16 @@ export class WorkspacePool {
   }
 
   #leave_unless_busy(entry: Entry): void {
-    const { id, visitors } = entry;
+    const { id, agents } = entry;
     const { groups = [], on_error } = this.#settings;
     this.#idle.delete(entry);
-    if (visitors.some((agent) => host_of(agent).is_busy(id))) return void this.#busy.add(entry);
+    if (agents.some((agent) => host_of(agent).is_busy(id))) return void this.#busy.add(entry);
     this.#busy.delete(entry);
     this.#entries.delete(id);
     for (const { group } of groups) controls_of(group).forget(id);
-    for (const agent of visitors) {
+    for (const agent of agents) {
       const held = host_of(agent).held(id);
-      if (held) agent.leave(held).catch(on_error);
+      if (held && !WorkspacePool.#any_has(agent, id)) agent.leave(held).catch(on_error);
     }
   }
 }
