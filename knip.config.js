@@ -17,7 +17,7 @@ export default {
     ".": {
       entry: [
         "scripts/{build,pack}.ts",
-        "examples/{start.ts,plugins/*.ts,shop/*/*.ts}",
+        "examples/{start.ts,{edge,plugins}/*.ts,shop/*/*.ts}",
         "test/packaging/{copies/**/*.ts,app/*.mjs}",
         "test/stored/*/{make,code/*}.mjs",
       ],
@@ -39,7 +39,7 @@ export default {
       ignoreDependencies: ["@ai-sdk/.+"],
     },
     "packages/console": { entry: ["test/support/project/*.ts"] },
-    "packages/host": { entry: ["test/edge/{bare,in-isolate,plain-hooks}.ts", "test/support/crash-victim.ts"] },
+    "packages/host": { entry: ["test/edge/{bare,in-isolate}.ts", "test/support/crash-victim.ts"] },
     "packages/plugin-api": { entry: ["test/types/*.ts"] },
     "packages/sandbox-docker": { ignoreBinaries: ["ldd", "umount"] },
     // A test runs Vite by its path, in the sandbox.

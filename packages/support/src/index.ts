@@ -7,4 +7,5 @@ export { unique_id } from "./ids.ts";
 export { type ImageInfo, image_info } from "./images.ts";
 export { is_same_json } from "./json.ts";
 export { attachment_info, reference_to } from "./references.ts";
+export { APPROVAL_KEYS, QUESTION_KEYS } from "./request-keys.ts";
 export { byte_length, cut_middle, estimate_tokens, head_of, tail_of } from "./text.ts";

@@ -22,7 +22,7 @@ import { type ChatCommand, ChatWriter } from "./writer.ts";
 /** How often an idle chat checks whether its members' commands and children have ended. */
 const BUSY_POLL_MS = 200;
 
-/** An object creates the session, for that user if any. `either` creates it unless it exists. */
+/** How a chat is opened. `{ user }` creates it, for that user if any. `either` creates it unless it exists. */
 export type Opening = { user: string | undefined } | "restore" | "either";
 
 /** A group session's log, and when its loop runs. Only the log's writer runs the members' sessions. */
@@ -187,7 +187,7 @@ export class ChatController extends LogController<ChatRecord, GroupEvent, ChatCo
 
   protected override on_lost(cause: unknown): void {
     const { id, logger } = this.journal.address;
-    // Some host carries on, so nobody's wait has failed.
+    // On shared storage another host carries the chat on, so callers of `idle` keep waiting.
     if (this.options.shared) return void logger.warn(message_of(cause), { session_id: id });
     this.journal.announce({ type: "error", error: error_info(cause) });
     this.#end_waiting()?.reject(cause);

@@ -95,7 +95,7 @@ export class Loop {
     if (!round) return;
     // A member knows what it has answered by the dispatch's id, so the dispatch must be synced before any member runs.
     await journal.log.sync();
-    const messages = await this.#members.play(round, signal);
+    const messages = await this.#members.run(round, signal);
     if (!signal.aborted) await journal.commit([{ type: "round", messages }]);
   }
 }

@@ -16,7 +16,7 @@ export interface MemberState {
   readonly is_stale: boolean;
 }
 
-/** The members' requests that wait, with their children's. Those of a turn that was given up wait for nothing. */
+/** The members' requests that wait, with their children's. Those of a stale turn are left out. */
 export function requests_of(members: readonly MemberState[]) {
   const approvals: GroupApproval[] = [];
   const questions: GroupQuestion[] = [];
@@ -35,7 +35,7 @@ export function shown_by(members: readonly MemberState[]): GroupShown[] {
   return all.sort((a, b) => a.position - b.position);
 }
 
-/** The members of one chat, in the order of the roster. */
+/** The members of one chat, in the Group's order. */
 export class Members {
   readonly #context: ChatContext;
   readonly #journal: ChatJournal;
@@ -68,7 +68,7 @@ export class Members {
   }
 
   /** Runs the round's members in parallel. Never rejects. */
-  play(round: Round, signal: AbortSignal): Promise<GroupMessage[]> {
+  run(round: Round, signal: AbortSignal): Promise<GroupMessage[]> {
     return this.#gather(round, (member) => member.answer(round, signal));
   }
 

@@ -36,7 +36,7 @@ import type { AgentSettings } from "./options.ts";
 import { type ContextParts, common_context, plugin_context } from "./plugin-context.ts";
 import { WorkspaceSnapshot } from "./snapshot.ts";
 
-/** By then the first request is on its way. */
+/** Warming up waits this long, so that it does not delay the first model request. */
 const WARM_UP_AFTER_MS = 100;
 
 export interface AgentParts {

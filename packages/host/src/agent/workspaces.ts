@@ -11,7 +11,7 @@ interface Entry {
   readonly entered: Promise<AgentWorkspace>;
   /** The instance that this one is a sibling of, if a Group made it. */
   readonly origin: WorkspaceLike | undefined;
-  /** The Agent has since been given `origin` itself, for which the sibling now stands. */
+  /** The program has since used `origin` with this Agent. The sibling serves in its place, and outlasts the Group. */
   adopted?: boolean;
   leaving?: Promise<void>;
 }

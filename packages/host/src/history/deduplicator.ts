@@ -10,7 +10,7 @@ class Step {
   /** The characters of output, by call. */
   readonly output = new Map<string, number>();
   /** How often each other event came. */
-  readonly facts = new Map<string, number>();
+  readonly others = new Map<string, number>();
   /** How many steps came before. */
   readonly after: number;
 
@@ -24,12 +24,12 @@ class Step {
     if (event.type === "text_delta" || event.type === "reasoning_delta") this[event.type] += event.text;
     else if (event.type === "retry") this.text_delta = this.reasoning_delta = "";
     else if (event.type === "tool_output") this.output.set(event.call_id, this.output_of(event) + event.text.length);
-    else this.facts.set(fact_of(event), this.count_of(event) + 1);
+    else this.others.set(key_of(event), this.count_of(event) + 1);
     return this;
   }
 
   count_of(event: SessionEvent): number {
-    return this.facts.get(fact_of(event)) ?? 0;
+    return this.others.get(key_of(event)) ?? 0;
   }
 
   output_of({ call_id }: { call_id: string }): number {
@@ -37,7 +37,7 @@ class Step {
   }
 }
 
-function fact_of(event: SessionEvent): string {
+function key_of(event: SessionEvent): string {
   if (event.type === "approval_request") return event.approval_id;
   if (event.type === "question") return event.question_id;
   if (event.type === "request_end") return `end ${event.id}`;
@@ -101,7 +101,7 @@ export class EventDeduplicator {
   }
 }
 
-/** Takes back the step's text, and tells the new one. */
+/** The events that discard the step's text so far, and then give the new text. */
 function restart(event: SessionEvent, step: Step): SessionEvent[] {
   const { session_id, turn_id } = event;
   const deltas = DELTAS.filter((type) => step[type]).map((type) => ({ type, text: step[type], session_id, turn_id }));

@@ -16,7 +16,7 @@ export const stopped = () => new DowncityError("TURN_STOPPED", "The turn was sto
 export const interrupted = () =>
   new DowncityError("TURN_INTERRUPTED", "The process that ran this turn ended before the turn did. Prompt again.");
 
-/** Why a turn is ended here and yet left open in its log. */
+/** The abort reason for a turn that ends in this process, but stays open in its log for the next one. */
 export const suspended = () =>
   new DowncityError(
     "APPROVAL_PENDING",

@@ -77,7 +77,7 @@ export function finish_event(result: TurnResult, session_id: string): SessionEve
   return { type: "turn_finish", ...result, session_id };
 }
 
-/** What can still be told of a turn that this process did not see from its start. */
+/** A turn's events as far as the log holds them, for a turn that this process did not see from its start. */
 export function replay_turn(state: SessionState, session_id: string, turn_id: string): SessionEvent[] {
   if (state.last_turn?.id !== turn_id) {
     const result = turn_id === "" ? NO_TURN : state.results.get(turn_id);

@@ -117,7 +117,7 @@ export class SessionJournal extends Journal<SessionState, SessionRecord, Session
     }
   }
 
-  /** A listing reads only the first records of a log. */
+  /** Stores the title beside the log, because a listing reads only a log's first records. */
   async #copy_title(): Promise<void> {
     const { title, titled_at } = this.state;
     if (titled_at <= HEAD_RECORDS) return;

@@ -8,7 +8,7 @@ import type { SessionState } from "./state.ts";
 export class LiveEvents extends LiveChannel<SessionEvent> {
   /** What other hosts have sent since the latest reply was stored, or the step began. */
   #heard: SessionEvent[] = [];
-  /** How many records there were then. What was sent earlier is stale. */
+  /** How many records the log had at that point. Events that were sent earlier are stale. */
   #since = 0;
 
   /** Other hosts' events that come before the next record. */

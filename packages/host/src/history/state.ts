@@ -55,7 +55,7 @@ export interface TurnState {
   steps: number;
   /** Those of its children. */
   child_steps: number;
-  /** Names the stretch since the last reply or `continue`, in which its step hooks may ask the user. */
+  /** The `asked_by` of its step hooks' questions. It changes with each reply and each `continue`. */
   scope: string;
   corrections: number;
   usage: Usage;
@@ -69,7 +69,7 @@ export interface TurnState {
 /** All that is known of a session: the fold of its log. Only `apply` changes it. */
 export class SessionState implements Conversation {
   header: HeaderRecord | undefined;
-  /** Of the latest records. */
+  /** The format that the latest records are in. */
   format = FORMAT;
   /** How many records there are, and how many there were once the title was known. */
   count = 0;
@@ -113,7 +113,7 @@ export class SessionState implements Conversation {
 
   /** The version of each file that the model knew when it gave its latest reply, or has written since. By path. */
   readonly seen = new Map<string, string>();
-  /** What it has read since, which that reply's calls cannot have drawn on. */
+  /** The files that the model has read since that reply. Its calls were written before it saw them. */
   readonly #just_read = new Map<string, string>();
 
   readonly calls = new Map<string, OpenCall>();
@@ -162,12 +162,12 @@ export class SessionState implements Conversation {
 
   /** Whether the open turn waits for the user. Closing leaves such a turn open. */
   get waits(): boolean {
-    const is_held = this.calls.values().some((call) => call.approval && !call.started);
-    return is_held || this.#lasting_requests().some((entry) => !entry.answer);
+    const awaits_approval = this.calls.values().some((call) => call.approval && !call.started);
+    return awaits_approval || this.#lasting_requests().some((entry) => !entry.answer);
   }
 
   /** Whether the open turn waits for the user, or has an answer that it has yet to use up. A new prompt carries it on. */
-  get held(): boolean {
+  get has_open_requests(): boolean {
     return this.#lasting_requests().length > 0;
   }
 
@@ -359,7 +359,7 @@ export class SessionState implements Conversation {
   }
 
   #add_child(record: ChildRecord): void {
-    // What a child had used when it first reported, it inherited as a fork.
+    // A child that is a fork starts with its original's usage, which must not count again.
     const { count, steps, usage } = this.children.get(record.id) ?? record;
     if (record.count < count) return;
     this.children.set(record.id, record);

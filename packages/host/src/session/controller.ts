@@ -77,7 +77,7 @@ export class SessionController extends LogController<
 
   /** If a dead writer left calls under way, their outcome is recorded as unknown. */
   override async refresh(): Promise<void> {
-    if (this.#writer_at_hand) return this.confirm_lease();
+    if (this.#ready_writer) return this.confirm_lease();
     return this.task(async () => {
       await this.catch_up();
       if (this.writer) return;
@@ -89,7 +89,7 @@ export class SessionController extends LogController<
 
   /** For a command that hooks may give, even as the session closes. A lease that it had to take is given up again. */
   async send(command: Command): Promise<unknown> {
-    const writer = this.#writer_at_hand;
+    const writer = this.#ready_writer;
     if (writer) return writer.execute(command);
     let had_lease = false;
     try {
@@ -98,7 +98,7 @@ export class SessionController extends LogController<
         return command;
       });
     } finally {
-      // A command that has asked keeps it, or another process would take the command for one that was cut off.
+      // A command that waits for an answer keeps the lease. Otherwise another process would think that it was cut off.
       if (!had_lease && command.type !== "ask" && !this.#runs_child) await this.release_if_idle();
     }
   }
@@ -250,7 +250,7 @@ export class SessionController extends LogController<
   }
 
   /** The writer, if a command can reach it without overtaking another. `close` holds the queue while hooks still run. */
-  get #writer_at_hand(): SessionWriter | undefined {
+  get #ready_writer(): SessionWriter | undefined {
     const is_first = !this.commands.pending || this.#closing > 0 || this.options.signal.aborted;
     return is_first && this.writer?.is_open ? this.writer : undefined;
   }

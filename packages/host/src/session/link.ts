@@ -86,7 +86,7 @@ export class Link implements SessionLink {
     return this.family.parent?.link;
   }
 
-  get is_unbound(): boolean {
+  get lost_narrowing(): boolean {
     return this.#controller.journal.state.header?.narrowed === true && !this.narrowed;
   }
 

@@ -40,7 +40,7 @@ export type Command =
   | { type: "stop"; turn_ids: string[]; all?: boolean }
   | { type: "resume" }
   | { type: "compact"; instruction?: string | undefined }
-  /** A value is stored only if the old one, as the JSON of a list, is still `expected`. */
+  /** With `expected`, a value is stored only if `JSON.stringify([old_value])` still equals it. */
   | { type: "store"; record: SessionRecord; expected?: string | undefined }
   | { type: "show"; shown: Omit<Shown, "position">; at?: number | undefined }
   /** From outside the turn. It lasts until the request is answered or withdrawn. */
@@ -149,7 +149,7 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
       return link.commands.rerun(request.command, has_no_asker && journal.state.requests.open.has(id));
     // A child that no turn waits for may be a command's.
     if (!turn_id && child_of(request)) return this.#rerun_commands();
-    return turn_id && !link.is_unbound ? this.#turn_of(turn_id) : undefined;
+    return turn_id && !link.lost_narrowing ? this.#turn_of(turn_id) : undefined;
   }
 
   async #store(record: SessionRecord, expected?: string): Promise<void> {
@@ -198,7 +198,7 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
       await journal.log.sync();
       return this.#turn_of(earlier);
     }
-    const replacing = replaces === undefined ? undefined : this.#make_way(replaces);
+    const replacing = replaces === undefined ? undefined : this.#stop_to_replace(replaces);
     this.#settle_leftovers();
     const last = this.turns.get(journal.state.unfinished_turns().at(-1) ?? "");
     const is_alike =
@@ -214,7 +214,7 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
   }
 
   /** Stops all turns, so that the prompt which replaces this one starts its own. */
-  #make_way(id: string): { replaces: string } {
+  #stop_to_replace(id: string): { replaces: string } {
     const { state } = this.#parts.journal;
     const old = state.prompt(id);
     if (!old)
@@ -274,11 +274,11 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
     const in_turn = this.turns.values().some(({ signal }) => !is_leftover(signal));
     void this.#work();
     // The checkpoint may be waiting for the caller, if that is a tool or a hook.
-    if (in_turn) compacted.catch((error) => this.#tell_not_compacted(error)).catch(ignore);
+    if (in_turn) compacted.catch((error) => this.#show_compaction_failure(error)).catch(ignore);
     else await compacted;
   }
 
-  async #tell_not_compacted({ message }: DowncityError): Promise<void> {
+  async #show_compaction_failure({ message }: DowncityError): Promise<void> {
     this.#parts.host.logger.warn(`A compaction was not made: ${message}`);
     const markdown = `The history was not summarised. ${message}`;
     if (this.is_open) await this.#show({ id: unique_id(), place: "message", markdown });
@@ -289,7 +289,7 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
     const { journal } = this.#parts;
     const leftovers = journal.state.unfinished_turns().filter((turn_id) => !this.turns.has(turn_id));
     if (leftovers.length === 0) return;
-    if (this.#shared || journal.state.held) this.#resume();
+    if (this.#shared || journal.state.has_open_requests) this.#resume();
     else for (const turn_id of leftovers) this.#take_on(turn_id).abort(interrupted());
   }
 

@@ -78,12 +78,12 @@ async function run_call(run: TurnRun, snapshot: Snapshot, call: OpenCall, refusa
   let record: ResultRecord;
   try {
     if (call.started && !repeatable) throw cut_off(journal.state, call);
-    if (run.link.is_unbound) throw unbound(name);
+    if (run.link.lost_narrowing) throw unbound(name);
     if (part.malformed !== undefined) throw malformed(name, part.malformed);
     if (offered && !offered.includes(name)) throw unknown_tool(name, offered);
     const refused = refusal?.(call);
     if (refused) throw refused;
-    // After a restart, no hook runs for a call until it has its answer. So a turn that waits cannot kill a host.
+    // After a restart, no hook runs for a call until it has its answer. So a waiting turn runs no plugin code that could kill a host.
     if (call.approval) await asker.approve(call.approval.approval, signal);
     const { output, for_model } = await run_tool(snapshot, origin, request_for(run, call), tool);
     record = result_record(turn_id, part, output);
@@ -99,7 +99,7 @@ async function run_call(run: TurnRun, snapshot: Snapshot, call: OpenCall, refusa
     ended = true;
     live?.end();
   }
-  // What a call makes of being left for the next process is not its result.
+  // The turn is being left for the next process, so whatever the aborted call gave is not stored as its result.
   if (is_suspended(signal) && journal.state.survives(call)) return;
   if ((tool?.tool.pinned && !record.message.error) || journal.state.requests.has_words(call_id)) record.pinned = true;
   const shown = record.for_model ?? record.message.output;

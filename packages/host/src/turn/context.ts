@@ -99,8 +99,8 @@ export interface SessionLink extends SessionAccess {
   readonly commands: { rerun(call: CommandCall, may_start?: boolean): Promise<Turn | undefined> | undefined };
   /** What hooks had narrowed for the call that made this child. */
   readonly narrowed: Narrowed | undefined;
-  /** That was lost in a restart, and no narrowed call has asked for the child since. */
-  readonly is_unbound: boolean;
+  /** A restart lost `narrowed`, and no narrowed call has opened the child since, so none of its calls may run. */
+  readonly lost_narrowing: boolean;
   /** A Group's member replies with nothing when it has nothing to add. */
   readonly may_stay_silent: boolean;
   /** Throws if there is none. */
@@ -136,7 +136,7 @@ export interface StepPlan {
   lacks_images?: boolean;
 }
 
-/** What one request saves the next. It outlasts the lease, which an idle session gives up. */
+/** Work that one model request does and the next reuses. It is kept when an idle session gives up its lease. */
 export interface RequestCaches {
   readonly history: RequestHistory;
   readonly context_usage: ContextUsage;

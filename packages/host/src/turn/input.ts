@@ -13,7 +13,7 @@ import {
   type UserPart,
   value_json,
 } from "@downcity/plugin-api";
-import { abortable, byte_length, copy_plain, unique_id } from "@downcity/support";
+import { APPROVAL_KEYS, abortable, byte_length, copy_plain, QUESTION_KEYS, unique_id } from "@downcity/support";
 import {
   check_optional_text,
   invalid_option,
@@ -146,22 +146,8 @@ function read_limits(limits: TurnLimits | undefined): TurnLimits | undefined {
   return given.length > 0 ? Object.fromEntries(finite) : undefined;
 }
 
-/** An answer may be spread from its request, or from the request's event. */
-const SPREAD_KEYS = ["child_id", "type", "session_id", "turn_id", "agent_id"];
-
 export function check_response(answer: ApprovalAnswer): void {
-  refuse_unknown("respond()", answer, [
-    "approval_id",
-    "approved",
-    "reason",
-    "always",
-    "always_allows",
-    "widens",
-    "call_id",
-    "name",
-    "input",
-    ...SPREAD_KEYS,
-  ]);
+  refuse_unknown("respond()", answer, ["approval_id", "approved", "reason", "always", ...APPROVAL_KEYS]);
   text_option("approval_id", answer.approval_id);
   check_optional_text("reason", answer.reason);
   if (typeof answer.approved !== "boolean") throw invalid_option("approved", "true or false", answer.approved);
@@ -170,19 +156,7 @@ export function check_response(answer: ApprovalAnswer): void {
 
 /** The answer's value, which is undefined if it declines. */
 export function read_question_answer(answer: QuestionAnswer): unknown {
-  refuse_unknown("answer()", answer, [
-    "question_id",
-    "value",
-    "declined",
-    "reason",
-    "tool",
-    "message",
-    "choices",
-    "schema",
-    "lapses",
-    "plugin",
-    ...SPREAD_KEYS,
-  ]);
+  refuse_unknown("answer()", answer, ["question_id", "value", "declined", "reason", ...QUESTION_KEYS]);
   text_option("question_id", answer.question_id);
   const { value, declined, reason } = answer as { value?: unknown; declined?: unknown; reason?: unknown };
   check_optional_text("reason", reason);

@@ -3,7 +3,7 @@ import { close_turn } from "../history/endings.ts";
 import type { RequestState } from "../history/requests.ts";
 import type { TurnRun } from "./context.ts";
 
-/** How many processes may fail alike with one turn. On shared storage the next host takes it on unasked, at once. */
+/** How many processes may fail in the same way with one turn. Fewer on shared storage, where hosts take turns over by themselves. */
 const MAX_FAILURES = { shared: 2, local: 5 };
 
 /**

@@ -3,7 +3,7 @@
 import type { GroupEvent } from "@downcity/group";
 import type { SessionEvent } from "@downcity/plugin-api";
 import { type ErrorInfo, type PromptOptions, to_base64 } from "@downcity/plugin-api";
-import { Queue } from "@downcity/support";
+import { APPROVAL_KEYS, QUESTION_KEYS, Queue } from "@downcity/support";
 import { invalid_option, is_object, refuse_unknown, text_option } from "@downcity/workspace/checks";
 import { type Awaitable, DowncityError, is_downcity_error } from "@downcity/workspace/protocol";
 import type { Call } from "./connection.ts";
@@ -46,11 +46,7 @@ export function prompt_body<Prompt extends Pick<PromptOptions, "query" | "id">>(
   return { ...options, id, query: parts };
 }
 
-/** What a request, or its event, holds besides its id. An answer may be spread from either. */
-const REQUEST_KEYS =
-  "type session_id turn_id agent_id child_id call_id name input always_allows widens message choices schema lapses tool plugin".split(
-    " ",
-  );
+const REQUEST_KEYS = [...APPROVAL_KEYS, ...QUESTION_KEYS];
 
 /** An answer to an approval or a question, as the server takes it. */
 export function answer_body(answer: object): object {

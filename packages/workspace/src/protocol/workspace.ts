@@ -14,8 +14,11 @@ export interface ProjectPlace {
 
 /** All that an Agent needs of a Workspace. */
 export interface WorkspaceLike {
+  /** Names its storage, so keep it the same from one run to the next. */
   readonly id: string;
+  /** The project's absolute path. It need not exist on any disk. */
   readonly path: string;
+  /** What plugins get as `context.files`. The host checks no paths, so these must keep them inside the root. */
   readonly files: WorkspaceFiles;
   /** Left out, sessions are kept in memory. */
   readonly storage?: WorkspaceStorageProvider;

@@ -55,7 +55,7 @@ async function replay({ controller, session, store }: OpenSession, turn_id: stri
   const { journal } = controller;
   if (journal.state.unfinished_turns().includes(turn_id)) {
     // A wait for the user outlives a restart, so it must not be reported as an interruption.
-    if (journal.state.held && !(await session.active_turn())) await session.resume().catch(ignore);
+    if (journal.state.has_open_requests && !(await session.active_turn())) await session.resume().catch(ignore);
     return controller.follow_turn(turn_id);
   }
   if (journal.state.last_turn?.id === turn_id) return journal.feed(turn_id);
