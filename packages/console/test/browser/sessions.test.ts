@@ -159,8 +159,10 @@ test("a draft keeps its attachments through another conversation and a reload, a
   await page.goBack();
   await page.getByRole("img", { name: "dot.png" }).waitFor();
 
-  await page.route("**/prompt?*", () => {}, { times: 1 });
+  const held = Promise.withResolvers();
+  await page.route("**/prompt?*", held.resolve, { times: 1 });
   await message_box(page).press("Enter");
+  await held.promise;
   await page.getByText("Sending…").waitFor();
   await page.reload();
   await page.getByRole("img", { name: "dot.png" }).waitFor();

@@ -1,5 +1,5 @@
 import { quote_of, READ_RESULT, search_tool, warn_of_repeats } from "@downcity/model";
-import { as_downcity_error, finish_all, head_of } from "@downcity/support";
+import { as_downcity_error, head_of } from "@downcity/support";
 import { LiveOutput } from "@downcity/support/secrets";
 import { DowncityError, type JsonValue, type SeenFiles } from "@downcity/workspace/protocol";
 import { as_on_screen } from "@downcity/workspace/screen";
@@ -25,7 +25,9 @@ export async function run_calls(run: TurnRun, snapshot: Snapshot, refusal?: Refu
     const open = [...calls.values()];
     const first_to_change = open.findIndex(({ part }) => !snapshot.toolset.tools.get(part.name)?.tool.read_only);
     const batch = first_to_change === -1 ? open : open.slice(0, first_to_change || 1);
-    await finish_all(batch.map((call) => run_call(run, snapshot, call, refusal)));
+    const running = batch.map((call) => run_call(run, snapshot, call, refusal));
+    // A call rejects only when the log cannot be written, so one failure speaks for all.
+    await Promise.allSettled(running).then(() => Promise.all(running));
     run.signal.throwIfAborted();
   }
 }
