@@ -10,8 +10,12 @@ type Run = (args: string[], flags: never) => Promise<number | void>;
 const FLAGS: Record<keyof Flags, () => Option> = {
   agent: () => new Option("-a, --agent <id>", "which agent (default: the config's first)"),
   group: () => new Option("-g, --group <id>", "a group, instead of an agent").conflicts("agent"),
-  model: () => new Option("-m, --model <provider/id>", "use this model instead of the config's"),
-  sandbox: () => new Option("--sandbox <name>", "use this sandbox: local, vm, docker[:image] or a package"),
+  model: () => new Option("-m, --model <provider/id>", "use this model instead of the config's or the session's own"),
+  sandbox: () =>
+    new Option(
+      "--sandbox <name>",
+      "use this sandbox: local, vm, docker[:image] or a package (docker's image is by default the config's, or node:24)",
+    ),
   continue: () => new Option("-c, --continue", "carry on the latest session"),
   session: () => new Option("-s, --session <id>", "carry on this session").conflicts("continue"),
   yes: () =>
@@ -33,6 +37,36 @@ const HINTS = [
   [/unknown command '[^']*\s/, "To give a prompt, put `chat` or `run` before it.\n"],
 ] as const;
 
+/** What `--help` prints after the flags. */
+const MORE_HELP: Record<string, string> = {
+  downcity: `
+With no command it chats, and takes the flags of chat, such as --continue.`,
+  init: `
+The config gets the coding preset, a model whose key is set, and the first of
+the local, Docker and vm sandboxes that works here. Nothing is overwritten.`,
+  run: `
+Piped input follows the prompt. It and each attachment may be up to 32 MB.
+With no prompt, --continue carries on a turn that waits or was cut short.
+
+--json prints session_id, success, text, stop_reason, usage, error and shown,
+and the answer to --output-schema as output. A /command's text is command.text
+there, and a command_result line with --events. Otherwise that text is the
+result, or goes to stderr if the command also starts a turn.`,
+  chat: `
+With no terminal, each piped line is one message or one /command.`,
+  call: `
+The JSON may also be piped in, as UTF-8. What the tool shows goes to stderr.`,
+  exec: `
+Give one quoted command line, or a program and its arguments. In the second
+form, put these flags first. Output of any length is passed on, and the command
+ends with 141 if its reader goes away. --json holds only text, and keeps the
+start and the end of more than 1 MiB.`,
+  mcp: `
+A message may be nested 100 deep and hold 250,000 values.`,
+  acp: `
+A message may be nested 100 deep and hold 10,000 values.`,
+};
+
 function build(json: boolean): Command {
   const { version } = createRequire(import.meta.url)("downcity/package.json");
   const program = new Command("downcity").description("Runs AI agents on your project.").version(version);
@@ -44,7 +78,7 @@ function build(json: boolean): Command {
     },
   });
 
-  command(program, "init", "write a config for this folder", () => import("./commands/init.ts"), [
+  command(program, "init", "write and trust a config for this folder", () => import("./commands/init.ts"), [
     "model",
     "sandbox",
     "json",
@@ -61,14 +95,21 @@ function build(json: boolean): Command {
       new Option("--max-steps <count>", "stop after this many model calls").argParser(count).conflicts("group"),
     )
     .addOption(
-      new Option("--output-schema <file>", "print the answer as JSON that fits this JSON Schema").conflicts("group"),
+      new Option(
+        "--output-schema <file>",
+        "print JSON that fits this JSON Schema, a file or inline, or else fail",
+      ).conflicts("group"),
     )
     .addOption(
-      new Option("--attach <file>", "send an image, a PDF or a text file too (can be repeated)")
+      new Option("--attach <file>", "also send a PNG, JPEG, GIF, WebP, PDF or UTF-8 text file (can be repeated)")
         .argParser((path, earlier: string[] = []) => [...earlier, path])
         .conflicts("group"),
     )
-    .option("--timeout <time>", "stop after this long: milliseconds, or 90s, 10m, 2h", duration);
+    .option(
+      "--timeout <time>",
+      "stop the work after this long, not counting start-up: milliseconds, or 90s, 10m, 2h",
+      duration,
+    );
   command(
     program,
     "chat [prompt...]",
@@ -77,7 +118,11 @@ function build(json: boolean): Command {
     TALK,
   ).option("-w, --watch", "reload local plugins when you edit them");
   add_shortcuts(program);
-  command(program, "tools", "list an agent's tools", () => import("./commands/tools.ts"), ["agent", "sandbox", "json"]);
+  command(program, "tools", "list an agent's tools, and mark the hidden ones", () => import("./commands/tools.ts"), [
+    "agent",
+    "sandbox",
+    "json",
+  ]);
   command(program, "commands", "list the commands of an agent's plugins", () => import("./commands/commands.ts"), [
     "agent",
     "group",
@@ -106,10 +151,13 @@ function build(json: boolean): Command {
   add_protocols(program);
   add_plugins(program.command("plugins").description("list, add and remove plugins"));
   add_sessions(program.command("sessions").description("list, read and move an agent's sessions"));
-  command(program, "doctor", "check the config and try each sandbox", () => import("./commands/doctor.ts"), [
-    "sandbox",
-    "json",
-  ]).option("--image <name>", "the image to try Docker with", "busybox");
+  command(
+    program,
+    "doctor",
+    "check the config, storage, plugins, keys and sandboxes, calling no model",
+    () => import("./commands/doctor.ts"),
+    ["sandbox", "json"],
+  ).option("--image <name>", "the image to try Docker with, which is pulled if need be", "busybox");
   command(
     program,
     "domains",
@@ -120,6 +168,7 @@ function build(json: boolean): Command {
   command(program, "trust", "allow the config, and the code it loads, to run", () => import("./commands/trust.ts"), [
     "json",
   ]).option("--revoke", "forget that it was trusted");
+  for (const each of [program, ...program.commands]) each.addHelpText("after", MORE_HELP[each.name()] ?? "");
   return program;
 }
 
@@ -139,10 +188,10 @@ function add_protocols(program: Command): void {
   const add = (name: string, description: string, load: Parameters<typeof command>[3], flags: (keyof Flags)[]) =>
     command(program, name, description, load, ["agent", ...flags, "sandbox", "yes"])
       .option("--cwd <folder>", "look for the config from this folder")
-      .option("--max-message-bytes <count>", "the longest message from the client", count, 64_000_000);
+      .option("--max-message-bytes <count>", "end the connection at a longer message", count, 64_000_000);
   add("acp", "let an editor drive an agent, over stdin and stdout", () => import("./commands/acp.ts"), ["model"]);
   add("mcp", "offer an agent's tools to an MCP client, over stdin and stdout", () => import("./commands/mcp.ts"), [])
-    .option("--max-result-bytes <count>", "cut a result's text to this", count, 50_000)
+    .option("--max-result-bytes <count>", "cut the middle out of a result's text beyond this", count, 50_000)
     .option("--max-image-bytes <count>", "leave out a result's images beyond this", count, 8_000_000)
     .option("--approval-timeout <ms>", "end a call whose approval or question waits this long", count, 600_000);
 }
@@ -151,17 +200,17 @@ function add_plugins(plugins: Command): void {
   const load = (name: "list" | "add" | "remove") => async () => ({
     default: (await import("./commands/plugins.ts"))[name],
   });
-  const user = ["--user", "in your defaults for all projects, as is the case where there is no config"] as const;
+  const user = ["--user", "use your defaults for all projects (the default with no config)"] as const;
   command(plugins, "list", "those of the config and of your defaults (the default)", load("list"), ["json"], true);
   command(plugins, "add <source>", "install a tarball, folder or git URL, to run isolated", load("add"), [
     "agent",
     "json",
   ])
     .option(...user)
-    .option("-y, --yes", "allow what it asks for, with no question")
+    .option("-y, --yes", "allow what it asks for, with no question (needed with no terminal)")
     .option("--no-isolate", "run it as you, with no limit")
     .option("--as <name>", "rename it, and so its tools")
-    .option("--options <json>", "its options");
+    .option("--options <json>", "its options (an upgrade keeps the old ones)");
   command(plugins, "remove <name>", "take a plugin out, and uninstall it", load("remove"), ["json"])
     .option("-a, --agent <id>", "from this agent alone")
     .option(...user);
@@ -181,17 +230,17 @@ function add_sessions(sessions: Command): void {
       is_default,
     );
   };
-  add("list", "the latest first (the default)", "list", true)
+  add("list", "the latest first, each with its children (the default)", "list", true)
     .option("--limit <count>", "how many", count, 20)
     .option("--cursor <cursor>", "go on from an earlier page")
     .option("--search <words>", "list those whose title holds each of these words")
     .option("--archived", "list the archived ones");
-  add("show <id>", "print a session's messages", "show");
+  add("show <id>", "print a session's messages with their ids, and what waits for you", "show");
   add("fork <id>", "copy a session, and print the copy's id", "fork").option("--at <message id>", "end the copy there");
   add("archive <id...>", "take sessions off the list", "archive");
   add("restore <id...>", "put archived sessions back", "restore");
-  add("remove <id...>", "delete sessions for good", "remove");
-  add("export [id...]", "print sessions, by default all, as lines of JSON", "export_sessions");
+  add("remove <id...>", "delete sessions and their children for good", "remove");
+  add("export [id...]", "print sessions, by default all, each with its children as a line of JSON", "export_sessions");
   add("import [file]", "store what export printed, from a file or piped in", "import_sessions");
 }
 
