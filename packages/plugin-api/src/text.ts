@@ -52,3 +52,15 @@ export function to_base64(bytes: Uint8Array): string {
 export function base64_to_text(data: string): string {
   return new TextDecoder().decode(Uint8Array.from(atob(data), (character) => character.charCodeAt(0)));
 }
+
+/**
+ * A plugin adds a note for the model to the end of a prompt, after a blank line and between tags that have a line each.
+ * This parts the user's own `words` from such a note.
+ */
+export function split_note(text: string): { words: string; note?: { tag: string; text: string } } {
+  const [closing = "", tag] = /\n<\/([\w-]{1,64})>$/.exec(text) ?? [];
+  const opening = `\n\n<${tag}>\n`;
+  const at = text.lastIndexOf(opening);
+  if (!tag || at < 0) return { words: text };
+  return { words: text.slice(0, at), note: { tag, text: text.slice(at + opening.length, -closing.length) } };
+}

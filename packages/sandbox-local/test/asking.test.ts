@@ -98,6 +98,15 @@ test.for([
   expect(reached).toEqual([]);
 });
 
+test("one of a server's many users is not asked about a domain, and so cannot allow it", async () => {
+  const reached = await internet();
+  const { asked, on_question } = answering("once");
+  const { agent, workspace, model } = confined().open({ replies: get("a.test"), on_question });
+  await run(await agent.sessions.create({ workspace, user: "ann" }), "Go.");
+  expect(last_result(model)).toContain("the sandbox refused a.test");
+  expect([asked, reached]).toEqual([[], []]);
+});
+
 test("an allowed name that resolves to loopback is refused", async () => {
   use_proxy(undefined);
   const trial = start_trial(() => new LocalSandbox());

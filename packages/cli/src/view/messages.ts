@@ -1,5 +1,5 @@
 import type { GroupMessage } from "@downcity/agent";
-import type { Message } from "@downcity/plugin-api";
+import { type Message, split_note } from "@downcity/plugin-api";
 import { style } from "../terminal/output.ts";
 import { counted, plain, safe_json } from "../terminal/text.ts";
 import { output_text } from "./results.ts";
@@ -8,13 +8,14 @@ const PROMPT_LINES = 20;
 
 /** What the user sent, as the chat shows it. */
 export function describe_prompt(text: string): string[] {
-  const lines = plain(text).split("\n");
+  const { words, note } = split_note(text);
+  const lines = plain(words).split("\n");
   const rows = lines
     .slice(0, PROMPT_LINES)
     .map((line, at) => `${at === 0 ? style("cyan", "›") : " "} ${style("bold", line)}`);
   const more =
     lines.length > PROMPT_LINES ? [style("dim", `  … ${counted(lines.length - PROMPT_LINES, "more line")}`)] : [];
-  return ["", ...rows, ...more];
+  return ["", ...rows, ...more, ...(note ? [style("dim", `  With a note: ${note.tag}`)] : [])];
 }
 
 /** A stored message in full. The indent keeps its text from imitating the heading of another. */

@@ -1,4 +1,4 @@
-import type { Progress, UserMessage, UserPart } from "@downcity/agent/client";
+import { type Progress, split_note, type UserMessage, type UserPart } from "@downcity/agent/client";
 import { Brain, ChevronRight, Puzzle } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { Markdown } from "../markdown/markdown.tsx";
@@ -33,20 +33,18 @@ export function UserSpeech({ parts, sender, note }: UserSpeechProps) {
   );
 }
 
-/** Plugins add their notes for the model to the end of a prompt, between tags. Such a block is folded under its tag. */
+/** A plugin's note for the model is folded under its tag. */
 function UserText({ text }: { text: string }) {
-  const [closing = "", tag] = /\n<\/([\w-]{1,64})>$/.exec(text) ?? [];
-  const opening = `\n\n<${tag}>\n`;
-  const at = tag ? text.lastIndexOf(opening) : -1;
-  if (at < 0) return text && <p dir="auto">{text}</p>;
+  const { words, note } = split_note(text);
+  if (!note) return words && <p dir="auto">{words}</p>;
   return (
     <>
-      {at > 0 && <p dir="auto">{text.slice(0, at)}</p>}
+      {words && <p dir="auto">{words}</p>}
       <details>
         <summary className="fold">
-          With a note: {tag} <ChevronRight className="chevron" />
+          With a note: {note.tag} <ChevronRight className="chevron" />
         </summary>
-        <p dir="auto">{text.slice(at + opening.length, -closing.length)}</p>
+        <p dir="auto">{note.text}</p>
       </details>
     </>
   );

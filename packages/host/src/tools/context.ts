@@ -208,13 +208,15 @@ export function sessions_for(user: string | undefined, sessions: PluginSessions)
 }
 
 /** What the user allows for a session holds for its children too. No plugin can have this storage's name. */
-export function command_user({ session, asker }: Origin, { redactor }: Snapshot): CommandUser {
+export function command_user({ session, asker, metadata }: Origin, { redactor }: Snapshot): CommandUser {
   let root = session;
   while (root?.parent) root = root.parent;
   return {
     session_storage: root?.storage("@shell"),
     async ask({ message, choices }, signal) {
-      if (root?.is_attended === false) throw new DowncityError("ANSWER_REQUIRED", "Nobody listens to the session.");
+      // The server's network is not for one of its many users to open.
+      if (root?.is_attended === false || metadata.user !== undefined)
+        throw new DowncityError("ANSWER_REQUIRED", "Nobody who may allow that listens to the session.");
       return asker.ask({ message: redactor.text(message), choices, lapses: true }, signal);
     },
   };
