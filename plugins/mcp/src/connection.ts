@@ -50,7 +50,7 @@ interface Settings {
   on_close(): void;
 }
 
-/** One life of a server: a process, or a session over HTTP. */
+/** One connection to a server: a process, or a session over HTTP. */
 export class Connection {
   readonly #settings: Settings;
   readonly #client: Client;
@@ -249,7 +249,7 @@ function is_refusal(error: unknown): boolean {
   return error instanceof Error && (/\(HTTP 40[13]\)/.test(error.message) || is_refusal(error.cause));
 }
 
-/** `fetch` keeps the useful half of its story in `cause`. */
+/** An error's message with its causes, since `fetch` gives the real reason only in `cause`. */
 function reason_of(error: unknown): string {
   if (error instanceof SdkHttpError) return `HTTP ${error.status}: ${error.message.slice(0, 500)}`;
   const cause = error instanceof Error && error.cause;

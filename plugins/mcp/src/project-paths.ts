@@ -34,7 +34,7 @@ export class Projects {
   /** The link in the Workspace's folder that `path` passes through, if any. */
   link_on(path: string): string | undefined {
     if (path === this.root || !is_within(this.root, path)) return undefined;
-    return attempt(() => readlinkSync(path)) === undefined ? this.link_on(dirname(path)) : path;
+    return unless_failed(() => readlinkSync(path)) === undefined ? this.link_on(dirname(path)) : path;
   }
 
   /** The real path, which need not exist. Undefined once a step lies in a project. */
@@ -44,7 +44,7 @@ export class Projects {
     for (let links = 0; steps.length > 0 && links < MAX_LINKS; ) {
       const next = join(at, steps.shift() ?? "");
       if (is_within(this.root, next)) return undefined;
-      const target = attempt(() => readlinkSync(next));
+      const target = unless_failed(() => readlinkSync(next));
       if (target === undefined) {
         if (this.#is_other_project(next)) return undefined;
         at = next;
@@ -61,7 +61,7 @@ export class Projects {
     if (is_within(folder, this.root) || is_within(folder, homedir())) return false;
     const found =
       this.#configured.get(folder) ??
-      (attempt(() => readdirSync(folder)) ?? []).some((name) => name.startsWith("downcity.config."));
+      (unless_failed(() => readdirSync(folder)) ?? []).some((name) => name.startsWith("downcity.config."));
     this.#configured.set(folder, found);
     return found;
   }
@@ -76,7 +76,7 @@ export function split_flag(word: string): [flag: string, value: string] {
 /** All in `word` that a program or a shell could take for a path: its whole value, quoted text, and list items. */
 export function paths_in(word: string, root: string): string[] {
   const text = word
-    .replace(/\bfile:\/\/[^\s"']+/g, (url) => attempt(() => `"${fileURLToPath(url)}"`) ?? url)
+    .replace(/\bfile:\/\/[^\s"']+/g, (url) => unless_failed(() => `"${fileURLToPath(url)}"`) ?? url)
     .replace(/\b[a-z][\w+]*:\/\/[^/\s"'][^\s"']*/g, " ");
   const quoted = [...text.matchAll(/(["'])(.*?)\1/g)].map((match) => match[2] ?? "");
   // The root is matched as a whole, as its name may hold spaces or punctuation.
@@ -93,7 +93,7 @@ export function locate(cwd: string, path: string): string {
   return resolve(cwd, expanded);
 }
 
-function attempt<Result>(action: () => Result): Result | undefined {
+function unless_failed<Result>(action: () => Result): Result | undefined {
   try {
     return action();
   } catch {

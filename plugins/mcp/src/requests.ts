@@ -9,7 +9,7 @@ export type RequestContext = UserContext & Partial<Pick<CallContext, "report">>;
 /** The longest that a timer can wait. */
 const NEVER_MS = 2 ** 31 - 1;
 
-/** The SDK's own timeout would run on while the user thinks about a question. */
+/** A request with a timeout of its own, because the SDK's would run on while the user thinks about a question. */
 class OpenRequest implements Disposable {
   readonly context: RequestContext;
   readonly options: RequestOptions;
@@ -77,14 +77,14 @@ export class OpenRequests {
    */
   async with_user<Answer>(ask: (context: RequestContext) => Promise<Answer>): Promise<Answer> {
     const known = current.getStore();
-    const suspects = known && this.#open.has(known) ? [known] : [...this.#open];
-    if (new Set(suspects.map(({ context }) => context.parent_session_id ?? context.session_id)).size > 1) {
+    const candidates = known && this.#open.has(known) ? [known] : [...this.#open];
+    if (new Set(candidates.map(({ context }) => context.parent_session_id ?? context.session_id)).size > 1) {
       throw new Error("several sessions were using the server, and it did not say whom it asks.");
     }
     using pauses = new DisposableStack();
-    for (const request of suspects) pauses.use(request.pause());
-    // A request that ends takes its question with it, and so was not the one.
-    for (const request of suspects) {
+    for (const request of candidates) pauses.use(request.pause());
+    // If a request ends while its user is asked, the question belongs to another request.
+    for (const request of candidates) {
       if (!this.#open.has(request)) continue;
       const answered = await Promise.race([ask(request.context).then((answer) => ({ answer })), request.ended]);
       if (answered) return answered.answer;

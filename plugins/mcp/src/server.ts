@@ -18,7 +18,7 @@ export class Server {
   /** Why it offers nothing. */
   failure: unknown;
   readonly #context: EnterContext<Options>;
-  readonly #life = new AbortController();
+  readonly #stopping = new AbortController();
   #connection: Promise<Connection> | undefined;
   #account: Promise<Account> | undefined;
   #started = false;
@@ -60,7 +60,7 @@ export class Server {
   }
 
   async stop(): Promise<void> {
-    this.#life.abort();
+    this.#stopping.abort();
     (await this.#account)?.sign_in.stop();
     await this.disconnect();
   }
@@ -164,7 +164,7 @@ export class Server {
       config: this.config,
       context: this.#context,
       account: await this.account(),
-      signal: this.#life.signal,
+      signal: this.#stopping.signal,
       on_tools: (tools) => this.#set("tools", tools),
       on_prompts: (prompts) => this.#set("prompts", prompts),
       on_close,

@@ -2,7 +2,7 @@ import { is_downcity_error, type UserContext } from "@downcity/plugin-api";
 import type { Mode, Options } from "./options.ts";
 
 export interface ModeState {
-  /** The sessions that were in plan mode when last looked at, for where the storage cannot be read. */
+  /** The sessions last seen in plan mode, for code that cannot read their `session_storage`. */
   readonly planning: Set<string | undefined>;
   /** For each shell session that can write, the session that started it and that one's ancestors. */
   readonly shells: Map<string, string[]>;
@@ -35,7 +35,7 @@ export async function set_mode(mode: Mode, context: Context): Promise<void> {
   await context.show({ place: "status", markdown: status_of(mode) });
 }
 
-/** A session that begins in another mode than `auto` keeps it, and says so. */
+/** Stores and shows a new session's mode, unless that is `auto`. */
 export async function adopt_default(context: Context): Promise<void> {
   const { options, parent_session_id, session_storage } = context;
   if (options.mode === "auto" || parent_session_id !== undefined) return;

@@ -28,8 +28,8 @@ export function* attribute(
     if (!before && PLACEHOLDER.test(path) && (after?.kind === "folder" || after?.size === 0)) continue;
     const names_it = ({ paths }: Claim) => paths?.some((each) => is_within(path, each));
     const named = calls.filter(names_it);
-    const suspects = [named, commands, turns].find(({ length }) => length > 0) ?? [];
-    const by_turn = new Map(suspects.map((claim) => [`${claim.session_id} ${claim.turn_id}`, claim]));
+    const candidates = [named, commands, turns].find(({ length }) => length > 0) ?? [];
+    const by_turn = new Map(candidates.map((claim) => [`${claim.session_id} ${claim.turn_id}`, claim]));
     const doubt_of = ({ span, since, paths, beside, ended_at = at }: StoredClaim): Doubt | undefined => {
       if (span === "turn") return "between";
       if (shared_folder && is_within(shared_folder, path)) return "shared";

@@ -4,7 +4,7 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync }
 import { dirname, join, sep } from "node:path";
 import { start_heartbeat } from "./heartbeat.ts";
 import type { Owner } from "./store/history.ts";
-import { unless_refused } from "./tree/paths.ts";
+import { unless_failed } from "./tree/paths.ts";
 
 const HEARTBEAT_MS = 200;
 /** A killed host's commands may have lived this long after its last heartbeat. */
@@ -74,7 +74,7 @@ export class Claims {
   all(): StoredClaim[] {
     return readdirSync(this.#folder).flatMap((name) => {
       const file = this.#folder + sep + name;
-      const claim = this.#own.get(file)?.claim ?? unless_refused(() => read_claim(file));
+      const claim = this.#own.get(file)?.claim ?? unless_failed(() => read_claim(file));
       return claim ? { ...claim, file, beside: running.get(file)?.beside ?? [] } : [];
     });
   }
@@ -84,6 +84,6 @@ function read_claim(file: string): Claim & Pick<StoredClaim, "ended_at"> {
   const { pid, ...claim } = JSON.parse(readFileSync(file, "utf8"));
   const seen_at = statSync(file).mtimeMs;
   const is_running =
-    unless_refused(() => process.kill(pid, 0)) && seen_at >= (pid === process.pid ? performance.timeOrigin : 0);
+    unless_failed(() => process.kill(pid, 0)) && seen_at >= (pid === process.pid ? performance.timeOrigin : 0);
   return { ...claim, ended_at: is_running && Date.now() - seen_at < SILENCE_MS ? undefined : seen_at + SLACK_MS };
 }

@@ -20,7 +20,7 @@ const NOT_KEPT =
 export async function diff(args: string, context: Context): Promise<string> {
   const { turn_id } = named_in(args);
   const count = turn_id ? 1 : count_in(args || "1", "/diff");
-  const { project, turns, title_of } = await look(context);
+  const { project, turns, title_of } = await session_turns(context);
   const standing = turns.filter((turn) => (turn_id ? turn.turn_id === turn_id : !turn.undone));
   const turn = standing[count - 1];
   if (!turn) return turn_id ? NOT_KEPT : too_few(project, standing, context);
@@ -31,7 +31,7 @@ export async function diff(args: string, context: Context): Promise<string> {
 export async function undo(args: string, context: Context): Promise<string> {
   const { turn_id, which, rest: all } = named_in(args);
   if (all && all !== "all") throw invalid("/undo takes nothing, or `all`. To undo several turns, use /rewind.");
-  const { project, turns, title_of } = await look(context, "idle");
+  const { project, turns, title_of } = await session_turns(context, "idle");
   const meant = turns.filter((turn) => !turn_id || turn.turn_id === turn_id);
   const turn = meant.find(({ undone, has_doubts }) => !undone || (all && has_doubts));
   if (!turn && turn_id) {
@@ -49,7 +49,7 @@ export async function undo(args: string, context: Context): Promise<string> {
 export async function redo(args: string, context: Context): Promise<string> {
   const { turn_id, rest } = named_in(args);
   if (rest) throw invalid("/redo takes nothing. Repeat it to bring back more.");
-  const { project, turns, title_of } = await look(context, "idle");
+  const { project, turns, title_of } = await session_turns(context, "idle");
   const is_meant = (turn: Turn) => (turn_id ? turn.turn_id === turn_id : turn.undone === next_number(turns) - 1);
   if (turn_id && !turns.some(is_meant)) return NOT_KEPT;
   const reports = [];
@@ -63,7 +63,7 @@ export async function redo(args: string, context: Context): Promise<string> {
 
 export async function rewind(args: string, context: Context): Promise<string> {
   const count = args ? count_in(args, "/rewind") : await ask_how_far(context);
-  const { project, turns, title_of } = await look(context, "idle");
+  const { project, turns, title_of } = await session_turns(context, "idle");
   const standing = turns.filter(({ undone }) => !undone);
   if (count > standing.length) return too_few(project, standing, context);
   const reports = [];
@@ -81,7 +81,7 @@ function named_in(args: string): { turn_id?: string | undefined; which?: string 
 }
 
 async function ask_how_far(context: Context): Promise<number> {
-  const { turns, title_of } = await look(context, "idle");
+  const { turns, title_of } = await session_turns(context, "idle");
   const standing = turns.filter(({ undone }) => !undone).slice(0, MAX_CHOICES);
   if (standing.length === 0) return 1;
   const choices = standing.map((turn, index) => `${index + 1} back: ${title_of(turn)}`);
@@ -89,7 +89,7 @@ async function ask_how_far(context: Context): Promise<number> {
 }
 
 /** The session's turns that changed something, the latest first. */
-async function look({ state, session, session_id }: Context, must_be?: "idle") {
+async function session_turns({ state, session, session_id }: Context, must_be?: "idle") {
   const project = await state.project();
   const is_working = () => project.claims.all().some((claim) => claim.session_id === session_id && !claim.ended_at);
   if (must_be && is_working())

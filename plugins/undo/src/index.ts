@@ -2,7 +2,7 @@ import { type Command, define_plugin } from "@downcity/plugin-api";
 import { type Options, options } from "./options.ts";
 import { Recorder } from "./recorder.ts";
 import { take_notice } from "./report/notice.ts";
-import { describe_unkept } from "./report/outcome.ts";
+import { describe_uncopied } from "./report/outcome.ts";
 
 function command(name: keyof typeof import("./commands.ts"), description: string, argument_hint?: string) {
   const run: Command<Options, Recorder>["run"] = async (args, context) => {
@@ -107,7 +107,7 @@ export default define_plugin({
     const project = await state.project();
     const { history } = project;
     const turn = history.turns(owner.session_id).find((each) => each.turn_id === turn_id);
-    const markdown = turn && describe_unkept(history.changes(turn, "turn"));
+    const markdown = turn && describe_uncopied(history.changes(turn, "turn"));
     if (markdown) await show({ markdown });
     if (turn) await (await load_card()).show_card(project, turn, context);
   },

@@ -86,44 +86,44 @@ export class Recorder {
   }
 
   /** Ends the calls of a session that `after_tool` never saw, because an earlier plugin's hook failed. */
-  async end_calls(context: Teller & { session_id: string }): Promise<void> {
+  async end_calls(context: CanShow & { session_id: string }): Promise<void> {
     for (const [key, { session_id }] of this.#calls)
       if (session_id === context.session_id) await this.#end_call(key, context);
   }
 
   /** Returns the turn, if it may have changed something and is no part of a parent's. */
-  async end_turn(turn_id: string, teller: Teller): Promise<Owner | undefined> {
+  async end_turn(turn_id: string, context: CanShow): Promise<Owner | undefined> {
     const turn = this.#turns.get(turn_id);
     this.#turns.delete(turn_id);
-    for (const [key, call] of this.#calls) if (call.turn === turn) await this.#end_call(key, teller);
+    for (const [key, call] of this.#calls) if (call.turn === turn) await this.#end_call(key, context);
     if (!turn?.claim) return undefined;
-    await this.#release(turn, turn.claim, teller);
+    await this.#release(turn, turn.claim, context);
     return turn;
   }
 
   async close(): Promise<void> {
     this.#leaving.abort();
-    const teller = { show: async ({ markdown }: { markdown: string }) => this.#context.logger.warn(markdown) };
-    for (const turn_id of this.#turns.keys()) await this.end_turn(turn_id, teller);
+    const context = { show: async ({ markdown }: { markdown: string }) => this.#context.logger.warn(markdown) };
+    for (const turn_id of this.#turns.keys()) await this.end_turn(turn_id, context);
     await this.#preparing;
     await (await this.#project?.catch(() => undefined))?.close();
   }
 
-  async #end_call(key: string, teller: Teller): Promise<void> {
+  async #end_call(key: string, context: CanShow): Promise<void> {
     const call = this.#calls.get(key);
     this.#calls.delete(key);
     const claim = await call?.claim;
-    if (call && claim) await this.#release(call.turn, claim, teller);
+    if (call && claim) await this.#release(call.turn, claim, context);
   }
 
-  async #release(turn: WorkingTurn, claim: string, teller: Teller): Promise<void> {
-    await this.#record(turn, teller, (project) => project.scan_then());
+  async #release(turn: WorkingTurn, claim: string, context: CanShow): Promise<void> {
+    await this.#record(turn, context, (project) => project.scan_then());
     // Only once the scan is stored: after a crash, the claim tells the next scan whose the changes are.
     (await this.project()).claims.remove(claim);
   }
 
   /** A call goes on without its snapshot, as it would with undo turned off, and the user is told. */
-  async #record<Result>(turn: WorkingTurn, { show }: Teller, work: (project: Project) => Promise<Result>) {
+  async #record<Result>(turn: WorkingTurn, { show }: CanShow, work: (project: Project) => Promise<Result>) {
     try {
       const project = await this.project();
       return await work(project).catch((cause) => Promise.reject(this.#unavailable(cause)));
@@ -134,7 +134,7 @@ export class Recorder {
     }
   }
 
-  /** The topmost turn under way, as one of the topmost session. */
+  /** The running turn of the topmost session, which owns its children's changes too. */
   async #turn_of({ session, parent_session_id, sessions }: CallContext): Promise<WorkingTurn | undefined> {
     let turn_id = (await session?.active_turn())?.id;
     let session_id = session?.id;
@@ -157,6 +157,6 @@ export class Recorder {
   }
 }
 
-type Teller = Pick<CallContext, "show">;
+type CanShow = Pick<CallContext, "show">;
 
 const key_of = ({ session_id, call_id }: CallContext) => `${session_id} ${call_id}`;

@@ -6,6 +6,7 @@ import {
   message_of,
 } from "@downcity/plugin-api";
 import { z } from "zod";
+import { Countdown } from "../parent/countdown.ts";
 import type { Guest } from "../parent/guest.ts";
 import { IsolateLauncher } from "../parent/launcher.ts";
 import type { CodeRequest } from "../wire/code.ts";
@@ -89,27 +90,4 @@ export async function run_code(code: string, context: CallContext<Options>): Pro
 function tally(names: readonly string[]): string {
   const counts = [...Map.groupBy(names, String)].map(([name, all]) => `${all.length} of ${name}`);
   return `Calls that succeeded: ${counts.join(", ") || "none"}.`;
-}
-
-/** A time limit that can stand still. */
-class Countdown {
-  #left_ms: number;
-  #running: { since: number; timer: NodeJS.Timeout } | undefined;
-  readonly #on_end: () => void;
-
-  constructor(ms: number, on_end: () => void) {
-    this.#left_ms = ms;
-    this.#on_end = on_end;
-  }
-
-  resume(): void {
-    this.#running ??= { since: performance.now(), timer: setTimeout(this.#on_end, Math.max(this.#left_ms, 0)) };
-  }
-
-  pause(): void {
-    if (!this.#running) return;
-    clearTimeout(this.#running.timer);
-    this.#left_ms -= performance.now() - this.#running.since;
-    this.#running = undefined;
-  }
 }

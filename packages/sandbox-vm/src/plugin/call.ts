@@ -1,5 +1,6 @@
 import type { CallContext } from "@downcity/plugin-api";
 import { DowncityError } from "@downcity/workspace";
+import { Countdown } from "../parent/countdown.ts";
 import type { Guest } from "../parent/guest.ts";
 import type { Invocation } from "../wire/plugin.ts";
 
@@ -15,9 +16,8 @@ export class Call {
   reported = 0;
   readonly #guest: Guest;
   readonly #on_end: () => void;
-  /** What is left of its time limit, while a timed request is under way. */
-  #limit: { left_ms: number; error: () => Error } | undefined;
-  #timer: { handle: NodeJS.Timeout; since: number } | undefined;
+  /** Set while a request with a time limit is running. */
+  #limit: Countdown | undefined;
   #waits = 0;
   #ended = false;
 
@@ -31,14 +31,14 @@ export class Call {
 
   /** Runs the plugin's code. If that takes over `timeout_ms` the isolate is ended, since the code may ignore an abort. */
   async run(method: string, params: object, timeout_ms: number | undefined): Promise<unknown> {
-    if (timeout_ms !== undefined) this.#limit = { left_ms: timeout_ms, error: () => timed_out(timeout_ms) };
+    if (timeout_ms !== undefined) this.#limit = new Countdown(timeout_ms, () => this.#guest.end(timed_out(timeout_ms)));
     this.#update_timer();
     try {
       const reply = await this.#guest.call(method, { ...params, ...this.invocation });
       return (reply as { value?: unknown } | undefined)?.value;
     } finally {
+      this.#limit?.pause();
       this.#limit = undefined;
-      this.#update_timer();
     }
   }
 
@@ -69,15 +69,8 @@ export class Call {
   readonly #abort = () => this.#guest.notify("abort", this.invocation.call);
 
   #update_timer(): void {
-    const limit = this.#limit;
-    if (this.#timer) {
-      clearTimeout(this.#timer.handle);
-      if (limit) limit.left_ms -= performance.now() - this.#timer.since;
-      this.#timer = undefined;
-    }
-    if (!limit || this.#waits > 0) return;
-    const handle = setTimeout(() => this.#guest.end(limit.error()), Math.max(limit.left_ms, 0));
-    this.#timer = { handle, since: performance.now() };
+    if (this.#waits > 0) this.#limit?.pause();
+    else this.#limit?.resume();
   }
 }
 

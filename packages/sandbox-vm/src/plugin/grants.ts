@@ -26,8 +26,8 @@ type HookGrant = Extract<(typeof HOOKS)[HookName], { grant: string }>["grant"];
  *
  * Sessions:
  *
- * - `session:read` covers `info`, `messages`, `shown`, `approvals`, `questions`, `subscribe` and `active_turn`. Every
- *   other method that returns a turn needs it too.
+ * - `session:read` covers `info`, `messages`, `context`, `shown`, `approvals`, `questions`, `subscribe` and
+ *   `active_turn`. Every other method that returns a turn needs it too.
  * - `session:prompt` covers `prompt`, `resume`, `stop`, `compact` and `close`.
  * - `session:answer` and `session:command` are needed in the plugin's own sessions too.
  * - With `sessions`, its sessions have ids that start with `<plugin name>.isolated.`, and may be children of the

@@ -34,7 +34,7 @@ const STREAM = z.object({ stream: z.int(), request: z.unknown().optional() });
 const MAX_ERRORS = 16;
 const ignore = () => {};
 
-/** Ends the wrapping of a model that the host never called, as when a later plugin put another in its place. */
+/** Closes a `Wrapping` whose model the host never called, as when a later plugin put another model in its place. */
 const uncalled = new FinalizationRegistry<Wrapping>((wrapping) => wrapping.close());
 
 export async function wrap_model(
@@ -78,8 +78,8 @@ class Wrapping {
   readonly #tool_calls = new Set<string>();
   readonly #spent = { inputTokens: 0, outputTokens: 0 };
   #request: Request | undefined;
-  /** The host has asked for a reply, and the plugin has yet to call the real model for it. */
-  #is_owed_call = false;
+  /** The plugin may call the real model once without `generate`, for the reply that the host has asked for. */
+  #has_free_call = false;
   #closed = false;
 
   readonly #errors: ErrorCodec = {
@@ -125,7 +125,7 @@ class Wrapping {
   async stream(request: Request): Promise<LanguageModelV4StreamResult> {
     const { abortSignal: signal, headers: _, providerOptions: __, ...shown } = request;
     this.#request = request;
-    this.#is_owed_call = true;
+    this.#has_free_call = true;
     const close = () => {
       signal?.removeEventListener("abort", close);
       this.close();
@@ -188,8 +188,8 @@ class Wrapping {
 
   #begin_real(id: number, given: unknown): Request {
     const request = this.#checked_request(given);
-    if (!this.#is_owed_call) this.#grants.require(this.#plugin, "make model calls of its own", "generate");
-    this.#is_owed_call = false;
+    if (!this.#has_free_call) this.#grants.require(this.#plugin, "make model calls of its own", "generate");
+    this.#has_free_call = false;
     this.#cancel_real(id);
     const stop = new AbortController();
     this.#streams.set(id, { stop });

@@ -37,7 +37,7 @@ export class Account {
   }
 
   async grant(): Promise<Grant | undefined> {
-    return this.#noted(await this.storage.get<Grant>(this.key));
+    return this.#remember_secrets(await this.storage.get<Grant>(this.key));
   }
 
   async save(grant: Grant): Promise<void> {
@@ -93,12 +93,12 @@ export class Account {
         : grant,
     );
     return renewed.then(
-      (grant) => this.#noted(grant),
+      (grant) => this.#remember_secrets(grant),
       (error) => Promise.reject(new Error(`its token could not be refreshed: ${this.reason_of(error)}`)),
     );
   }
 
-  #noted(grant: Grant | undefined): Grant | undefined {
+  #remember_secrets(grant: Grant | undefined): Grant | undefined {
     const found = [grant?.tokens.access_token, grant?.tokens.refresh_token, grant?.client.client_secret];
     const secrets = found.filter((secret): secret is string => (secret?.length ?? 0) >= MIN_SECRET);
     this.#secrets = [...new Set([...secrets, ...this.#secrets])].slice(0, MAX_SECRETS);

@@ -7,7 +7,7 @@ export interface Callback {
   close(): void;
 }
 
-/** Listens on loopback for the browser's return. `answer` gives the text of the page, or nothing for a stranger. */
+/** Listens on loopback for the browser's return. `answer` gives the page's text, or nothing for an unknown sign-in. */
 export async function listen_for_callback(
   port: number | undefined,
   answer: (query: URLSearchParams) => Promise<string | undefined>,

@@ -29,7 +29,7 @@ export function describe_plan(heading: string, { steps, left }: Plan, which = ""
 }
 
 /** Undefined if all of them can be undone. */
-export function describe_unkept(changes: readonly Change[]): string | undefined {
+export function describe_uncopied(changes: readonly Change[]): string | undefined {
   const lost = changes.filter(
     ({ before, after, doubt }) => doubt !== "between" && !(has_copy(before) && has_copy(after)),
   );
@@ -39,7 +39,7 @@ export function describe_unkept(changes: readonly Change[]): string | undefined 
     : undefined;
 }
 
-/** A folder goes without saying beside what it holds. */
+/** Leaves out each folder that holds another of the paths. */
 export function without_parents(paths: Iterable<string>): string[] {
   const all = [...paths];
   const parents = new Set(all.map(parent_of));

@@ -1,9 +1,9 @@
 import * as fs from "node:fs";
-import { setImmediate as next_turn } from "node:timers/promises";
+import { setImmediate } from "node:timers/promises";
 import type { Project } from "../project.ts";
 import { type Change, type Entry, is_untouched } from "../tree/entry.ts";
 import { LOCK } from "../tree/git.ts";
-import { DRAFT, for_system, name_of, parent_of, unless_refused } from "../tree/paths.ts";
+import { DRAFT, for_system, name_of, parent_of, unless_failed } from "../tree/paths.ts";
 import { leave, type Plan } from "./plan.ts";
 
 const STEPS_IN_A_SLICE = 100;
@@ -16,7 +16,7 @@ export async function apply(project: Project, plan: Plan): Promise<void> {
   const removals = steps.filter(must_remove_first).reverse();
   const work = [...removals.map((step) => [step, remove] as const), ...steps.map((step) => [step, create] as const)];
   for (const [index, [step, act]] of work.entries()) {
-    if (index % STEPS_IN_A_SLICE === 0) await next_turn();
+    if (index % STEPS_IN_A_SLICE === 0) await setImmediate();
     if (!plan.steps.has(step.path) || (act === create && !step.after)) continue;
     try {
       in_writable_folder(project, parent_of(step.path), (folder) => act(project, folder, step));
@@ -79,10 +79,10 @@ function create({ place, contents }: Project, folder: string, step: Change): voi
   const entry = for_system(`${folder}/${name_of(step.path)}`);
   // A host that runs as root would otherwise take the files from their owner.
   const { uid, gid } = fs.lstatSync(entry, { throwIfNoEntry: false }) ?? fs.statSync(for_system(folder));
-  const give_away = (path: fs.PathLike) => unless_refused(() => fs.lchownSync(path, uid, gid));
+  const keep_owner = (path: fs.PathLike) => unless_failed(() => fs.lchownSync(path, uid, gid));
   if (kind === "folder") {
     if (step.before?.kind !== "folder") fs.mkdirSync(entry, mode);
-    give_away(entry);
+    keep_owner(entry);
     place.in_folder(step.path, (pinned) => fs.chmodSync(for_system(pinned), mode));
     return;
   }
@@ -91,7 +91,7 @@ function create({ place, contents }: Project, folder: string, step: Change): voi
   try {
     if (kind === "link") fs.symlinkSync(for_system(content), draft);
     else write_file(draft, contents.chunks(content), mode);
-    give_away(draft);
+    keep_owner(draft);
     expect_unchanged(entry, step.before);
     fs.renameSync(draft, entry);
   } catch (error) {

@@ -35,7 +35,7 @@ function remove_whole_or_not({ snapshot }: Project, plan: Plan, folder: string, 
   }
 }
 
-/** A ref's own file goes before its line in `packed-refs`, so an old one would hide where the user has moved it. */
+/** Git prefers a ref's own file to its line in `packed-refs`, so restoring one would hide where the user moved it. */
 function keep_packed_refs(project: Project, plan: Plan, folder: string, paths: string[]): void {
   if (!plan.left.has(`${folder}/packed-refs`)) return;
   const lines = text_at(project, `${folder}/packed-refs`).split("\n");

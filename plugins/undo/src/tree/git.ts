@@ -9,7 +9,10 @@ export const OBJECT = inside("(lfs/)?objects(/.*)?");
 export const INDEX = inside("index");
 /** A lock belongs to a running git. One that came back would block the repository. */
 export const LOCK = inside(".*\\.lock");
-/** What decides the programs that git runs. */
+/**
+ * The files that decide which programs git runs. The Workspace protects the same ones, but `policy()` names only those
+ * of repositories that exist, and undo must also know them in one that it brings back.
+ */
 export const SETTING = inside("config|config\\.worktree|commondir|gitdir|hooks(/.*)?");
 /** The sandbox creates these, empty, in order to protect them. */
 export const PLACEHOLDER = inside("config\\.worktree|hooks");

@@ -2,7 +2,7 @@ import { closeSync, fstatSync, readFileSync } from "node:fs";
 import ignore, { type Ignore } from "ignore";
 import { MIB } from "../options.ts";
 import { git_folder_of } from "./git.ts";
-import { child_of, type Place, parent_of, to_text, unless_refused } from "./paths.ts";
+import { child_of, type Place, parent_of, to_text, unless_failed } from "./paths.ts";
 
 /** Ignored even where no `.gitignore` says so. */
 const USUAL = ["node_modules/", ".venv/", "__pycache__/"];
@@ -15,7 +15,7 @@ export function ignored_in(place: Place, more: readonly string[]): IsIgnored {
   const folders = new Map<string, boolean>();
 
   const read_rules = (folder: string) => {
-    const own = unless_refused(() => read_text(place, child_of(folder, ".gitignore")));
+    const own = unless_failed(() => read_text(place, child_of(folder, ".gitignore")));
     const text = [...(folder ? [] : [...USUAL, ...more]), own ?? ""].join("\n");
     return text ? ignore({ ignorecase: false, allowRelativePaths: true }).add(text) : undefined;
   };

@@ -48,8 +48,8 @@ export class Place {
   }
 
   /**
-   * Gives `use` a name that leads to this very folder. A command may swap any folder above it for a link, to make the host
-   * read or write outside the project. On Linux the name holds whatever is renamed meanwhile.
+   * Gives `use` a path that leads to this very folder. A command could otherwise swap a folder above it for a link, to
+   * make the host read or write outside the project. On Linux the path stays valid whatever is renamed meanwhile.
    */
   in_folder<Result>(folder: string, use: (pinned: string) => Result): Result {
     const path = this.absolute(folder);
@@ -73,8 +73,8 @@ export class Place {
   }
 }
 
-/** The result, or undefined if the system refuses the call, as for a file that has just gone. */
-export function unless_refused<Result>(call: () => Result): Result | undefined {
+/** The result, or undefined if the call throws, as for a file that has just been deleted. */
+export function unless_failed<Result>(call: () => Result): Result | undefined {
   try {
     return call();
   } catch {

@@ -1,15 +1,15 @@
 import * as fs from "node:fs";
-import { setImmediate as next_turn } from "node:timers/promises";
+import { setImmediate } from "node:timers/promises";
 import type { Options } from "../options.ts";
 import { CHUNK_BYTES, type Contents } from "../store/contents.ts";
 import type { Listing, Snapshot } from "../store/snapshot.ts";
 import { type Change, type Entry, has_copy, is_same, is_untouched, type Version } from "./entry.ts";
 import { digest_index, INDEX, LOCK, OBJECT } from "./git.ts";
 import { type IsIgnored, ignored_in } from "./ignored.ts";
-import { child_of, DRAFT, for_system, OUTER_GIT, type Place, unless_refused } from "./paths.ts";
+import { child_of, DRAFT, for_system, OUTER_GIT, type Place, unless_failed } from "./paths.ts";
 import type { Watchers } from "./watch.ts";
 
-/** The calls are synchronous, which is several times quicker. The rest of the process gets its turn this often. */
+/** The file calls are synchronous, which is several times quicker. A scan yields to the event loop this often. */
 const SLICE_MS = 8;
 /** How much of `max_total_bytes` may be in use for a copy still to be made, so that the files that matter most find room. */
 const ROOM = { ignored: 0.5, new: 0.75, changed: 1 };
@@ -38,7 +38,7 @@ export interface ScanParts {
 /** How a folder is reached. */
 interface Visit {
   /** It is looked into for the first time, so what it holds is not new. */
-  is_quiet: boolean;
+  is_first_visit: boolean;
   /** It, or one above it, has no watcher. */
   is_unwatched: boolean;
   /** When a folder above it appeared. What came along has kept its older times. */
@@ -61,7 +61,7 @@ export class Scan {
     const { place, snapshot, watchers } = this.#parts;
     await watchers?.catch_up();
     for (const top of place.has_outer_git ? ["", OUTER_GIT] : [""])
-      await this.#visit(top, { is_quiet: !snapshot.listing(top), is_unwatched: false, appeared_at: 0 });
+      await this.#visit(top, { is_first_visit: !snapshot.listing(top), is_unwatched: false, appeared_at: 0 });
     return this.#found;
   }
 
@@ -75,12 +75,13 @@ export class Scan {
     listing?.forEach((entry, name) => {
       if (entry.kind === "folder" && has_copy(entry)) children[name === ".git" ? "unshift" : "push"]([name, entry]);
     });
-    // The project's own files get their room before git's.
+    // `.git` comes last, so that the project's own files are copied first if space is short.
     for (const [name, { ctime, ino }] of children.reverse()) {
       const was = old?.get(name);
-      const is_quiet = visit.is_quiet || (was?.kind === "folder" && !snapshot.listing(child_of(folder, name)));
+      const is_first_visit =
+        visit.is_first_visit || (was?.kind === "folder" && !snapshot.listing(child_of(folder, name)));
       const appeared_at = was?.ino === ino ? visit.appeared_at : Math.max(visit.appeared_at, ctime);
-      await this.#visit(child_of(folder, name), { is_unwatched: visit.is_unwatched, is_quiet, appeared_at });
+      await this.#visit(child_of(folder, name), { is_unwatched: visit.is_unwatched, is_first_visit, appeared_at });
     }
   }
 
@@ -89,17 +90,17 @@ export class Scan {
     const { place, snapshot, watchers, by_agent } = this.#parts;
     const absolute = place.absolute(folder);
     watchers?.listing(folder, absolute, visit.is_unwatched);
-    const names = unless_refused(() => fs.readdirSync(for_system(`${absolute}/.`), "latin1"));
+    const names = unless_failed(() => fs.readdirSync(for_system(`${absolute}/.`), "latin1"));
     if (!names) return undefined;
     const listing: Listing = new Map();
     let is_changed = !old;
     for (const name of names) {
       if (performance.now() > this.#slice_end) await this.#pause();
       const path = child_of(folder, name);
-      const stats = unless_refused(() => fs.lstatSync(for_system(`${absolute}/${name}`), MAY_BE_MISSING));
+      const stats = unless_failed(() => fs.lstatSync(for_system(`${absolute}/${name}`), MAY_BE_MISSING));
       if (!stats || name === DRAFT || (name.endsWith(".lock") && LOCK.test(path))) continue;
       const before = old?.get(name);
-      // A write through another name of the file is no event of this folder.
+      // A write through another hard link causes no event in this folder.
       if (stats.nlink > 1 && stats.isFile() && !OBJECT.test(path)) watchers?.mark(folder);
       const is_known = before && has_copy(before) && !before.racy && is_untouched(before, stats);
       const after = is_known ? before : await this.#read(path, stats, before);
@@ -108,7 +109,7 @@ export class Scan {
       is_changed = true;
       const is_new = !is_same(before, after);
       after.by_agent = is_new ? by_agent || undefined : before?.by_agent;
-      if (!is_new || visit.is_quiet) continue;
+      if (!is_new || visit.is_first_visit) continue;
       const at = Math.max(stats.ctimeMs, visit.appeared_at);
       if (after.kind !== "folder" || !has_copy(after)) this.#forget_below(path, at);
       const born_at = (stats.isFile() && stats.nlink === 1 && stats.birthtimeMs) || undefined;
@@ -117,7 +118,7 @@ export class Scan {
     for (const [name, before] of old ?? []) {
       if (listing.has(name)) continue;
       is_changed = true;
-      const at = unless_refused(() => fs.lstatSync(for_system(absolute)).ctimeMs) ?? Date.now();
+      const at = unless_failed(() => fs.lstatSync(for_system(absolute)).ctimeMs) ?? Date.now();
       this.#forget_below(child_of(folder, name), at);
       this.#found.push({ path: child_of(folder, name), before, after: undefined, at });
     }
@@ -146,7 +147,7 @@ export class Scan {
     const racy = Date.now() - ctime < (ctime % 1000 === 0 ? 2000 : 50) || undefined;
     const entry: Entry = { kind: "file", mode: stats.mode & 0o777, ino, size, ctime, racy };
     if (stats.isSymbolicLink()) {
-      const content = unless_refused(() => fs.readlinkSync(for_system(place.absolute(path)), "latin1"));
+      const content = unless_failed(() => fs.readlinkSync(for_system(place.absolute(path)), "latin1"));
       return { ...entry, kind: "link", mode: 0, content };
     }
     if (stats.isDirectory() && !place.hidden.has(path)) {
@@ -168,7 +169,7 @@ export class Scan {
     let count = 0;
     for (const folder of folders) {
       const list = () => fs.readdirSync(for_system(folder), { encoding: "latin1", withFileTypes: true });
-      const entries = unless_refused(list) ?? [];
+      const entries = unless_failed(list) ?? [];
       count += entries.length;
       if (count > options.max_ignored_folder_files) return false;
       for (const entry of entries) if (entry.isDirectory()) folders.push(`${folder}/${entry.name}`);
@@ -188,14 +189,14 @@ export class Scan {
 
   async #copy(path: string, stats: fs.Stats, before: Version): Promise<Pick<Entry, "content" | "staged" | "trees">> {
     const { place, contents } = this.#parts;
-    const fd = unless_refused(() => place.open(path));
+    const fd = unless_failed(() => place.open(path));
     // After `chmod 000`, the last copy is still the best there is.
     if (fd === undefined)
       return before?.ino === stats.ino && before.size === stats.size ? { content: before.content } : {};
     try {
       let content = "";
       for (let left = stats.size; left > 0; left -= CHUNK_BYTES) {
-        const length = unless_refused(() => fs.readSync(fd, chunk, 0, Math.min(left, CHUNK_BYTES), null));
+        const length = unless_failed(() => fs.readSync(fd, chunk, 0, Math.min(left, CHUNK_BYTES), null));
         if (length === undefined) return {};
         content += contents.add(chunk.subarray(0, length), !OBJECT.test(path));
         if (left > CHUNK_BYTES) await this.#pause();
@@ -209,7 +210,7 @@ export class Scan {
   }
 
   async #pause(): Promise<void> {
-    await next_turn();
+    await setImmediate();
     this.#parts.signal?.throwIfAborted();
     this.#slice_end = performance.now() + SLICE_MS;
   }

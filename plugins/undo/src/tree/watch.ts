@@ -1,10 +1,10 @@
 import { type FSWatcher, watch } from "node:fs";
-import { setImmediate as next_turn } from "node:timers/promises";
-import { child_of, for_system, unless_refused } from "./paths.ts";
+import { setImmediate } from "node:timers/promises";
+import { child_of, for_system, unless_failed } from "./paths.ts";
 
 /** The kernel drops events past 16,384, and Node does not tell. Past this many, no watcher is believed. */
 const MAX_EVENTS = 8000;
-/** Watches are the user's to share among all their programs. */
+/** The kernel's limit on watches is shared by all of the user's programs. */
 const MAX_WATCHERS = 30_000;
 
 /**
@@ -19,8 +19,8 @@ export class Watchers {
   /** Takes in the events that have been queued. Call it before a scan. */
   async catch_up(): Promise<void> {
     // The first may come before the event loop next polls.
-    await next_turn();
-    await next_turn();
+    await setImmediate();
+    await setImmediate();
     if (this.#events > MAX_EVENTS) this.close();
     this.#events = 0;
   }
@@ -48,7 +48,7 @@ export class Watchers {
       this.#changed.add(folder);
       if (type === "rename" && name) this.drop(child_of(folder, name));
     };
-    const watcher = unless_refused(() =>
+    const watcher = unless_failed(() =>
       watch(for_system(absolute), { persistent: false, encoding: "latin1" }, on_event),
     );
     if (watcher)
