@@ -148,6 +148,16 @@ function can_be_given(parameter: ts.ParameterDeclaration): boolean {
   return !symbol || !(symbol.flags & ts.SymbolFlags.Class) || places.has(symbol);
 }
 
+/** The table for a union of texts that have a comment each. */
+function values_of({ type }: ts.TypeAliasDeclaration): string | undefined {
+  const values = [...type.getFullText().matchAll(/\/\*\*(.*?)\*\/\s*\| "(\w+)"/gs)];
+  if (!ts.isUnionTypeNode(type) || values.length !== type.types.length) return undefined;
+  const rows = values.map(
+    ([, comment = "", value]) => `| \`${value}\` | ${cell(comment.replace(/^ *\*/gm, "").trim())} |`,
+  );
+  return ["| Value | Meaning |", "| --- | --- |", ...rows].join("\n");
+}
+
 function describe(symbol: ts.Symbol, name: string, entry: Entry): string[] {
   const declarations = symbol.declarations ?? [];
   const [node] = declarations as [ts.Declaration];
@@ -158,7 +168,8 @@ function describe(symbol: ts.Symbol, name: string, entry: Entry): string[] {
   }
   if (ts.isTypeAliasDeclaration(node) && ts.isTypeQueryNode(node.type))
     return members_of(checker.getDeclaredTypeOfSymbol(symbol), entry);
-  if (ts.isTypeAliasDeclaration(node)) return [code_block(text_of(node, entry).replace(/^export /, ""))];
+  if (ts.isTypeAliasDeclaration(node))
+    return [values_of(node) ?? code_block(text_of(node, entry).replace(/^export /, ""))];
   if (ts.isInterfaceDeclaration(node) || ts.isClassDeclaration(node)) {
     const made = ts.isClassDeclaration(node) ? node.members.find(ts.isConstructorDeclaration) : undefined;
     const is_public = made?.parameters.every(can_be_given) && !ts.getJSDocTags(made).some(is_internal_tag);

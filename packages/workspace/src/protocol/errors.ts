@@ -1,3 +1,5 @@
+import type { ErrorCode } from "./error-codes.ts";
+
 const BRAND = Symbol.for("downcity.error");
 
 /** An error with a stable `code`, and a message that names the cause and the remedy. */
@@ -20,7 +22,7 @@ export class DowncityError extends Error {
 }
 
 /** Recognises a DowncityError made by any copy of this package, which `instanceof` cannot. */
-export function is_downcity_error(error: unknown, code?: string): error is DowncityError {
+export function is_downcity_error(error: unknown, code?: ErrorCode | (string & {})): error is DowncityError {
   if (typeof error !== "object" || error === null || !(BRAND in error)) return false;
   return code === undefined || (error as DowncityError).code === code;
 }

@@ -1,3 +1,4 @@
+export type * from "./error-codes.ts";
 export * from "./errors.ts";
 export type * from "./files.ts";
 export * from "./masks.ts";
