@@ -110,6 +110,8 @@ export class TurnView {
 export function describe_finish({ success, stop_reason, error, usage, remark }: Outcome): string {
   if (remark) return style("dim", remark);
   if (success) return style("dim", usage?.total_tokens ? `Done. ${counted(usage.total_tokens, "token")}.` : "Done.");
-  if (stop_reason === "stopped") return style("yellow", "Stopped.");
+  // The user knows why they stopped a turn, but not why a plugin did.
+  const reason = error?.message.startsWith('Plugin "') ? plain(error.message) : "Stopped.";
+  if (stop_reason === "stopped") return style("yellow", reason);
   return error ? describe_error(error) : style("yellow", `Ended early: ${stop_reason}.`);
 }
