@@ -1,4 +1,4 @@
-// Builds on another plugin: `/remember` saves a note with the memory plugin, and composition fails without that.
+// Builds on another plugin: `/remember` saves a note with the memory plugin, which the Agent must have too.
 import { define_plugin } from "@downcity/plugin-api";
 
 export default define_plugin({

@@ -23,7 +23,7 @@ export interface Use {
   limited: ReturnType<typeof limit_context>;
   scope: Scope;
   bytes: Uint8Array | undefined;
-  /** The context is one of those that a plugin gets only once it has entered, when its hooks see its own calls. */
+  /** False for the context of the plugin's set-up, during which its `before_tool` cannot limit its calls. */
   has_entered: boolean;
   /** The action or hook that was given the context still runs. */
   is_live: boolean;
