@@ -64,3 +64,8 @@ export function split_note(text: string): { words: string; note?: { tag: string;
   if (!tag || at < 0) return { words: text };
   return { words: text.slice(0, at), note: { tag, text: text.slice(at + opening.length, -closing.length) } };
 }
+
+/** The reason for a turn's `stop_reason` of `stopped`, if a plugin gave one. A user who stopped it needs none. */
+export function why_stopped(error: { message: string } | undefined): string | undefined {
+  return error?.message.startsWith('Plugin "') ? error.message : undefined;
+}

@@ -1,4 +1,4 @@
-import type { ErrorInfo, EventBody, Message, Shown } from "@downcity/plugin-api";
+import { type ErrorInfo, type EventBody, type Message, type Shown, why_stopped } from "@downcity/plugin-api";
 import { describe_error } from "../terminal/execute.ts";
 import { style } from "../terminal/output.ts";
 import { counted, one_line, plain } from "../terminal/text.ts";
@@ -110,8 +110,6 @@ export class TurnView {
 export function describe_finish({ success, stop_reason, error, usage, remark }: Outcome): string {
   if (remark) return style("dim", remark);
   if (success) return style("dim", usage?.total_tokens ? `Done. ${counted(usage.total_tokens, "token")}.` : "Done.");
-  // The user knows why they stopped a turn, but not why a plugin did.
-  const reason = error?.message.startsWith('Plugin "') ? plain(error.message) : "Stopped.";
-  if (stop_reason === "stopped") return style("yellow", reason);
+  if (stop_reason === "stopped") return style("yellow", plain(why_stopped(error) ?? "Stopped."));
   return error ? describe_error(error) : style("yellow", `Ended early: ${stop_reason}.`);
 }

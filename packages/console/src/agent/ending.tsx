@@ -1,4 +1,4 @@
-import type { Ending, SessionView } from "@downcity/agent/client";
+import { type Ending, type SessionView, why_stopped } from "@downcity/agent/client";
 import { report } from "../state/errors.ts";
 import { Button, Notice, single_click } from "../ui/parts.tsx";
 
@@ -15,7 +15,7 @@ export function EndingMark({ ending: { stop_reason, error } }: { ending: Ending 
   const tone = stop_reason === "stopped" ? undefined : stop_reason === "error" ? "danger" : "warning";
   return (
     <p className="aside" data-tone={tone}>
-      {WHY[stop_reason]} {tone && error?.message}
+      {tone ? `${WHY[stop_reason]} ${error?.message ?? ""}` : (why_stopped(error) ?? WHY.stopped)}
     </p>
   );
 }

@@ -42,7 +42,7 @@ export type {
   UserMessage,
   UserPart,
 } from "@downcity/plugin-api";
-export { modes_of, parse_command, split_note, title_of_call } from "@downcity/plugin-api";
+export { modes_of, parse_command, split_note, title_of_call, why_stopped } from "@downcity/plugin-api";
 export { DowncityError, is_downcity_error } from "@downcity/workspace/protocol";
 export { RemoteAgent, type RemoteAgentOptions, type RemoteCall, type RemoteSessions } from "./agent.ts";
 export type { RemoteOptions } from "./connection.ts";
