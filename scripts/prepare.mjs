@@ -18,7 +18,9 @@ function prepare() {
   node("scripts/build.ts", "--if-stale");
   node("scripts/pack.ts");
   const [packs, installed] = ["packs", "installed"].map((name) => join(ROOT, "dist", name));
-  const tarballs = readdirSync(packs).filter((name) => name.startsWith("downcity-"));
+  // The command holds the other packages.
+  const wanted = /^downcity-(\d|federation|sandbox-docker|storage-postgres)/;
+  const tarballs = readdirSync(packs).filter((name) => wanted.test(name));
   rmSync(installed, { recursive: true, force: true });
   mkdirSync(installed);
   writeFileSync(join(installed, "package.json"), '{ "private": true }');

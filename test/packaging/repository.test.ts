@@ -1,11 +1,12 @@
 // @module-tag slow
 import { execFileSync } from "node:child_process";
-import { cpSync, existsSync, readFileSync, symlinkSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test, vi } from "vitest";
 import {
   expect_main_job,
   is_ours,
+  LIBRARIES,
   locked_names,
   manifests_in,
   ROOT,
@@ -42,12 +43,13 @@ test("the checkout's lock file takes each of our packages from the checkout", ()
 test("a git URL gives the command, which does the main job, and the first-party packages", async () => {
   const project = machine.project("shop");
   await sh(project, `npm install --global git+file://${repository}`);
-  const expected = SHIPPED.map(({ name }) => name).filter((name) => name !== "create-downcity-plugin");
   const installed = join(machine.global, "lib/node_modules/downcity-monorepo/dist/installed");
-  expect(locked_names(installed).filter(is_ours).sort()).toEqual(expected.sort());
+  const held = readdirSync(join(installed, "node_modules/downcity/dist/node_modules/@downcity"));
+  const present = [...locked_names(installed).filter(is_ours), ...held.map((name) => `@downcity/${name}`)];
+  expect(present.sort()).toEqual(["downcity", ...LIBRARIES].sort());
   await expect_main_job(machine, project, "downcity");
 
-  const plugins = expected.filter((name) => /plugin-(?!api|mcp)/.test(name));
+  const plugins = LIBRARIES.filter((name) => /plugin-(?!api|mcp)/.test(name));
   write_files(project, { "downcity.config.json": JSON.stringify({ agents: { main: { plugins } } }) });
   await sh(project, "downcity trust");
   expect(await sh(project, "downcity tools")).toContain("memory_");
