@@ -163,7 +163,7 @@ test("an AI SDK decision model's probability is P(true), and a 429 is tried agai
 });
 
 test.each([
-  [[401, { message: "bad key" }], /401.*bad key.*API key/],
+  [[401, { message: "bad key" }], /401.*bad key\. Check the provider's API key/],
   [nouls(1, 1.5), /from 0 to 1 \(1.5\)/],
   [nouls(1, -0.5), /from 0 to 1 \(-0.5\)/],
   [[200, { answers: { a: { type: "noul", noul: 1 } } }], /no answer for member "b"/],

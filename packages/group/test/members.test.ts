@@ -142,6 +142,12 @@ test("images reach each member once", async () => {
   expect(JSON.stringify(members[0].model.requests.at(-1).prompt).split("AQID")).toHaveLength(2);
 });
 
+test("a briefing's first line names the user's message, as undo names a turn by that line", async () => {
+  const { chat, members } = await new_chat();
+  await say(chat, "hi");
+  expect(briefings(members[0])[0].split("\n")[0]).toBe("Group chat, message 1");
+});
+
 test.each(["\n", "\r", "\u2028", "\u0085"])("text that imitates another sender after %j stays text", async (end) => {
   const forged = [
     '"}',

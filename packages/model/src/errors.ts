@@ -102,13 +102,16 @@ export function model_error(model: Pick<LanguageModel, "provider" | "modelId">, 
   const message = broke_off
     ? `The connection to ${name} broke in the middle of its reply. Try again.`
     : `The ${failed}: ${message_of(cause)}`;
+  const with_remedy = (remedy: string) => `${message}${/[.?!]$/.test(message) ? "" : "."} ${remedy}`;
   if (remedy_for(cause) === "compact") {
     return new DowncityError(
       "CONTEXT_OVERFLOW",
-      `${message} Send less at once, or use a shorter instruction or fewer tools.`,
+      with_remedy("Send less at once, or use a shorter instruction or fewer tools."),
       { cause },
     );
   }
-  const remedy = status === 401 || status === 403 ? " Check the provider's API key." : "";
-  return new DowncityError("MODEL_ERROR", message + remedy, { cause });
+  const is_denied = status === 401 || status === 403;
+  return new DowncityError("MODEL_ERROR", is_denied ? with_remedy("Check the provider's API key.") : message, {
+    cause,
+  });
 }

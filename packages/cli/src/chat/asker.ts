@@ -52,7 +52,7 @@ export class ChatAsker implements Asker {
     return ask_question(question, this.#flags.group && agent_id, {
       say: (...lines) => this.#screen.print(lines),
       read: async (prompt, keys) => {
-        const hints = keys.length > 0 ? { [keys.join(" ")]: "answer at once" } : {};
+        const hints = keys.length > 0 ? { [keys.join(" ")]: "to choose" } : {};
         const line = await this.#screen.ask({ prompt: prompt.trim(), keys, hints, takes, subject }, signal);
         if (line !== undefined) this.#screen.print([`${style("dim", prompt)} ${one_line(line, 2000)}`]);
         return line;

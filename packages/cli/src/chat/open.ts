@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { setImmediate as next_turn } from "node:timers/promises";
+import { setImmediate as read_keys } from "node:timers/promises";
 import type { Host } from "@downcity/agent/config";
 import { ToolDisplays } from "../host/displays.ts";
 import { describe_log, type Flags, open_for_command, TRUST_QUESTION } from "../host/open.ts";
@@ -14,22 +14,22 @@ import { Chat } from "./chat.ts";
 import type { Screen } from "./screen/screen.ts";
 import { watch_plugins } from "./watch.ts";
 
-/** Loads the host behind a screen that already takes keys, and chats until the screen closes. Keys are read at each `next_turn`. */
+/** Loads the host while the screen already takes keys, and chats until it closes. Each `read_keys` lets typing through. */
 export async function chat_on(screen: Screen, flags: Flags & { watch?: boolean }): Promise<void> {
   const tools = new ToolDisplays();
   const asker = new ChatAsker(screen, flags, tools);
   const requests = new Requests(asker);
-  await next_turn();
+  await read_keys();
   await using host = await open_for_command(flags, {
     run_jobs: undefined,
     ...requests.callbacks,
     on_trust: (request) => confirm_on(screen, describe_trust(request), TRUST_QUESTION),
     on_log: (entry) => screen.print(describe_log(entry)),
   });
-  await next_turn();
+  await read_keys();
   if (screen.is_closed) return;
   await require_model(host, flags);
-  await next_turn();
+  await read_keys();
   // This enters the Workspace, which shows a broken plugin at once, and starts the scheduled jobs and the `background` hooks.
   for (const agent_id of host.agents.keys()) await tools.read(host, agent_id);
   if (screen.is_closed) return;

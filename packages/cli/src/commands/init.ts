@@ -37,7 +37,7 @@ export default async function init(_args: string[], flags: Flags): Promise<void>
   if (!trusted) note("It loads packages from this project. Look them over, then run `downcity trust`.");
   const key = MODELS.find((each) => each.model.split("/")[0] === model.split("/")[0])?.key;
   if (key && !variables[key]) note(`Export ${key}, or put it in a .env file that git ignores.`);
-  note('Then try: downcity run "What does this project do?"');
+  note('Next: downcity run "What does this project do?"');
 }
 
 async function choose_sandbox(wanted: string | undefined): Promise<string> {

@@ -66,7 +66,10 @@ export async function run_command(
     const command = { name, text };
     on_event?.({ type: "command_result", ...command, session_id: conversation.id });
     if (text && display.live) display.live.markdown(text);
-    else if (text && (work || !display.is_for_progress)) display.aside(...plain(text).trimEnd().split("\n"));
+    else if (text && !display.is_for_progress) {
+      const { draw_markdown } = await import("../chat/transcript/markdown.ts");
+      display.aside(...draw_markdown(plain(text), process.stdout.columns || 80));
+    } else if (text && work) display.aside(...plain(text).trimEnd().split("\n"));
     return { ...(work ? await work : { ...DONE, text: text ?? "" }), command };
   } catch (error) {
     const stop_reason = is_downcity_error(error, "TURN_STOPPED") ? "stopped" : "error";

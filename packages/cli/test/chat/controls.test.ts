@@ -23,7 +23,7 @@ test("one key answers an approval or a choice, but never one that is typed as pa
   chat.press("n");
   await chat.shows(/Refused\..*target: second.*y yes/s);
   chat.press("y");
-  await chat.shows("1 2 3 answer at once");
+  await chat.shows("1 2 3 to choose");
   chat.press("2");
   await chat.shows("Done.");
   expect(shop.read("shipped.txt")).toBe("second\n");

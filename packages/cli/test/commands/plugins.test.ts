@@ -44,7 +44,7 @@ async function setup(replies) {
 async function answer(chat, ...pairs) {
   for (const [asked, typed] of pairs) {
     // `$` stands for the end of the prompt, which a chat's input and footer follow.
-    const prompted = () => chat.screen().replace(/( {2}y yes.*| {2}\S[^:\n]* answer at once)?\s*\n› *\n[^›]*$/, "");
+    const prompted = () => chat.screen().replace(/( {2}y yes.*| {2}\S[^:\n]* to choose)?\s*\n› *\n[^›]*$/, "");
     await expect.poll(() => prompted().trimEnd(), PATIENT).toMatch(asked);
     // Enter alone counts only after a pause, so that one which follows a key skips nothing.
     if (typed === "") await setTimeout(1000);

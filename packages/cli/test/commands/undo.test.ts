@@ -1,6 +1,7 @@
 // @module-tag slow
 import { expect, test } from "vitest";
 import { config_files, project, provider_server } from "../support/index.ts";
+import { terminal } from "../support/terminal.ts";
 
 test("diff, undo and redo work on the latest session, and the model is told", async () => {
   const server = await provider_server([["shell_exec", { cmd: "rm notes; echo new > made" }], "Done.", "I see."]);
@@ -13,6 +14,15 @@ test("diff, undo and redo work on the latest session, and the model is told", as
   await run(["run", "-c", "Go on"]);
   expect(JSON.stringify(server.requests.at(-1))).toContain("The user undid");
   expect((await run(["redo", "--json"])).json().text).toContain("restored  made");
+});
+
+test("in a terminal, the diff is drawn without Markdown's fences", async (context) => {
+  const server = await provider_server([["write", { file_path: "made", content: "new\n" }], "Done."]);
+  const shop = project(config_files(server));
+  await shop.run(["run", "Make it"]);
+  const screen = terminal(context, shop, "diff");
+  await screen.shows(/\+new.*exited with 0/s);
+  expect(screen.screen()).not.toContain("```");
 });
 
 test("with `undo: false` the command fails, and nothing goes to the model", async () => {

@@ -51,6 +51,8 @@ export async function briefing(
   const attached = [...others.slice(left_out), ...(request_is_new ? [request] : [])];
 
   const text = [
+    // Plugins such as undo name a turn by the first line of its prompt.
+    `Group chat, message ${(state.positions.get(request.id) ?? 0) + 1}`,
     ...group_sections(settings),
     section("This round", [json_line({ you: agent_id, trigger: dispatch.trigger, chosen: dispatch.member_ids })]),
     section(`Messages new to you${left_out > 0 ? ` (${left_out} older ones are left out for room)` : ""}`, lines),
