@@ -76,7 +76,7 @@ function describe_decision({ approved, always, reason }: Decision): string {
   return style("red", reason ? `  Refused: ${one_line(reason, 2000)}` : "  Refused.");
 }
 
-/** Asks for one key. Other lines are not taken, and the screen's closing is a no. */
+/** Asks yes or no. Any other line is handled as usual, and closing the screen counts as no. */
 export async function confirm_on(screen: Screen, about: string, prompt: string): Promise<boolean> {
   screen.print(["", about]);
   const takes = (line: string) => /^(y|yes|n|no)$/i.test(line);

@@ -22,7 +22,7 @@ import { load_highlighter } from "./transcript/highlight.ts";
 import { Transcript } from "./transcript/transcript.ts";
 import { type CallContext, read_mentions, run_line } from "./user-calls.ts";
 
-/** A line waits so long at most for the command before it, which may be asking a question or running a turn. */
+/** The longest that a line waits for the command before it, which may be asking a question or running a turn. */
 const COMMAND_WAIT_MS = 3000;
 
 /** The terminal chat: handles messages, commands and `!command`. */
@@ -111,7 +111,7 @@ export class Chat implements Controller {
     const { current, status } = this.#modes();
     const others = this.#transcript.statuses().filter((each) => each !== status);
     const shell_sessions = [...this.#host.agents.values()].flatMap(({ workspace }) => workspace.shell_sessions());
-    // No event tells of one that ends by itself.
+    // No event reports a shell session that ends by itself, so the footer is redrawn on a timer.
     if (shell_sessions.length > 0) this.#footer_timer.refresh();
     const footer = {
       ...facts,
@@ -214,7 +214,7 @@ export class Chat implements Controller {
     void this.#work(() => conversation.resume());
   }
 
-  /** A group has none: each of its members has its own. */
+  /** The session's modes. A Group has none, as each member has its own. */
   #modes() {
     return modes_of(this.#session.flags.group ? [] : this.#commands, this.#transcript.statuses());
   }

@@ -40,7 +40,7 @@ export class CurrentSession {
     return this.#conversation?.catch(() => undefined);
   }
 
-  /** Goes on in that session, or in a new one. If it cannot be opened, this one stays. */
+  /** Switches to the given session, or to a new one. If it cannot be opened, the current one stays. */
   async switch_to(session: string | undefined): Promise<void> {
     const old = await this.if_open();
     const flags = { ...this.flags, continue: false, session };
@@ -57,7 +57,7 @@ export class CurrentSession {
     this.flags = { ...this.flags, model: undefined };
   }
 
-  /** If they cannot be read, the old ones stay. */
+  /** Reads what the footer shows. If that fails, the old values stay. */
   async read_facts(): Promise<void> {
     const conversation = this.#conversation;
     const facts = await conversation?.then((open) => open.facts?.()).catch(() => undefined);

@@ -4,7 +4,7 @@ import { counted, one_line } from "../terminal/text.ts";
 import { flow } from "./screen/lines.ts";
 
 const MAX_ROWS = 3;
-/** Of the window. Compaction comes a little later. */
+/** The share of the window at which the footer warns. Compaction comes a little later. */
 const NEARLY_FULL = 0.7;
 
 export interface FooterFacts extends Facts {

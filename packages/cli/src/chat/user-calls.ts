@@ -11,7 +11,7 @@ import { text_file } from "./input/attachments.ts";
 import { mentions_in } from "./input/completion.ts";
 import type { Transcript } from "./transcript/transcript.ts";
 
-/** The user is there to stop it. */
+/** The timeout of a `!command`. It is long, as the user is there to stop it. */
 const COMMAND_MS = 24 * 3_600_000;
 const SHOWN_LINES = 100;
 const SENT_CHARACTERS = 20_000;

@@ -7,7 +7,7 @@ import { plain } from "../terminal/text.ts";
 export default async function domains(_args: string[], flags: Flags & { withdraw?: string }): Promise<void> {
   await using host = await open_for_command(flags);
   const { agent, workspace } = host.agent();
-  // The list is the Agent's in that Workspace, which is what a plugin's context reaches.
+  // The allowed domains are kept for each Agent and Workspace, and only a plugin's context reaches them.
   let allowed: AllowedDomains | undefined;
   const reader = define_plugin({
     name: "domains",

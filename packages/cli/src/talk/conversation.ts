@@ -34,7 +34,7 @@ export interface Conversation {
 }
 
 export interface Facts {
-  /** The one that was chosen for this session, if any. */
+  /** The model that was chosen for this session, if any. */
   model?: string | undefined;
   context?: ContextUse;
   cost_usd?: number | undefined;
@@ -47,7 +47,7 @@ export interface ConversationOutput {
   on_event?(event: object): void;
 }
 
-/** How work ends in which no model was asked. */
+/** The outcome of work that called no model. */
 export const DONE: Outcome = { success: true, text: "", stop_reason: "done" };
 
 export function query_of(text: string, attachments: QueryPart[] = []): Query {

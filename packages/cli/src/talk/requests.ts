@@ -38,7 +38,7 @@ export class Requests {
   readonly #open = new Map<string, AbortController>();
   /** The ids that the conversation is known to list while they wait. Others come from jobs, or from other sessions. */
   readonly #listed = new Set<string>();
-  /** By agent. */
+  /** By agent id. */
   readonly #always = new Map<string, AlwaysAnswers>();
 
   constructor(asker: Asker) {

@@ -40,7 +40,7 @@ export class OutputRelay {
     target.write(target.isTTY ? plain(this.#decoders[stream].decode(bytes, { stream: true })) : bytes);
   };
 
-  /** Stops the command if a secret was redacted from binary output, which that damages. Redacted text is still usable. */
+  /** Stops the command if a secret was redacted from binary output, as that corrupts it. Redacted text is still usable. */
   #check(bytes: Uint8Array): void {
     const as_text = () => this.#strict.decode(bytes, { stream: true });
     this.#is_binary ||= bytes.includes(0) || unless_failed(as_text) === undefined;

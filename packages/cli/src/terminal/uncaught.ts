@@ -41,7 +41,7 @@ export async function run_and_log_uncaught<Result>(run: () => Promise<Result>): 
   try {
     return await Promise.race([run(), failure.promise]);
   } finally {
-    // Their messages may hold secrets, and no config has loaded to name those.
+    // These errors may hold secrets, and no config has loaded to say which values to mask.
     for (const error of early.splice(0)) note(plain(["An error was not caught.", ...frames_of(error)].join("\n")));
   }
 }

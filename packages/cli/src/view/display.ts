@@ -31,7 +31,7 @@ export interface LiveDisplay {
   title_of(child_id: string): Promise<string | undefined>;
 }
 
-/** Given `room`, the user has asked for more, and so many rows fit. */
+/** Draws a running call. `room` is given when the user asks for more, and is the number of rows that fit. */
 export type Rows = (room?: number) => string[];
 
 export interface Block {

@@ -6,7 +6,7 @@ import type { Block, LiveDisplay, Rows } from "./display.ts";
 import { describe_result, EXPAND_HINT, LiveOutput } from "./results.ts";
 import { describe_call, indent } from "./tools.ts";
 
-/** So many of a child's latest calls are listed. */
+/** How many of a child's latest calls are listed. */
 const CHILD_ROWS = 3;
 
 interface RunningCall {

@@ -38,7 +38,7 @@ const meaning_of = (grant: string) =>
     ? `send what it sees to ${grant.slice(6).replace(/^\*(?=:|$)/, "any public host")}`
     : (MEANINGS[grant] ?? "");
 
-/** All of it but the meanings is the plugin's own text. */
+/** Describes a plugin to the user. All but the grants' meanings is the plugin's own text. */
 export function describe_plugin({ name, description, actions, commands, grants }: PluginReport): string[] {
   const names = (label: string, list: string[] | undefined, prefix: string) => {
     if (list?.length === 0) return [];

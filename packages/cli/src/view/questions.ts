@@ -35,7 +35,7 @@ export function describe_field({ label, description, kind, choices, required }: 
   const hints = [HINTS[kind], required ? "" : "Enter skips"].filter(Boolean).join(", ");
   const numbers = kind === "choice" && is_numbered && choices.length < 10 ? choices.map((_, at) => String(at + 1)) : [];
   return {
-    /** Those that are a whole answer. */
+    /** The keys that answer the field by themselves. */
     keys: kind === "boolean" ? ["y", "n"] : numbers,
     lines: [...(fault ? [style("red", one_line(fault, 1000))] : []), ...lines].map((line) => `  ${line}`),
     prompt: `  ${one_line(label ?? "Answer", 64)}${hints && ` (${hints})`}:`,

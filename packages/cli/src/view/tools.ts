@@ -50,7 +50,7 @@ export function asked_for({ child_id }: { child_id?: string }, member: string | 
   return name ? ` (for ${name})` : "";
 }
 
-/** Whether a diff says all that there is to say of it. */
+/** Whether the edit has no field that its diff would leave out. */
 function is_edit(edit: unknown): boolean {
   const { old_text, new_text, replace_all: _, ...rest } = fields(edit);
   return typeof old_text === "string" && typeof new_text === "string" && Object.keys(rest).length === 0;

@@ -21,7 +21,7 @@ export function Attachment({ part }: { part: AttachedPart }) {
   );
 }
 
-/** Of one message's files together. As base64, they stay under what the server takes by default. */
+/** The limit on one message's files together. As base64, they stay under the server's default limit. */
 const MAX_BYTES = 20_000_000;
 
 /** Throws unless the file can go in one message with the others. */

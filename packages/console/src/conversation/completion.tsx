@@ -98,12 +98,12 @@ export function useCompletion({ text, write, list_commands, find_files }: Comple
   };
 }
 
-/** The names that start so, and then those whose part after a member's id does. One that is typed in full is first. */
+/** Commands that start with the typed text, then those that do after a member's id. An exact match is first. */
 function useCommandOptions(typed: string | undefined, list: CompletionOptions["list_commands"]): Option[] {
   const [commands, set_commands] = useState<Offered[]>([]);
   const is_wanted = typed !== undefined;
   useEffect(() => {
-    // Sending lists them again, and shows the failure.
+    // A failure is ignored here. Sending lists the commands again, and shows it.
     if (is_wanted) list().then(set_commands, console.warn);
   }, [is_wanted, list]);
   if (!is_wanted) return [];
@@ -115,7 +115,7 @@ function useCommandOptions(typed: string | undefined, list: CompletionOptions["l
     .map(({ name, argument_hint, description }) => ({ value: `/${name}`, hint: argument_hint, description }));
 }
 
-/** Until the server has answered, those of its last answer that still fit. */
+/** Until the server answers, the files of its last answer that still fit are shown. */
 function useFileOptions(typed: string | undefined, find: CompletionOptions["find_files"]): Option[] {
   const [found, set_found] = useState({ typed, paths: [] as string[] });
   useEffect(() => {

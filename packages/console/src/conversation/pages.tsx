@@ -5,7 +5,7 @@ const PAGE = 50;
 
 /** One thing in a conversation. It is drawn again only when one of its `facts` changes. */
 export interface Row {
-  /** Its message's index in the whole history. A row that stands between two messages has the half between theirs. */
+  /** The index of its message in the whole history. A row between two messages has an index halfway between theirs. */
   index: number;
   /** Tells apart rows that stand between messages, and so may share an index. */
   key?: string;

@@ -4,7 +4,7 @@ import { Field } from "../ui/dialog.tsx";
 
 export type Dispatcher = Pick<GroupDefinition, "model" | "text_decision">;
 
-/** A name can be in both lists, so an option's value says which it is from. */
+/** A name can be both a decision model and a text model, so an option's value says which. */
 const value_of = ({ model, text_decision }: Dispatcher) => model && `${text_decision ? "text" : "decision"} ${model}`;
 
 interface Props {

@@ -8,7 +8,7 @@ import { Avatar, Notice } from "../ui/parts.tsx";
 import { type Dispatcher, DispatchModel } from "./dispatch-model.tsx";
 import { Drafter } from "./drafter.tsx";
 
-/** The server takes no longer name. */
+/** The longest name that the server accepts. */
 const MAX_NAME = 200;
 
 interface Form {

@@ -39,7 +39,7 @@ export class Attachments {
     throw new DowncityError("INVALID_ARGUMENT", "No image can be read from the clipboard. Use /attach <file>.");
   }
 
-  /** Those whose markers are in the text. They are kept, so that a message can be sent again from the history. */
+  /** The attachments whose markers are in the text. All are kept, so that a recalled message can be sent again. */
   in(text: string): Attachment[] {
     return [...this.#by_marker].flatMap(([marker, attachment]) => (text.includes(marker) ? attachment : []));
   }
@@ -51,7 +51,7 @@ export class Attachments {
   }
 }
 
-/** As a file, a text is no part of the session's title, and the recap shows only its name. */
+/** Text as a file part, so that it stays out of the session's title and the recap shows only its name. */
 export function text_file(name: string, text: string): Attachment {
   return { type: "file", name, media_type: "text/plain", data: Buffer.from(text) };
 }

@@ -5,7 +5,7 @@ import { one_line, plain } from "../../terminal/text.ts";
 import type { Described } from "../commands.ts";
 
 const MAX_ITEMS = 50;
-/** The list of files is used for so long, and then read again. */
+/** How long the list of files is cached. */
 const FRESH_MS = 5000;
 const MENTION = /(?<=^|[\s(])@(?:"[^"]*|[^\s"]*)$/;
 
@@ -63,7 +63,7 @@ function commands_for(typed: string, commands: Described[]): AutocompleteItem[] 
 
 const can_be_typed = (path: string) => plain(path) === path && !/[\n\t"]/.test(path);
 
-/** Those with the text in their name, and then in their folder, the shortest first. Failing that, those with its letters. */
+/** Paths with the text in their name, then in their folder, the shortest first. Failing that, paths with its letters. */
 function best_files(paths: string[], query: string): string[] {
   const text = query.toLowerCase();
   const holding = paths.filter((path) => path.toLowerCase().includes(text));

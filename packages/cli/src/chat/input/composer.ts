@@ -29,7 +29,7 @@ export class Composer {
     for (const line of lines ?? []) this.#screen.input.remember(line);
   }
 
-  /** Has a line saved in the history. If a part of it is `sent` to the session, only if that is stored as it was typed. */
+  /** Marks a line for the history. With `sent`, it is saved only if the session stored that text as it was typed. */
   keep(line: string, sent?: string): void {
     this.#unsaved.push({ line, sent });
   }

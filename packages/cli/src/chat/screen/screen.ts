@@ -7,7 +7,7 @@ import { Input } from "./input.ts";
 import { cut, flow, rows_of, wrap } from "./lines.ts";
 import { type Choices, Picker } from "./picker.ts";
 
-/** One key answers only after so long with none, so that a key which was meant for a message answers nothing. */
+/** A single key answers only after this long a pause, so that a key meant for a message answers nothing. */
 const QUIET_MS = 400;
 
 /** What the screen shows and does once the host has loaded. */

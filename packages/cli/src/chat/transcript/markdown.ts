@@ -7,7 +7,7 @@ import { highlight } from "./highlight.ts";
 
 /** Longer blocks stay plain text, as parsing some of them takes seconds. */
 const LONGEST = { paragraph: 6000, other: 30_000 };
-/** Of a block that is still being written, so much is drawn. */
+/** How many characters are drawn of a block that is still being written. */
 const DRAWN_TAIL = 4000;
 
 const styled = (format: Parameters<typeof style>[0]) => (text: string) => style(format, text);

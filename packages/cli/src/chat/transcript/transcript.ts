@@ -27,11 +27,11 @@ export class Transcript implements Display, LiveDisplay {
   readonly #running = new Map<object, Rows>();
   readonly #pins = new Map<string, Pin>();
   readonly #cards = new Set<string>();
-  /** The whole of each block that was printed cut, the latest last. */
+  /** The full text of each block that was printed cut short, the latest last. */
   #folds: (() => string[])[] = [];
   #reasoning = "";
   #is_expanded = false;
-  /** The last block, if there was little to it. Another such right after it needs no gap. */
+  /** The last block, if it was short. Another short one right after it needs no blank line. */
   #brief: readonly string[] | undefined;
   #status = "";
   #busy: { since: number; timer: NodeJS.Timeout } | undefined;
@@ -137,7 +137,7 @@ export class Transcript implements Display, LiveDisplay {
     });
   }
 
-  /** For another session. */
+  /** Forgets panels, statuses and running calls, when the chat switches session. */
   clear(): void {
     this.#pins.clear();
     this.#running.clear();
@@ -199,7 +199,7 @@ function as_reasoning(row: string, at: number): string {
   return style(["dim", "italic"], `${at === 0 ? "∴" : " "} ${row}`);
 }
 
-/** Behind a mark that keeps what a plugin displays from passing for a reply or an approval. */
+/** Draws what a plugin displays behind a bar, so that it cannot pass for a reply or an approval. */
 function draw_shown({ markdown, member }: Pin, width: number): string[] {
   const name = member === undefined ? "" : `${one_line(member, 64)} `;
   const mark = `${style("magenta", name)}${style("blue", "│")}`;
