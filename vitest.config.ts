@@ -1,8 +1,11 @@
 import { globSync, readFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 import { forbid_skips } from "./test/support/forbid-skips.ts";
 
 const SOURCE = "@downcity/source";
+/** Vitest leaves one core free, which on two would mean one file at a time. Many tests mostly wait for other processes. */
+const WORKERS = Math.max(2, availableParallelism() - 1);
 const TESTS = ["{packages,plugins,templates}/*/test/**/*.test.{ts,tsx}", "test/**/*.test.ts"];
 
 /**
@@ -22,7 +25,9 @@ export default defineConfig(({ mode }) => ({
   // Tests import our packages by name and get their source. So do the Node processes that tests start.
   ssr: { resolve: { conditions: [SOURCE, "node"] } },
   test: {
-    ...(mode === "quick" ? { projects: quick_projects(), maxWorkers: "100%" } : { include: TESTS }),
+    ...(mode === "quick"
+      ? { projects: quick_projects(), maxWorkers: "100%" }
+      : { include: TESTS, maxWorkers: WORKERS }),
     tags: [{ name: "slow", description: "Left out of `npm run test:quick`. See docs/contributing.md." }],
     globalSetup: ["test/support/run-folder.ts"],
     setupFiles: ["test/support/setup.ts"],
