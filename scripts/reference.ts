@@ -7,7 +7,7 @@ import ts from "typescript";
 const ROOT = join(import.meta.dirname, "..");
 const FOLDER = join(ROOT, "docs/reference");
 /** Only our own packages import these. */
-const INTERNAL = /^downcity$|\/package\.json$|^@downcity\/workspace\/(checks|async|screen|memory)$/;
+const INTERNAL = /^downcity$|\/package\.json$|^@downcity\/workspace\/(checks|async|home|screen|memory)$/;
 /** A name that several entry points export is described at the first of them. */
 const FIRST = ["plugin-api", "workspace/protocol", "workspace", "agent"].map((name) => `@downcity/${name}`);
 

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Agent } from "@downcity/agent";
 import { RemoteAgent } from "@downcity/agent/client";
 import { create_handler } from "@downcity/agent/http";
@@ -58,8 +59,8 @@ async function many_workspaces(folder) {
   await using site = server(join(folder, "own"), (storage) => (id) => empty_workspace({ id, storage }));
   const serve = async (from, to) => {
     const took = await timed(() => for_each(from, to, (user) => chat(site.sessions_of(`user-${user}`))));
-    await new Promise((resolve) => setTimeout(resolve, 1500));
-    gc();
+    // What one collection finds, finalizers let go of only afterwards.
+    for (let round = 0; round < 3; round++) await sleep(500).then(() => gc());
     const { heapUsed, rss } = process.memoryUsage();
     const files = readdirSync("/proc/self/fd").length;
     return { heap: heapUsed / 2 ** 20, rss: rss / 2 ** 20, files, rate: (1000 * (to - from)) / took };

@@ -84,7 +84,7 @@ async function ask_how_far(context: Context): Promise<number> {
   const { turns, title_of } = await session_turns(context, "idle");
   const standing = turns.filter(({ undone }) => !undone).slice(0, MAX_CHOICES);
   if (standing.length === 0) return 1;
-  const choices = standing.map((turn, index) => `${index + 1} back: ${title_of(turn)}`);
+  const choices = standing.map((turn, index) => `${title_of(turn)} (${index + 1} back)`);
   return choices.indexOf(await context.ask({ message: "Put the files back to before which turn?", choices })) + 1;
 }
 

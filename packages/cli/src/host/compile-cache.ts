@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { enableCompileCache } from "node:module";
 import { join } from "node:path";
-import { LocalStorage } from "@downcity/workspace";
+import { storage_root } from "@downcity/workspace/home";
 
 /**
  * Has Node keep the compiled form of what loads from here on. That is code which the host runs, so it goes in private
@@ -9,7 +9,7 @@ import { LocalStorage } from "@downcity/workspace";
  */
 export function keep_compiled_code(): void {
   try {
-    const folder = join(new LocalStorage().local_root, "cache");
+    const folder = join(storage_root(), "cache");
     if (!existsSync(folder)) mkdirSync(folder, { mode: 0o700 });
     enableCompileCache(folder);
   } catch {

@@ -1,5 +1,6 @@
 import { homedir } from "node:os";
 import { isAbsolute, resolve } from "node:path";
+import { text_option } from "../checks/options.ts";
 import { DowncityError } from "../protocol/errors.ts";
 import { canonical, may_be_within } from "./paths.ts";
 
@@ -12,6 +13,11 @@ export function user_home(): string {
     const remedy = "Set HOME to a folder that this user can write, outside the project.";
     throw new DowncityError("HOME_UNKNOWN", `There is no home folder: ${fault}. ${remedy}`, { cause });
   }
+}
+
+/** The folder of a `LocalStorage` with this `root`. The command needs it before it loads the rest of this package. */
+export function storage_root(root = process.env.DOWNCITY_HOME || "~/.downcity"): string {
+  return canonical(resolve(text_option("root", root).replace(/^~(?=$|[/\\])/, user_home)));
 }
 
 /**

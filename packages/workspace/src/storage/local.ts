@@ -1,7 +1,6 @@
-import { join, resolve, sep } from "node:path";
-import { number_option, text_option } from "../checks/options.ts";
-import { user_home } from "../files/home.ts";
-import { canonical } from "../files/paths.ts";
+import { join, sep } from "node:path";
+import { number_option } from "../checks/options.ts";
+import { storage_root } from "../files/home.ts";
 import {
   folder_key,
   log_key,
@@ -47,12 +46,8 @@ export class LocalStorage implements WorkspaceStorageProvider {
   readonly #files: LogFiles;
   readonly #watches = new Watches();
 
-  constructor({
-    root = process.env.DOWNCITY_HOME || "~/.downcity",
-    lock_timeout_ms = 10_000,
-  }: LocalStorageOptions = {}) {
-    const expanded = text_option("root", root).replace(/^~(?=$|[/\\])/, user_home);
-    this.local_root = canonical(resolve(expanded));
+  constructor({ root, lock_timeout_ms = 10_000 }: LocalStorageOptions = {}) {
+    this.local_root = storage_root(root);
     this.#files = new LogFiles(number_option("lock_timeout_ms", lock_timeout_ms, 0));
   }
 
