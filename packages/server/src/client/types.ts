@@ -38,7 +38,7 @@ export interface ConversationStatus {
   /** How many wait for an answer, those of its children and members included. */
   approvals: number;
   questions: number;
-  /** The time of its last message, or of its turn's end. */
+  /** The time of its last message. */
   updated_at: number;
 }
 

@@ -55,7 +55,7 @@ export class Tracker {
     if (now && now.status.status !== "idle") tracked.active_at = Date.now();
     // A turn can fail long after its last message.
     const at = Math.max(now?.status.updated_at ?? 0, tracked.active_at);
-    if (now?.status.status === "idle") now.status.updated_at = at;
+
     if (!now || at < Date.now() - RECENT_MS) this.#tracked.delete(id);
   }
 }
