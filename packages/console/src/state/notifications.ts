@@ -9,6 +9,8 @@ import { kept, Store, useStore } from "./store.ts";
 export const CAN_NOTIFY = isSecureContext && "Notification" in window;
 
 const wanted = kept("localStorage", "notifications", true);
+/** What the tab that speaks for all has seen. The next one to do so may not have heard of it yet. */
+const seen = kept<string[]>("localStorage", "notified", []);
 const permission = new Store(CAN_NOTIFY ? Notification.permission : "denied");
 const focused = new Store(document.hasFocus());
 for (const type of ["focus", "blur"]) addEventListener(type, () => focused.set(type === "focus"));
@@ -45,15 +47,18 @@ function hold_lock(name: string, mode: LockMode, start = () => () => {}): () => 
 }
 
 function notify_of_changes({ status, listing }: Directory): () => void {
+  const seen_before = new Set(seen.get());
   let known: Set<string> | undefined;
   const compare = () => {
     const { connection, conversations } = status.get_view();
     const info = listing.get()?.info;
     if (connection !== "open" || !info) return;
     for (const each of conversations) {
-      if (each.status !== "running" && known && !known.has(news_in(each))) void notify(info, each);
+      const is_new = known && !known.has(news_in(each)) && !seen_before.has(news_in(each));
+      if (is_new && each.status !== "running") void notify(info, each);
     }
     known = new Set(conversations.map(news_in));
+    seen.set([...known]);
   };
   compare();
   return status.subscribe(compare);
