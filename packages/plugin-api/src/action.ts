@@ -11,7 +11,9 @@ export interface Action<Input = Schema, Options = unknown, State = unknown, Outp
    * A zod (or other Standard Schema) object, or a JSON Schema. Left out, the action takes no arguments. A JSON Schema
    * is validated with the keywords of drafts 4 to 2020-12 and the standard formats, and its defaults are filled in. Its
    * `$ref`s must lead within it. If it cannot be used, calls fail with `INVALID_SCHEMA`. To save tokens, the model is
-   * not sent `additionalProperties: false`, `minLength: 1` or `minItems: 1`, but they still hold.
+   * not sent `additionalProperties: false`, `minLength: 1` or `minItems: 1`, but they still hold. Where the schema
+   * cannot take a model's argument, three slips are corrected: JSON text becomes the value that it holds, one object
+   * becomes a list of it, and `null` for an optional field is dropped.
    */
   input?: Input & Schema;
 }
@@ -26,7 +28,10 @@ export type ActionsOf<Context, Options, State> = {
   find(context: Context): Awaitable<Record<string, Action<Schema, Options, State>>>;
 }["find"];
 
-/** Types an action written apart from its plugin. Annotate its context to use options or state. */
+/**
+ * Types an action written apart from its plugin. To use options or state, annotate its context as `CallContext<Options,
+ * State>`.
+ */
 export function define_action<Input extends Schema, Options = unknown, State = unknown, Output = unknown>(
   action: Action<Input, Options, State, Output>,
 ): Action<Input, Options, State, Output> {

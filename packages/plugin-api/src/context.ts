@@ -204,6 +204,7 @@ export interface UserContext<Options = unknown, State = unknown> extends Workspa
 
 /** Given to commands, `before_prompt` and `before_compact`. */
 export interface SessionContext<Options = unknown, State = unknown> extends UserContext<Options, State> {
+  /** Always set here. */
   readonly session: Session;
   readonly session_id: string;
 }

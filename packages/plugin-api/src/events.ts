@@ -108,7 +108,10 @@ export type EventBody =
   | { type: "session_update" }
   /** An event of a child session, as it happens. It is not sent again after a restart: the child's own log has it. */
   | { type: "child"; child_id: string; event: SessionEvent }
-  /** The model has written nothing for so long, and its call goes on. */
+  /**
+   * The model has written nothing for so long, and its call goes on. By default it comes after 20 s, 40 s, 80 s and so
+   * on.
+   */
   | { type: "waiting"; silent_ms: number }
   /** The step starts over: discard the deltas that it had sent. */
   | { type: "retry"; attempt: number; delay_ms: number; error: ErrorInfo }

@@ -61,6 +61,11 @@ export interface ModelSettings {
   top_p?: number;
   top_k?: number;
   seed?: number;
+  /**
+   * Left out, the provider's package chooses, except where it would stop at 4,096 tokens: for Claude on Bedrock, and
+   * for other models on Anthropic's API. Those get their own limit, or 32,000 if it is not known, and less in a small
+   * window. If the provider refuses that, the limit that it names is used.
+   */
   max_output_tokens?: number;
   stop_sequences?: string[];
   reasoning?: "provider-default" | "none" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";
@@ -161,8 +166,10 @@ export interface Hooks<Options = unknown, State = unknown> {
   /** Sees the request with earlier plugins' patches applied. A throw fails the turn. */
   before_step?(request: StepRequest, context: StepContext<Options, State>): Maybe<StepPatch>;
   /**
-   * Runs before every try of every model call, and returns the model to call. AI SDK middleware works unchanged, through
-   * `wrapLanguageModel`; the host calls `doStream`. A throw fails the call, and `LIMIT_REACHED` ends the turn as a limit.
+   * Runs before every try of every model call, and returns the model to call. AI SDK middleware works unchanged,
+   * through `wrapLanguageModel`; the host calls `doStream`. A throw fails the call, and `LIMIT_REACHED` ends the turn
+   * as a limit. Middleware may change in place a request's lists, its instruction, its last prompt and its last two
+   * messages, and that affects no later request. The other messages are frozen, so replace them.
    */
   wrap_model?(model: LanguageModelV4, context: ModelContext<Options, State>): Maybe<LanguageModel>;
   /**
@@ -176,7 +183,10 @@ export interface Hooks<Options = unknown, State = unknown> {
    * `stop` ends the turn as `stopped`, and later plugins are not asked. A throw fails the turn.
    */
   after_step?(step: FinishedStep, context: StepContext<Options, State>): Maybe<{ continue: string } | { stop: string }>;
-  /** Awaited before `finished`, however the turn ended. After a stop it has 30 seconds. A throw is only logged. */
+  /**
+   * Awaited before `finished`, however the turn ended, except by `TURN_ABANDONED`. After a stop it has 30 seconds. A
+   * throw is only logged.
+   */
   after_turn?(result: TurnResult, context: StepContext<Options, State>): unknown;
   /**
    * Runs before each summary. A `summary` takes the model's place, and later plugins are not asked. An `instruction` is

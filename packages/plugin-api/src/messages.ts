@@ -64,7 +64,31 @@ export interface ModelName {
   id: string;
 }
 
-/** Any AI SDK language model of provider spec v4 or v3, whichever copy of `@ai-sdk/provider` it was built on. */
+/**
+ * Any AI SDK language model of provider spec v4 or v3, whichever copy of `@ai-sdk/provider` it was built on.
+ *
+ * Each request is fitted to its provider:
+ *
+ * - **Caching.** Claude gets up to four cache marks, directly and through Bedrock, Vertex or OpenRouter.
+ * - **The Responses API,** at OpenAI or Azure, gets `store: false`, so that a history never depends on items that
+ *   expire. The session's id is its cache key. `provider_options` overrides both.
+ * - **Schemas.** A union at the root becomes one object, whose description lists the alternatives. Tuples are written
+ *   as in draft 2020-12. Input is still validated against the original.
+ * - **Signatures** are stored, and sent back only to the provider that made them.
+ * - **Thinking.** Newer Claude models refuse earlier thinking once anything before it has changed, as after a
+ *   compaction, a clearing or a `reminder`. Anthropic is asked to drop such blocks. Where that is not possible, the
+ *   request is sent again without them.
+ *
+ * When a call fails:
+ *
+ * - An overload, a rate limit, a network error or an error in mid-stream is tried again, up to `max_retries` times.
+ * - So is a stream that ends early, or with an abnormal reason such as `MALFORMED_FUNCTION_CALL`. If every try does,
+ *   the error is `MODEL_INTERRUPTED`.
+ * - A reply with no text and no call is tried again with a note to the model, and in the end fails with `EMPTY_REPLY`.
+ *   A Group's member may reply with nothing.
+ * - A request that is too long has the history compacted. So does a 400 or 422 that names no known cause, unless the
+ *   provider also refuses the new prompt alone.
+ */
 export interface LanguageModel {
   readonly specificationVersion: "v4" | "v3";
   readonly provider: string;

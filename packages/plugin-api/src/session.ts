@@ -36,7 +36,11 @@ export interface Metadata {
 export interface PromptOptions<Output extends Schema = Schema> {
   /** Text, or a list of parts with images and files. */
   query: Query;
-  /** A schema for the answer. An invalid answer goes back to the model, three times at most. */
+  /**
+   * A schema for the answer. An invalid answer goes back to the model, three times at most. The schema is always in the
+   * prompt, and a provider is also asked to follow one that describes an object. In a request with tools, that is done
+   * only where it does not stop tool calls, as for Claude, GPT and Gemini 3 on their own APIs.
+   */
   output?: Output;
   /** Stops the turn, as `session.stop()` does. */
   signal?: AbortSignal;
@@ -169,8 +173,10 @@ export interface Session {
    */
   stop(): Promise<void>;
   /**
-   * Summarises the history for the model. `instruction` guides the summary. During a turn it resolves at once, and
-   * happens at the next checkpoint. A `compaction` event follows, or a `show` event that says why it failed.
+   * Summarises every step of the history for the model. `instruction` guides the summary. During a turn it resolves at
+   * once, and happens at the next checkpoint. A `compaction` event follows, or a `show` event that says why it failed.
+   * If the provider still has the last request in its cache, the summary is asked for at the end of that request.
+   * Otherwise the model gets a transcript, in pieces if it is too long for one request.
    */
   compact(options?: { instruction?: string | undefined }): Promise<void>;
   /**

@@ -15,8 +15,9 @@ const HANDLES: Record<string, string> = {
 const SETTLE_MS = 3000;
 
 /**
- * Throws unless the plugin enters a Workspace, leaves and enters again with the same tools and commands, its `background`
- * ends when it leaves, and in the end nothing runs that would keep a process alive. `plugins` are those that it `requires`.
+ * Throws unless the plugin enters a Workspace, leaves and enters again with the same tools and commands. Its
+ * `background` must not fail, and must end when it leaves. In the end nothing may run that would keep a process alive.
+ * `plugins` are those that it `requires`.
  */
 export async function check_plugin(plugin: Plugin, { plugins = [], ...options }: TestHostOptions = {}): Promise<void> {
   const refuse = (fault: string) => new DowncityError("PLUGIN_CHECK_FAILED", `Plugin "${plugin.name}" ${fault}`);

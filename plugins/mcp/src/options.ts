@@ -53,8 +53,9 @@ export const server = z
     /** If the server cannot start, log that and go on without its tools. Otherwise entering the Workspace fails. */
     optional: z.boolean().default(false),
     /**
-     * The folders that the server is told to work in, relative to the project. By default a stdio server is told of the
-     * project, unless its `args` name a folder, and an HTTP server is told of none.
+     * The folders that the server is told to work in, relative to the project. By default an HTTP server is told of
+     * none, and a stdio server of the project. One whose `args` name a folder is told of none, because servers such as
+     * server-filesystem would use the roots in place of that folder.
      */
     roots: z.array(z.string()).optional(),
     /** Offers only these tools, by the server's names for them. One that the server does not list is logged. */

@@ -8,7 +8,7 @@ const limit = z.int().min(1).max(100).default(10);
 /**
  * Gives the model `memory_save { text, id? }`, `memory_search { query, limit? }`, `memory_list { limit?, offset? }` and
  * `memory_forget { id }`. Saving with an `id` rewrites that note. The instruction says when to use notes, and holds
- * none itself.
+ * none itself. A search gives the best match first, and a list gives the newest first, with the `total`.
  *
  * Notes are kept through the storage provider, so every session and process sees them. Search ignores case, accents and
  * full-width forms, and matches prefixes, small misspellings and the parts of `camelCase` names. Chinese, Japanese and

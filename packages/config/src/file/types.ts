@@ -20,7 +20,10 @@ type Use<Thing, More = unknown> =
 interface PluginUse {
   /** Renames the plugin, and so its tools and commands. */
   as?: string;
-  /** Runs the plugin in an isolate, with only what `allow` grants. `true` grants nothing. */
+  /**
+   * Runs the plugin in an isolate, with only what `allow` grants. `true` grants nothing. It needs
+   * `@downcity/sandbox-vm`, which comes with the command.
+   */
   isolate?: boolean | { allow?: readonly string[]; [limit: string]: unknown };
 }
 

@@ -42,9 +42,14 @@ export interface AgentOptions extends Partial<typeof LIMITS>, FactOptions {
   model?: LanguageModel;
   /** The models that sessions and plugins can choose by name. A session stores only the name. */
   models?: ModelSource;
-  /** Sent with each model call. */
+  /** Sent with each call of any model. Summaries and `generate` leave out `max_output_tokens` and `stop_sequences`. */
   model_settings?: ModelSettings;
-  /** False keeps old calls and results in every request, until a compaction. True by default. */
+  /**
+   * False keeps old calls and results in every request, until a compaction. True by default. A cleared step leaves one
+   * line, with the start of what the model said and the names and subjects of its calls. Steps are cleared once the
+   * cache reads paid for them equal the cost of rewriting the cache. They are cleared at once if the cache has expired
+   * or the window is full. A clearing must free 2,000 tokens, or a tenth of a full window.
+   */
   clear_history?: boolean;
   /** AI SDK tools or actions, by the name that the model sees. One with no `execute` is answered by the client. */
   tools?: Record<string, AiTool | OwnAction | Omit<OwnAction, "execute">>;

@@ -37,9 +37,16 @@ export const SESSION_LIMITS = {
   max_steps: 200,
   /** Further tries of a model call that failed in a way that may pass. */
   max_retries: 5,
-  /** The first wait between tries. It doubles each time, up to 30 s. A provider's `Retry-After` is obeyed up to an hour. */
+  /**
+   * The first wait between tries. It doubles each time, up to 30 s. A wait that the provider asks for, by `Retry-After`
+   * or Gemini's `retryDelay`, is obeyed up to an hour.
+   */
   retry_delay_ms: 500,
-  /** How long a model may send nothing before the call is tried again. Keep-alives extend it. */
+  /**
+   * How long a model may send nothing before the call is tried again. Claude's pings and the keep-alives of the
+   * Responses API extend it up to twelve times. In your own program, Node's `fetch` gives up after five minutes
+   * whatever this says: see docs/models.md.
+   */
   stream_timeout_ms: 300_000,
   /** How much of one tool result the model is shown at once. At most a tenth of the window. */
   max_result_bytes: 50_000,

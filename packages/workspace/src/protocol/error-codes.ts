@@ -469,8 +469,8 @@ export type ErrorCode =
   /** The session is archived. Restore it. */
   | "SESSION_ARCHIVED"
   /**
-   * A group session was closed while a command waited for another host to answer The command may still take effect.
-   * Repeat it, a prompt with the same `id`
+   * A chat was closed while its answer was streamed, or while a request waited for another host. The request may still
+   * take effect. Repeat it, and give a prompt the same `id`.
    */
   | "SESSION_CLOSED"
   /** A session has that id already. Use `get`, or another id. */
@@ -550,8 +550,8 @@ export type ErrorCode =
   /** A user has reached a limit on turns, streams or sessions. Wait, or stop, close or delete one. */
   | "TOO_MANY_REQUESTS"
   /**
-   * Several processes died or stopped answering while they ran this turn. Look for a plugin that ends or blocks its
-   * process, and prompt again.
+   * Several processes died or stopped answering while they ran this turn. No plugin hears of its end, as one may be the
+   * cause. Look for a plugin that ends or blocks its process, and prompt again.
    */
   | "TURN_ABANDONED"
   /** The process that ran the turn ended first. Prompt again, or call `session.resume()`. */
