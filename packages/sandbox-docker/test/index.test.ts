@@ -126,19 +126,25 @@ describe("on an engine", () => {
   test("pulls a missing image with progress, and says why when it cannot", async () => {
     const trial = trial_with();
     // Trailing padding gives the layer a digest that the engine does not hold yet.
-    const registry = await serve_image(trial, Buffer.concat([readFileSync(engine.layer), Buffer.alloc(512)]));
+    const layer = Buffer.concat([readFileSync(engine.layer), Buffer.alloc(512)]);
+    // The engine reports only its latest state, so a download that ends at once may never be reported.
+    const reported = Promise.withResolvers();
+    const registry = await serve_image(trial, layer, reported.promise);
     const enter = (name, on_progress?) =>
       trial.enter({ shell: new Shell({ sandbox: new DockerSandbox({ image: `${registry}/${name}` }), on_progress }) });
     const progress = [];
-    const shell = await enter("good:1", (message) => progress.push(message));
+    const shell = await enter("good:1", (message) => {
+      progress.push(message);
+      if (message.includes("so far")) reported.resolve();
+    });
     expect(await shell.ok("echo pulled")).toBe("pulled\n");
     expect(progress.join("\n")).toMatch(/^Pulling \S+good:1\n.*MB so far\n[\s\S]*Pulled \S+good:1$/);
     await expect((await enter("absent:1")).exec("true")).rejects.toMatchObject({ code: "IMAGE_PULL_FAILED" });
   });
 });
 
-/** A registry on loopback that holds one image, good:1. */
-async function serve_image(trial, layer) {
+/** A registry on loopback that holds one image, good:1. The last byte of its layer comes once `release` resolves. */
+async function serve_image(trial, layer, release) {
   const digest = (bytes) => `sha256:${createHash("sha256").update(bytes).digest("hex")}`;
   const blobs = new Map();
   const blob = (type, bytes) => {
@@ -148,16 +154,20 @@ async function serve_image(trial, layer) {
   const architecture = process.arch === "x64" ? "amd64" : process.arch;
   const config = { architecture, os: "linux", config: {}, rootfs: { type: "layers", diff_ids: [digest(layer)] } };
   const mediaType = "application/vnd.docker.distribution.manifest.v2+json";
+  const packed = gzipSync(layer);
   const manifest = JSON.stringify({
     schemaVersion: 2,
     mediaType,
     config: blob("container.image.v1+json", Buffer.from(JSON.stringify(config))),
-    layers: [blob("image.rootfs.diff.tar.gzip", gzipSync(layer))],
+    layers: [blob("image.rootfs.diff.tar.gzip", packed)],
   });
   const server = createServer(({ url }, response) => {
     const body =
       url === "/v2/" ? "{}" : url.startsWith("/v2/good/manifests/") ? manifest : blobs.get(url.split("/").at(-1));
-    response.writeHead(body ? 200 : 404, { "content-type": mediaType, "content-length": body?.length ?? 0 }).end(body);
+    response.writeHead(body ? 200 : 404, { "content-type": mediaType, "content-length": body?.length ?? 0 });
+    if (body !== packed) return response.end(body);
+    response.write(packed.subarray(0, -1));
+    release.then(() => response.end(packed.subarray(-1)));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   trial.defer(() => server.close().closeAllConnections());
