@@ -25,7 +25,7 @@ const MAY_IMPORT = {
   "storage-postgres": ["workspace"],
   "sandbox-vm": ["workspace", "plugin-api", "support"],
   cli: ["workspace", "plugin-api", "agent", "plugins/mcp", "sandbox-vm/src/plugin"],
-  console: ["agent/src/client"],
+  console: ["agent/src/client", "workspace/src/shell/screen"],
 };
 
 /** These run outside Node too. */

@@ -9,6 +9,7 @@ import {
   type AssistantPart,
   base64_to_text,
   type FilePart,
+  is_content,
   LEGAL_NAME,
   TEXT_MEDIA,
   type ToolCallPart,
@@ -17,7 +18,6 @@ import {
 import type { ImagePart, JsonValue } from "@downcity/workspace/protocol";
 import { as_made } from "./deferred.ts";
 import type { LanguageModel } from "./model.ts";
-import { is_content } from "./output.ts";
 import { ways_of } from "./ways.ts";
 
 /** The model that stored messages are converted for. */

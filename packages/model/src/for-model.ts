@@ -1,8 +1,8 @@
 // What a model is shown of a result whose tool has `for_model`, and how the log avoids holding that text twice.
-import { plain_text } from "@downcity/plugin-api";
+import { is_content, plain_text } from "@downcity/plugin-api";
 import { is_object } from "@downcity/workspace/checks";
 import type { Awaitable, JsonValue } from "@downcity/workspace/protocol";
-import { is_content, output_text } from "./output.ts";
+import { output_text } from "./output.ts";
 
 type Fields = Record<string, JsonValue>;
 

@@ -23,7 +23,7 @@ export { READ_RESULT } from "./history/folding.ts";
 export { RequestHistory } from "./history/request-history.ts";
 export { first_kept, type Keep, kept_prompts, SUMMARY_SHARE, step_text, transcript_of } from "./history/transcript.ts";
 export * from "./model.ts";
-export { is_content, output_text } from "./output.ts";
+export { output_text } from "./output.ts";
 export { check_repeats, warn_of_repeats } from "./repeats.ts";
 export { type OnDelta, Reply } from "./reply.ts";
 export { request_sender } from "./send.ts";

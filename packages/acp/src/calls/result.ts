@@ -1,6 +1,5 @@
 import type { ToolCallContent, ToolCallUpdate } from "@agentclientprotocol/sdk";
-import { is_content } from "@downcity/host";
-import { fence_for, type ToolDisplay, type ToolResult } from "@downcity/plugin-api";
+import { fence_for, is_content, type ToolDisplay, type ToolResult } from "@downcity/plugin-api";
 import { cut_middle } from "@downcity/support";
 import { to_block } from "../content.ts";
 import type { SessionContext } from "../context.ts";

@@ -1,21 +1,28 @@
 // The tool calls that the user makes from the chat, with `!command` and `@file`. They take the usual pipeline.
 import type { HostAgent } from "@downcity/agent/config";
-import { DowncityError, type OutputChunk, plain_text, type QueryPart, type ToolDisplay } from "@downcity/plugin-api";
+import {
+  DowncityError,
+  file_parts,
+  find_tool,
+  mentions_in,
+  type OutputChunk,
+  plain_text,
+  type QueryPart,
+  type ToolDisplay,
+  text_file,
+} from "@downcity/plugin-api";
 import { as_on_screen } from "@downcity/workspace/screen";
 import { describe_error } from "../terminal/execute.ts";
 import { style } from "../terminal/output.ts";
 import { one_line } from "../terminal/text.ts";
-import { describe_run, EXPAND_HINT, is_content, LiveOutput, output_text } from "../view/results.ts";
+import { describe_run, EXPAND_HINT, LiveOutput } from "../view/results.ts";
 import { fields } from "../view/tools.ts";
-import { text_file } from "./input/attachments.ts";
-import { mentions_in } from "./input/completion.ts";
 import type { Transcript } from "./transcript/transcript.ts";
 
 /** The timeout of a `!command`. It is long, as the user is there to stop it. */
 const COMMAND_MS = 24 * 3_600_000;
 const SHOWN_LINES = 100;
 const SENT_CHARACTERS = 20_000;
-const MAX_MENTIONS = 20;
 
 export interface CallContext extends Pick<HostAgent, "agent" | "workspace"> {
   transcript: Transcript;
@@ -49,7 +56,7 @@ export async function read_mentions(text: string, context: CallContext): Promise
   const { workspace, transcript, signal } = context;
   const is_file = async (path: string) => (await workspace.files.stat(path).catch(() => undefined))?.type === "file";
   const paths = new Set<string>();
-  for (const spellings of mentions_in(text).slice(0, MAX_MENTIONS)) {
+  for (const spellings of mentions_in(text)) {
     const found = await Promise.all(spellings.map(is_file));
     const path = spellings[found.indexOf(true)];
     if (path) paths.add(path);
@@ -57,8 +64,7 @@ export async function read_mentions(text: string, context: CallContext): Promise
   const parts: QueryPart[] = [];
   for (const path of paths) {
     try {
-      const output = await call("read", "path", path, context);
-      parts.push(...(is_content(output) ? output.parts : [text_file(path, output_text(output))]));
+      parts.push(...file_parts(path, await call("read", "path", path, context)));
       transcript.aside(style("dim", `  + ${one_line(path, 200)}`));
     } catch (error) {
       signal.throwIfAborted();
@@ -77,14 +83,12 @@ async function call(
   more: object = {},
   on_output?: (chunk: OutputChunk) => void,
 ): Promise<unknown> {
-  const tools = await agent.list_tools({ workspace });
-  const tool = tools.find(({ source, display }) => source === "workspace" && display?.kind === kind);
-  const [field] = Object.entries(tool?.display?.fields ?? {}).find(([, each]) => each === role) ?? [];
-  if (!tool || !field) {
+  const tool = find_tool(await agent.list_tools({ workspace }), kind, role);
+  if (!tool) {
     const remedy = kind === "execute" ? " Add `sandbox:` to the config, or pass --sandbox local." : "";
     throw new DowncityError("TOOL_NOT_FOUND", `The agent has no tool that takes a ${role}.${remedy}`);
   }
-  const input = { [field]: value, ...more };
+  const input = { [tool.field]: value, ...more };
   const on_show = transcript.shown.bind(transcript);
   return agent.call_tool({ workspace, name: tool.name, input, caller: { type: "cli" }, signal, on_output, on_show });
 }

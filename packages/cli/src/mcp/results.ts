@@ -1,8 +1,7 @@
-import type { ImagePart } from "@downcity/plugin-api";
+import { type ImagePart, is_content } from "@downcity/plugin-api";
 import { is_object } from "@downcity/workspace/checks";
 import type { CallToolResult, ContentBlock } from "@modelcontextprotocol/server";
 import { error_info } from "../terminal/execute.ts";
-import { is_content } from "../view/results.ts";
 
 export interface ResultLimits {
   /** The text of one result. It goes into the window of the client's model. */

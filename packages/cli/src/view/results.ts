@@ -1,4 +1,4 @@
-import type { ContentResult, ToolDisplay, ToolResult } from "@downcity/plugin-api";
+import { is_content, type ToolDisplay, type ToolResult } from "@downcity/plugin-api";
 import { as_on_screen } from "@downcity/workspace/screen";
 import { style } from "../terminal/output.ts";
 import { counted, one_line, plain, safe_json } from "../terminal/text.ts";
@@ -30,6 +30,15 @@ export function describe_result({ output, error }: ToolResult, display?: ToolDis
   const lines = lines_of(typeof output === "string" || is_content(output) ? output_text(output) : safe_json(output));
   if (display?.kind !== "read") return first(lines, OUTPUT_LINES);
   return shortened(lines, [], dim, () => [dim(counted(lines.length, "line"))]);
+}
+
+/** A call that a stop or a crash cut off. Its stored result is advice for the model, and is shown only on request. */
+export function describe_cut_off({ output }: ToolResult, printed: LiveOutput | undefined): Block {
+  const ending = style("yellow", "Cut off. It may have done part of its work.");
+  return {
+    lines: [...(printed?.rows(OUTPUT_LINES) ?? []), ...indent([ending])],
+    whole: () => indent(lines_of(output_text(output)).map(dim)),
+  };
 }
 
 /** The end of what a command printed, and how it ended. */
@@ -70,10 +79,6 @@ export function output_text(output: unknown): string {
   if (typeof output === "string") return output;
   if (!is_content(output)) return safe_json(output, 2);
   return output.parts.map((part) => (part.type === "text" ? part.text : `[${part.media_type}]`)).join("\n");
-}
-
-export function is_content(output: unknown): output is ContentResult {
-  return fields(output).type === "content" && Array.isArray(fields(output).parts);
 }
 
 function from_first_hunk(lines: string[]): string[] {

@@ -5,7 +5,7 @@ import { useCallback, useRef, useState } from "react";
 import { go, link, link_to, type Place } from "../state/address.ts";
 import { useServer } from "../state/directory.ts";
 import { report } from "../state/errors.ts";
-import { confirm_delete, Dialog, Field, show_dialog } from "../ui/dialog.tsx";
+import { confirm_archive, confirm_delete, Dialog, Field, show_dialog } from "../ui/dialog.tsx";
 import type { MenuItem } from "../ui/menu.tsx";
 import type { useSession } from "./use-session.ts";
 
@@ -72,14 +72,12 @@ export function useActions({ place, talk, is_busy, on_gone }: ActionsOptions) {
 
   function archive() {
     if (!is_busy) return put_away("archive");
-    const run = async () => {
-      await session?.stop();
-      await put_away("archive");
-    };
-    show_dialog(
-      <Dialog title="Stop and archive?" submit={{ label: "Stop and archive", look: "danger", run }}>
-        <p>This session is at work, or waits for you. Archiving stops it, and keeps its history.</p>
-      </Dialog>,
+    confirm_archive(
+      "This session is at work, or waits for you. Archiving stops it, and keeps its history.",
+      async () => {
+        await session?.stop();
+        await put_away("archive");
+      },
     );
   }
 

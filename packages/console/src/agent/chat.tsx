@@ -157,6 +157,7 @@ export function AgentChat({ place, agent }: { place: Place; agent: AgentInfo }) 
                 },
               }}
               find_files={talk.find_files}
+              read_mentions={talk.read_mentions}
               stop={session && is_busy ? () => session.stop() : undefined}
               send={async (prompt) => {
                 await talk.prompt(prompt);

@@ -3,6 +3,7 @@ import { useCallback, useEffect, useMemo } from "react";
 import type { Place } from "../state/address.ts";
 import { entry_at, useServer } from "../state/directory.ts";
 import { useLoaded, useView } from "../state/loading.ts";
+import { read_mentions } from "./mentions.ts";
 
 /** One session of an Agent. The one under Chat is created by its first message, and until then `is_new` is true. */
 export function useSession(place: Place, agent: AgentInfo) {
@@ -65,6 +66,7 @@ export function useSession(place: Place, agent: AgentInfo) {
       (search: string) => host.agent(owner).find_files({ workspace, search }),
       [host, owner, workspace],
     ),
+    read_mentions: (text: string) => read_mentions(host.agent(owner), workspace, text),
     list_commands: useCallback(() => host.agent(owner).list_commands({ workspace }), [host, owner, workspace]),
   };
 }

@@ -1,4 +1,4 @@
-import { parse_command, type UserPart } from "@downcity/agent/client";
+import { is_downcity_error, parse_command, type UserPart } from "@downcity/agent/client";
 import { ArrowUp, Paperclip, Square, X } from "lucide-react";
 import { type KeyboardEvent, type ReactNode, useCallback, useEffect, useLayoutEffect, useRef } from "react";
 import { flushSync } from "react-dom";
@@ -26,6 +26,8 @@ interface ComposerProps {
   commands: Commands;
   /** Completes `@`. It must keep its identity between renders. */
   find_files?(search: string): Promise<string[]>;
+  /** The files that a message names with `@`, to be sent with it. */
+  read_mentions?(text: string): Promise<UserPart[]>;
   /** Given while there is something to stop. */
   stop: (() => Promise<unknown>) | undefined;
   /** They stand at the start and at the end of the bar under the text. */
@@ -34,7 +36,7 @@ interface ComposerProps {
 }
 
 export function Composer(props: ComposerProps) {
-  const { draft_key, placeholder, disabled, send, commands, find_files, stop, children, usage } = props;
+  const { draft_key, placeholder, disabled, send, commands, find_files, read_mentions, stop, children, usage } = props;
   const draft = useDraft(draft_key);
   const { text, files, sending, error } = draft;
   const area = useRef<HTMLTextAreaElement>(null);
@@ -67,8 +69,16 @@ export function Composer(props: ComposerProps) {
     const command = message.text.trimStart().startsWith("/") && parse_command(message.text, await commands.list());
     // A command may wait long for an answer, so it does not hold up the next message. If it fails, its text comes back.
     if (command) void commands.run(command).then((has_run) => has_run || draft.write_if_empty(message.text));
-    else await send({ id: message.id, query: await query_of(message) });
+    else await send_message(message);
     return !command;
+  }
+
+  async function send_message(message: Unsent & { id: string }): Promise<void> {
+    const query = [...(await query_of(message)), ...((await read_mentions?.(message.text)) ?? [])];
+    // An edit gives the message a new id. So a conflict means that it arrived before, and a named file has changed since.
+    await send({ id: message.id, query }).catch((error) => {
+      if (!is_downcity_error(error, "PROMPT_CONFLICT")) throw error;
+    });
   }
 
   function attach(chosen: FileList | null) {

@@ -5,7 +5,7 @@ import { useState } from "react";
 import { Markdown } from "../markdown/markdown.tsx";
 import { useAction } from "../state/errors.ts";
 import { each } from "../ui/keyed.tsx";
-import { Button, IconButton, Notice, single_click } from "../ui/parts.tsx";
+import { Button, bring_into_view, IconButton, Notice, single_click } from "../ui/parts.tsx";
 import type { Row } from "./pages.tsx";
 import { Source } from "./speech.tsx";
 import type { Displayed } from "./use-commands.ts";
@@ -22,8 +22,6 @@ export function shown_rows(shown: readonly Displayed[], start: number): Row[] {
       return { index: position - 0.5, key: id, facts, draw: () => <Card {...item} /> };
     });
 }
-
-const bring_into_view = (element: Element | null) => void element?.scrollIntoView({ block: "nearest" });
 
 /** A message, or a card with its buttons and the text of the last one that was pressed. */
 function Card({ plugin, place, markdown, actions = [], act }: Displayed) {

@@ -3,7 +3,7 @@ import { Archive, BriefcaseBusiness, Settings, Trash2 } from "lucide-react";
 import { NewWork } from "../sidebar/new-work.tsx";
 import { go, link, type Place } from "../state/address.ts";
 import { useServer } from "../state/directory.ts";
-import { confirm_delete, Dialog, show_dialog } from "../ui/dialog.tsx";
+import { confirm_archive, confirm_delete, show_dialog } from "../ui/dialog.tsx";
 import { Menu, type MenuItem } from "../ui/menu.tsx";
 
 interface Props {
@@ -31,10 +31,9 @@ export function GroupMenu({ place, group, is_busy, edit, on_gone }: Props) {
   function archive() {
     const run = () => put_away("archive");
     if (!is_busy) return run();
-    show_dialog(
-      <Dialog title="Stop and archive?" submit={{ label: "Stop and archive", look: "danger", run }}>
-        <p>The Group is at work in this chat, or waits for you. Archiving stops it, and keeps the history.</p>
-      </Dialog>,
+    confirm_archive(
+      "The Group is at work in this chat, or waits for you. Archiving stops it, and keeps the history.",
+      run,
     );
   }
   const remove_chat = () =>

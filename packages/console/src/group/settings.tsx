@@ -4,7 +4,7 @@ import { chat_with, go, link_to } from "../state/address.ts";
 import { model_problem, useServer } from "../state/directory.ts";
 import { Dialog, Field } from "../ui/dialog.tsx";
 import { listed } from "../ui/format.ts";
-import { Avatar, Notice } from "../ui/parts.tsx";
+import { Avatar, bring_into_view, Notice } from "../ui/parts.tsx";
 import { type Dispatcher, DispatchModel } from "./dispatch-model.tsx";
 import { Drafter } from "./drafter.tsx";
 
@@ -138,8 +138,6 @@ export function GroupSettings({ id, on_saved }: { id?: string; on_saved?: (() =>
     </Dialog>
   );
 }
-
-const bring_into_view = (element: Element | null) => void element?.scrollIntoView({ block: "nearest" });
 
 const known = (info: HostInfo, ids: string[]) => ids.filter((id) => info.agents.some((agent) => agent.id === id));
 

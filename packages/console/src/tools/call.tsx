@@ -1,8 +1,9 @@
-import type { ToolMessage, UserPart } from "@downcity/agent/client";
+import { is_content, type ToolMessage } from "@downcity/agent/client";
+import { as_on_screen } from "@downcity/workspace/screen";
 import { Check, ChevronRight, ExternalLink } from "lucide-react";
 import { createContext, type ReactNode, use, useMemo, useState } from "react";
 import { Attachment } from "../conversation/attachment.tsx";
-import { revealed, terminal_text } from "../ui/format.ts";
+import { revealed } from "../ui/format.ts";
 import { each } from "../ui/keyed.tsx";
 import { Link } from "../ui/link.tsx";
 import { Spinner } from "../ui/parts.tsx";
@@ -84,7 +85,7 @@ export function Call({ call, result: stored, was_stopped }: CallProps) {
       {is_open && (
         <div className="call-body">
           {!is_said && <Input input={call.input} display={display} />}
-          {output && <Text text={terminal_text(output.slice(-LIVE_TAIL))} tail />}
+          {output && <Text text={as_on_screen(output.slice(-LIVE_TAIL))} tail />}
           {result && (lines.length > 0 ? <Diff lines={lines} /> : <Output result={result} />)}
         </div>
       )}
@@ -145,14 +146,12 @@ function outcome({ error, output }: Result, lines: DiffLine[]): ReactNode {
 }
 
 function Output({ result: { output, error } }: { result: Result }) {
-  const { type, parts, stdout, stderr } = fields_of(output);
+  const { stdout, stderr } = fields_of(output);
   if (error) return <Text text={text_of(output)} tone={HARMLESS[error] ? undefined : "danger"} />;
   if (typeof stdout === "string" && typeof stderr === "string") {
-    const streams = [stdout, stderr].map((text) => terminal_text(text).trimEnd()).filter(Boolean);
+    const streams = [stdout, stderr].map((text) => as_on_screen(text).trimEnd()).filter(Boolean);
     return <Text text={streams.join("\n") || "(no output)"} tail />;
   }
-  if (type !== "content" || !Array.isArray(parts)) return <Text text={text_of(output)} />;
-  return each(parts as UserPart[], (part) =>
-    part.type === "text" ? <Text text={part.text} /> : <Attachment part={part} />,
-  );
+  if (!is_content(output)) return <Text text={text_of(output)} />;
+  return each(output.parts, (part) => (part.type === "text" ? <Text text={part.text} /> : <Attachment part={part} />));
 }

@@ -79,6 +79,14 @@ export function confirm_delete(title: string, consequence: string, run: () => Pr
   );
 }
 
+export function confirm_archive(consequence: string, run: () => Promise<unknown>): void {
+  show_dialog(
+    <Dialog title="Stop and archive?" submit={{ label: "Stop and archive", look: "danger", run }}>
+      <p>{consequence}</p>
+    </Dialog>,
+  );
+}
+
 interface FieldProps {
   label: string;
   hint?: string;

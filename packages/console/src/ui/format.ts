@@ -31,10 +31,3 @@ export function revealed(text: string): string {
     return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
   });
 }
-
-/** A program's output without colour codes, and with only the last state of each line that it redrew. */
-export function terminal_text(output: string): string {
-  // biome-ignore lint/suspicious/noControlCharactersInRegex: escape sequences are what it removes.
-  const lines = output.replace(/\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))/g, "").split("\n");
-  return lines.map((line) => line.split("\r").findLast(Boolean) ?? "").join("\n");
-}

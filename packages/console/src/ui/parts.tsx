@@ -24,6 +24,9 @@ export function single_click(act: () => unknown): (click: MouseEvent) => void {
   return (click) => click.detail < 2 && act();
 }
 
+/** A `ref` for an element that should be seen as it appears. */
+export const bring_into_view = (element: Element | null) => void element?.scrollIntoView({ block: "nearest" });
+
 export function CopyButton({ text, label }: { text: string; label: string }) {
   const [copied, set_copied] = useState(false);
   // Browsers withhold the clipboard from a page that came from another machine over plain HTTP.

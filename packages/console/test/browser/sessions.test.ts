@@ -24,7 +24,9 @@ agents:
   fixer:
     name: Fixer
     model: { use: ./model.ts, options: { name: Fixer } }
-    plugins: [./release.ts, "@downcity/plugin-permissions"]
+    plugins:
+      - ./release.ts
+      - { use: "@downcity/plugin-permissions", options: { rules: [{ deny: { path: "*.pem" } }] } }
   critic:
     model: { use: ./model.ts, options: { name: Critic } }
 `;
@@ -287,7 +289,20 @@ test("@ completes the project's files at the caret, and leaves out ignored ones"
   await page.keyboard.press("ArrowDown");
   await page.keyboard.press("Enter");
   await page.keyboard.type("now \n");
-  await said(page, 'Fixer heard: Read @"till/old receipt.txt" now for me@receipt');
+  await said(page, /^Fixer heard: Read @"till\/old receipt.txt" now for me@receipt/);
+});
+
+test("the files that a message names are sent with it, each once, unless a rule keeps them from the model", async () => {
+  const files = { "list.txt": "milk 牛奶", "dot.png": DOT.buffer, "key.pem": "private" };
+  for (const [name, data] of Object.entries(files)) writeFileSync(join(app.served.project, name), data);
+  const page = await app.open_session();
+  await send(page, "Ask @nobody about @list.txt, @dot.png and @key.pem (@list.txt again)");
+  await said(page, /^Fixer heard: Ask/);
+  const [{ content }] = await (await sessions().get(id_of(page))).messages();
+  expect(content.map(({ type, name }) => name ?? type)).toEqual(["text", "list.txt", "image"]);
+  expect(await chat(page).getByRole("article", { name: "Fixer" }).innerText()).toContain("milk 牛奶");
+  expect(await title(page)).toMatch(/^Ask @nobody about/);
+  expect(await page.getByRole("alert").count()).toBe(0);
 });
 
 test("a lone image is titled by its reply, a session is renamed, and search finds one past the latest 50", async () => {

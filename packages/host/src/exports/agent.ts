@@ -1,6 +1,5 @@
 // The Agent, and what packages that are built on it need of one.
 
-export { is_content } from "@downcity/model";
 export type { ToolInfo } from "@downcity/plugin-api";
 export type { LogEntry } from "@downcity/records";
 export { Agent } from "../agent/agent.ts";

@@ -1,5 +1,5 @@
-import { images_to_read, is_content, output_text, READ_RESULT, step_text } from "@downcity/model";
-import type { ToolMessage } from "@downcity/plugin-api";
+import { images_to_read, output_text, READ_RESULT, step_text } from "@downcity/model";
+import { is_content, type ToolMessage } from "@downcity/plugin-api";
 import { head_of, tail_of } from "@downcity/support";
 import { DowncityError, type JsonValue } from "@downcity/workspace/protocol";
 import type { SessionJournal } from "../history/journal.ts";

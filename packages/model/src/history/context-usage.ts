@@ -1,7 +1,6 @@
-import type { AssistantPart, Message, UserPart } from "@downcity/plugin-api";
+import { type AssistantPart, is_content, type Message, type UserPart } from "@downcity/plugin-api";
 import { estimate_tokens } from "@downcity/support";
 import type { JsonValue } from "@downcity/workspace/protocol";
-import { is_content } from "../output.ts";
 import type { Conversation } from "./conversation.ts";
 import { summary_note } from "./folding.ts";
 

@@ -1,6 +1,13 @@
-import type { AssistantMessage, FilePart, ImagePart, Message, ToolCallPart, ToolMessage } from "@downcity/plugin-api";
+import {
+  type AssistantMessage,
+  type FilePart,
+  type ImagePart,
+  is_content,
+  type Message,
+  type ToolCallPart,
+  type ToolMessage,
+} from "@downcity/plugin-api";
 import type { JsonSchema, JsonValue } from "@downcity/workspace/protocol";
-import { is_content } from "../output.ts";
 
 /** The summary stands for the first `before` messages. */
 export interface Compaction {

@@ -42,7 +42,17 @@ export type {
   UserMessage,
   UserPart,
 } from "@downcity/plugin-api";
-export { modes_of, parse_command, split_note, title_of_call, why_stopped } from "@downcity/plugin-api";
+export {
+  file_parts,
+  find_tool,
+  is_content,
+  mentions_in,
+  modes_of,
+  parse_command,
+  split_note,
+  title_of_call,
+  why_stopped,
+} from "@downcity/plugin-api";
 export { DowncityError, is_downcity_error } from "@downcity/workspace/protocol";
 export { RemoteAgent, type RemoteAgentOptions, type RemoteCall, type RemoteSessions } from "./agent.ts";
 export type { RemoteOptions } from "./connection.ts";

@@ -1,16 +1,17 @@
 import { homedir } from "node:os";
 import { basename, isAbsolute } from "node:path";
 import { fileURLToPath } from "node:url";
+import { type QueryPart, text_file } from "@downcity/plugin-api";
 import { image_type } from "@downcity/workspace";
 import { unless_failed } from "@downcity/workspace/checks";
 import { DowncityError } from "@downcity/workspace/protocol";
 import { getNativeClipboard } from "@earendil-works/pi-tui";
-import { type Attachment, read_attachment } from "../../talk/prompt-files.ts";
+import { read_attachment } from "../../talk/prompt-files.ts";
 import { one_line } from "../../terminal/text.ts";
 
 /** Files that go with a message. Each has a marker in the text, so deleting that takes the file away. */
 export class Attachments {
-  readonly #by_marker = new Map<string, Attachment>();
+  readonly #by_marker = new Map<string, QueryPart>();
 
   /** Returns the marker. */
   add_file(typed: string): string {
@@ -40,20 +41,15 @@ export class Attachments {
   }
 
   /** The attachments whose markers are in the text. All are kept, so that a recalled message can be sent again. */
-  in(text: string): Attachment[] {
+  in(text: string): QueryPart[] {
     return [...this.#by_marker].flatMap(([marker, attachment]) => (text.includes(marker) ? attachment : []));
   }
 
-  #add(name: string, attachment: Attachment): string {
+  #add(name: string, attachment: QueryPart): string {
     const marker = `[${one_line(name, 60)} #${this.#by_marker.size + 1}]`;
     this.#by_marker.set(marker, attachment);
     return `${marker} `;
   }
-}
-
-/** Text as a file part, so that it stays out of the session's title and the recap shows only its name. */
-export function text_file(name: string, text: string): Attachment {
-  return { type: "file", name, media_type: "text/plain", data: Buffer.from(text) };
 }
 
 /** A path as terminals write it: bare, quoted, with backslashes, or as a URL. */

@@ -77,11 +77,3 @@ function best_files(paths: string[], query: string): string[] {
     .slice(0, MAX_ITEMS)
     .map(({ path }) => path);
 }
-
-/** The paths that a message names with `@`. Of one that ends a sentence, the form without its punctuation comes second. */
-export function mentions_in(text: string): string[][] {
-  const found = text.matchAll(/(?<=^|[\s(])@(?:"([^"\n]+)"|([^\s"]{1,1000}))/g);
-  return [...found].map(([, quoted, bare = ""]) =>
-    quoted ? [quoted] : [bare, bare.replace(/[.,;:!?)。，；：！？]+$/, "")],
-  );
-}
