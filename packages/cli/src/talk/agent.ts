@@ -51,6 +51,7 @@ export async function talk_to_agent(host: Host, flags: TalkFlags, output: Conver
     },
     shown: () => session.shown(),
     async resume() {
+      for (const approval of await session.approvals()) view.expect(approval);
       let outcome: Outcome | undefined = await (await session.resume())?.finished;
       for await (const turn of requests.settle_waiting(session, agent.id))
         outcome = turn.id ? await turn.finished : (outcome ?? DONE);

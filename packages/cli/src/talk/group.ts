@@ -60,6 +60,7 @@ export async function talk_to_group(
     },
     shown: () => chat.shown(),
     async resume() {
+      for (const approval of await chat.approvals()) view.member(approval.agent_id).expect(approval);
       const [pending] = (await chat.checkpoint()).pending_message_ids;
       let outcome: Outcome | undefined = pending === undefined ? undefined : await settle(pending);
       const last = (await chat.messages({ max_bytes: 0 })).at(-1)?.id;

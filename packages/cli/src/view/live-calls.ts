@@ -3,7 +3,7 @@ import { style } from "../terminal/output.ts";
 import { counted, one_line } from "../terminal/text.ts";
 import type { Call, Calls, CallsContext } from "./calls.ts";
 import type { Block, LiveDisplay, Rows } from "./display.ts";
-import { describe_result, EXPAND_HINT, LiveOutput } from "./results.ts";
+import { describe_cut_off, describe_result, EXPAND_HINT, LiveOutput } from "./results.ts";
 import { describe_call, indent } from "./tools.ts";
 
 /** How many of a child's latest calls are listed. */
@@ -56,7 +56,11 @@ export class LiveCalls implements Calls {
     const children = running ? this.#take_children(running) : [];
     this.#running.delete(call_id);
     this.#context.display.lines();
-    this.#live.block(joined([{ lines: [heading] }, ...children, describe_result(result, display, EXPAND_HINT)]));
+    const outcome =
+      error === "OUTCOME_UNKNOWN"
+        ? describe_cut_off(result, running?.output)
+        : describe_result(result, display, EXPAND_HINT);
+    this.#live.block(joined([{ lines: [heading] }, ...children, outcome]));
     this.#update();
   }
 

@@ -1,8 +1,15 @@
-import { type ErrorInfo, type EventBody, type Message, type Shown, why_stopped } from "@downcity/plugin-api";
+import {
+  type Approval,
+  type ErrorInfo,
+  type EventBody,
+  type Message,
+  type Shown,
+  why_stopped,
+} from "@downcity/plugin-api";
 import { describe_error } from "../terminal/execute.ts";
 import { style } from "../terminal/output.ts";
 import { counted, one_line, plain } from "../terminal/text.ts";
-import { type Calls, type CallsContext, PrintedCalls } from "./calls.ts";
+import { type Call, type Calls, type CallsContext, PrintedCalls } from "./calls.ts";
 import type { Display } from "./display.ts";
 import { LiveCalls } from "./live-calls.ts";
 import { describe_prompt, message_text } from "./messages.ts";
@@ -27,6 +34,7 @@ export interface Outcome {
 export class TurnView {
   readonly #display: Display;
   readonly #calls: Calls;
+  readonly #expected = new Map<string, Call>();
 
   constructor(display: Display, display_of: CallsContext["display_of"]) {
     this.#display = display;
@@ -37,6 +45,7 @@ export class TurnView {
   show(event: EventBody): void {
     const display = this.#display;
     const { live } = display;
+    if (event.type === "tool_output" || event.type === "tool_result") this.#start_if_expected(event.call_id);
     switch (event.type) {
       case "text_delta":
         live?.status("Writing");
@@ -85,6 +94,11 @@ export class TurnView {
     }
   }
 
+  /** Notes a call that an earlier process left waiting, as no event will give its input again. */
+  expect({ call_id, name, input }: Approval): void {
+    this.#expected.set(call_id, { type: "tool_call", call_id, name, input });
+  }
+
   /** Shows stored messages, from `start` on, as they looked when they were new, and what plugins display with them. */
   replay(messages: readonly Message[], start: number, shown: readonly Shown[]): void {
     for (const item of with_shown(messages, start, shown)) {
@@ -104,6 +118,12 @@ export class TurnView {
       this.#display.lines();
     }
     this.#display.lines();
+  }
+
+  #start_if_expected(call_id: string): void {
+    const call = this.#expected.get(call_id);
+    if (call) this.#calls.start(call);
+    this.#expected.delete(call_id);
   }
 }
 

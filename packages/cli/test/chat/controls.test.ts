@@ -74,3 +74,17 @@ test("the footer follows the model, mode, context and cost, and /model, /compact
   await expect.poll(() => server.requests.length, PATIENT).toBe(5);
   expect(JSON.stringify(server.requests[4].messages)).toContain("A summary.");
 });
+
+test("a stopped call shows its output so far, and the advice for the model only on request", async (context) => {
+  const { chat } = await open_chat(context, {
+    sandbox: "local",
+    script: { Go: [{ calls: [call("shell_exec", { cmd: "echo half''way; sleep 600" })] }] },
+  });
+  chat.type("Go");
+  await chat.shows("halfway");
+  chat.press("Escape");
+  await chat.shows(/ {2}halfway\n.* {2}Cut off\..*Stopped\./s);
+  expect(chat.screen()).not.toContain("outcome is unknown");
+  chat.press("C-o");
+  await chat.shows("outcome is unknown");
+});

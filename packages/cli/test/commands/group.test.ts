@@ -29,6 +29,7 @@ test("run --group asks typesafe-ai who answers, and a member's approval waits fo
 
   const second = await shop.run(["run", "--group", "team", "--continue", "--yes"]);
   expect(second).toMatchObject({ code: 0, stdout: "fixer: Shipped.\n" });
+  expect(second.stderr.match(/.*● .*/g)).toEqual(['fixer │ ● deploy_ship {"target":"prod"}']);
   expect(shop.read("shipped.txt")).toBe("prod\n");
   expect(decisions.requests[0]).toMatchObject({
     headers: { authorization: `Bearer ${TOKEN}` },

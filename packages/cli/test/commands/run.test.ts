@@ -108,7 +108,9 @@ test("a run with nobody to answer an approval fails, and can be continued", asyn
   expect((await shop.run(["run", "--continue"])).code).toBe(1);
   expect(existsSync(join(shop.path, "shipped.txt"))).toBe(false);
 
-  expect(await shop.run(["run", "--continue", "--yes"])).toMatchObject({ code: 0, stdout: "Shipped.\n" });
+  const approved = await shop.run(["run", "--continue", "--yes"]);
+  expect(approved).toMatchObject({ code: 0, stdout: "Shipped.\n" });
+  expect(approved.stderr.match(/● .*/g)).toEqual(['● deploy_ship {"target":"prod"}']);
   expect(shop.read("shipped.txt")).toBe("prod\n");
   expect(server.requests).toHaveLength(2);
 });
