@@ -35,7 +35,7 @@ export default async function chat_command(words: string[], flags: Flags & { wat
 
 /** Sends each line of piped input as a message. */
 async function without_terminal(opening: string, flags: Flags): Promise<number> {
-  const lines = [opening, ...(await read_piped({ required: opening === "" })).split(/\r?\n/)];
+  const lines = [opening, ...(await read_piped({ required: opening === "" })).split(/[\r\n]/)];
   const prompts = lines.filter((line) => line.trim() !== "");
   if (prompts.length > 0) return (await import("../talk/batch.ts")).run_batch(prompts, flags);
   throw new DowncityError(

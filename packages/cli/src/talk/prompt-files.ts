@@ -33,7 +33,7 @@ export function read_attachment(path: string, flag = "--attach"): Attachment {
   const media_type = image_type(data);
   if (media_type) return { type: "image", data, media_type, name };
   if (data.subarray(0, 5).toString() === "%PDF-") return { type: "file", data, media_type: "application/pdf", name };
-  const text = text_of(data)?.replace(/\r\n/g, "\n");
+  const text = text_of(data)?.replace(/\r\n?/g, "\n");
   if (text !== undefined) return { type: "text", text: `<file name=${JSON.stringify(path)}>\n${text}\n</file>` };
   throw refuse(flag, `${path} is not UTF-8 text, a PDF, or a PNG, JPEG, GIF or WebP image. Convert it first.`);
 }

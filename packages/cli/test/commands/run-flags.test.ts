@@ -14,10 +14,10 @@ test("--output-schema prints only JSON that fits", async () => {
 
 test("--attach sends an image by its content, and a text file as text", async () => {
   const server = await provider_server(["Seen."]);
-  const shop = project({ ...config_files(server), "log.txt": "línea uno\r\n" });
+  const shop = project({ ...config_files(server), "log.txt": "línea uno\r\ndos\r" });
   shop.write("shot.jpg", Buffer.from(PNG, "base64"));
   const run = await shop.run(["run", "--attach", "shot.jpg", "--attach", "log.txt", "--json", "Look."]);
-  expect(JSON.stringify(server.requests[0].messages)).toContain("línea uno\\n");
+  expect(JSON.stringify(server.requests[0].messages)).toContain("línea uno\\ndos\\n");
   const shown = await shop.run(["sessions", "show", run.json().session_id, "--json"]);
   expect(shown.stdout).toContain("image/png");
 });

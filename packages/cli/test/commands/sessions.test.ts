@@ -9,7 +9,7 @@ const titles = async (shop, ...flags) =>
 test("sessions are shown, forked, archived, restored and removed", async () => {
   const server = await provider_server(["One.", "Two."]);
   const shop = project(config_files(server));
-  expect((await shop.run(["chat"], { input: "First\r\nSecond\r\n" })).stdout).toBe("One.\nTwo.\n");
+  expect((await shop.run(["chat"], { input: "First\rSecond\r\n" })).stdout).toBe("One.\nTwo.\n");
   const [{ id }] = (await shop.run(["sessions", "list", "--json"])).json().items;
   const { messages } = (await shop.run(["sessions", "show", id, "--json"])).json();
   const fork = (await shop.run(["sessions", "fork", id, "--at", messages[1].id])).stdout.trim();
