@@ -54,7 +54,7 @@ export function use_machine() {
   const global = join(root, "global");
   // `npm test` describes the checkout in npm_* variables, and puts its programs on PATH.
   const is_kept = (name) =>
-    !/^(npm_|NODE_(OPTIONS|ENV)$|INIT_CWD$|CI$|VITEST)/.test(name) || name === "npm_config_cache";
+    !/^(npm_|NODE_(OPTIONS|ENV|COMPILE_CACHE)$|INIT_CWD$|CI$|VITEST)/.test(name) || name === "npm_config_cache";
   const system = process.env.PATH.split(delimiter).filter((folder) => !folder.includes("node_modules/.bin"));
   const env = {
     ...Object.fromEntries(Object.entries(process.env).filter(([name]) => is_kept(name))),

@@ -1,7 +1,10 @@
 import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterAll } from "vitest";
+import { afterAll, inject } from "vitest";
+
+// The processes that tests start run our TypeScript source. With one cache for the run, each starts in half the time.
+process.env.NODE_COMPILE_CACHE = join(inject("run_folder"), "compiled");
 
 // No test may touch the real ~/.downcity.
 const home = realpathSync(mkdtempSync(join(tmpdir(), "downcity-home-")));

@@ -47,6 +47,7 @@ test("init writes no config in the home folder", async () => {
 
 test("compiled code is kept in private storage, whose root is never made for it", async () => {
   const shop = project(FILES);
+  delete shop.env.NODE_COMPILE_CACHE;
   await shop.run(["tools"]);
   expect(readdirSync(join(shop.home, "cache"), { recursive: true }).length).toBeGreaterThan(1);
   await shop.run(["trust", "--revoke"], { env: { DOWNCITY_HOME: join(shop.home, "new") } });

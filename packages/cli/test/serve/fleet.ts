@@ -25,9 +25,9 @@ export function make_fleet(folder, database_url, storage_options = {}) {
   const started = [];
 
   async function add_host(url = database_url) {
-    const { PATH, NODE_OPTIONS } = process.env;
+    const { PATH, NODE_OPTIONS, NODE_COMPILE_CACHE } = process.env;
     const own = { DOWNCITY_HOME: join(folder, "home"), DOWNCITY_TRUST: "1", DOWNCITY_TOKEN: TOKEN };
-    const env = { PATH, NODE_OPTIONS, ...own, DATABASE_URL: url, LEDGER: ledger };
+    const env = { PATH, NODE_OPTIONS, NODE_COMPILE_CACHE, ...own, DATABASE_URL: url, LEDGER: ledger };
     const conditions = process.execArgv.filter((flag) => flag.startsWith("--conditions="));
     const child = spawn(process.execPath, [...conditions, BIN, "serve", "--port", "0"], { cwd: project, env });
     const host = { child, stderr: "", url: "", exited: once(child, "exit") };

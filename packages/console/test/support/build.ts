@@ -11,6 +11,7 @@ const SOURCES = [
   "vite.config.ts",
   "package.json",
   "../{server/src/client,support/src,plugin-api/src}/**",
+  "../workspace/src/shell/screen.ts",
 ];
 
 const changed_at = (path) => statSync(join(PACKAGE, path), { throwIfNoEntry: false })?.mtimeMs ?? 0;
