@@ -1,8 +1,8 @@
 import { Agent } from "@downcity/agent";
 import { scripted_model } from "@downcity/agent/testing";
 import coding from "@downcity/preset-coding";
-import { empty_workspace, LocalStorage, Workspace } from "@downcity/workspace";
-import { expect, test } from "vitest";
+import { empty_workspace, LocalStorage, MemoryStorage, Workspace } from "@downcity/workspace";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { temp_folder } from "./support/index.ts";
 
 test("an empty Workspace has no tools, keeps sessions, and lets plugins that look for files find none", async () => {
@@ -19,6 +19,20 @@ test("an empty Workspace has no tools, keeps sessions, and lets plugins that loo
   await expect(workspace.files.read_text("package.json")).rejects.toMatchObject({ code: "FILE_NOT_FOUND" });
   await expect(workspace.files.write("a.txt", "")).rejects.toThrow("has no folder");
   expect(() => empty_workspace({ id: "app", path: "." })).toThrow("no option `path`");
+});
+
+test("an empty Workspace masks providers' keys and its own secrets, for the model and in storage", async () => {
+  const [key, token] = ["sk-ant-0123456789abcdefghijklmnop", "crm-0123456789"];
+  vi.stubEnv("ANTHROPIC_API_KEY", key);
+  onTestFinished(() => vi.unstubAllEnvs());
+  const workspace = empty_workspace({ id: "app", storage: new MemoryStorage(), secrets: { CRM: token } }).sibling();
+  const model = scripted_model([{ calls: [{ name: "look", input: {} }] }, "Done."]);
+  const tools = { look: { description: "Looks.", execute: () => `${key} ${token}` } };
+  await using agent = new Agent({ id: "a", model, tools });
+  const session = await agent.sessions.create({ workspace });
+  await (await session.prompt({ query: "Look." })).finished;
+  for (const seen of [model.requests[1], await agent.sessions.export(session.id, { workspace })])
+    expect(JSON.stringify(seen)).toContain("[redacted:ANTHROPIC_API_KEY] [redacted:CRM]");
 });
 
 test("`tools` chooses among the built-in tools, for siblings too", async () => {

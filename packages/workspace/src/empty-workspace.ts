@@ -1,4 +1,5 @@
 import { check_options } from "./checks/options.ts";
+import { Secrets } from "./env/secrets.ts";
 import { local_folders } from "./files/local-folders.ts";
 import { DowncityError } from "./protocol/errors.ts";
 import type { WorkspaceFiles } from "./protocol/files.ts";
@@ -6,7 +7,9 @@ import type { WorkspaceLike } from "./protocol/workspace.ts";
 import { LocalStorage } from "./storage/local.ts";
 import { WORKSPACE_RULES, type WorkspaceOptions } from "./workspace-options.ts";
 
-export type EmptyWorkspaceOptions = Pick<WorkspaceOptions, "id" | "storage">;
+export type EmptyWorkspaceOptions = Pick<WorkspaceOptions, "id" | "storage" | "secrets">;
+
+const RULES = { id: WORKSPACE_RULES.id, storage: WORKSPACE_RULES.storage, secrets: WORKSPACE_RULES.secrets };
 
 /** Absolute, so that a plugin which joins a name to it does not end up in the program's working folder. */
 const PATH = "/no-folder";
@@ -33,18 +36,21 @@ const NO_FILES: WorkspaceFiles = {
 
 /**
  * A Workspace with no folder and no tools of its own. It holds sessions, and plugins' storage and jobs. A plugin finds
- * no file in it, and can write none.
+ * no file in it, and can write none. Providers' keys and `secrets` are masked, as in any Workspace.
  */
 export function empty_workspace(options: EmptyWorkspaceOptions): WorkspaceLike {
-  check_options("empty_workspace()", options, { id: WORKSPACE_RULES.id, storage: WORKSPACE_RULES.storage });
+  check_options("empty_workspace()", options, RULES);
   const { id, storage = new LocalStorage() } = options;
+  const secrets = new Secrets(options.secrets ?? {}, []);
   return {
     id,
     path: PATH,
     files: NO_FILES,
     storage,
     get_env: () => ENV,
-    sibling: () => empty_workspace({ id, storage }),
+    get_secrets: () => secrets.values(),
+    name_secret: (value) => secrets.name_of(value),
+    sibling: () => empty_workspace({ ...options, storage }),
     async open({ scope }) {
       const folders = local_folders(scope);
       return { tools: {}, local_folder: folders.get, close: async () => folders.remove() };

@@ -124,8 +124,10 @@ export class WorkspacePool {
 /** Users whose Workspaces have one id share the first instance, so that must hold nothing which is one user's alone. */
 function check_alike(first: WorkspaceLike, other: WorkspaceLike): void {
   const storage_of = ({ storage }: WorkspaceLike) => storage?.local_root ?? storage;
-  const settings_of = (each: WorkspaceLike) => JSON.stringify([each.path, each.get_env(), each.get_secrets?.()]);
-  if (storage_of(first) === storage_of(other) && settings_of(first) === settings_of(other)) return;
+  const settings_of = (each: WorkspaceLike) => JSON.stringify([each.path, each.get_env()]);
+  // The first may also know a key that has been replaced since.
+  const masks_all = new Set(first.get_secrets?.()).isSupersetOf(new Set(other.get_secrets?.()));
+  if (storage_of(first) === storage_of(other) && settings_of(first) === settings_of(other) && masks_all) return;
   const message = `The server made two Workspaces with the id "${other.id}", which differ in folder, storage or environment.`;
   throw new DowncityError("WORKSPACE_ID_CONFLICT", `${message} Its \`workspaces\` function must give each its own id.`);
 }
