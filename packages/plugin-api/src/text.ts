@@ -49,8 +49,9 @@ export function to_base64(bytes: Uint8Array): string {
 }
 
 /** @internal */
-export function base64_to_text(data: string): string {
-  return new TextDecoder().decode(Uint8Array.from(atob(data), (character) => character.charCodeAt(0)));
+export function base64_to_text(data: string, options?: { fatal: boolean }): string {
+  const bytes = globalThis.Buffer?.from(data, "base64") ?? Uint8Array.from(atob(data), (each) => each.charCodeAt(0));
+  return new TextDecoder("utf-8", options).decode(bytes);
 }
 
 /**

@@ -135,6 +135,13 @@ export class SessionState implements Conversation {
     return this.waiting.map(({ message }) => message).findLast(is_it) ?? this.messages.findLast(is_it);
   }
 
+  /** The record, if any, that makes a title which was taken from a prompt follow an edit of that prompt. */
+  title_after_edit(old: UserMessage, edited: UserMessage): SessionRecord[] {
+    const title = title_in(edited);
+    const is_its_title = (this.messages[0] ?? old).id === old.id && this.title === title_in(old);
+    return is_its_title && title !== this.title ? [{ type: "set", title }] : [];
+  }
+
   shown(result: ToolMessage): JsonValue {
     const { cut, for_model, quote } = this.facts_of(result) ?? {};
     return cut ?? (quote ? quoted_text(quote, result.output) : (for_model ?? result.output));
@@ -381,8 +388,8 @@ export class SessionState implements Conversation {
   }
 
   /** Until a title is set, it is the first text. After a prompt of attachments alone, that is the reply's. */
-  #take_title({ content }: UserMessage | AssistantMessage): void {
-    const title = !this.titled_at && title_of(content.find((part) => part.type === "text")?.text ?? "");
+  #take_title(message: UserMessage | AssistantMessage): void {
+    const title = !this.titled_at && title_in(message);
     if (title) this.#set_title(title);
   }
 
@@ -390,4 +397,8 @@ export class SessionState implements Conversation {
     this.title = title;
     this.titled_at = this.count;
   }
+}
+
+function title_in({ content }: UserMessage | AssistantMessage): string {
+  return title_of(content.find((part) => part.type === "text")?.text ?? "");
 }

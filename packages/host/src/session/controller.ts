@@ -3,7 +3,7 @@ import type { SessionEvent, Turn } from "@downcity/plugin-api";
 import type { LeaseHolders } from "@downcity/records";
 import { LogController } from "@downcity/records";
 import { ignore, in_background } from "@downcity/support";
-import { type Awaitable, DowncityError, type StorageScope } from "@downcity/workspace/protocol";
+import type { Awaitable, DowncityError, StorageScope } from "@downcity/workspace/protocol";
 import { interrupted, stopped, suspended } from "../history/endings.ts";
 import { SessionJournal } from "../history/journal.ts";
 import { child_of, type SessionRecord } from "../history/records.ts";
@@ -26,9 +26,6 @@ export interface StoreContext extends LinkStore {
 
 /** How long an idle session keeps its lock on local storage, so that turns in quick succession take it once. */
 const IDLE_LOCK_MS = 250;
-
-export const session_exists = (id: string) =>
-  new DowncityError("SESSION_EXISTS", `Session "${id}" exists already. Use get(), or another id.`);
 
 /** A session's log, and what becomes of its turns when a writer comes, goes or dies. */
 export class SessionController extends LogController<
@@ -71,8 +68,9 @@ export class SessionController extends LogController<
     return (this.journal.state.waits ? 0 : this.journal.feeds.size) + this.link.commands.running;
   }
 
-  async create(records: readonly SessionRecord[]): Promise<void> {
-    if (!(await this.task(() => this.begin(records)))) throw session_exists(this.journal.id);
+  /** False if the log exists, or another process holds it. */
+  create(records: readonly SessionRecord[]): Promise<boolean> {
+    return this.task(() => this.begin(records));
   }
 
   /** If a dead writer left calls under way, their outcome is recorded as unknown. */

@@ -58,21 +58,26 @@ export class AgentSession implements OwnSession {
   }
 
   prompt<Output extends Schema>(options: PromptOptions<Output>): Promise<Turn<OutputOf<Output>>> {
-    return this.#prompt(undefined, options) as Promise<Turn<OutputOf<Output>>>;
+    return this.#prompt(options) as Promise<Turn<OutputOf<Output>>>;
+  }
+
+  /** @internal A prompt that stops the unfinished turns, once the hooks have let it pass, and starts its own. */
+  interrupt_with(options: PromptOptions): Promise<Turn> {
+    return this.#prompt(options, { interrupts: true });
   }
 
   /** @internal A prompt that this plugin's command made. */
   prompt_for(plugin: string, options: PromptOptions): Promise<Turn | undefined> {
     const is_child = this.#controller.link.parent !== undefined;
-    return this.#store.chat && !is_child ? this.#store.chat.prompt(options) : this.#prompt(plugin, options);
+    return this.#store.chat && !is_child ? this.#store.chat.prompt(options) : this.#prompt(options, { plugin });
   }
 
-  async #prompt(plugin: string | undefined, options: PromptOptions): Promise<Turn> {
+  async #prompt(options: PromptOptions, how: Pick<Input, "plugin" | "interrupts"> = {}): Promise<Turn> {
     const { host } = this.#store;
     const { outside, journal, link } = this.#controller;
-    const input = { ...read_prompt(options, host), plugin };
+    const input = { ...read_prompt(options, host), ...how };
     // A command or a Group that takes up its work again after a restart may word the same prompt anew.
-    if (options.id !== undefined && !plugin && !this.#store.chat) input.checksum = checksum_of(input.content);
+    if (options.id !== undefined && !how.plugin && !this.#store.chat) input.checksum = checksum_of(input.content);
     const [, parent] = link.family.lineage;
     input.metadata ??= parent?.turn && parent.metadata.get(parent.turn.id);
     const { signal } = options;

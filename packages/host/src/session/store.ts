@@ -32,7 +32,7 @@ import {
   waiting_key,
   with_log_closed,
 } from "@downcity/records";
-import { finish_all, ignore, run_all } from "@downcity/support";
+import { finish_all, ignore, run_all, sleep } from "@downcity/support";
 import { check_optional_text, invalid_option, refuse_unknown, text_option } from "@downcity/workspace/checks";
 import {
   DowncityError,
@@ -45,7 +45,7 @@ import {
 import { inherited_records } from "../history/fork.ts";
 import type { HeaderRecord, SessionRecord } from "../history/records.ts";
 import type { SessionHost } from "../turn/context.ts";
-import { SessionController, type StoreContext, session_exists } from "./controller.ts";
+import { SessionController, type StoreContext } from "./controller.ts";
 import { session_id } from "./link.ts";
 import { AgentSession, settings_record } from "./session.ts";
 
@@ -53,6 +53,11 @@ export type SessionListOptions = ListOptions & { parent?: SessionRef | undefined
 
 /** How many ancestors a child may have. */
 const MAX_DEPTH = 8;
+/** How long another process may take to write the first record of a session that it creates. */
+const CREATION_MS = 2000;
+
+const session_exists = (id: string) =>
+  new DowncityError("SESSION_EXISTS", `Session "${id}" exists already. Use get(), or another id.`);
 
 /** The sessions in one scope of storage. */
 export class SessionStore implements StoreContext {
@@ -260,7 +265,12 @@ export class SessionStore implements StoreContext {
   async #create(records: [HeaderRecord, ...SessionRecord[]]): Promise<AgentSession> {
     await check_owner(records[0]);
     const controller = this.controller(records[0].id);
-    await controller.create(records);
+    if (!(await controller.create(records))) {
+      // Another process may hold the log and have yet to write it. Callers take this error to mean that get() works.
+      const until = Date.now() + CREATION_MS;
+      while (!(await this.#exists(records[0].id)) && Date.now() < until) await sleep(20);
+      throw session_exists(records[0].id);
+    }
     await controller.link.family.report();
     return this.session(controller.journal.id);
   }

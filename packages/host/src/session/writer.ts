@@ -1,4 +1,4 @@
-import type { Shown, StepContext, Turn } from "@downcity/plugin-api";
+import type { Shown, StepContext, Turn, UserMessage } from "@downcity/plugin-api";
 import type { Writer } from "@downcity/records";
 import { Activity, abortable, ignore, is_same_json, unique_id } from "@downcity/support";
 import type { Validator } from "@downcity/support/schema";
@@ -189,7 +189,7 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
   }
 
   async #prompt(input: Input, validate?: Validator["validate"]): Promise<Turn> {
-    const { id, output, limits, metadata, checksum, plugin, replaces, ...parts } = input;
+    const { id, output, limits, metadata, checksum, plugin, replaces, interrupts, ...parts } = input;
     const { journal, link } = this.#parts;
     const earlier = journal.state.inputs.get(id);
     if (earlier !== undefined) {
@@ -198,29 +198,27 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
       await journal.log.sync();
       return this.#turn_of(earlier);
     }
-    const replacing = replaces === undefined ? undefined : this.#stop_to_replace(replaces);
+    const old = replaces === undefined ? undefined : this.#find_prompt(replaces);
+    if (old || interrupts) for (const each of journal.state.unfinished_turns()) this.#take_on(each).abort(stopped());
     this.#settle_leftovers();
     const last = this.turns.get(journal.state.unfinished_turns().at(-1) ?? "");
     const is_alike =
       last && is_same_json(link.metadata_for(metadata), link.metadata_for(journal.state.metadata.get(last.turn_id)));
     const turn_id = is_alike && !last.closing && !output && !limits ? last.turn_id : unique_id();
-    const more = { ...(plugin && { plugin }), ...replacing };
+    const more = { ...(plugin && { plugin }), ...(old && { replaces: old.replaces ?? old.id }) };
     const message = { role: "user" as const, id, turn_id, at: Date.now(), ...parts, ...more };
-    const stored = journal.commit([{ type: "input", message, output, limits, metadata, checksum }], true);
+    const record = { type: "input", message, output, limits, metadata, checksum } as const;
+    const stored = journal.commit([record, ...(old ? journal.state.title_after_edit(old, message) : [])], true);
     this.#take_on(turn_id).validate ??= validate;
     const feed = journal.feed(turn_id);
     await stored.finally(() => void this.#work());
     return feed;
   }
 
-  /** Stops all turns, so that the prompt which replaces this one starts its own. */
-  #stop_to_replace(id: string): { replaces: string } {
-    const { state } = this.#parts.journal;
-    const old = state.prompt(id);
-    if (!old)
-      throw new DowncityError("MESSAGE_NOT_FOUND", `The session has no prompt "${id}". See session.messages().`);
-    for (const turn_id of state.unfinished_turns()) this.#take_on(turn_id).abort(stopped());
-    return { replaces: old.replaces ?? old.id };
+  #find_prompt(id: string): UserMessage {
+    const found = this.#parts.journal.state.prompt(id);
+    if (found) return found;
+    throw new DowncityError("MESSAGE_NOT_FOUND", `The session has no prompt "${id}". See session.messages().`);
   }
 
   #turn_of(turn_id: string): Turn {

@@ -21,6 +21,7 @@ import {
   number_option,
   refuse_unknown,
   text_option,
+  unless_failed,
 } from "@downcity/workspace/checks";
 import { checksum, DowncityError, type JsonSchema } from "@downcity/workspace/protocol";
 import type { Contexts } from "../tools/context.ts";
@@ -36,6 +37,8 @@ export interface Input {
   checksum?: string | undefined;
   plugin?: string | undefined;
   replaces?: string | undefined;
+  /** It stops the unfinished turns, and does not join one. */
+  interrupts?: boolean | undefined;
 }
 
 const MAX_METADATA_BYTES = 64_000;
@@ -123,14 +126,17 @@ function read_part(part: QueryPart, { redactor }: PromptHost): UserPart {
   const { media_type } = part;
   if (!/^[\w.+-]+\/[\w.+-]+/.test(media_type)) throw invalid_option("media_type", "such as image/png", media_type);
   const data = part.data instanceof Uint8Array ? to_base64(part.data) : part.data;
-  if (typeof data !== "string" || data.length % 4 === 1 || !/^[A-Za-z0-9+/]+={0,2}$/.test(data)) {
-    throw invalid_option("data", "bytes or base64, and not empty", part.data);
-  }
+  const name = "name" in part ? part.name && redactor.text(part.name) : undefined;
+  const refuse = (fault: string) =>
+    new DowncityError("INVALID_OPTION", `The attachment${name ? ` "${name}"` : ""} ${fault}`);
+  if (data === "") throw refuse("is empty. Leave it out.");
+  if (typeof data !== "string" || data.length % 4 === 1 || !/^[A-Za-z0-9+/]+={0,2}$/.test(data))
+    throw invalid_option("data", "bytes or base64", part.data);
   if (part.type === "image") return { type: "image", data, media_type };
-  const text = TEXT_MEDIA.test(media_type) && redactor.has_secrets ? base64_to_text(data) : "";
+  const text = TEXT_MEDIA.test(media_type) ? unless_failed(() => base64_to_text(data, { fatal: true })) : "";
+  if (text === undefined) throw refuse("is not UTF-8 text. Save it as UTF-8.");
   const hidden = redactor.hide(text);
-  const clean = hidden === text ? data : to_base64(new TextEncoder().encode(hidden));
-  return { type: "file", data: clean, media_type, name: part.name && redactor.text(part.name) };
+  return { type: "file", data: hidden === text ? data : to_base64(new TextEncoder().encode(hidden)), media_type, name };
 }
 
 function read_limits(limits: TurnLimits | undefined): TurnLimits | undefined {

@@ -11,6 +11,8 @@ import type {
 import type { Asked, Snapshot } from "./snapshot.ts";
 import { type ChatMetadata, is_tool, type Part, type ToolPart, type UiMessage } from "./types.ts";
 
+const FAILED = "The answer failed. Try again.";
+
 export const answer_id = (prompt_id: string) => `${prompt_id}:answer`;
 export const prompt_id_of = (id: string) => id.replace(/:answer$/, "");
 
@@ -56,9 +58,10 @@ export function loose_questions({ requests }: Snapshot): Part[] {
   return requests.flatMap((asked) => (asked.turn_id ? [] : question_part(asked)));
 }
 
+/** A failure's own message is for whoever runs the server: it may quote the provider, and name an account. */
 export function metadata_of({ stop_reason, error }: ChatMetadata): ChatMetadata {
-  const has_failed = error && (stop_reason !== "stopped" || error.code !== "TURN_STOPPED");
-  return { stop_reason, ...(has_failed && { error: { code: error.code, message: error.message } }) };
+  if (!error || (stop_reason === "stopped" && error.code === "TURN_STOPPED")) return { stop_reason };
+  return { stop_reason, error: { code: error.code, message: stop_reason === "error" ? FAILED : error.message } };
 }
 
 /** Whether the client has to answer this part before the turn goes on. */

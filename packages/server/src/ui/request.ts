@@ -1,7 +1,14 @@
 // What `useChat` sends. Only its last message is read: a new prompt, or an answer that the client has added to.
 
 import type { SessionState } from "@downcity/host/session";
-import type { ApprovalAnswer, QueryPart, QuestionAnswer } from "@downcity/plugin-api";
+import {
+  type ApprovalAnswer,
+  base64_to_text,
+  type QueryPart,
+  type QuestionAnswer,
+  TEXT_MEDIA,
+} from "@downcity/plugin-api";
+import { unless_failed } from "@downcity/workspace/checks";
 import { z } from "zod";
 import { to_segment } from "../client/wire.ts";
 import { id } from "../http/shapes.ts";
@@ -57,17 +64,19 @@ export function query_of(parts: z.output<typeof user_part>[]): QueryPart[] {
     if (part.type === "text") return [part];
     if (part.type !== "file") return [];
     const [head = "", in_url] = DATA_URL.exec(part.url) ?? [];
-    // A browser gives no type for a file whose ending it does not know.
-    const file = {
-      data: part.url.slice(head.length),
-      media_type: part.mediaType || in_url || "application/octet-stream",
-    };
+    const data = part.url.slice(head.length);
+    const media_type = media_type_of(data, part.mediaType || in_url || "application/octet-stream");
     return [
-      file.media_type.startsWith("image/")
-        ? { type: "image", ...file }
-        : { type: "file", ...file, name: part.filename },
+      { type: media_type.startsWith("image/") ? "image" : "file", data, media_type, name: part.filename } as QueryPart,
     ];
   });
+}
+
+/** A browser goes by a file's ending. It calls a `.csv` a spreadsheet and a `.ts` a video, which no model would take. */
+function media_type_of(data: string, claimed: string): string {
+  if (TEXT_MEDIA.test(claimed) || claimed === "application/pdf") return claimed;
+  const text = unless_failed(() => base64_to_text(data, { fatal: true }));
+  return text && !text.includes("\0") ? "text/plain" : claimed;
 }
 
 /** What these parts answer of the requests that the session waits for. All else that they claim is ignored. */

@@ -2,6 +2,7 @@ import { host_of } from "@downcity/host";
 import { read_prompt } from "@downcity/host/session";
 import type { QuestionAnswer, Turn } from "@downcity/plugin-api";
 import { RecentMessages } from "@downcity/records";
+import { ignore } from "@downcity/support";
 import { DowncityError, is_downcity_error } from "@downcity/workspace/protocol";
 import { z } from "zod";
 import { find_agent_and_workspace, type OpenSession, open_session } from "../http/agents.ts";
@@ -57,6 +58,7 @@ export function ui_routes(server: Server, base: string, agent_id: string): Route
         const { body, access } = input;
         const { messages: message } = body;
         const id = access.session_id(body.id);
+        access.reserve_stream();
         const open_chat = async () => ({ ...(await open_session(settings, naming(input, id))), access });
         if (message.role === "assistant") {
           const chat = await open_chat();
@@ -64,17 +66,22 @@ export function ui_routes(server: Server, base: string, agent_id: string): Route
         }
         const { sessions } = await host_of(agent).enter(workspace);
         const query = query_of(message.parts);
-        // A prompt that cannot be taken must neither make a chat nor stop a turn.
         read_prompt({ query }, sessions.host);
+        let is_new = false;
         const chat = await open_chat().catch(async (error) => {
           if (!is_downcity_error(error, "SESSION_NOT_FOUND")) throw error;
           const create = () => access.create(sessions.scope, () => sessions.create({ id, user: access.user }));
-          await access
-            .work(undefined, create)
-            .catch((fault) => is_downcity_error(fault, "SESSION_EXISTS") || Promise.reject(fault));
+          is_new = await access.work(undefined, create).then(
+            () => true,
+            (fault) => (is_downcity_error(fault, "SESSION_EXISTS") ? false : Promise.reject(fault)),
+          );
           return open_chat();
         });
-        return respond(chat, await prompt(server, chat, body, query));
+        const following = await prompt(server, chat, body, query).catch(async (error) => {
+          if (is_new) await remove_if_empty(chat).catch(settings.on_error);
+          throw error;
+        });
+        return respond(chat, following);
       },
     }),
     stored.delete("/{session}", "remove_chat", {
@@ -109,19 +116,31 @@ export function ui_routes(server: Server, base: string, agent_id: string): Route
       summary: "Answers a question. The stream that showed it goes on.",
       body: shapes.question_answer,
       async run({ body, ...chat }) {
-        turns.track(chat, await chat.access.work(chat, () => chat.session.answer(body as QuestionAnswer)));
+        follow(server, chat, await chat.access.work(chat, () => chat.session.answer(body as QuestionAnswer)));
       },
     }),
   ];
 }
 
+const followed = new WeakSet<Turn>();
+
+/** Keeps a turn for later streams, and tells `on_error` if it fails. */
+function follow({ turns, settings }: Server, chat: Chat, turn: Turn): Turn {
+  turns.track(chat, turn);
+  if (turn.id && !followed.has(turn))
+    turn.finished.then(({ stop_reason, error }) => stop_reason === "error" && settings.on_error(error)).catch(ignore);
+  followed.add(turn);
+  return turn;
+}
+
+/** A first prompt that was refused leaves no chat. */
+async function remove_if_empty({ controller, store, session }: Chat): Promise<void> {
+  await controller.refresh();
+  if (controller.journal.state.inputs.size === 0) await store.remove(session.id);
+}
+
 /** Resolves when the prompt is stored, or when a `before_prompt` hook asks a question that the stream has to show. */
-async function prompt(
-  { turns }: Server,
-  chat: Chat,
-  body: Body,
-  query: ReturnType<typeof query_of>,
-): Promise<Following> {
+async function prompt(server: Server, chat: Chat, body: Body, query: ReturnType<typeof query_of>): Promise<Following> {
   const { session, controller, access } = chat;
   const { state } = controller.journal;
   const given = body.messages.id;
@@ -130,11 +149,9 @@ async function prompt(
   const id = is_again ? crypto.randomUUID() : given;
 
   const turn = access.work(chat, async (): Promise<Turn> => {
-    // The client has left the last answer behind, and would never finish it.
-    if (!is_known && state.unfinished_turns().length + state.requests.pending().length > 0) await session.stop();
-    const started = await session.prompt({ query, id, replaces: is_again ? given : undefined });
-    turns.track(chat, started);
-    return started;
+    // The client has left the last answer behind, and would never finish it, or answer a question about its prompt.
+    if (!is_known && state.requests.pending().some(({ turn_id }) => !turn_id)) await session.stop();
+    return follow(server, chat, await session.interrupt_with({ query, id, replaces: is_again ? given : undefined }));
   });
   const asked = Promise.withResolvers<void>();
   const unsubscribe = controller.listen(({ type, turn_id }) => type === "question" && !turn_id && asked.resolve());
@@ -144,7 +161,7 @@ async function prompt(
 
 /** Gives the session what the client has added to an answer. */
 async function carry_on(
-  { turns }: Server,
+  server: Server,
   chat: Chat,
   message_id: string,
   parts: Part[],
@@ -157,7 +174,7 @@ async function carry_on(
     throw new DowncityError("MESSAGE_NOT_FOUND", "The chat has no such answer. Load its messages again.");
   for (const answer of answers_in(parts, state)) {
     const give = () => ("approval_id" in answer ? session.respond({ ...answer, always }) : session.answer(answer));
-    turns.track(chat, await access.work(chat, give));
+    follow(server, chat, await access.work(chat, give));
   }
-  return { prompt_id: prompt.id, turn: Promise.resolve(await turns.find(chat, prompt.turn_id)), parts };
+  return { prompt_id: prompt.id, turn: Promise.resolve(await server.turns.find(chat, prompt.turn_id)), parts };
 }

@@ -5,6 +5,7 @@ import type { JsonValue } from "@downcity/workspace/protocol";
 /** The `metadata` of an answer, once its turn has ended. */
 export interface ChatMetadata {
   stop_reason: StopReason;
+  /** If the stop reason is `error`, only the code says why. The handler's `on_error` gets the whole error. */
   error?: ErrorInfo;
 }
 

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import {
   action,
   calls,
@@ -169,17 +169,21 @@ test("text of a try that failed is taken back", async () => {
 test("a failed turn and a rejected prompt are the client's error, and regenerate tries again", async () => {
   let is_closed = true;
   const plugins = [plugin("p", { before_prompt: () => (is_closed ? { reject: "We are closed." } : undefined) })];
-  const server = await chat_server({ plugins, replies: [{ error: provider_error(401, "Bad key") }, "Hi."] });
+  const on_error = vi.fn();
+  const replies = [{ error: provider_error(401, "Bad key") }, "Hi."];
+  const server = await chat_server({ plugins, replies }, { on_error });
   const chat = server.client();
   await chat.sendMessage({ text: "Go" });
   expect(chat.error.message).toContain("We are closed.");
+  expect((await (await server.request("")).json()).items).toEqual([]);
   is_closed = false;
   await chat.regenerate();
-  expect(chat.error.message).toContain("Bad key");
-  expect((await server.stored())[1].metadata).toMatchObject({
-    stop_reason: "error",
-    error: { message: chat.error.message },
-  });
+  // The provider's words are for the server alone.
+  const error = { code: expect.stringMatching(/^MODEL_/), message: "The answer failed. Try again." };
+  expect(chat.error.message).toBe(error.message);
+  expect((await server.stored())[1].metadata).toEqual({ stop_reason: "error", error });
+  expect(await (await server.request("/c/stream")).text()).not.toContain("Bad key");
+  expect(on_error.mock.calls).toEqual([[expect.objectContaining({ message: expect.stringContaining("Bad key") })]]);
   await chat.regenerate();
   await server.expect_chat(chat, "Go", "Hi.");
 });
@@ -203,6 +207,39 @@ test("attachments reach the model, come back when the chat is loaded, and outlas
   expect(first).toContain(bytes);
   expect(first).toContain("A note");
   expect(second).toBe(first);
+});
+
+test("a text file reaches the model whatever type the browser gives it, and a bad one is refused by name", async () => {
+  const server = await chat_server({ replies: echo });
+  const send = async (filename, mediaType, bytes) => {
+    const chat = server.client({ id: filename });
+    const url = `data:${mediaType};base64,${Buffer.from(bytes).toString("base64")}`;
+    await chat.sendMessage({ files: [{ type: "file", filename, mediaType, url }] });
+    return chat.error?.message ?? lines(chat.messages)[1];
+  };
+  expect(await send("a.csv", "application/vnd.ms-excel", "\uFEFFMüller;1")).toBe("0: File a.csv:\nMüller;1");
+  expect(await send("Makefile", "", "all:")).toBe("1: File Makefile:\nall:");
+  expect(await send("old.txt", "text/plain", Buffer.from("Müller", "latin1"))).toMatch(/old\.txt.* is not UTF-8/);
+  expect(await send("wide.txt", "text/plain", Buffer.from("\uFEFFhi", "utf16le"))).toMatch(/wide\.txt.* is not UTF-8/);
+  expect(await send("none.png", "image/png", "")).toMatch(/none\.png.* is empty/);
+});
+
+test("a title follows an edit of the prompt that it was taken from, unless it was chosen", async () => {
+  const server = await chat_server({ replies: echo });
+  const title = async () => (await (await server.request("")).json()).items[0].title;
+  const chat = server.client();
+  const edit = (at, text) => chat.sendMessage({ text, messageId: chat.messages[at].id });
+  for (const text of ["My card is 4111", "My card is 4111"]) await chat.sendMessage({ text });
+  await edit(2, "Second");
+  expect(await title()).toBe("My card is 4111");
+  for (const text of ["Hello", "Hello again"]) {
+    await edit(0, text);
+    expect(await title()).toBe(text);
+  }
+  const session = await server.agent.sessions.get("c", { workspace: server.workspace, user: "alice" });
+  await session.set({ title: "Chosen" });
+  await edit(0, "Other");
+  expect(await title()).toBe("Chosen");
 });
 
 test("a large result arrives whole", async () => {

@@ -1,6 +1,6 @@
 import { create_chat_handler } from "@downcity/agent/ui";
-import { expect, test } from "vitest";
-import { action, calls, host } from "../../../host/test/support/index.ts";
+import { expect, test, vi } from "vitest";
+import { action, calls, gate, host } from "../../../host/test/support/index.ts";
 import { ui_routes } from "../../src/ui/routes.ts";
 import { manual_model } from "../http/support.ts";
 import { chat_server, lines } from "./support.ts";
@@ -62,6 +62,30 @@ test("a user's limits give a 429, which makes no chat", async () => {
   await finish(await send("b"));
   expect((await send("c")).status).toBe(429);
   await finish(await send("c", "bob"));
+});
+
+test.each([
+  ["max_user_streams", 429],
+  ["max_streams", 503],
+])("a prompt or an approval that %s refuses does nothing", async (limit, status) => {
+  const pay = vi.fn(() => "paid");
+  const held = gate();
+  const tools = { pay: action(pay, { approval: true }), wait: action(() => held.pass()) };
+  const server = await chat_server({ tools, replies: [calls("pay"), calls("wait"), "A.", "B."] }, { [limit]: 1 });
+  await server.client().sendMessage({ text: "Pay" });
+  const answer = (await server.stored())[1];
+  answer.parts.at(-1).approval.approved = true;
+  const open = await server.request("", { body: prompt("other", HELLO) });
+
+  const bodies = [{ id: "c", messages: [answer] }, prompt("c", HELLO), prompt("new", HELLO)];
+  for (const body of bodies) expect((await server.request("", { body })).status).toBe(status);
+  expect(lines(await server.stored())).toEqual(["Pay", "tool-pay approval-requested"]);
+  expect([(await listed(server, "alice")).sort(), pay.mock.calls]).toEqual([["c", "other"], []]);
+
+  held.open();
+  await open.text();
+  await (await server.request("", { body: bodies[0] })).text();
+  expect(pay).toHaveBeenCalledOnce();
 });
 
 test("a bad request is refused, and makes no chat", async () => {

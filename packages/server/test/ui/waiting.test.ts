@@ -77,6 +77,36 @@ test("on shared storage, any host takes an approval or an edit for a turn that a
   await server.expect_chat(chat, "Pay", "tool-pay output-available | Done.", "No more", "Done.");
 });
 
+test("a prompt that a hook rejects leaves a waiting approval as it is", async () => {
+  const plugins = [plugin("p", { before_prompt: ({ query }) => (query === "Rude" ? { reject: "No." } : undefined) })];
+  const server = await chat_server({ plugins, tools: { pay: paying() }, replies: [calls("pay"), "Done."] });
+  const chat = server.client();
+  await chat.sendMessage({ text: "Pay" });
+  const other_tab = server.client();
+  await other_tab.sendMessage({ text: "Rude" });
+  expect(other_tab.error.message).toContain("PROMPT_REJECTED");
+  await decide(chat, { approved: true });
+  await server.expect_chat(chat, "Pay", "tool-pay output-available | Done.");
+});
+
+test("two first prompts that come at once, through two hosts, each get a turn of one chat", async () => {
+  const storage = Object.assign(new MemoryStorage(), { shared: true });
+  const server = await chat_server({ replies: () => "Done." }, { storage });
+  const handlers = [server.handler, server.add_host().handler];
+  for (let round = 0; round < 10; round++) {
+    const send = async ({ fetch }, at) => {
+      const messages = [{ id: `m${at}`, role: "user", parts: [{ type: "text", text: `Text ${at}` }] }];
+      const body = JSON.stringify({ id: `c${round}`, messages });
+      const init = { method: "POST", headers: { "x-user": "alice" }, body };
+      return (await fetch(new Request("http://localhost/api/chat", init))).text();
+    };
+    for (const text of await Promise.all(handlers.map(send))) expect(text).toContain("[DONE]");
+    const [, first, , second] = await server.stored(`c${round}`);
+    expect(first.metadata.stop_reason === "stopped" || lines([first])[0] === "Done.").toBe(true);
+    expect([lines([second]), second.metadata]).toEqual([["Done."], { stop_reason: "done" }]);
+  }
+});
+
 test("a call that the provider runs comes with its result, and does not hold up an approval", async () => {
   const search = { toolCallId: "s", toolName: "search" };
   const finish = { type: "finish", finishReason: { unified: "stop" }, usage: { inputTokens: {}, outputTokens: {} } };

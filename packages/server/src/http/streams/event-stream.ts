@@ -118,6 +118,7 @@ export class EventStreams {
   readonly #watched = new WeakSet<AbortSignal>();
   readonly #limits: Limits;
   readonly #closed: AbortSignal;
+  #reserved = 0;
 
   constructor(limits: Limits, closed: AbortSignal) {
     this.#limits = limits;
@@ -132,14 +133,18 @@ export class EventStreams {
     });
   }
 
+  /** Keeps room for a stream, until the returned function is called. */
+  reserve(): () => void {
+    this.#check_room();
+    this.#reserved++;
+    return () => void this.#reserved--;
+  }
+
   /** A response that lasts until `produce` returns or throws, or `until` aborts. */
   respond(until: AbortSignal, produce: (stream: EventStream) => Promise<void>): Response {
     this.#closed.throwIfAborted();
     until.throwIfAborted();
-    if (this.#open.size >= this.#limits.max_streams) {
-      const message = `The server has ${this.#open.size} streams open. Close some, or raise max_streams.`;
-      throw new DowncityError("SERVER_BUSY", message);
-    }
+    this.#check_room();
     const stream = new EventStream();
     this.#open.set(stream, until);
     stream.signal.addEventListener("abort", () => this.#open.delete(stream));
@@ -149,6 +154,12 @@ export class EventStreams {
       .catch(ignore)
       .then(() => stream.end());
     return new Response(stream.body, { headers: { "content-type": "text/event-stream", "x-accel-buffering": "no" } });
+  }
+
+  #check_room(): void {
+    const count = this.#open.size + this.#reserved;
+    if (count < this.#limits.max_streams) return;
+    throw new DowncityError("SERVER_BUSY", `The server has ${count} streams open. Close some, or raise max_streams.`);
   }
 
   #watch(until: AbortSignal): void {

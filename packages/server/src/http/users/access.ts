@@ -30,6 +30,7 @@ export class Access implements Disposable {
   readonly #parts: AccessParts;
   /** The ids of the Workspaces that were made for the user, and must not be left while the request uses them. */
   readonly #used: string[] = [];
+  #end_reservation: (() => void) | undefined;
 
   static async of(user: string | undefined, parts: AccessParts): Promise<Access> {
     return new Access(user, await mark_of(user), parts);
@@ -72,9 +73,16 @@ export class Access implements Disposable {
     return workspace;
   }
 
+  /** For a request that acts before it answers with a stream. If it can have none, it is refused now. */
+  reserve_stream(): void {
+    const { streams, limits } = this.#parts;
+    this.#end_reservation = limits.open_stream(this.user, streams.reserve());
+  }
+
   /** A response of events that lasts until `produce` returns or throws, or `until` aborts. */
   stream(until: AbortSignal, produce: (stream: EventStream) => Promise<void>): Response {
     const { streams, limits, pool } = this.#parts;
+    this.#free_reserved();
     const counted = limits.open_stream(this.user, pool.hold(this.#used));
     try {
       return streams.respond(until, async (stream) => {
@@ -99,6 +107,12 @@ export class Access implements Disposable {
   }
 
   [Symbol.dispose](): void {
+    this.#free_reserved();
     for (const id of this.#used.splice(0)) this.#parts.pool.release(id);
+  }
+
+  #free_reserved(): void {
+    this.#end_reservation?.();
+    this.#end_reservation = undefined;
   }
 }
