@@ -34,9 +34,10 @@ export class ChatAsker implements Asker {
     ]);
     const request = {
       prompt: "Allow?",
-      keys: ["y", "a", "n"],
-      hints: { y: "yes", a: "always", n: "no", Tab: "say why not" },
-      text_hint: "Enter refuses, with this as the reason · Ctrl-C clears",
+      // "Always" lasts, so it needs Enter.
+      keys: ["y", "n"],
+      hints: { y: "yes", n: "no", "a Enter": "always", Tab: "say why not" },
+      text_hint: (line: string) => `Enter ${effect_of(decision_of(line))} · Ctrl-C clears`,
       takes: (line: string) => line !== "" && this.#is_answer(line),
       subject: one_line(`${name} ${title_of_call(display, input) || safe_json(input)}`, 160),
     };
@@ -69,6 +70,11 @@ function decision_of(answer: string | undefined): Decision {
   if (answer === undefined || answer === DECLINE || /^no?$/i.test(answer)) return { approved: false };
   if (/^y(es)?$/i.test(answer)) return { approved: true };
   return /^a(lways)?$/i.test(answer) ? { approved: true, always: true } : { approved: false, reason: answer };
+}
+
+function effect_of({ approved, always, reason }: Decision): string {
+  if (approved) return always ? "always allows" : "allows";
+  return reason === undefined ? "refuses" : "refuses, with this as the reason";
 }
 
 function describe_decision({ approved, always, reason }: Decision): string {

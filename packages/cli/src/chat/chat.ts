@@ -72,7 +72,7 @@ export class Chat implements Controller {
     const conversation = await this.#session.if_open();
     this.#transcript.lines();
     this.#transcript.busy = false;
-    for (const { line } of this.#ran) this.#composer.keep(line);
+    this.#forget_ran();
     await this.#composer.save_history(conversation);
     return conversation && flags_for(conversation.id, this.#session.flags);
   }
@@ -98,6 +98,7 @@ export class Chat implements Controller {
     this.#transcript.status("Stopping");
     this.#stopping.abort();
     this.#stopping = new AbortController();
+    this.#session.output.requests.withdraw_others();
     this.#report(this.#session.if_open().then((open) => open?.stop()));
     return true;
   }
@@ -168,6 +169,11 @@ export class Chat implements Controller {
       else this.#ran.push({ line: text, part });
       return undefined;
     });
+  }
+
+  /** The model of another session is not told of them. */
+  #forget_ran(): void {
+    for (const { line } of this.#ran.splice(0)) this.#composer.keep(line);
   }
 
   #run_command(call: CommandCall): Promise<void> {
@@ -243,6 +249,7 @@ export class Chat implements Controller {
         return screen.close();
       case "new":
         await session.switch_to(undefined);
+        this.#forget_ran();
         this.#transcript.clear();
         return say("The next message starts a new session.");
       case "resume": {
@@ -250,6 +257,7 @@ export class Chat implements Controller {
         const id = argument || (await screen.pick(await session_choices(this.#host, session.flags, current)));
         if (id === undefined || id === current) return;
         await session.switch_to(id);
+        this.#forget_ran();
         return this.#resume();
       }
       case "model": {

@@ -64,6 +64,11 @@ export class Requests {
     );
   }
 
+  /** Takes back what was asked from outside the conversation, such as for a call of the user's that has been stopped. */
+  withdraw_others(): void {
+    for (const [id, asking] of this.#open) if (!this.#listed.has(id)) asking.abort();
+  }
+
   /** Asks what no callback will hear of, such as the question of a command whose process has ended. */
   async *settle_waiting<Result>(source: Source<Result>, own_agent_id: string): AsyncGenerator<Result> {
     for (;;) {

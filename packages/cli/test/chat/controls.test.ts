@@ -30,6 +30,53 @@ test("one key answers an approval or a choice, but never one that is typed as pa
   expect(JSON.stringify(requests().at(-1))).toContain("The user answered: green");
 });
 
+test("the first letter of a message, after a pause, answers nothing, and always needs Enter", async (context) => {
+  const ship = (target) => ({ calls: [call("deploy_ship", { target })] });
+  const { chat, shop, requests } = await open_chat(context, {
+    script: { Go: [ship("first"), ship("second"), ship("second")] },
+    files: { "deploy.ts": GATED_PLUGIN },
+    agent: { plugins: ["./deploy.ts"] },
+  });
+  chat.type("Go");
+  await chat.shows(/target: first.*y yes/s);
+  chat.press("y", "o", "u");
+  await chat.shows(/as the reason.*› you/s);
+  chat.type(" must not");
+  await chat.shows(/Refused: you must not.*target: second.*y yes/s);
+  chat.press("a");
+  await chat.shows("Enter always allows");
+  chat.press("Enter");
+  await chat.shows("Done.");
+  expect(shop.read("shipped.txt")).toBe("second\nsecond\n");
+  expect(JSON.stringify(requests()[1])).toContain("you must not");
+});
+
+test("Esc takes back the approval of a file, and /new forgets what a command printed", async (context) => {
+  const rules = [{ ask: { path: "private.txt" } }];
+  const { chat, sent } = await open_chat(context, {
+    sandbox: "local",
+    files: { "private.txt": "" },
+    agent: { plugins: [{ use: "@downcity/plugin-permissions", options: { rules } }] },
+  });
+  chat.type("Explain @private.txt please");
+  await chat.shows("y yes");
+  chat.press("Escape");
+  await chat.shows("Stopped.");
+  chat.type("!echo $((6 * 7))");
+  await chat.shows(/^ {2}42$/m);
+  chat.type("/new");
+  await chat.turn("Something else");
+  expect(sent()).toEqual(["Something else"]);
+});
+
+test("a message that another process sends to the session is shown before its reply", async (context) => {
+  const { chat, shop } = await open_chat(context, { script: { Theirs: [{ text: "For them." }] } });
+  await chat.turn("Mine");
+  expect((await shop.run(["run", "--continue", "Theirs"])).code).toBe(0);
+  await chat.shows(/› Theirs\s+For them\./);
+  expect([chat.count("› Mine"), chat.count("› Theirs")]).toEqual([1, 1]);
+});
+
 test("the footer follows the model, mode, context and cost, and /model, /compact and /resume work", async (context) => {
   const server = await provider_server([
     { content: "Apples.", usage: { input_tokens: 50_000, output_tokens: 10 } },

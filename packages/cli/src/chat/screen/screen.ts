@@ -7,8 +7,8 @@ import { Input } from "./input.ts";
 import { cut, flow, rows_of, wrap } from "./lines.ts";
 import { type Choices, Picker } from "./picker.ts";
 
-/** A single key answers only after this long a pause, so that a key meant for a message answers nothing. */
-const QUIET_MS = 400;
+/** A single key answers only with this long a pause before it and after it, so that no letter of a message does. */
+const QUIET_MS = 500;
 
 /** What the screen shows and does once the host has loaded. */
 export interface Controller {
@@ -23,11 +23,11 @@ export interface Controller {
 
 export interface Request {
   prompt: string;
-  /** Keys that answer at once, and what the user is told of them. */
+  /** Keys that answer with no Enter, and what the user is told of them. */
   keys: string[];
   hints: Record<string, string>;
   /** What Enter does with a text, if that needs saying. Tab then starts one, whatever its first letter. */
-  text_hint?: string;
+  text_hint?(text: string): string;
   /** Whether a line is the answer. Any other is handled as usual. */
   takes(line: string): boolean;
   /** Stays above the prompt once other output has come between, so that the answer is not given to the wrong thing. */
@@ -162,17 +162,23 @@ export class Screen {
     const answer = armed?.keys.find((name) => matchesKey(key, name as KeyId));
     const shortcut = Object.entries(this.#controller?.shortcuts ?? {}).find(([name]) => matchesKey(key, name as KeyId));
     const is_early_enter = is_empty && matchesKey(key, "enter") && this.#quiet_timer !== undefined;
-    if (!is_early_enter) this.#wait_for_quiet();
+    if (!is_early_enter) this.#wait_for_quiet(() => armed && answer && this.#answer_with_key(armed, answer));
 
     if (matchesKey(key, "ctrl+z")) this.#suspend();
     else if (this.#picker) this.#picker.press(key);
-    else if (armed && answer) armed.answer(answer);
     else if (armed?.text_hint && matchesKey(key, "tab")) armed.is_writing = true;
     else if (shortcut) shortcut[1]?.();
     else if (matchesKey(key, "ctrl+d") && is_empty) this.close();
     else if (matchesKey(key, "ctrl+c")) this.#interrupt();
     else if (matchesKey(key, "escape") && !input.isShowingAutocomplete()) this.#controller?.stop();
     else if (!is_early_enter) input.handleInput(key);
+  }
+
+  /** Until now the key has stood in the input, as the start of a message might. */
+  #answer_with_key(request: OpenRequest, key: string): void {
+    if (this.#requests[0] !== request || this.input.text !== key) return;
+    this.input.text = "";
+    request.answer(key);
   }
 
   #interrupt(): void {
@@ -201,10 +207,11 @@ export class Screen {
     return is_typing || this.#picker ? undefined : request;
   }
 
-  #wait_for_quiet(): void {
+  #wait_for_quiet(then?: () => void): void {
     clearTimeout(this.#quiet_timer);
     this.#quiet_timer = setTimeout(() => {
       this.#quiet_timer = undefined;
+      then?.();
       this.redraw();
     }, QUIET_MS).unref();
     this.redraw();
@@ -248,7 +255,7 @@ export class Screen {
     const { prompt, hints: meanings, text_hint, subject, is_buried, is_writing } = request;
     const key_hints = Object.entries(meanings).map(([key, meaning]) => `${style(["bold", "cyan"], key)} ${meaning}`);
     const is_typing = is_writing || this.input.getText() !== "";
-    const text_hints = is_typing && text_hint ? [style("dim", text_hint)] : [];
+    const text_hints = is_typing && text_hint ? [style("dim", text_hint(this.input.text))] : [];
     const hints = this.#armed_request() ? key_hints : text_hints;
     return [
       ...(is_buried && subject ? [`${style("yellow", "?")} ${subject}`] : []),
