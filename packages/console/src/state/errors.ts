@@ -1,5 +1,6 @@
 import type { ErrorInfo } from "@downcity/agent/client";
 import { useState } from "react";
+import { route } from "./address.ts";
 import { Store } from "./store.ts";
 
 export function error_of(thrown: unknown): ErrorInfo {
@@ -9,6 +10,9 @@ export function error_of(thrown: unknown): ErrorInfo {
 
 /** The last failure of an action that has no place of its own to show one. */
 export const toast = new Store<ErrorInfo | undefined>(undefined);
+
+// It is about the page on which it came.
+route.subscribe(() => toast.set(undefined));
 
 export function report(thrown: unknown): void {
   toast.set(error_of(thrown));

@@ -302,7 +302,9 @@ test("the files that a message names are sent with it, each once, unless a rule 
   expect(content.map(({ type, name }) => name ?? type)).toEqual(["text", "list.txt", "image"]);
   expect(await chat(page).getByRole("article", { name: "Fixer" }).innerText()).toContain("milk 牛奶");
   expect(await title(page)).toMatch(/^Ask @nobody about/);
-  expect(await page.getByRole("alert").count()).toBe(0);
+  expect(await page.getByRole("alert").allInnerTexts()).toEqual([expect.stringMatching(/^key\.pem is not attached\./)]);
+  await link(page, /^Chat/).click();
+  await eventually(() => page.getByRole("alert").count()).toBe(0);
 });
 
 test("a lone image is titled by its reply, a session is renamed, and search finds one past the latest 50", async () => {
