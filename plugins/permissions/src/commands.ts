@@ -33,6 +33,7 @@ export const permissions: Command<Options, State> = {
     if (!args) return { text: await overview(entries, context) };
     const [, which] = /^forget\s+(all|\d+)$/.exec(args) ?? [];
     if (!which) return { text: "Give no argument, `forget <number>` or `forget all`." };
+    if (entries.length === 0) return { text: "Nothing is always allowed." };
     const chosen = entries.filter((_, index) => which === "all" || index + 1 === Number(which));
     if (chosen.length === 0) return { text: "There is no such entry. Give no argument to see them." };
     await forget(chosen, storage);

@@ -95,8 +95,8 @@ test("the diff is a patch, and neither it nor the model gets a secret or an igno
   const before = host.tree();
   await host.turn("mv .env copy; rm .env.local; echo > local.json; echo 3 >> a; echo '```' > b; printf '\\0' > c");
   const diff = await host.run("diff");
-  expect(diff).toContain("diff --git a/.env b/.env\ndeleted file mode 100644\nNot shown");
-  expect(diff).toContain("new file mode 100644\nBinary");
+  expect(diff).toContain("diff --git a/.env b/.env\ndeleted file mode 100644\nFiles that are ignored or may hold");
+  expect(diff).toContain("new file mode 100644\nFiles that are binary");
   const copy = temp_folder({ a: "1\n2", patch: `${diff.match(/diff --git a\/a .*\+```/s)[0]}\n` });
   expect(as_user(copy, "git apply patch; cat a b")).toBe("1\n23\n```\n");
 

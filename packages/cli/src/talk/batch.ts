@@ -4,7 +4,7 @@ import { ToolDisplays } from "../host/displays.ts";
 import { open_for_command } from "../host/open.ts";
 import { error_info } from "../terminal/execute.ts";
 import { confirm, has_terminal, line_input } from "../terminal/input.ts";
-import { note, print, print_json } from "../terminal/output.ts";
+import { data_for, note, print, print_json } from "../terminal/output.ts";
 import { interrupt_signal, stop_command } from "../terminal/signals.ts";
 import { plain, safe_json } from "../terminal/text.ts";
 import { type Display, stream_display } from "../view/display.ts";
@@ -96,8 +96,10 @@ export async function run_batch(prompts: readonly string[], flags: BatchFlags): 
 }
 
 /** With a schema, stdout gets JSON that fits it, or nothing. */
-function print_answer({ text, output }: Outcome, { outputSchema }: BatchFlags): void {
+function print_answer({ text, output }: Outcome, { outputSchema, only_commands }: BatchFlags): void {
   if (output !== undefined) print(safe_json(output));
+  // What `downcity diff` pipes quotes files, and must keep their line ends.
+  else if (text && only_commands) print(data_for(process.stdout, text));
   else if (text && !outputSchema) print(plain(text));
 }
 

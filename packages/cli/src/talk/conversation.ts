@@ -80,9 +80,9 @@ export async function run_command(
 export type TalkFlags = Flags & { maxSteps?: number; attach?: Attachment[]; outputSchema?: Record<string, unknown> };
 
 /** The id of the session that the flags ask to carry on, if they do. */
-export async function chosen_session(flags: Flags, latest: () => Promise<{ items: { id: string }[] }>) {
+export async function chosen_session(flags: Flags, latest: () => Promise<{ id: string } | undefined>) {
   if (!flags.continue) return flags.session;
-  const id = (await latest()).items[0]?.id;
+  const id = (await latest())?.id;
   if (id !== undefined) return id;
   throw new DowncityError(
     "SESSION_NOT_FOUND",

@@ -26,7 +26,8 @@ export async function talk_to_group(
   output: ConversationOutput,
 ): Promise<Conversation> {
   const { group, workspace } = host.group(group_id);
-  const id = await chosen_session(flags, () => group.sessions.list({ workspace, kind: "project", limit: 1 }));
+  const latest = async () => (await group.sessions.list({ workspace, kind: "project", limit: 1 })).items[0];
+  const id = await chosen_session(flags, latest);
   const chat = await (id === undefined
     ? group.sessions.create({ workspace })
     : group.sessions.get(id, { workspace, resume: false }));

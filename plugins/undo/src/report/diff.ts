@@ -67,13 +67,15 @@ function patch_of(project: Project, { path, before, after }: Change, is_private:
   if (!before || !after) lines.push(`${after ? "new" : "deleted"} file mode ${mode_of(after ?? before)}`);
   else if (mode_of(before) !== mode_of(after)) lines.push(`old mode ${mode_of(before)}`, `new mode ${mode_of(after)}`);
   const ending = (...last: string[]) => [...lines, ...last].join("\n");
-  if (!has_copy(before) || !has_copy(after)) return ending("Past undo's limits, so there is no copy to compare");
+  // `git apply` refuses a line of this form. With any other, it would make a new file empty.
+  const left_out = (which: string) => ending(`Files ${which} differ`);
+  if (!has_copy(before) || !has_copy(after)) return left_out("that are past undo's limits");
   if ((before?.content ?? "") === (after?.content ?? "")) return ending();
-  if (is_private) return ending("Not shown, as it is ignored or may hold secrets");
+  if (is_private) return left_out("that are ignored or may hold secrets");
   const [old_text, new_text] = [text_of(project, before), text_of(project, after)];
-  if (old_text === undefined || new_text === undefined) return ending("Binary or large files differ");
+  if (old_text === undefined || new_text === undefined) return left_out("that are binary or large");
   const patch = structuredPatch("", "", old_text, new_text, "", "", { context: 3, maxEditLength: MAX_CHANGED_LINES });
-  if (!patch) return ending(`More than ${MAX_CHANGED_LINES} lines differ`);
+  if (!patch) return left_out(`with over ${MAX_CHANGED_LINES} changed lines`);
   const range = (start: number, count: number) => `${count === 0 ? start - 1 : start},${count}`;
   const hunks = patch.hunks.map(({ oldStart, oldLines, newStart, newLines, lines }) =>
     [`@@ -${range(oldStart, oldLines)} +${range(newStart, newLines)} @@`, ...lines].join("\n"),
