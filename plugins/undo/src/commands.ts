@@ -89,8 +89,9 @@ async function ask_how_far(context: Context): Promise<number> {
 }
 
 /** The session's turns that changed something, the latest first. */
-async function session_turns({ state, session, session_id }: Context, must_be?: "idle") {
-  const project = await state.project();
+async function session_turns(context: Context, must_be?: "idle") {
+  const { state, session, session_id } = context;
+  const project = await state.project_for(context);
   const is_working = () => project.claims.all().some((claim) => claim.session_id === session_id && !claim.ended_at);
   if (must_be && is_working())
     throw new DowncityError("UNDO_BUSY", "This session's turn is still changing files. Stop it, or let it finish.");
@@ -112,10 +113,12 @@ async function session_turns({ state, session, session_id }: Context, must_be?: 
 
 const next_number = (turns: readonly Turn[]) => turns.reduce((most, { undone }) => Math.max(most, undone), 0) + 1;
 
-function too_few({ history }: Project, { length }: readonly Turn[], { session_id }: Context): string {
+async function too_few({ history }: Project, { length }: readonly Turn[], { session_id, sessions }: Context) {
   if (length > 0) return `Only ${length === 1 ? "one turn" : `${length} turns`} of this session can be undone.`;
-  const other = history.turns().find((turn) => !turn.undone && turn.session_id !== session_id);
-  return `This session has no changes to undo.${other ? ` The latest are in session ${other.session_id}.` : ""}`;
+  const latest = history.turns().find((turn) => !turn.undone && turn.session_id !== session_id);
+  // That session may have been removed, or be another user's.
+  const other = latest && (await sessions.get(latest.session_id).catch(() => undefined));
+  return `This session has no changes to undo.${other ? ` The latest are in session ${other.id}.` : ""}`;
 }
 
 function count_in(args: string, command: string): number {

@@ -69,11 +69,11 @@ export default define_plugin({
   },
 
   // The notice goes with the prompt, so that it stays in the history beside what it corrects.
-  async before_prompt({ query }, { state, session_id }) {
+  async before_prompt({ query }, context) {
     // A store that cannot be read must not block the prompt. The turn's first snapshot reports it.
-    const notice = await state
-      .project()
-      .then((project) => take_notice(project, session_id))
+    const notice = await context.state
+      .project_for(context)
+      .then((project) => take_notice(project, context.session_id))
       .catch(() => undefined);
     if (!notice) return;
     const text = `\n\n${notice}`;

@@ -4,6 +4,7 @@ import {
   type EnterContext,
   is_downcity_error,
   message_of,
+  type SessionContext,
   type ToolCall,
 } from "@downcity/plugin-api";
 import type { Options } from "./options.ts";
@@ -51,6 +52,16 @@ export class Recorder {
       throw this.#unavailable(cause);
     });
     return this.#project;
+  }
+
+  /** The project, for a prompt or a command. A session with no messages must not get the turns of a removed one of its id. */
+  async project_for({ session, session_id }: SessionContext): Promise<Project> {
+    const project = await this.project();
+    // Usage is the quicker to read, but not every model reports it.
+    const is_new = async () => !(await session.info()).usage.total_tokens && (await session.messages()).length === 0;
+    if (project.history.turns(session_id).length > 0 && (await is_new()))
+      await project.locked(() => project.history.drop_session(session_id));
+    return project;
   }
 
   /** Scans the project while the model thinks. If that fails, so will the first call's scan, which tells the user. */

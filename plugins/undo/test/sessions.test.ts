@@ -123,3 +123,22 @@ test("each turn's card names its changes, and its buttons act on that turn", asy
   expect(host.user("ls")).toBe("a\nb `c`\n");
   expect((await host.shown("card")).map((card) => card.slice(2, 8))).toEqual(["Change", "Undone"]);
 });
+
+test.each(["a command", "a prompt"])(
+  "a session that begins with %s gets no turns of a removed one of its id",
+  async (start) => {
+    const host = await undo_host();
+    const { agent, workspace } = host;
+    const make = () => agent.sessions.create({ workspace, id: "main" });
+    const turn = async (session, ...steps) => (await session.prompt({ query: JSON.stringify(steps) })).finished;
+    await turn(await make(), write("old", "x"));
+    expect(await host.run("undo")).toContain("The latest are in session main.");
+    await agent.sessions.remove("main", { workspace });
+    expect(await host.run("undo")).toBe("This session has no changes to undo.");
+
+    const again = await make();
+    if (start === "a prompt") await turn(again);
+    expect((await again.command({ name: "undo" })).text).toBe("This session has no changes to undo.");
+    expect(host.read("old")).toBe("x");
+  },
+);

@@ -107,6 +107,10 @@ export class History {
     return rows.flatMap(({ before, after }) => [from_json(before) ?? [], from_json(after) ?? []].flat());
   }
 
+  drop_session(session_id: string): void {
+    this.#database.run("DELETE FROM turns WHERE session_id = ?", session_id);
+  }
+
   drop_older_than(time: number): void {
     this.#database.run("DELETE FROM turns WHERE at < ?", time);
   }
