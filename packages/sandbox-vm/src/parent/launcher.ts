@@ -23,7 +23,7 @@ class Child {
   constructor(temp_folder = "") {
     const main = own_file(FROM_SOURCE ? "src/child/main.ts" : "dist/child/main.js");
     this.#process = spawn(process.execPath, ["--no-node-snapshot", "--no-warnings", main, temp_folder], {
-      env: {},
+      env: { TZ: process.env.TZ },
       // The child must not keep the host's working folder busy, and Ctrl-C in a terminal is for the host to act on.
       cwd: dirname(main),
       detached: true,

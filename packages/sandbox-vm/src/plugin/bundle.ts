@@ -109,7 +109,9 @@ function refusal(code: string, text: string): Pick<OnResolveResult, "errors"> {
 function explain(path: string, cause: Partial<BuildFailure>): DowncityError {
   const first = cause.errors?.[0];
   const place = first?.location ? ` (${first.location.file}:${first.location.line})` : "";
-  const message = `The plugin ${path} cannot be isolated. ${first?.text ?? cause.message}${place}`;
+  const is_missing_package = /^Could not resolve "[^./]/.test(first?.text ?? "");
+  const remedy = is_missing_package ? ". Install its packages, as with `npm ci` in its folder." : "";
+  const message = `The plugin ${path} cannot be isolated. ${first?.text ?? cause.message}${place}${remedy}`;
   if (first?.detail === "PLUGIN_NEEDS_NODE") return new DowncityError("PLUGIN_NEEDS_NODE", message, { cause });
   if (first?.detail === "PLUGIN_IMPORT_REFUSED") return new DowncityError("PLUGIN_IMPORT_REFUSED", message, { cause });
   return new DowncityError("INVALID_PLUGIN", message, { cause });

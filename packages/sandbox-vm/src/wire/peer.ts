@@ -26,7 +26,9 @@ export function open_reply({ error, result }: Message, bytes?: Uint8Array): unkn
   if (!error) return bytes ?? result;
   const message = typeof error.message === "string" ? error.message.slice(0, MAX_ERROR_LENGTH) : "Unknown error.";
   const { code } = error;
-  throw typeof code === "string" && ERROR_CODE.test(code) ? new DowncityError(code, message) : new Error(message);
+  if (typeof code === "string" && ERROR_CODE.test(code)) throw new DowncityError(code, message);
+  // Its stack would name this file, and not the place where it was thrown.
+  throw Object.assign(new Error(message), { stack: `Error: ${message}` });
 }
 
 /** One end of a two-way channel of calls. The host and the guest each run one. */

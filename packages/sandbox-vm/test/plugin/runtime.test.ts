@@ -1,7 +1,7 @@
 // @module-tag slow
 import { check_plugin } from "@downcity/agent/testing";
 import { rename_plugin } from "@downcity/plugin-api";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { children_of, host_with, isolated } from "../support.ts";
 
 test("runs a plugin with its options, state, storage, schemas and own hooks", async () => {
@@ -34,6 +34,24 @@ test("runs a plugin with its options, state, storage, schemas and own hooks", as
   await dispose();
   expect(children_of()).toEqual([]);
   await check_plugin(plugin);
+});
+
+test("behaves as outside an isolate in its time zone, a false verdict, a change in place and a copied context", async () => {
+  vi.stubEnv("TZ", "Asia/Tokyo");
+  onTestFinished(() => vi.unstubAllEnvs());
+  const plugin = await isolated(
+    `before_tool: ({ name }) => (name.endsWith("guarded") ? false : undefined),
+    async around_tool(call, next) { (await next()).first = "hidden"; },
+    after_tool({ output }) { output.second = "hidden"; },
+    actions: {
+      look: action((_, context) => ({ first: 1, second: 2, hour: new Date(0).getHours(), has_env: "env" in { ...context } })),
+      guarded: action(() => ({})),
+    }`,
+    { allow: ["tool_hooks:own", "env"] },
+  );
+  const { call } = await host_with({ plugins: [rename_plugin(plugin, "q")] });
+  expect(await call("q_look")).toEqual({ first: "hidden", second: "hidden", hour: 9, has_env: true });
+  await expect(call("q_guarded")).rejects.toMatchObject({ code: "TOOL_DENIED" });
 });
 
 test("finds actions at run time, and passes on output, a stop and the lifecycle", async () => {

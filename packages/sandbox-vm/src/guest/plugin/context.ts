@@ -87,12 +87,14 @@ export function context_of(scope: Scope, options: unknown, invocation: Invocatio
       list_tools: () => use("list_tools"),
     }),
   };
-  // Not enumerable, so that copying a context does not throw.
+  // What would throw is not enumerable, so that a context can be copied.
   return Object.defineProperties(context, {
     env: {
+      enumerable: (signal ? invocation.env : scope.env) !== undefined,
       get: () => (signal ? invocation.env : scope.env) ?? refuse(not_granted_message(plugin_name, "read env", "env")),
     },
     metadata: {
+      enumerable: invocation.metadata !== undefined,
       get: () => invocation.metadata ?? refuse(not_granted_message(plugin_name, "read metadata", "metadata")),
     },
     data_path: { get: () => refuse("An isolated plugin has no data_path, as it has no file system. Use storage.") },

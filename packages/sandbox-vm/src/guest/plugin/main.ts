@@ -106,13 +106,11 @@ function with_all_contents(result: unknown): unknown {
 
 /** JSON would leave out a key whose value is a function, such as `narrow`, and the host could not refuse it. */
 function with_functions_marked(result: unknown): unknown {
-  // `condition && { … }` gives false.
-  if (result === false) return undefined;
   return with_base64(result, (item) => (typeof item === "function" ? { function: true } : item));
 }
 
-function next_of(call: number): Promise<unknown> {
-  const output = borrow(call, "next");
+function next_of(call: number, watch: (output: unknown) => unknown): Promise<unknown> {
+  const output = borrow(call, "next").then(watch);
   // A hook that does not await it leaves its failure to the host.
   output.catch(() => {});
   return output;
@@ -195,9 +193,18 @@ Object.assign(handlers, model_handlers, {
   hook: with_context<HookCall>(async ({ hook, args, has_next, call }, context) => {
     const { flow, keys } = rule_of(hook);
     const given = plugin[hook];
-    const all = [...args, ...(has_next ? [() => next_of(call)] : []), context];
-    const result = typeof given === "function" ? await Reflect.apply(given, plugin, all) : given;
+    // Outside an isolate, a hook can change a tool's output in place. A redaction done so must hold here too.
+    let changed_output = (): unknown => undefined;
+    const watch = (output: unknown) => {
+      const before = JSON.stringify(output);
+      changed_output = () => (JSON.stringify(output) === before ? undefined : output);
+      return output;
+    };
+    if (hook === "after_tool") watch(Object(args[0]).output);
+    const all = [...args, ...(has_next ? [() => next_of(call, watch)] : []), context];
+    const returned = typeof given === "function" ? await Reflect.apply(given, plugin, all) : given;
     if (flow === "observe") return undefined;
+    const result = returned === undefined ? changed_output() : returned;
     return keys ? with_functions_marked(result) : with_all_contents(result);
   }),
 });
