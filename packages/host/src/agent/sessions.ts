@@ -22,7 +22,7 @@ export interface AgentSessions {
   get(id: string, options: FindSession): Promise<AgentSession>;
   /** A page of sessions, most recently written first. Children are listed only with `parent`. */
   list(options: InWorkspace & SessionListOptions): Promise<SessionPage>;
-  /** Closes the session, and takes it out of the list. */
+  /** Closes the session, and takes it out of the list. A turn that waits for the user is stopped only on shared storage. */
   archive(id: string, options: FindSession): Promise<void>;
   /** Puts an archived session back in the list. */
   restore(id: string, options: FindSession): Promise<void>;

@@ -181,6 +181,8 @@ export class SessionStore implements StoreContext {
       for (const key of [title_key(id), waiting_key(id), session_key(id, archived)]) await this.scope.remove(key);
       await new Blobs(this.scope, id).remove();
     };
+    // Closing alone would leave a turn that waits for the user to a later writer.
+    await this.#open.get(id)?.stop().catch(ignore);
     await (archived ? remove() : this.#with_lease(id, remove));
   }
 

@@ -1,4 +1,4 @@
-import { is_downcity_error } from "@downcity/workspace/protocol";
+import { is_downcity_error, message_of } from "@downcity/workspace/protocol";
 import { createParser } from "eventsource-parser";
 import type { Call } from "./connection.ts";
 import type { Endpoint } from "./endpoint.ts";
@@ -18,6 +18,8 @@ interface StreamOptions {
   signal?: AbortSignal;
   /** How long to keep reconnecting. Default: for ever. */
   reconnect_ms?: number;
+  /** Whether it also keeps trying while the user has too many streams. Giving up is then `CONNECTION_FAILED`. */
+  waits_for_room?: boolean;
 }
 
 /** Reads server-sent events, and resumes from the last one's id whenever the connection ends or falls silent. */
@@ -60,7 +62,8 @@ export async function follow({ connection, call }: Endpoint, options: StreamOpti
     signal?.throwIfAborted();
     if (!was_refused(failure)) first = undefined;
     options.on_drop?.();
-    await retry(failure);
+    const is_full = options.waits_for_room && is_downcity_error(failure, "TOO_MANY_REQUESTS");
+    await retry(is_full ? new Error(message_of(failure)) : failure);
   }
 }
 

@@ -57,6 +57,8 @@ export class RemoteTurn implements Turn {
       } else
         await follow(this.#endpoint, {
           reconnect_ms: this.#endpoint.connection.reconnect_ms,
+          // The turn runs whether or not it is followed, so a refusal must not pass for its outcome.
+          waits_for_room: true,
           on_frames: (frames) => {
             for (const { event, data } of frames) {
               if (event === "reload") deduplicator.reload();

@@ -81,6 +81,8 @@ export function serve_routes(options: HandlerOptions, api: Api): Handler {
   async function fetch(request: Request): Promise<Response> {
     const response = await app.fetch(request, { request });
     response.headers.set("x-content-type-options", "nosniff");
+    // A client that kept its connection would go on asking this server, and keep its process alive.
+    if (signal.aborted) response.headers.set("connection", "close");
     return response;
   }
   return { fetch, close, [Symbol.asyncDispose]: close };

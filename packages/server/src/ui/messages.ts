@@ -11,7 +11,7 @@ import type {
 import type { Asked, Snapshot } from "./snapshot.ts";
 import { type ChatMetadata, is_tool, type Part, type ToolPart, type UiMessage } from "./types.ts";
 
-const FAILED = "The answer failed. Try again.";
+const FAILED = "The answer failed.";
 
 export const answer_id = (prompt_id: string) => `${prompt_id}:answer`;
 export const prompt_id_of = (id: string) => id.replace(/:answer$/, "");

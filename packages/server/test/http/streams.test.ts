@@ -101,7 +101,8 @@ test("closing the handler ends streams, refuses requests and stops no turn", asy
   await stream.take(2);
   await site.handler.close();
   expect(await stream.take(Infinity)).toEqual([]);
-  expect((await site.request("v1/agents")).status).toBe(503);
+  const refused = await site.request("v1/agents");
+  expect([refused.status, refused.headers.get("connection")]).toEqual([503, "close"]);
   const { say, end } = await reply();
   say("Done.");
   end();

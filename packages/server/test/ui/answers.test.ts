@@ -179,7 +179,7 @@ test("a failed turn and a rejected prompt are the client's error, and regenerate
   is_closed = false;
   await chat.regenerate();
   // The provider's words are for the server alone.
-  const error = { code: expect.stringMatching(/^MODEL_/), message: "The answer failed. Try again." };
+  const error = { code: expect.stringMatching(/^MODEL_/), message: "The answer failed." };
   expect(chat.error.message).toBe(error.message);
   expect((await server.stored())[1].metadata).toEqual({ stop_reason: "error", error });
   expect(await (await server.request("/c/stream")).text()).not.toContain("Bad key");

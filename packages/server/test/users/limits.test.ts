@@ -59,6 +59,22 @@ test("a user's turns past the limit get a 429 and store nothing, however they ra
   expect(await (await waiting.respond({ ...approval, approved: true })).finished).toMatchObject({ success: true });
 });
 
+test("work that has run is never reported as refused: not a prompt that is sent again, nor a turn with no stream", async () => {
+  const { slow, agent } = desk();
+  const { ann } = await for_users({ agent, max_user_turns: 1, max_user_streams: 1 });
+  const [done, busy] = [await ann.sessions.create(), await ann.sessions.create()];
+  const stream = await ann.request(`${SESSIONS}/${busy.id}/events`);
+  const first = await done.prompt({ id: "p", query: "Hi." });
+  const { finished } = first;
+  await until(async () => expect(await done.messages()).toHaveLength(2));
+  await stream.body.cancel();
+  expect(await finished).toMatchObject({ success: true });
+
+  await busy.prompt({ query: "call desk_slow" });
+  expect((await done.prompt({ id: "p", query: "Hi." })).id).toBe(first.id);
+  slow.open();
+});
+
 test("a group chat and a command count for as long as they run", async () => {
   const { slow, agent } = desk();
   const { ann } = await for_users({ agent, max_user_turns: 2 });

@@ -170,8 +170,10 @@ export function session_routes(server: Server): Route[] {
       },
       result: shapes.started,
       async run({ body: { model: _, wait_ms, id = crypto.randomUUID(), ...prompt }, ...opened }) {
-        const send = () =>
-          opened.access.work(opened, () => opened.session.prompt({ ...(prompt as PromptOptions), id }));
+        const { inputs, results } = opened.controller.journal.state;
+        const store = () => opened.session.prompt({ ...(prompt as PromptOptions), id });
+        // A client whose answer was lost sends the prompt again, and must not be told that it was refused.
+        const send = () => (results.has(inputs.get(id) ?? "") ? store() : opened.access.work(opened, store));
         const { query } = prompt;
         const key = opened.key + id + checksum_of(typeof query === "string" ? [{ type: "text", text: query }] : query);
         return turns.track(opened, await prompts.send(key, wait_ms, send));

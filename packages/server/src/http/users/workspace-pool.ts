@@ -129,5 +129,7 @@ function check_alike(first: WorkspaceLike, other: WorkspaceLike): void {
   const masks_all = new Set(first.get_secrets?.()).isSupersetOf(new Set(other.get_secrets?.()));
   if (storage_of(first) === storage_of(other) && settings_of(first) === settings_of(other) && masks_all) return;
   const message = `The server made two Workspaces with the id "${other.id}", which differ in folder, storage or environment.`;
-  throw new DowncityError("WORKSPACE_ID_CONFLICT", `${message} Its \`workspaces\` function must give each its own id.`);
+  const remedy =
+    "Its `workspaces` function must give each its own id, or `env_file: false` if only `.env` has changed.";
+  throw new DowncityError("WORKSPACE_ID_CONFLICT", `${message} ${remedy}`);
 }
