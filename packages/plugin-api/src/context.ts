@@ -78,7 +78,8 @@ export interface Job {
  */
 export interface Schedule {
   /**
-   * Creates or replaces a job. Setting the same job again keeps its next run, a missed one too. A job that is set in work for
+   * Creates or replaces a job. Setting the same job again keeps its next run, a missed one too. A job with `at` is
+   * forgotten once it has run. A job that is set in work for
    * a user runs with that `metadata.user`.
    */
   set(job: JobOptions): Promise<Job>;
@@ -188,8 +189,9 @@ export interface UserContext<Options = unknown, State = unknown> extends Workspa
    * Asks the user, and waits, across restarts too. Throws `QUESTION_DECLINED` if they will not answer, and outside a
    * session `ANSWER_REQUIRED` if nobody can be asked. After a restart, a command, a `repeatable` action, or a hook of a
    * step or call runs again and gets its earlier answers. Any other action does not: the model is told that the call
-   * was cut off, with the questions and answers. A question from `before_prompt`, `on_event` or a compaction between
-   * turns is withdrawn.
+   * was cut off, with the questions and answers. `around_tool` counts as part of the action. A question from
+   * `before_prompt`, `on_event`, a compaction between turns, or a command that has begun a tool call which can change
+   * something, is withdrawn.
    */
   ask<const Choice extends string = string>(question: {
     message: string;

@@ -45,6 +45,8 @@ export interface Approval {
   always_allows?: string;
   /** The call would reach beyond the sandbox, as `reason` says. Do not approve it unseen. */
   widens?: boolean;
+  /** It ends with the process that asks, so refuse it if nobody is there to answer. */
+  lapses?: boolean;
   /** The child session that asks, if one does. */
   child_id?: string;
 }
@@ -55,7 +57,7 @@ export interface Question {
   message: string;
   choices?: string[];
   schema?: JsonSchema;
-  /** A running command waits for it. It ends with that command, so decline it if nobody is there to answer. */
+  /** It ends with the process or the shell command that asks, so decline it if nobody is there to answer. */
   lapses?: boolean;
   /** A call of a tool that has no `execute`. The answer is its result. */
   tool?: { name: string; input: JsonValue };

@@ -19,6 +19,8 @@ import { Requests } from "./requests.ts";
 
 export type BatchFlags = TalkFlags & { only_commands?: boolean; events?: boolean; timeout?: number };
 
+const CANNOT_WAIT = "Nobody is here to answer, and this cannot wait for a later run.";
+
 /** Gives each prompt in turn, and stops at the first that fails. No prompt at all carries on an unfinished turn. */
 export async function run_batch(prompts: readonly string[], flags: BatchFlags): Promise<number> {
   const live = process.stdout.isTTY && !flags.json && !flags.events && !flags.outputSchema;
@@ -36,12 +38,13 @@ export async function run_batch(prompts: readonly string[], flags: BatchFlags): 
     async approve(approval, agent_id, withdrawn) {
       if (flags.yes && !approval.widens) return { approved: true };
       const lines = describe_approval(approval, tools.of(agent_id, approval.name), member(agent_id));
+      if (!has_terminal() && approval.lapses) return { approved: false, reason: CANNOT_WAIT };
       if (!has_terminal()) return leave_waiting(lines, { approval });
       display.lines(...lines);
       return { approved: await confirm("Allow it?", AbortSignal.any([signal, withdrawn])) };
     },
     async answer(question, agent_id, withdrawn) {
-      if (!has_terminal() && question.lapses) throw new DowncityError("ANSWER_REQUIRED", "Nobody is here to answer.");
+      if (!has_terminal() && question.lapses) throw new DowncityError("ANSWER_REQUIRED", CANNOT_WAIT);
       if (!has_terminal()) return leave_waiting(describe_question(question, member(agent_id)), { question });
       display.lines();
       return ask_question(question, member(agent_id), line_input(AbortSignal.any([signal, withdrawn])));

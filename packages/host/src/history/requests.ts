@@ -11,6 +11,11 @@ export interface RequestState {
   answer?: AnswerRecord;
 }
 
+/** Whether a command asked it, and can run again to take its answer. */
+export function lasts_for_command(request: RequestRecord): request is RequestRecord & { command: CommandCall } {
+  return request.command !== undefined && !(request.type === "approval" ? request.approval : request.question).lapses;
+}
+
 /** A session's approvals and questions: part of the fold of its log. */
 export class RequestStates {
   readonly all = new Map<string, RequestState>();
@@ -47,14 +52,16 @@ export class RequestStates {
 
   /** Those that nothing can take up again once the process that asked is gone. */
   transient(): RequestState[] {
-    return this.pending().filter(({ request }) => !request.asked_by && !request.command && !child_of(request));
+    return this.pending().filter(
+      ({ request }) => !request.asked_by && !lasts_for_command(request) && !child_of(request),
+    );
   }
 
   /** The commands that have all their answers, and have yet to end. */
   answered_commands(): CommandCall[] {
     const waiting = new Set(this.pending().map(({ request }) => request.command?.id));
-    return [...this.open.values()].flatMap(({ request: { command } }) =>
-      command && !waiting.has(command.id) ? command : [],
+    return [...this.open.values()].flatMap(({ request }) =>
+      lasts_for_command(request) && !waiting.has(request.command.id) ? request.command : [],
     );
   }
 

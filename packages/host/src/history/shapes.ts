@@ -127,6 +127,7 @@ export const SESSION_RECORD = by_type<SessionRecord>({
       reason: optional(text),
       always_allows: optional(text),
       widens: optional(boolean),
+      lapses: optional(boolean),
       child_id: optional(text),
     }),
     ...asking,

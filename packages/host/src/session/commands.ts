@@ -10,7 +10,7 @@ import { abortable, ignore } from "@downcity/support";
 import { DowncityError, is_downcity_error, message_of } from "@downcity/workspace/protocol";
 import { is_suspended } from "../history/endings.ts";
 import { type CommandCall, child_of } from "../history/records.ts";
-import type { RequestState } from "../history/requests.ts";
+import { lasts_for_command, type RequestState } from "../history/requests.ts";
 import { plugin_failed } from "../hooks/hooks.ts";
 import { Contexts } from "../tools/context.ts";
 import type { SessionHost } from "../turn/context.ts";
@@ -54,10 +54,7 @@ export class SessionCommands {
     } catch (error) {
       throw this.#host.redactor.error(error);
     } finally {
-      const open = [...controller.journal.state.requests.open.values()];
-      for (const { id, request } of is_suspended(signal) ? [] : open)
-        if (request.command?.id === call.id)
-          await controller.send({ type: "store", record: { type: "withdrawn", id } }).catch(ignore);
+      await this.#withdraw(call, ({ request }) => !(is_suspended(signal) && lasts_for_command(request))).catch(ignore);
       this.#running.delete(call.id);
     }
   }
@@ -89,6 +86,12 @@ export class SessionCommands {
     return undefined;
   }
 
+  async #withdraw(call: CommandCall, is_meant: (entry: RequestState) => unknown): Promise<void> {
+    for (const entry of [...this.#controller.journal.state.requests.open.values()])
+      if (entry.request.command?.id === call.id && is_meant(entry))
+        await this.#controller.send({ type: "store", record: { type: "withdrawn", id: entry.id } });
+  }
+
   async #execute(call: CommandCall, args: string, signal: AbortSignal) {
     const { link } = this.#controller;
     using snapshot = await this.#host.checkpoint(signal);
@@ -99,7 +102,13 @@ export class SessionCommands {
       const names = plugins.flatMap(({ actions }) => Object.keys(actions.commands)).join(", ") || "none";
       throw new DowncityError("COMMAND_NOT_FOUND", `There is no command "${call.name}". The commands are: ${names}.`);
     }
-    const origin = link.origin(signal, { asker: link.asker(call), caller: COMMAND });
+    let has_acted = false;
+    // To run the command again would repeat this call. So its answers are used up, and it asks nothing more that lasts.
+    const begin = async (_call_id: string, durable: boolean) => {
+      has_acted ||= durable;
+      if (durable) await this.#withdraw(call, ({ answer }) => answer);
+    };
+    const origin = { ...link.origin(signal, { asker: link.asker(call, () => has_acted), caller: COMMAND }), begin };
     const blame = (cause: unknown): never => {
       throw plugin_failed(plugin.name, `/${call.name}`, cause);
     };

@@ -7,6 +7,7 @@ import type { Awaitable, DowncityError, StorageScope } from "@downcity/workspace
 import { interrupted, stopped, suspended } from "../history/endings.ts";
 import { SessionJournal } from "../history/journal.ts";
 import { child_of, type SessionRecord } from "../history/records.ts";
+import { lasts_for_command } from "../history/requests.ts";
 import type { SessionState } from "../history/state.ts";
 import { CommandQueue } from "../turn/commands.ts";
 import type { Run } from "../turn/context.ts";
@@ -157,7 +158,7 @@ export class SessionController extends LogController<
     this.#closing++;
     const command_waits = this.journal.state.requests
       .pending()
-      .some(({ request }) => request.command || child_of(request));
+      .some(({ request }) => lasts_for_command(request) || child_of(request));
     this.#end_outside(command_waits ? suspended() : stopped());
     const closed = super.task(async () => {
       const { journal, writer, link } = this;

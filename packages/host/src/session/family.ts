@@ -19,7 +19,7 @@ export interface Controller {
   readonly link: SessionLink & {
     readonly family: Family;
     readonly session: OwnSession;
-    asker(command: CommandCall): Asker;
+    asker(command: CommandCall, has_acted: () => boolean): Asker;
   };
   refresh(): Promise<void>;
   command(make: () => Command): Promise<unknown>;

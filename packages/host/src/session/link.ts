@@ -114,8 +114,8 @@ export class Link implements SessionLink {
     return { caller, signal, session: this, metadata, asker, show, narrowed: this.narrowed };
   }
 
-  /** For work outside the turn. Only a command's requests outlast the process. */
-  asker(command?: CommandCall): Asker {
+  /** For work outside the turn. Only a command's requests outlast the process, and only until it has acted. */
+  asker(command?: CommandCall, has_acted?: () => boolean): Asker {
     const controller = this.#controller;
     const channel: RequestChannel = {
       journal: controller.journal,
@@ -130,7 +130,7 @@ export class Link implements SessionLink {
         });
       },
     };
-    return session_asker(channel, () => ({ asked_by: "", command }));
+    return session_asker(channel, () => ({ asked_by: "", command }), has_acted ?? (() => true));
   }
 
   choose_model(): ModelChoice {

@@ -21,6 +21,7 @@ import {
   type RequestRecord,
   type SessionRecord,
 } from "../history/records.ts";
+import { lasts_for_command } from "../history/requests.ts";
 import type { TurnState } from "../history/state.ts";
 import { logged } from "../hooks/hooks.ts";
 import { Contexts } from "../tools/context.ts";
@@ -142,11 +143,11 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
     const { journal, link, requests } = this.#parts;
     const id = id_of(answer);
     const before = journal.state.requests.all.get(id);
-    const has_no_asker = !requests.awaited.has(id) && !before?.answer;
+    const can_rerun = before && lasts_for_command(before.request) && !requests.awaited.has(id) && !before.answer;
     if (before?.turn_id) link.choose_model();
     const { request, turn_id } = await requests.answer(answer);
     if (request.command)
-      return link.commands.rerun(request.command, has_no_asker && journal.state.requests.open.has(id));
+      return link.commands.rerun(request.command, can_rerun === true && journal.state.requests.open.has(id));
     // A child that no turn waits for may be a command's.
     if (!turn_id && child_of(request)) return this.#rerun_commands();
     return turn_id && !link.lost_narrowing ? this.#turn_of(turn_id) : undefined;

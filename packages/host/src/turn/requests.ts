@@ -37,8 +37,11 @@ export interface RequestChannel {
   store(record: SessionRecord): Promise<unknown>;
 }
 
-/** The asker of one piece of work. What that work had asked before a restart, it takes up again, each request once. */
-export function session_asker(channel: RequestChannel, asking: () => Asking): Asker {
+/**
+ * The asker of one piece of work. What that work had asked before a restart, it takes up again, each request once.
+ * `lapses` says that the work could not run again by now.
+ */
+export function session_asker(channel: RequestChannel, asking: () => Asking, lapses = () => false): Asker {
   const { journal, redactor } = channel;
   const used = new Set<string>();
 
@@ -62,7 +65,7 @@ export function session_asker(channel: RequestChannel, asking: () => Asking): As
 
   return {
     async approve(call, signal, masked) {
-      const approval = { approval_id: crypto.randomUUID(), ...call };
+      const approval = { approval_id: crypto.randomUUID(), ...call, ...(lapses() && { lapses: true }) };
       const { request, answer } = await obtain({ type: "approval", approval, ...asking(), masked }, signal);
       if (answer.type !== "decision" || !answer.approved) throw not_approved(call.name, answer.reason);
       // The approval of a nested call is spent here, so that it cannot serve again after a restart.
@@ -71,7 +74,7 @@ export function session_asker(channel: RequestChannel, asking: () => Asking): As
       return answer.always && request.type === "approval" ? request.approval.always_allows : undefined;
     },
     async ask(asked, signal, again) {
-      const question = { question_id: crypto.randomUUID(), ...asked };
+      const question = { question_id: crypto.randomUUID(), ...asked, ...(lapses() && { lapses: true }) };
       const { answer } = await obtain({ type: "question", question, ...asking() }, signal, again);
       if (answer.type !== "answer" || answer.value === undefined) throw declined(asked, answer.reason);
       return redactor.unmask_input(answer.value, answer.masked) as JsonValue;

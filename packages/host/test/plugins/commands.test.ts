@@ -91,6 +91,43 @@ test("a command that waited across a restart runs again with its answers, once, 
   expect(await session.shown()).toMatchObject([{ place: "message", markdown: "Run 1" }]);
 });
 
+test("a command that has changed something never runs again, so what it asks then ends with its process", async () => {
+  const done = [];
+  const step = (name) => action(() => done.push(name), { approval: true });
+  const order = async (_, { ask, call_tool }) => {
+    await ask({ message: "Which?" });
+    for (const name of ["p_charge", "p_ship"]) await call_tool({ name });
+  };
+  const { open } = project();
+  const actions = { charge: step("charge"), ship: step("ship") };
+  const options = { plugins: [plugin("p", { actions, commands: { order: command(order) } })] };
+  const first = open(options);
+  const started = await first.create("s");
+  started.command({ name: "order" }).catch(() => {});
+  const { question_id } = await vi.waitUntil(async () => (await started.questions())[0]);
+  await started.answer({ question_id, value: "This" });
+  const charge = await vi.waitUntil(async () => (await started.approvals())[0]);
+  await first.agent.dispose();
+
+  const second = open(options);
+  const session = await second.get("s");
+  await session.respond({ approval_id: charge.approval_id, approved: true });
+  const [ship] = await session.approvals();
+  expect([charge.lapses, ship]).toEqual([undefined, expect.objectContaining({ name: "p_ship", lapses: true })]);
+  // The log as a crash would leave it.
+  const log = await second.agent.sessions.export("s", { workspace: second.workspace });
+  await second.agent.dispose();
+
+  const other = host(options);
+  const copies = [await open(options).get("s"), await other.agent.sessions.import(log, { workspace: other.workspace })];
+  for (const copy of copies) {
+    await copy.resume();
+    expect(await copy.approvals()).toEqual([]);
+    await expect(copy.respond({ approval_id: ship.approval_id, approved: true })).rejects.toThrow("No call waits");
+  }
+  expect(done).toEqual(["charge"]);
+});
+
 test("a preset's plugins are taken in order, and `requires` holds whatever the order", async () => {
   const needy = plugin("needy", { requires: ["base"] });
   const { agent, create } = host({ plugins: [[needy, [plugin("base")]], plugin("last")] });

@@ -162,6 +162,7 @@ export const approval = z.looseObject({
   reason: text.optional(),
   always_allows: text.optional(),
   widens: z.boolean().optional(),
+  lapses: z.boolean().optional(),
   child_id: text.optional(),
 });
 export const question = z.looseObject({
