@@ -14,6 +14,8 @@ const QUIET = [
 const options = () => ({
   executablePath: execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim(),
   args: QUIET,
+  // With no locale it cannot open a file whose name is not ASCII.
+  env: { ...process.env, LC_ALL: "C.UTF-8" },
 });
 
 export const launch_chromium = () => chromium.launch(options());

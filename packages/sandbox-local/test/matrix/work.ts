@@ -12,8 +12,9 @@ import { PROJECTS } from "./projects.ts";
 export async function work_on(name) {
   const { files, steps, asks } = PROJECTS[name];
   const path = resolve("code/app");
-  // Whoever runs this keeps their own settings and store.
-  Object.assign(process.env, { GIT_CONFIG_GLOBAL: resolve(".gitconfig"), PNPM_HOME: resolve(".local/share/pnpm") });
+  // Whoever runs this keeps their own settings, store and cache.
+  const own = { GIT_CONFIG_GLOBAL: ".gitconfig", PNPM_HOME: ".local/share/pnpm", XDG_CACHE_HOME: ".cache" };
+  for (const [variable, file] of Object.entries(own)) process.env[variable] = resolve(file);
   for (const [file, text] of Object.entries(files)) {
     mkdirSync(dirname(resolve(path, file)), { recursive: true });
     writeFileSync(resolve(path, file), text);

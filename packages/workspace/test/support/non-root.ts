@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { chownSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
@@ -45,6 +45,8 @@ export async function run_as_non_root(write, { env = {}, from_home = [] } = {}) 
   const HOME = is_root || from_home.length === 0 ? home : homedir();
   const child = spawn(argv[0], argv.slice(1), { cwd: home, env: { PATH, NODE_OPTIONS, DOCKER_HOST, HOME, ...env } });
   const report = (await Promise.all([text(child.stdout), text(child.stderr)])).join("");
+  // Go leaves read-only folders, which only root could remove as they are.
+  if (!is_root) spawnSync("chmod", ["-R", "u+w", home]);
   expect(report.match(/^not ok[\s\S]*?^ {2}\.\.\./gm)?.join("\n")).toBeUndefined();
   expect(report).toMatch(/^# fail 0/m);
   return Number(/^# pass (\d+)/m.exec(report)[1]);
