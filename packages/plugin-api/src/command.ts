@@ -32,10 +32,10 @@ export interface Command<Options = unknown, State = unknown> {
    * `before_prompt`. A throw goes to the caller: a `DowncityError` as it is, and any other as `PLUGIN_FAILED`.
    *
    * If the process ends while the command waits for an answer, the command runs again from its start when the answer
-   * comes, and gets its earlier answers at once. So ask first, and act afterwards. Once it has begun a tool call that can
-   * change something, it never runs again, and its later questions and approvals end with the process. `args` is stored only if the command
-   * asks. A command that has asked also runs again if the process ends while its child session waits for an answer.
-   * Give the child and its prompt fixed ids, so that the command finds them again.
+   * comes, and gets its earlier answers at once. So ask first, and act afterwards. Once it has begun a tool call that
+   * can change something, it never runs again, and its later questions and approvals end with the process. `args` is
+   * stored only if the command asks. A command that has asked also runs again if the process ends while its child
+   * session waits for an answer. Give the child and its prompt fixed ids, so that the command finds them again.
    */
   run(args: string, context: SessionContext<Options, State>): Awaitable<CommandOutput | undefined | void>;
 }

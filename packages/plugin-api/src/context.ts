@@ -79,8 +79,7 @@ export interface Job {
 export interface Schedule {
   /**
    * Creates or replaces a job. Setting the same job again keeps its next run, a missed one too. A job with `at` is
-   * forgotten once it has run. A job that is set in work for
-   * a user runs with that `metadata.user`.
+   * forgotten once it has run. A job that is set in work for a user runs with that `metadata.user`.
    */
   set(job: JobOptions): Promise<Job>;
   /** Whether there was such a job. */

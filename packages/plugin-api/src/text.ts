@@ -24,7 +24,7 @@ export function map_text(query: string | readonly UserPart[], change: (text: str
     if (!TEXT_MEDIA.test(part.media_type)) return named;
     const text = base64_to_text(part.data);
     const changed = change(text);
-    return changed === text ? named : { ...named, data: to_base64(new TextEncoder().encode(changed)) };
+    return changed === text ? named : { ...named, data: text_to_base64(changed) };
   });
 }
 
@@ -46,6 +46,11 @@ export function title_of_call(display: ToolDisplay | undefined, input: unknown):
 export function to_base64(bytes: Uint8Array): string {
   if (globalThis.Buffer) return Buffer.from(bytes).toString("base64");
   return btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+}
+
+/** @internal */
+export function text_to_base64(text: string): string {
+  return to_base64(new TextEncoder().encode(text));
 }
 
 /** @internal */

@@ -2,7 +2,7 @@
 import type { ToolDisplay } from "@downcity/workspace/protocol";
 import { is_content } from "./content.ts";
 import type { FilePart, UserPart } from "./messages.ts";
-import { to_base64 } from "./text.ts";
+import { text_to_base64 } from "./text.ts";
 import type { ToolInfo } from "./tool-info.ts";
 
 const MAX_MENTIONS = 20;
@@ -36,7 +36,7 @@ export function find_tool(tools: readonly ToolInfo[], kind: ToolDisplay["kind"],
  * @internal
  */
 export function text_file(name: string, text: string): FilePart {
-  return { type: "file", name, media_type: "text/plain", data: to_base64(new TextEncoder().encode(text)) };
+  return { type: "file", name, media_type: "text/plain", data: text_to_base64(text) };
 }
 
 /**

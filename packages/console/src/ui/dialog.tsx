@@ -71,20 +71,20 @@ function Failure({ error }: { error: ErrorInfo | undefined }) {
   );
 }
 
-export function confirm_delete(title: string, consequence: string, run: () => Promise<unknown>): void {
+function confirm_danger(title: string, label: string, consequence: string, run: () => Promise<unknown>): void {
   show_dialog(
-    <Dialog title={title} submit={{ label: "Delete", look: "danger", run }}>
+    <Dialog title={title} submit={{ label, look: "danger", run }}>
       <p>{consequence}</p>
     </Dialog>,
   );
 }
 
+export function confirm_delete(title: string, consequence: string, run: () => Promise<unknown>): void {
+  confirm_danger(title, "Delete", consequence, run);
+}
+
 export function confirm_archive(consequence: string, run: () => Promise<unknown>): void {
-  show_dialog(
-    <Dialog title="Stop and archive?" submit={{ label: "Stop and archive", look: "danger", run }}>
-      <p>{consequence}</p>
-    </Dialog>,
-  );
+  confirm_danger("Stop and archive?", "Stop and archive", consequence, run);
 }
 
 interface FieldProps {

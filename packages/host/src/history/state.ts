@@ -399,6 +399,6 @@ export class SessionState implements Conversation {
   }
 }
 
-function title_in({ content }: UserMessage | AssistantMessage): string {
+export function title_in({ content }: UserMessage | AssistantMessage): string {
   return title_of(content.find((part) => part.type === "text")?.text ?? "");
 }

@@ -115,7 +115,7 @@ export class Link implements SessionLink {
   }
 
   /** For work outside the turn. Only a command's requests outlast the process, and only until it has acted. */
-  asker(command?: CommandCall, has_acted?: () => boolean): Asker {
+  asker(command?: CommandCall, has_acted = () => true): Asker {
     const controller = this.#controller;
     const channel: RequestChannel = {
       journal: controller.journal,
@@ -130,7 +130,7 @@ export class Link implements SessionLink {
         });
       },
     };
-    return session_asker(channel, () => ({ asked_by: "", command }), has_acted ?? (() => true));
+    return session_asker(channel, () => ({ asked_by: "", command }), has_acted);
   }
 
   choose_model(): ModelChoice {

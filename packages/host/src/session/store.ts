@@ -27,7 +27,6 @@ import {
   rehomed,
   session_key,
   title_key,
-  title_of,
   titles_key,
   waiting_key,
   with_log_closed,
@@ -44,6 +43,7 @@ import {
 } from "@downcity/workspace/protocol";
 import { inherited_records } from "../history/fork.ts";
 import type { HeaderRecord, SessionRecord } from "../history/records.ts";
+import { title_in } from "../history/state.ts";
 import type { SessionHost } from "../turn/context.ts";
 import { SessionController, type StoreContext } from "./controller.ts";
 import { session_id } from "./link.ts";
@@ -347,8 +347,8 @@ function summarise({ id, updated_at, records }: LogHead<SessionRecord>, parent?:
   if (!records) return { id, title: "(unreadable)", created_at: updated_at, updated_at };
   const [header] = records;
   if (header?.type !== "session" || header.parent !== parent) return undefined;
-  const parts = records.find((record) => record.type === "input")?.message.content ?? [];
+  const first = records.find((record) => record.type === "input")?.message;
   const chosen = records.flatMap((record) => (record.type === "set" ? (record.title ?? []) : [])).at(-1);
-  const title = chosen ?? title_of(parts.find((part) => part.type === "text")?.text ?? "");
+  const title = chosen ?? (first?.content ? title_in(first) : "");
   return { id, title, created_at: header.created_at, updated_at };
 }

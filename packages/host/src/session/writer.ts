@@ -143,11 +143,10 @@ export class SessionWriter implements Writer<Command, Turn | undefined> {
     const { journal, link, requests } = this.#parts;
     const id = id_of(answer);
     const before = journal.state.requests.all.get(id);
-    const can_rerun = before && lasts_for_command(before.request) && !requests.awaited.has(id) && !before.answer;
+    const can_rerun = !!before && lasts_for_command(before.request) && !requests.awaited.has(id) && !before.answer;
     if (before?.turn_id) link.choose_model();
     const { request, turn_id } = await requests.answer(answer);
-    if (request.command)
-      return link.commands.rerun(request.command, can_rerun === true && journal.state.requests.open.has(id));
+    if (request.command) return link.commands.rerun(request.command, can_rerun && journal.state.requests.open.has(id));
     // A child that no turn waits for may be a command's.
     if (!turn_id && child_of(request)) return this.#rerun_commands();
     return turn_id && !link.lost_narrowing ? this.#turn_of(turn_id) : undefined;

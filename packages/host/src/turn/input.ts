@@ -9,6 +9,7 @@ import {
   type SessionContext,
   TEXT_MEDIA,
   type TurnLimits,
+  text_to_base64,
   to_base64,
   type UserPart,
   value_json,
@@ -136,7 +137,7 @@ function read_part(part: QueryPart, { redactor }: PromptHost): UserPart {
   const text = TEXT_MEDIA.test(media_type) ? unless_failed(() => base64_to_text(data, { fatal: true })) : "";
   if (text === undefined) throw refuse("is not UTF-8 text. Save it as UTF-8.");
   const hidden = redactor.hide(text);
-  return { type: "file", data: hidden === text ? data : to_base64(new TextEncoder().encode(hidden)), media_type, name };
+  return { type: "file", data: hidden === text ? data : text_to_base64(hidden), media_type, name };
 }
 
 function read_limits(limits: TurnLimits | undefined): TurnLimits | undefined {

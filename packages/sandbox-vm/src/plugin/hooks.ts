@@ -74,13 +74,13 @@ const CHECKS: { [Name in HookName]?: (forward: Forward, runtime: Runtime) => Hoo
   before_step: (forward) => async (request, context) => {
     // Parsing drops the headers, which may hold API keys.
     const shown = { ...request, model_settings: MODEL_SETTINGS.parse(request.model_settings) };
-    return read(STEP_PATCH, (await forward(shown, context)) || undefined, "a patch") ?? undefined;
+    return read(STEP_PATCH, await forward(shown, context), "a patch") ?? undefined;
   },
 
   wrap_model: (_, runtime) => (model, context) => wrap_model(runtime, model, context),
 
   on_model_error: (forward) => async (failure, context) =>
-    read(MODEL_CHOICE, (await forward(failure, context)) || undefined, "a choice of model") ?? undefined,
+    read(MODEL_CHOICE, await forward(failure, context), "a choice of model") ?? undefined,
 
   after_turn: (forward) => (result, context) => forward(with_plain_error(result), context),
 

@@ -204,6 +204,16 @@ test("nothing that a hook returns, or a request holds, is dropped on the way to 
   await expect(run(limited)).rejects.toThrow('"step"');
 });
 
+test("false is no patch, but 0 and empty text are refused", async () => {
+  const { run, prompt } = await granted(["before_step"], { hooks: "before_step: () => patch", replies: ["Done."] });
+  for (const patch of ["0", '""']) {
+    await run(`void (globalThis.patch = ${patch})`);
+    expect((await prompt("Hello.")).error.message).toContain("a patch of the wrong shape");
+  }
+  await run("void (globalThis.patch = false)");
+  expect(await prompt("Hello.")).toMatchObject({ success: true });
+});
+
 test("granted hooks work, but cannot write a command or touch a request's headers", async () => {
   const { call, run, prompt, model, escaped } = await granted(
     ["tool_hooks", "instruction", "before_step", "on_event"],

@@ -66,6 +66,7 @@ export function ui_routes(server: Server, base: string, agent_id: string): Route
         }
         const { sessions } = await host_of(agent).enter(workspace);
         const query = query_of(message.parts);
+        // A malformed prompt is refused before it makes a chat or withdraws a question.
         read_prompt({ query }, sessions.host);
         let is_new = false;
         const chat = await open_chat().catch(async (error) => {

@@ -87,11 +87,12 @@ export function context_of(scope: Scope, options: unknown, invocation: Invocatio
       list_tools: () => use("list_tools"),
     }),
   };
+  const env = () => (signal ? invocation.env : scope.env);
   // What would throw is not enumerable, so that a context can be copied.
   return Object.defineProperties(context, {
     env: {
-      enumerable: (signal ? invocation.env : scope.env) !== undefined,
-      get: () => (signal ? invocation.env : scope.env) ?? refuse(not_granted_message(plugin_name, "read env", "env")),
+      enumerable: env() !== undefined,
+      get: () => env() ?? refuse(not_granted_message(plugin_name, "read env", "env")),
     },
     metadata: {
       enumerable: invocation.metadata !== undefined,

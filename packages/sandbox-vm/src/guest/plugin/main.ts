@@ -191,7 +191,7 @@ Object.assign(handlers, model_handlers, {
   }),
 
   hook: with_context<HookCall>(async ({ hook, args, has_next, call }, context) => {
-    const { flow, keys } = rule_of(hook);
+    const { flow, keys, shorthand } = rule_of(hook);
     const given = plugin[hook];
     // Outside an isolate, a hook can change a tool's output in place. A redaction done so must hold here too.
     let changed_output = (): unknown => undefined;
@@ -203,7 +203,8 @@ Object.assign(handlers, model_handlers, {
     if (hook === "after_tool") watch(Object(args[0]).output);
     const all = [...args, ...(has_next ? [() => next_of(call, watch)] : []), context];
     const returned = typeof given === "function" ? await Reflect.apply(given, plugin, all) : given;
-    if (flow === "observe") return undefined;
+    // `condition && { … }` gives false, which is nothing unless it could be meant as a verdict.
+    if (flow === "observe" || (returned === false && keys && !shorthand)) return undefined;
     const result = returned === undefined ? changed_output() : returned;
     return keys ? with_functions_marked(result) : with_all_contents(result);
   }),
