@@ -18,7 +18,7 @@ export default {
       entry: [
         "scripts/{build,pack}.ts",
         "examples/{start.ts,{edge,plugins}/*.ts,shop/*/*.ts}",
-        "test/packaging/{copies/**/*.ts,app/*.mjs}",
+        "test/packaging/{copies/**/*.ts,app/*.mjs,managers/*.cjs}",
         "test/stored/*/{make,code/*}.mjs",
       ],
       // The changesets' config takes its JSON Schema from this dependency of their CLI.

@@ -50,6 +50,7 @@ const MANAGERS = {
       YARN_NPM_REGISTRY_SERVER: registry.url,
       YARN_UNSAFE_HTTP_WHITELIST: "127.0.0.1",
       YARN_ENABLE_TELEMETRY: "0",
+      NODE_OPTIONS: `--require "${join(INSTALLED, "late-log.cjs")}"`,
     },
     add: "yarn add",
     generate: (file) => `yarn dlx create-downcity-plugin@file:${file}`,

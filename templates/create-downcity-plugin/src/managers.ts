@@ -17,6 +17,8 @@ allowBuilds:
 /** Yarn 1 ignores these. */
 const YARN_SETTINGS = `# The downcity command needs its packages as real files.
 nodeLinker: node-modules
+# \`yarn pack\` prints the compiler's errors. With only a log file, it fails whenever that file is slow to open.
+enableInlineBuilds: true
 `;
 
 export const MANAGERS = {
