@@ -78,3 +78,14 @@ test("an address that is not public must be granted itself, whatever name leads 
   expect(closed.bodies).toEqual([]);
   expect(await evaluate(`(await fetch("http://docs.example.test:${open.port}/echo")).status`)).toBe(200);
 });
+
+test("Response.json and base64url give what they give in Node", async () => {
+  const { evaluate } = await scriptable([]);
+  const code = `{
+    const response = Response.json({ a: "é" }, { status: 201 });
+    const texts = ["", "?", "?>", "?>~~~???", "中文"].map((text) => Buffer.from(text).toString("base64url"));
+    const read = texts.map((text) => [Buffer.from(text, "base64url").toString(), Buffer.byteLength(text, "base64url")]);
+    return [response.status, response.headers.get("content-type"), await response.text(), texts, read];
+  }`;
+  expect(await evaluate(code)).toEqual(await new Function(`return (async () => ${code})()`)());
+});

@@ -140,6 +140,12 @@ export class Response extends Body {
     this.redirected = init.redirected ?? false;
   }
 
+  static json(value: unknown, init: ConstructorParameters<typeof Response>[1] = {}): Response {
+    const headers = new Headers(init.headers);
+    if (!headers.has("content-type")) headers.set("content-type", "application/json");
+    return new Response(JSON.stringify(value), { ...init, headers });
+  }
+
   clone(): Response {
     return new Response(this.content, this);
   }
