@@ -92,7 +92,12 @@ export function retry_after_ms(error: unknown): number | undefined {
   return ms === undefined ? undefined : Math.max(0, ms);
 }
 
-export function model_error(model: Pick<LanguageModel, "provider" | "modelId">, cause: unknown): DowncityError {
+/** `words` stand for the provider's own in the message. */
+export function model_error(
+  model: Pick<LanguageModel, "provider" | "modelId">,
+  cause: unknown,
+  words = message_of(cause),
+): DowncityError {
   if (is_downcity_error(cause)) return cause;
   const status = status_of(cause);
   const name = `${model.provider} model ${model.modelId}`;
@@ -101,7 +106,7 @@ export function model_error(model: Pick<LanguageModel, "provider" | "modelId">, 
   const broke_off = status === 200 && is_network_error(cause);
   const message = broke_off
     ? `The connection to ${name} broke in the middle of its reply. Try again.`
-    : `The ${failed}: ${message_of(cause)}`;
+    : `The ${failed}: ${words}`;
   const with_remedy = (remedy: string) => `${message}${/[.?!]$/.test(message) ? "" : "."} ${remedy}`;
   if (remedy_for(cause) === "compact") {
     return new DowncityError(

@@ -1,4 +1,4 @@
-import { Blobs, RecentMessages } from "@downcity/records";
+import { Blobs, logger_for, RecentMessages } from "@downcity/records";
 import { abortable, within } from "@downcity/support";
 import { DowncityError, is_downcity_error, message_of } from "@downcity/workspace/protocol";
 import { notice } from "../chat/entries.ts";
@@ -31,6 +31,11 @@ export async function decide(
   } catch (thrown) {
     const code = is_downcity_error(thrown) ? thrown.code : "DISPATCH_FAILED";
     const error = { code, message: context.redactor.text(message_of(thrown)) };
+    // What a decision model or a strategy says may name the account, which is not for a server's users to read.
+    if (state.header?.user !== undefined && !signal.aborted) {
+      logger_for(context.log.write).error(error.message, { session_id: context.id });
+      error.message = "The server's log says why.";
+    }
     const text = `The group could not choose who answers: ${error.message}`;
     const messages = [notice(text, { reason: "dispatch_failed", dispatch_id, error })];
     return { dispatch: { ...dispatch, status: "failed", error }, messages };

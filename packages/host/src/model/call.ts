@@ -31,6 +31,7 @@ import {
 } from "@downcity/plugin-api";
 import { abortable, error_info, ignore } from "@downcity/support";
 import { compile_schema, describe_issues, type Validator } from "@downcity/support/schema";
+import type { Redactor } from "@downcity/support/secrets";
 import { check_optional_text, parse_json, refuse_unknown, text_option } from "@downcity/workspace/checks";
 import { DowncityError, is_downcity_error, type JsonValue, message_of } from "@downcity/workspace/protocol";
 import { plugin_failed } from "../hooks/hooks.ts";
@@ -121,6 +122,20 @@ export function call_with_hooks(host: ModelHost, contexts: Contexts<UserContext>
   }, options);
 }
 
+/** Why a call failed. A provider's words may name the account, so in work for a user only the log and `cause` have them. */
+export function call_error(
+  { logger, redactor }: { logger: Logger; redactor: Redactor },
+  user: string | undefined,
+  { model }: AgentCall,
+  cause: unknown,
+): DowncityError {
+  const error = redactor.error(model_error(model, cause));
+  if (user === undefined || is_downcity_error(cause)) return error;
+  logger.warn(error.message, { user });
+  const { code, message } = model_error(model, cause, "the server's log says why.");
+  return new DowncityError(code, message, { cause: error });
+}
+
 /** A request of one text, with no tools. Limits that suit the Agent's answers would cut its reply short. */
 export function plain_request(
   host: ModelHost,
@@ -169,7 +184,7 @@ export async function generate(
   };
   const contexts = new Contexts<UserContext>(snapshot, { ...origin, generating: true });
   const { parts, usage } = await call_with_hooks(host, contexts, call).catch((error) => {
-    throw redactor.error(model_error(call.model, error));
+    throw call_error({ logger: host.logger, redactor }, origin.metadata.user, call, error);
   });
   await origin.session?.count(usage);
   const text = redactor.text(text_of(parts));

@@ -7,7 +7,6 @@ import {
   kept_prompts,
   key_of,
   may_be_overflow,
-  model_error,
   NO_USAGE,
   plan_clearing,
   type Reply,
@@ -20,7 +19,7 @@ import { abortable, cut_middle, deep_freeze, estimate_tokens, ignore } from "@do
 import { call_with_hooks, plain_request } from "../model/call.ts";
 import type { Contexts, Snapshot } from "../tools/context.ts";
 import { loaded_by } from "./attachments.ts";
-import { contexts_of, type Run, type StepPlan, tell_retries } from "./context.ts";
+import { contexts_of, type Run, run_error, type StepPlan, tell_retries } from "./context.ts";
 import { build_request } from "./request.ts";
 
 const INSTRUCTION = `Summarise this conversation between a user and an AI agent, so that the agent can carry on with \
@@ -128,7 +127,7 @@ async function summarise_from_cache(run: Run, contexts: Contexts<StepContext>, i
     }),
   });
   return call_with_hooks(run.host, contexts, call).catch((error) => {
-    if (!["compact", "simplify"].includes(remedy_for(error))) throw model_error(call.model, error);
+    if (!["compact", "simplify"].includes(remedy_for(error))) throw run_error(run, call, error);
     return undefined;
   });
 }
@@ -169,7 +168,7 @@ async function summarise(run: Run, contexts: Contexts<StepContext>, instruction:
       summary = clip(whole_text(reply) || `${summary}\n\n${piece}`.trim(), summary_bytes);
       start += piece.length;
     } catch (error) {
-      if (!may_be_overflow(error) || text.length < MIN_PIECE * 3) throw model_error(call.model, error);
+      if (!may_be_overflow(error) || text.length < MIN_PIECE * 3) throw run_error(run, call, error);
       piece_size = Math.ceil(Math.min(piece_size, Math.max(piece.length, so_far.length)) / 2);
       summary_bytes = Math.min(summary_bytes, piece_size);
     }

@@ -1,11 +1,10 @@
-import {
-  type ContextUsage,
-  type FactOptions,
-  type LanguageModel,
-  type ModelFacts,
-  model_error,
-  type PromptAttachments,
-  type RequestHistory,
+import type {
+  ContextUsage,
+  FactOptions,
+  LanguageModel,
+  ModelFacts,
+  PromptAttachments,
+  RequestHistory,
 } from "@downcity/model";
 import type {
   Caller,
@@ -25,7 +24,7 @@ import { DowncityError, type Narrowed } from "@downcity/workspace/protocol";
 import type { SessionJournal } from "../history/journal.ts";
 import type { AnswerRecord, CommandCall } from "../history/records.ts";
 import type { SessionState } from "../history/state.ts";
-import type { AgentCall, ModelHost } from "../model/call.ts";
+import { type AgentCall, call_error, type ModelHost } from "../model/call.ts";
 import type { ToolSpec } from "../tools/compose.ts";
 import { Contexts, is_alike, type Origin, type SessionAccess, type Snapshot } from "../tools/context.ts";
 import type { Asker, OnApproval, OnQuestion } from "../tools/questions.ts";
@@ -185,11 +184,14 @@ export function contexts_of(run: Run, snapshot: Snapshot): Contexts<StepContext>
   return run.contexts;
 }
 
+export function run_error({ host, journal }: Run, call: AgentCall, cause: unknown): DowncityError {
+  return call_error(host, journal.state.header?.user, call, cause);
+}
+
 /** Makes the call part of the run: its retries are events, and a limit on cost holds only if it has prices. */
 export function tell_retries(run: Run, call: Omit<AgentCall, "on_retry">): AgentCall {
   const on_retry: AgentCall["on_retry"] = (attempt, delay_ms, cause) => {
-    const error = run.host.redactor.error(model_error(call.model, cause)).toJSON();
-    emit(run, { type: "retry", attempt, delay_ms, error });
+    emit(run, { type: "retry", attempt, delay_ms, error: run_error(run, call, cause).toJSON() });
   };
   const { request } = call;
   const priced_request: AgentCall["request"] = (model, facts) => {

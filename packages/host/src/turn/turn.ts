@@ -28,7 +28,7 @@ import { call_with_hooks, read_answer } from "../model/call.ts";
 import type { Snapshot } from "../tools/context.ts";
 import { run_calls } from "./calls.ts";
 import { compact, is_unnamed_overflow, make_room } from "./compaction.ts";
-import { contexts_of, emit, type StepPlan, type TurnRun, tell_retries } from "./context.ts";
+import { contexts_of, emit, run_error, type StepPlan, type TurnRun, tell_retries } from "./context.ts";
 import { old_step_refusal } from "./format-1.ts";
 import { type Input, read_prompt, review_prompt } from "./input.ts";
 import { build_request, offered_in, plan_step } from "./request.ts";
@@ -203,7 +203,7 @@ async function ask_model(run: TurnRun, snapshot: Snapshot, plan: StepPlan): Prom
         continue;
       }
       const is_long = remedy === "simplify" && (await is_unnamed_overflow(run, snapshot, plan, error));
-      if (!is_long || !(await shorten(run, ways_to_shorten))) throw model_error(call.model, error);
+      if (!is_long || !(await shorten(run, ways_to_shorten))) throw run_error(run, call, error);
       refusals.clear();
     }
   }

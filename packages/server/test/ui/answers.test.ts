@@ -183,7 +183,9 @@ test("a failed turn and a rejected prompt are the client's error, and regenerate
   expect(chat.error.message).toBe(error.message);
   expect((await server.stored())[1].metadata).toEqual({ stop_reason: "error", error });
   expect(await (await server.request("/c/stream")).text()).not.toContain("Bad key");
-  expect(on_error.mock.calls).toEqual([[expect.objectContaining({ message: expect.stringContaining("Bad key") })]]);
+  expect(on_error.mock.calls).toMatchObject([
+    [{ code: error.code, cause: { message: expect.stringContaining("Bad key") } }],
+  ]);
   await chat.regenerate();
   await server.expect_chat(chat, "Go", "Hi.");
 });

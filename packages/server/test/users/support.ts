@@ -19,11 +19,17 @@ const strategy = { decide_dispatch: ({ trigger }) => ({ member_ids: trigger === 
  * A server with Agent `a` and Group `team`, on which the bearer token is the user's name. The users share one Workspace,
  * unless `own` gives each their own.
  */
-export async function for_users({ own = false, agent: agent_options = {}, root = temp_folder(), ...options } = {}) {
+export async function for_users({
+  own = false,
+  agent: agent_options = {},
+  group: group_options = {},
+  root = temp_folder(),
+  ...options
+} = {}) {
   const storage = new LocalStorage({ root });
   const model = scripted_model(obey);
   const agent = new Agent({ id: "a", model, ...agent_options });
-  const group = new Group({ id: "team", members: [agent], dispatch_strategy: strategy, storage });
+  const group = new Group({ id: "team", members: [agent], dispatch_strategy: strategy, storage, ...group_options });
   onTestFinished(() => group.dispose().then(() => agent.dispose()));
   const shared = empty_workspace({ id: "app", storage });
   const workspaces = options.workspaces ?? (own ? (user) => empty_workspace({ id: user, storage }) : [shared]);
