@@ -1,6 +1,7 @@
 // The rules for a plugin and its values, for whatever runs one: the host, or an isolate. A fault is the rest
 // of a sentence that starts with the plugin's name.
-import { DowncityError, message_of, type ToolDisplay } from "@downcity/workspace/protocol";
+import { within } from "@downcity/workspace/async";
+import { type Awaitable, DowncityError, message_of, type ToolDisplay } from "@downcity/workspace/protocol";
 import { HOOK_NAMES, type HookName, type HookRule, rule_of } from "./hook-table.ts";
 import type { Plugin } from "./plugin.ts";
 
@@ -121,6 +122,14 @@ export function with_contents(value: unknown): unknown {
   if (value instanceof Map) return Object.fromEntries(value);
   if (value instanceof Set) return [...value];
   return value instanceof Error ? { error: value.message } : value;
+}
+
+/** The result of an `update`'s function. Other updates wait for it, so one that is stuck is given up. @internal */
+export function changed_value<Value>(key: string, changing: Awaitable<Value>): Promise<Value> {
+  return within(60_000, changing, () => {
+    const message = `The function given to update("${key}") has not ended in a minute.`;
+    throw new DowncityError("PLUGIN_TIMEOUT", `${message} Updates run one at a time, so it must not wait for another.`);
+  });
 }
 
 /** A value as it is stored. Throws if JSON cannot hold it, or would lose the contents of a Map or a Set. @internal */

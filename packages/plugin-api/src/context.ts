@@ -36,7 +36,7 @@ export interface PluginStorage {
   set(key: string, value: unknown): Promise<void>;
   /**
    * Stores and returns `change(old)`, with no other `update` in between, in any process. `change` may be async, and the
-   * plugin's other updates wait for it.
+   * plugin's other updates wait for it, so it must not wait for one of them. After a minute it fails with `PLUGIN_TIMEOUT`.
    */
   update<Value = JsonValue>(key: string, change: (value: Value | undefined) => Awaitable<Value>): Promise<Value>;
   delete(key: string): Promise<void>;

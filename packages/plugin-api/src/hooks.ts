@@ -140,6 +140,8 @@ type Maybe<Result> = Awaitable<Result | undefined | void>;
 /**
  * Each hook runs in the order of the plugins, and returning nothing changes nothing. A failure names the plugin. A
  * result with an unknown key or a wrong value counts as a throw. A hook that a restart cut off runs again.
+ *
+ * A turn waits for its hooks, but for `on_event`. So a hook may prompt its own session, and must not wait for that turn.
  */
 export interface Hooks<Options = unknown, State = unknown> {
   /**

@@ -1,4 +1,4 @@
-import { type PluginStorage, value_json } from "@downcity/plugin-api";
+import { changed_value, type PluginStorage, value_json } from "@downcity/plugin-api";
 import { Queue } from "@downcity/support";
 import { text_option } from "@downcity/workspace/checks";
 import type { JsonValue, StorageScope } from "@downcity/workspace/protocol";
@@ -27,7 +27,7 @@ export function plugin_storage(scope: StorageScope, plugin: string): PluginStora
     update: <Value>(key: string, change: (value: Value | undefined) => Value) =>
       updates.run(() =>
         with_lock(scope, ["plugins", plugin, ".lock"], async () => {
-          const value = await change(await get<Value>(key));
+          const value = await changed_value(key, change(await get<Value>(key)));
           await set(key, value);
           return value;
         }),

@@ -2,6 +2,7 @@ import { type ModelFacts, model_facts } from "@downcity/model";
 import {
   type Awaitable,
   type Caller,
+  changed_value,
   type LanguageModel,
   type Metadata,
   type ModelChoice,
@@ -173,7 +174,7 @@ export class Link implements SessionLink {
     ): Promise<Value> => {
       const old = await get<Value | undefined>(key);
       const expected = JSON.stringify([old]);
-      const value = await change(old);
+      const value = await changed_value(key, change(old));
       const again = (error: unknown) =>
         is_downcity_error(error, "VALUE_CHANGED") ? update(key, change) : Promise.reject(error);
       return set(key, value, expected).then(() => value, again);

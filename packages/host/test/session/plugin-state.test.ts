@@ -1,7 +1,7 @@
 // What plugins and callers keep in a session: storage, displays, the title and the model.
 import { scripted_model } from "@downcity/agent/testing";
 import { MemoryStorage } from "@downcity/workspace";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { action, calls, host, plugin, project, run } from "../support/index.ts";
 
 /** A plugin whose command runs whatever the test gives it. */
@@ -122,4 +122,19 @@ test("setting a title from a process that only reads leaves the session free for
   await (await open().create("s")).close();
   await (await open().get("s")).set({ title: "Mine" });
   expect((await run(await open({ replies: ["Done."] }).get("s"), "Hi")).success).toBe(true);
+});
+
+test.for(["storage", "session_storage"])("an update of %s that waits for another fails, and frees it", async (name) => {
+  const { definition, use } = probe();
+  const session = await host({ plugins: [definition] }).create();
+  onTestFinished(() => vi.useRealTimers());
+  const nested = use(session, ({ [name]: it }) => {
+    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+    return it.update("outer", () => {
+      setImmediate(() => vi.advanceTimersByTime(60_000).useRealTimers());
+      return it.update("inner", () => 1);
+    });
+  });
+  await expect(nested).rejects.toThrow(/update\("outer"\).*must not wait for another/);
+  expect(await use(session, ({ [name]: it }) => it.update("outer", (old = "unset") => old))).toBe("unset");
 });

@@ -296,7 +296,7 @@ export type ErrorCode =
    * `--max-message-bytes` (`max_message_bytes` of `serve_acp`).
    */
   | "MESSAGE_TOO_LARGE"
-  /** The provider failed. Read its message; its own error is `cause`. */
+  /** The provider failed. Read its message; its own error is `cause`. For a user of a server, the log has its words instead. */
   | "MODEL_ERROR"
   /** The model's stream ended early, on every try. Try again. */
   | "MODEL_INTERRUPTED"
@@ -396,7 +396,10 @@ export type ErrorCode =
   | "PLUGIN_NEEDS_NODE"
   /** No plugin has that name. See `agent.plugins.list()`. */
   | "PLUGIN_NOT_FOUND"
-  /** A plugin was stuck in its set-up or tear-down. Fix what it waits for, or raise `plugin_timeout_ms`. */
+  /**
+   * A plugin was stuck in its set-up, its tear-down or an `update` of its storage. Fix what it waits for. For the first
+   * two, you can also raise `plugin_timeout_ms`.
+   */
   | "PLUGIN_TIMEOUT"
   /**
    * A port of `shell_session` is taken on the host, or may not be opened. The command did not run. Use another port.

@@ -3,6 +3,7 @@
 import {
   type Awaitable,
   type CallContext,
+  changed_value,
   DowncityError,
   type Env,
   type Generated,
@@ -162,7 +163,7 @@ function storage_of(use: Use, member: "storage" | "session_storage"): PluginStor
     for (;;) {
       const current = await use<Value | undefined>(`${member}.get`, { key });
       const expected = JSON.stringify(current);
-      const value = await change(current);
+      const value = await changed_value(key, change(current));
       if (value !== undefined) value_json(key, value);
       if (await use(`${member}.swap`, { key, value, expected })) return value;
     }
