@@ -8,7 +8,7 @@ const MAY_IMPORT = {
   "workspace/src/protocol": [],
   "workspace/src/checks": ["workspace/src/protocol"],
   "workspace/src/async": ["workspace/src/protocol"],
-  "plugin-api": ["workspace/src/protocol"],
+  "plugin-api": ["workspace/src/protocol", "workspace/src/async"],
   federation: ["workspace/src/protocol", "workspace/src/checks"],
   support: CONTRACTS,
   records: [...CONTRACTS, "support"],
