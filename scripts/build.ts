@@ -1,4 +1,5 @@
-// Compiles every package, and then runs the `build` script of those that bundle something.
+// Compiles every package, and then runs the `build` script of those that bundle something. Checking the types is
+// left to `npm run typecheck`.
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync, globSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
@@ -44,7 +45,7 @@ if (!fresh || !process.argv.includes("--if-stale")) {
   console.error("Building …");
   // The compiler leaves the output of a deleted source file behind, and that would be packed.
   for (const folder of compiled) rmSync(`${folder}/dist`, { recursive: true, force: true });
-  run(`node node_modules/typescript/bin/tsc --build --force ${compiled.join(" ")}`);
+  run(`node node_modules/typescript/bin/tsc --build --force --noCheck ${compiled.join(" ")}`);
   for (const folder of ON_THE_START_UP_PATH) await bundle(folder);
   refuse_source_imports();
   run("npm run build --workspaces --if-present --silent");
