@@ -1,3 +1,4 @@
+// @module-tag slow
 import { expect, test, vi } from "vitest";
 import { config_files, project, provider_server } from "../../packages/cli/test/support/index.ts";
 import { free_port } from "../support/free-port.ts";

@@ -15,7 +15,7 @@ const BAD_ITEMS = `[${many(124_000, () => "{}")}]`;
 const BAD_KEYS = many(100_000, (index) => `"key_${index}":0`);
 const SHORT = 3000;
 
-const env = { NODE_OPTIONS: `${process.env.NODE_OPTIONS} --max-old-space-size=512` };
+const env = { NODE_OPTIONS: "--max-old-space-size=512" };
 const shop = () =>
   project({
     "downcity.config.yaml":

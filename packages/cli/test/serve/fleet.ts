@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { RemoteAgent } from "@downcity/agent/client";
+import { BIN, clean_env } from "../support/index.ts";
 
-const BIN = join(import.meta.dirname, "../../bin/downcity.cjs");
 export const TOKEN = "the-token-of-every-host";
 
 /** A prompt for the fleet's model: call these tools in turn, taking `ms` over each reply and each call. */
@@ -25,11 +25,9 @@ export function make_fleet(folder, database_url, storage_options = {}) {
   const started = [];
 
   async function add_host(url = database_url) {
-    const { PATH, NODE_OPTIONS, NODE_COMPILE_CACHE } = process.env;
-    const own = { DOWNCITY_HOME: join(folder, "home"), DOWNCITY_TRUST: "1", DOWNCITY_TOKEN: TOKEN };
-    const env = { PATH, NODE_OPTIONS, NODE_COMPILE_CACHE, ...own, DATABASE_URL: url, LEDGER: ledger };
-    const conditions = process.execArgv.filter((flag) => flag.startsWith("--conditions="));
-    const child = spawn(process.execPath, [...conditions, BIN, "serve", "--port", "0"], { cwd: project, env });
+    const own = { DOWNCITY_TRUST: "1", DOWNCITY_TOKEN: TOKEN, DATABASE_URL: url, LEDGER: ledger };
+    const env = { ...clean_env(join(folder, "home")), ...own };
+    const child = spawn(process.execPath, [BIN, "serve", "--port", "0"], { cwd: project, env });
     const host = { child, stderr: "", url: "", exited: once(child, "exit") };
     started.push(host);
     child.stderr.on("data", (text) => (host.stderr += text));

@@ -10,13 +10,12 @@ import { strict_front } from "../../../host/test/support/provider-server.ts";
 export const BIN = join(import.meta.dirname, "../../bin/downcity.cjs");
 export const KEY = "sk-test-0123456789abcdefghijklmnop";
 
-/** Only what the CLI needs: no key of the developer's, and no Docker engine but a test's own. */
+/** Only what the built command needs: no key of the developer's, and no Docker engine but a test's own. */
 export function clean_env(home) {
-  const { PATH, HOME, NODE_OPTIONS, NODE_COMPILE_CACHE } = process.env;
+  const { PATH, HOME, NODE_COMPILE_CACHE } = process.env;
   return {
     PATH,
     HOME,
-    NODE_OPTIONS,
     NODE_COMPILE_CACHE,
     NO_COLOR: "1",
     DOWNCITY_HOME: home,

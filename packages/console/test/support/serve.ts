@@ -27,16 +27,8 @@ export class Served {
   /** A second start takes the same port. */
   async start(...flags) {
     const old = this.address && new URL(this.address);
-    const env = { ...process.env, DOWNCITY_HOME: this.home, DOWNCITY_TRUST: "1", DOWNCITY_TOKEN: "" };
-    const conditions = process.execArgv.filter((flag) => flag.startsWith("--conditions="));
-    const args = [
-      ...conditions,
-      join(ROOT, "packages/cli/bin/downcity.cjs"),
-      "serve",
-      "--port",
-      old?.port ?? "0",
-      ...flags,
-    ];
+    const env = { ...process.env, NODE_OPTIONS: "", DOWNCITY_HOME: this.home, DOWNCITY_TRUST: "1", DOWNCITY_TOKEN: "" };
+    const args = [join(ROOT, "packages/cli/bin/downcity.cjs"), "serve", "--port", old?.port ?? "0", ...flags];
     this.#child = spawn(process.execPath, args, { cwd: this.project, env, stdio: ["ignore", "pipe", "pipe"] });
     let errors = "";
     this.#child.stderr.on("data", (chunk) => {
