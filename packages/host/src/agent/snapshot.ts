@@ -8,7 +8,6 @@ import type { Toolset } from "../tools/toolset.ts";
 
 export interface SnapshotHost extends ModelHost {
   readonly workspace: WorkspaceLike;
-  readonly redactor: Redactor;
   readonly context: object;
   snapshot(): WorkspaceSnapshot;
 }

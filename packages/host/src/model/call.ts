@@ -42,6 +42,7 @@ import type { ModelNames } from "./names.ts";
 export interface ModelHost {
   readonly models: ModelNames;
   readonly logger: Logger;
+  readonly redactor: Redactor;
   readonly settings: CallOptions["limits"] &
     FactOptions & { id: string; model?: LanguageModel; model_settings?: ModelSettings };
 }
@@ -124,7 +125,7 @@ export function call_with_hooks(host: ModelHost, contexts: Contexts<UserContext>
 
 /** Why a call failed. A provider's words may name the account, so in work for a user only the log and `cause` have them. */
 export function call_error(
-  { logger, redactor }: { logger: Logger; redactor: Redactor },
+  { logger, redactor }: ModelHost,
   user: string | undefined,
   { model }: AgentCall,
   cause: unknown,
@@ -184,7 +185,7 @@ export async function generate(
   };
   const contexts = new Contexts<UserContext>(snapshot, { ...origin, generating: true });
   const { parts, usage } = await call_with_hooks(host, contexts, call).catch((error) => {
-    throw call_error({ logger: host.logger, redactor }, origin.metadata.user, call, error);
+    throw call_error(host, origin.metadata.user, call, error);
   });
   await origin.session?.count(usage);
   const text = redactor.text(text_of(parts));

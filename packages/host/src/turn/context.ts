@@ -9,7 +9,6 @@ import type {
 import type {
   Caller,
   HookName,
-  Logger,
   Metadata,
   ModelChoice,
   ModelSettings,
@@ -19,7 +18,6 @@ import type {
 } from "@downcity/plugin-api";
 import type { RecentMessages } from "@downcity/records";
 import type { Validator } from "@downcity/support/schema";
-import type { Redactor } from "@downcity/support/secrets";
 import { DowncityError, type Narrowed } from "@downcity/workspace/protocol";
 import type { SessionJournal } from "../history/journal.ts";
 import type { AnswerRecord, CommandCall } from "../history/records.ts";
@@ -71,8 +69,6 @@ export interface SessionSettings extends Readonly<typeof SESSION_LIMITS>, FactOp
 /** What sessions need of the Agent and the Workspace that they run in. */
 export interface SessionHost extends ModelHost {
   readonly settings: SessionSettings;
-  readonly logger: Logger;
-  readonly redactor: Redactor;
   /** Aborts when the Agent leaves the Workspace. */
   readonly signal: AbortSignal;
   /** Waits for the changes that were made so far, and freezes the outcome for one step. */
