@@ -59,7 +59,7 @@ export class Recorder {
     const project = await this.project();
     // Usage is the quicker to read, but not every model reports it.
     const is_new = async () => !(await session.info()).usage.total_tokens && (await session.messages()).length === 0;
-    if (project.history.turns(session_id).length > 0 && (await is_new()))
+    if (project.history.has_turns(session_id) && (await is_new()))
       await project.locked(() => project.history.drop_session(session_id));
     return project;
   }

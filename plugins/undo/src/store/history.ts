@@ -31,6 +31,8 @@ interface Row {
   doubt: Doubt | null;
 }
 
+const TURNS_WITH_CHANGES = "SELECT * FROM turns WHERE EXISTS (SELECT 1 FROM changes WHERE turn = id)";
+
 const to_json = (version: Version) => (version ? JSON.stringify(version) : null);
 const from_json = (text: string | null): Version => (text ? JSON.parse(text) : undefined);
 
@@ -48,9 +50,12 @@ export class History {
 
   /** A session's turns, or all, the latest first. */
   turns(session_id?: string): Turn[] {
-    const select = "SELECT * FROM turns WHERE EXISTS (SELECT 1 FROM changes WHERE turn = id)";
-    if (session_id === undefined) return this.#database.all(`${select} ORDER BY id DESC`);
-    return this.#database.all(`${select} AND session_id = ? ORDER BY id DESC`, session_id);
+    if (session_id === undefined) return this.#database.all(`${TURNS_WITH_CHANGES} ORDER BY id DESC`);
+    return this.#database.all(`${TURNS_WITH_CHANGES} AND session_id = ? ORDER BY id DESC`, session_id);
+  }
+
+  has_turns(session_id: string): boolean {
+    return this.#database.get(`${TURNS_WITH_CHANGES} AND session_id = ? LIMIT 1`, session_id) !== undefined;
   }
 
   /** In the order in which they were made. */
